@@ -1,0 +1,1 @@
+//! GPU code in bundles, host binaries and archives, internal to hsaco.

@@ -1,0 +1,1 @@
+//! Layout-preserving ELF surgery, internal to hsaco.

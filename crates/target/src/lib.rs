@@ -1,0 +1,1 @@
+//! AMD GPU processors, target ids, e_flags, compatibility and occupancy.

@@ -1,0 +1,146 @@
+//! Symbol and relocation tables, decoded one entry at a time.
+
+use std::fmt;
+
+use crate::abi::*;
+use crate::record::{Class, Fields};
+use crate::{Elf, Error, Relocation, Result, Section, Symbol};
+
+/// A symbol table and its strings.
+#[derive(Clone, Copy)]
+pub struct Symbols<'a> {
+    class: Class,
+    offset: u64,
+    pub(crate) entries: &'a [u8],
+    pub(crate) strings: &'a [u8],
+    /// The contents of its SHT_SYMTAB_SHNDX section.
+    extended: &'a [u8],
+}
+
+impl<'a> Symbols<'a> {
+    /// The number of symbols, the null one included.
+    pub fn len(&self) -> usize {
+        self.entries.len() / self.class.symbol() as usize
+    }
+
+    /// Whether the table has no entry at all.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// The symbol with this index.
+    pub fn get(&self, index: usize) -> Result<Symbol> {
+        match self.len() {
+            count if index < count => Ok(self.decode(index)),
+            count => Err(Error::at(self.offset, format!("there is no symbol {index}: the table has {count}"))),
+        }
+    }
+
+    /// Every symbol, the null one included.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Symbol> + DoubleEndedIterator + Clone + use<'a> {
+        let symbols = *self;
+        (0..self.len()).map(move |index| symbols.decode(index))
+    }
+
+    /// A symbol's name, without the NUL.
+    #[inline]
+    pub fn name(&self, symbol: &Symbol) -> Result<&'a [u8]> {
+        let rest = self.strings.get(symbol.name_offset as usize..).unwrap_or_default();
+        match memchr::memchr(0, rest) {
+            Some(length) => Ok(&rest[..length]),
+            None if symbol.name_offset == 0 && rest.is_empty() => Ok(rest),
+            None => Err(symbol.bad_name()),
+        }
+    }
+
+    /// Whether a symbol has this name. It reads no more of the string table than the name is long.
+    #[inline]
+    pub fn name_is(&self, symbol: &Symbol, name: &[u8]) -> bool {
+        let rest = self.strings.get(symbol.name_offset as usize..).unwrap_or_default();
+        rest.get(name.len()) == Some(&0) && rest.starts_with(name) && memchr::memchr(0, name).is_none()
+    }
+
+    /// The index of the section that defines a symbol. `None` for undefined, absolute and other special symbols.
+    pub(crate) fn section_index(&self, symbol: &Symbol) -> Result<Option<usize>> {
+        match symbol.section {
+            SHN_XINDEX => match self.extended.as_chunks().0.get(symbol.index) {
+                Some(&index) => Ok(Some(u32::from_le_bytes(index) as usize)),
+                None => Err(symbol.error("has SHN_XINDEX, but no extended section index")),
+            },
+            SHN_UNDEF | SHN_LORESERVE.. => Ok(None),
+            index => Ok(Some(index.into())),
+        }
+    }
+
+    #[inline]
+    fn decode(&self, index: usize) -> Symbol {
+        let start = index * self.class.symbol() as usize;
+        Symbol::decode(Fields(&self.entries[start..], self.class), index, self.offset + start as u64)
+    }
+}
+
+impl fmt::Debug for Symbols<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Symbols").field("offset", &self.offset).field("len", &self.len()).finish()
+    }
+}
+
+impl Symbol {
+    pub(crate) fn error(&self, problem: impl fmt::Display) -> Error {
+        Error::at(self.entry_offset, format!("symbol {} {problem}", self.index))
+    }
+
+    pub(crate) fn bad_name(&self) -> Error {
+        self.error(format!("has a name at {:#x} that leaves its string table", self.name_offset))
+    }
+}
+
+impl<'a> Elf<'a> {
+    /// The symbols of a SHT_SYMTAB or SHT_DYNSYM section.
+    pub fn symbols(&self, section: &Section) -> Result<Symbols<'a>> {
+        if !matches!(section.kind, SHT_SYMTAB | SHT_DYNSYM) {
+            return Err(section.error("is not a symbol table"));
+        }
+        let class = self.header().class();
+        let is_extension = |other: &&Section| other.kind == SHT_SYMTAB_SHNDX && other.link as usize == section.index;
+        let extension = self.sections().iter().find(is_extension);
+        Ok(Symbols {
+            class,
+            offset: section.offset,
+            entries: self.entries(section, class.symbol())?,
+            strings: self.section_data(self.linked_section(section)?)?,
+            extended: extension.map_or(Ok(&[][..]), |extension| self.section_data(extension))?,
+        })
+    }
+
+    /// The section that defines a symbol. `None` for undefined, absolute and other special symbols.
+    pub fn section_of(&self, symbols: &Symbols, symbol: &Symbol) -> Result<Option<&Section<'a>>> {
+        let Some(index) = symbols.section_index(symbol)? else { return Ok(None) };
+        let count = self.sections().len();
+        let missing = || symbol.error(format!("has st_shndx {index}, but there are only {count} sections"));
+        self.sections().get(index).map(Some).ok_or_else(missing)
+    }
+
+    /// The entries of a SHT_REL or SHT_RELA section.
+    pub fn relocations(&self, section: &Section) -> Result<impl ExactSizeIterator<Item = Relocation> + use<'a>> {
+        let (class, offset) = (self.header().class(), section.offset);
+        let size = match section.kind {
+            SHT_REL => 2 * class.word(),
+            SHT_RELA => 3 * class.word(),
+            _ => return Err(section.error("is not a relocation table")),
+        };
+        let entries = self.entries(section, size)?.chunks_exact(size as usize).enumerate();
+        Ok(entries.map(move |(index, entry)| Relocation::decode(Fields(entry, class), offset + index as u64 * size)))
+    }
+
+    /// The contents of a section that holds records of `size` bytes. Some writers leave `sh_entsize` 0.
+    pub(crate) fn entries(&self, section: &Section, size: u64) -> Result<&'a [u8]> {
+        if section.entry_size != 0 && section.entry_size != size {
+            return Err(section.error(format!("has entries of {} bytes, not {size}", section.entry_size)));
+        }
+        if !section.size.is_multiple_of(size) {
+            return Err(section.error(format!("ends inside an entry: {} is no multiple of {size}", section.size)));
+        }
+        self.section_data(section)
+    }
+}

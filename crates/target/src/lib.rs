@@ -1,1 +1,26 @@
 //! AMD GPU processors, target ids, e_flags, compatibility and occupancy.
+//!
+//! ```
+//! use hsaco_target::TargetId;
+//!
+//! let code = TargetId::from_e_flags(0x53f, 5);
+//! assert_eq!(code.to_string(), "gfx90a");
+//!
+//! let device: TargetId = "amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-".parse()?;
+//! assert!(code.runs_on(&device).is_ok());
+//! # Ok::<(), hsaco_target::Error>(())
+//! ```
+
+mod compatibility;
+mod e_flags;
+mod error;
+mod isa_version;
+mod processor;
+mod table;
+mod target_id;
+
+pub use compatibility::Mismatch;
+pub use e_flags::generic_version;
+pub use error::Error;
+pub use processor::{Generation, Processor};
+pub use target_id::{Feature, TargetId};

@@ -1,0 +1,220 @@
+//! What a scan finds: batches, their entries, and the entries' bytes.
+
+use std::fmt;
+use std::ops::Range;
+
+use hsaco_elf::Rope;
+use hsaco_target::TargetId;
+
+use crate::ccob::{self, Compression, Header};
+use crate::codec::{Method, Stream};
+use crate::error::{Error, Result, printable};
+use crate::id;
+use crate::source::Source;
+
+/// One payload: a code object, bitcode or SPIR-V.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Entry {
+    /// Its number, from 0 through the whole file.
+    pub index: usize,
+    /// The bundle id, as written.
+    pub id: Option<String>,
+    /// The target that the container labels it with.
+    pub target: Option<TargetId>,
+    /// The size of the payload, decompressed.
+    pub size: u64,
+    /// Where it lies in the file, unless it is compressed.
+    pub offset: Option<u64>,
+    /// Whether it lies in a compressed bundle, zip member or kpack frame.
+    pub compressed: bool,
+    /// Its path in a zip file or archive, or its name in a kpack archive.
+    pub member: Option<String>,
+    /// Whether a host binary registers its kernels by name.
+    pub in_host: bool,
+    /// Where it lies in the batch's decompressed bytes.
+    pub(crate) range: Range<usize>,
+    /// Its position in the container's own table, which may also have rows that are no entries.
+    pub(crate) slot: usize,
+    /// The ordinal and offset of its bundle.
+    pub(crate) bundle: Option<(usize, u64)>,
+}
+
+impl Entry {
+    /// A short text for messages, such as `member a.o, bundle 3 at 0x5000, compressed`. Empty for a bare file.
+    pub fn place(&self) -> String {
+        let member = self.member.as_ref().map(|member| format!("member {}", printable(member)));
+        let position = match self.bundle {
+            Some((ordinal, offset)) => Some(format!("bundle {ordinal} at {offset:#x}")),
+            None => self.offset.filter(|&offset| offset != 0).map(|offset| format!("at {offset:#x}")),
+        };
+        let compressed = self.compressed.then(|| "compressed".to_owned());
+        [member, position, compressed].into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// The facts about a bundle that its entries do not show.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BundleInfo {
+    /// Its number among the file's bundles, from 0.
+    pub ordinal: usize,
+    /// Where it starts in the file, or in its zip member if that is compressed.
+    pub offset: u64,
+    /// The size of the entry table, magic included. HIP reads no more than [`MAX_TABLE_SIZE`](crate::MAX_TABLE_SIZE).
+    pub table_size: u64,
+    /// Its form, if it is compressed.
+    pub compression: Option<Compression>,
+}
+
+/// What holds the entries of a batch.
+#[derive(Clone, Copy)]
+pub(crate) enum Form {
+    /// The bytes are the one entry.
+    Bare,
+    Bundle,
+    CompressedBundle(Header),
+    /// A run of OffloadBinary blobs.
+    Offload,
+    /// A host object with a section for each target.
+    Sections,
+    /// The bytes are a zstd frame of the one entry, which has this size.
+    Frame(u64),
+}
+
+/// Entries that are read together: one bundle, one bare object, one kpack entry, or the relocatable device code of
+/// one host object.
+pub struct Batch<'a> {
+    pub(crate) source: Source<'a>,
+    pub(crate) form: Form,
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) bundle: Option<BundleInfo>,
+}
+
+impl<'a> Batch<'a> {
+    pub(crate) fn new(source: Source<'a>, form: Form) -> Self {
+        Self { source, form, entries: Vec::new(), bundle: None }
+    }
+
+    /// Adds an entry. The scan numbers it later.
+    pub(crate) fn push(&mut self, slot: usize, range: Range<usize>, id: Option<String>, target: Option<TargetId>) {
+        let compressed = self.stream().is_some() || self.source.inflated().is_some();
+        self.entries.push(Entry {
+            index: 0,
+            id,
+            target,
+            size: range.len() as u64,
+            offset: (!compressed).then(|| (self.source.range.start + range.start) as u64),
+            compressed,
+            member: self.source.member.as_deref().map(str::to_owned),
+            in_host: self.source.in_host,
+            range,
+            slot,
+            bundle: None,
+        });
+    }
+
+    /// Adds the payload that a bundle id labels, unless it is the host's or empty.
+    pub(crate) fn push_labelled(&mut self, slot: usize, range: Range<usize>, id: &[u8]) {
+        if id::is_entry(id, range.len()) {
+            self.push(slot, range, Some(String::from_utf8_lossy(id).into_owned()), id::target(id));
+        }
+    }
+
+    /// The entries, in the container's order. A bundle may have none.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// The bundle, if the batch is one.
+    pub fn bundle(&self) -> Option<&BundleInfo> {
+        self.bundle.as_ref()
+    }
+
+    /// The path of the zip or archive member that holds the batch.
+    pub fn member(&self) -> Option<&str> {
+        self.source.member.as_deref()
+    }
+
+    /// Makes the wanted entries' bytes available, decompressing as far as the last of them.
+    pub fn load(&self, wanted: impl Fn(&Entry) -> bool) -> Result<Loaded<'_>> {
+        let end = self.entries.iter().filter(|entry| wanted(entry)).map(|entry| entry.range.end).max();
+        self.load_prefix(end.unwrap_or(0) as u64)
+    }
+
+    /// Whether the hash in a compressed bundle's header is right, which takes decompressing all of it. `None` for
+    /// any other batch.
+    pub fn hash_matches(&self) -> Result<Option<bool>> {
+        let Form::CompressedBundle(header) = self.form else { return Ok(None) };
+        let loaded = self.load_prefix(u64::MAX)?;
+        Ok(Some(ccob::hash(&Rope::from(loaded.all())) == header.hash))
+    }
+
+    pub(crate) fn load_prefix(&self, size: u64) -> Result<Loaded<'_>> {
+        let mut loaded = Loaded { batch: self, buffer: None };
+        if let Some(stream) = self.stream().filter(|_| size > 0) {
+            let buffer = loaded.buffer.insert(self.source.buffers.take());
+            stream.decompress(size, buffer).map_err(|error| self.locate(error))?;
+        }
+        Ok(loaded)
+    }
+
+    pub(crate) fn locate(&self, error: Error) -> Error {
+        self.source.locate(match &self.bundle {
+            Some(bundle) => error.at(format_args!("bundle {} at {:#x}", bundle.ordinal, bundle.offset)),
+            None => error,
+        })
+    }
+
+    fn stream(&self) -> Option<Stream<'_>> {
+        let bytes = self.source.bytes();
+        match self.form {
+            Form::CompressedBundle(header) => Some(header.stream(bytes)),
+            Form::Frame(raw_size) => Some(Stream { method: Method::Zstd, bytes, raw_size }),
+            Form::Bare | Form::Bundle | Form::Offload | Form::Sections => None,
+        }
+    }
+}
+
+impl fmt::Debug for Batch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Batch").field("bundle", &self.bundle).field("entries", &self.entries).finish_non_exhaustive()
+    }
+}
+
+/// The bytes of a batch, as far as they were asked for.
+pub struct Loaded<'a> {
+    batch: &'a Batch<'a>,
+    buffer: Option<Vec<u8>>,
+}
+
+impl Loaded<'_> {
+    /// The payload of an entry. `None` if it is not of this batch, or was not wanted and is still compressed.
+    pub fn bytes(&self, entry: &Entry) -> Option<&[u8]> {
+        let entries = &self.batch.entries;
+        let own = entries.get(entry.index.checked_sub(entries.first()?.index)?)?;
+        self.all().get(own.range.clone())
+    }
+
+    pub(crate) fn all(&self) -> &[u8] {
+        match &self.buffer {
+            Some(buffer) => buffer,
+            None if self.batch.stream().is_some() => &[],
+            None => self.batch.source.bytes(),
+        }
+    }
+}
+
+impl Drop for Loaded<'_> {
+    fn drop(&mut self) {
+        if let Some(buffer) = self.buffer.take() {
+            self.batch.source.buffers.give_back(buffer);
+        }
+    }
+}
+
+impl fmt::Debug for Loaded<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Loaded").field("size", &self.all().len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,136 @@
+//! Compressed bundles: the `CCOB` header in front of a compressed plain bundle.
+
+use std::io;
+
+use hsaco_elf::Rope;
+use md5::{Digest, Md5};
+
+use crate::codec::{self, Method, Stream};
+use crate::error::{Result, bail};
+use crate::fields::Fields;
+
+pub(crate) const MAGIC: &[u8] = b"CCOB";
+/// The methods, at the numbers that the header gives them.
+const METHODS: [Method; 2] = [Method::Zlib, Method::Zstd];
+
+/// The form of a compressed bundle.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Compression {
+    /// The version of the header, from 1 to 3.
+    pub version: u16,
+    /// The kind of stream behind the header.
+    pub method: Method,
+}
+
+impl Compression {
+    /// The form for a new bundle. ROCm 6.3 cannot read version 3, so it is used only where sizes need 64 bits.
+    pub(crate) fn for_size(raw_size: u64) -> Self {
+        Self { version: if raw_size > u32::MAX.into() { 3 } else { 2 }, method: Method::Zstd }
+    }
+
+    /// How many size fields the header has, and their width. The total size comes first; version 1 lacks it.
+    fn size_fields(self) -> Result<(usize, usize)> {
+        match self.version {
+            1 => Ok((1, 4)),
+            2 => Ok((2, 4)),
+            3 => Ok((2, 8)),
+            version => bail!("compressed bundle version {version} is not known (1 to 3 are)"),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Header {
+    pub(crate) compression: Compression,
+    pub(crate) size: usize,
+    total_size: Option<u64>,
+    pub(crate) raw_size: u64,
+    pub(crate) hash: [u8; 8],
+}
+
+impl Header {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
+        let mut fields = Fields::at(bytes, 0, "the compressed bundle's header");
+        if fields.bytes(4)? != MAGIC {
+            bail!("not a compressed bundle");
+        }
+        let (version, method) = (fields.u16()?, fields.u16()?);
+        let Some(&method) = METHODS.get(usize::from(method)) else {
+            bail!("compression method {method} is not known (0 is zlib, 1 is zstd)");
+        };
+        let compression = Compression { version, method };
+        let (count, width) = compression.size_fields()?;
+        let mut size = || if width == 4 { fields.u32().map(u64::from) } else { fields.u64() };
+        let total_size = (count == 2).then(&mut size).transpose()?;
+        let raw_size = size()?;
+        let hash = fields.array()?;
+        Ok(Self { compression, size: fields.position(), total_size, raw_size, hash })
+    }
+
+    /// The length of the bundle that `bytes` start with, header included.
+    pub(crate) fn extent(&self, bytes: &[u8], limit: u64) -> Result<usize> {
+        match self.total_size {
+            Some(total) if (self.size as u64..=bytes.len() as u64).contains(&total) => Ok(total as usize),
+            Some(total) => bail!("its total size is {total}, but must be from {} to {}", self.size, bytes.len()),
+            None if self.raw_size > limit => Err(crate::Error::limit(self.raw_size, limit)),
+            None => Ok(self.size + self.stream(bytes).compressed_size()?),
+        }
+    }
+
+    pub(crate) fn stream<'a>(&self, bundle: &'a [u8]) -> Stream<'a> {
+        Stream { method: self.compression.method, bytes: &bundle[self.size..], raw_size: self.raw_size }
+    }
+}
+
+/// The first eight bytes of the MD5 sum. comgr keys a cache on them, so they must never be stale.
+pub(crate) fn hash(raw: &Rope<'_>) -> [u8; 8] {
+    struct Hasher(Md5);
+    impl io::Write for Hasher {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.update(bytes);
+            Ok(bytes.len())
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut hasher = Hasher(Md5::new());
+    raw.write_to(&mut hasher).expect("hashing cannot fail");
+    let sum = hasher.0.finalize();
+    std::array::from_fn(|index| sum[index])
+}
+
+pub(crate) fn write(raw: &Rope<'_>, compression: Compression) -> Result<Vec<u8>> {
+    let (count, width) = compression.size_fields()?;
+    let method = u16::from(compression.method == METHODS[1]);
+    let mut out = [MAGIC, &compression.version.to_le_bytes(), &method.to_le_bytes()].concat();
+    let sizes_at = out.len();
+    out.resize(sizes_at + count * width, 0);
+    out.extend(hash(raw));
+    codec::compress(raw, compression.method, &mut out)?;
+    let sizes = [out.len() as u64, raw.len()];
+    for (field, size) in out[sizes_at..].chunks_mut(width).zip(&sizes[2 - count..]) {
+        if width == 4 && *size > u32::MAX.into() {
+            bail!("{size} bytes do not fit a compressed bundle of version {}", compression.version);
+        }
+        field.copy_from_slice(&size.to_le_bytes()[..width]);
+    }
+    out.shrink_to_fit();
+    Ok(out)
+}
+
+/// Puts any bytes, normally a plain bundle, behind a `CCOB` header with the right sizes and hash.
+pub fn compress(plain: &[u8], compression: Compression) -> Result<Vec<u8>> {
+    write(&Rope::from(plain), compression)
+}
+
+/// What the compressed bundle at the start of `bytes` holds, and its form. `limit` bounds the decompressed size.
+pub fn decompress(bytes: &[u8], limit: u64) -> Result<(Vec<u8>, Compression)> {
+    let header = Header::parse(bytes)?;
+    if header.raw_size > limit {
+        return Err(crate::Error::limit(header.raw_size, limit));
+    }
+    let mut plain = Vec::new();
+    header.stream(&bytes[..header.extent(bytes, limit)?]).decompress(header.raw_size, &mut plain)?;
+    Ok((plain, header.compression))
+}

@@ -1,0 +1,112 @@
+//! Why a file cannot be read or written, and where.
+
+use std::fmt;
+
+use crate::KpackReference;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A container that is damaged, past a limit, without GPU code, or unable to take a change.
+#[derive(Debug, Clone)]
+pub struct Error {
+    kind: Kind,
+    member: Option<String>,
+    message: String,
+}
+
+#[derive(Debug, Clone)]
+enum Kind {
+    Other,
+    Limit,
+    NoGpuCode,
+    Kpack(Box<KpackReference>),
+}
+
+impl Error {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { kind: Kind::Other, member: None, message: message.into() }
+    }
+
+    pub(crate) fn limit(size: u64, limit: u64) -> Self {
+        let message = format!("it decompresses to {size} bytes, above the limit of {limit}");
+        Self { kind: Kind::Limit, ..Self::new(message) }
+    }
+
+    pub(crate) fn no_gpu_code(reason: impl fmt::Display) -> Self {
+        Self { kind: Kind::NoGpuCode, ..Self::new(format!("no GPU code: {reason}")) }
+    }
+
+    pub(crate) fn kpack(reference: KpackReference) -> Self {
+        let message = reference.to_string();
+        Self { kind: Kind::Kpack(Box::new(reference)), ..Self::new(message) }
+    }
+
+    /// Puts the place in front of the message.
+    pub(crate) fn at(self, place: impl fmt::Display) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    /// Names the member, unless one further in is named already.
+    pub(crate) fn in_member(self, member: Option<&str>) -> Self {
+        Self { member: self.member.or_else(|| member.map(str::to_owned)), ..self }
+    }
+
+    /// Whether [`Limits::decompressed_size`](crate::Limits) is the cause, so that raising it would help.
+    pub fn is_limit(&self) -> bool {
+        matches!(self.kind, Kind::Limit)
+    }
+
+    /// Whether the file simply holds no GPU code.
+    pub fn is_no_gpu_code(&self) -> bool {
+        matches!(self.kind, Kind::NoGpuCode)
+    }
+
+    /// Where the GPU code went, if the file is a host binary that kpack has split.
+    pub fn kpack_reference(&self) -> Option<&KpackReference> {
+        match &self.kind {
+            Kind::Kpack(reference) => Some(reference),
+            _ => None,
+        }
+    }
+
+    /// The path of the zip or archive member that the error is about.
+    pub fn member(&self) -> Option<&str> {
+        self.member.as_deref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(member) = &self.member {
+            write!(f, "member {}: ", printable(member))?;
+        }
+        f.write_str(&printable(&self.message))
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<hsaco_elf::Error> for Error {
+    fn from(error: hsaco_elf::Error) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
+/// Escapes control characters, so that a name from a file cannot steer a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    let mut printable = String::new();
+    for character in text.chars() {
+        if character.is_control() {
+            printable.extend(character.escape_default());
+        } else {
+            printable.push(character);
+        }
+    }
+    printable
+}
+
+/// Returns an [`Error`] with a formatted message.
+macro_rules! bail {
+    ($($message:tt)*) => { return Err($crate::Error::new(format!($($message)*))) };
+}
+pub(crate) use bail;

@@ -1,0 +1,114 @@
+//! A stretch of the file, or of an inflated zip member, and how it was reached.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use crate::Options;
+use crate::codec::Buffers;
+use crate::error::{Error, Result, bail};
+
+/// The longest member path. Every entry carries a copy, so it must not grow with the file.
+const MAX_PATH: usize = 4096;
+
+#[derive(Clone)]
+enum Data<'a> {
+    File(&'a [u8]),
+    /// With the bytes inflated so far for the outermost member, zip files within it included.
+    Inflated(Arc<Vec<u8>>, Arc<AtomicU64>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Source<'a> {
+    data: Data<'a>,
+    /// Where the stretch lies in the file or in the inflated member.
+    pub(crate) range: Range<usize>,
+    pub(crate) options: Options,
+    pub(crate) buffers: Buffers,
+    pub(crate) member: Option<Arc<str>>,
+    /// How many zip files and archives enclose it.
+    depth: usize,
+    pub(crate) in_host: bool,
+    /// Why it cannot be written, and what to do instead.
+    pub(crate) read_only: Option<&'static str>,
+}
+
+impl<'a> Source<'a> {
+    pub(crate) fn file(bytes: &'a [u8], options: Options) -> Self {
+        Self {
+            data: Data::File(bytes),
+            range: 0..bytes.len(),
+            options,
+            buffers: Buffers::default(),
+            member: None,
+            depth: 0,
+            in_host: false,
+            read_only: None,
+        }
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        match &self.data {
+            Data::File(bytes) => &bytes[self.range.clone()],
+            Data::Inflated(bytes, _) => &bytes[self.range.clone()],
+        }
+    }
+
+    /// The count of bytes inflated to get here, or `None` in the file itself.
+    pub(crate) fn inflated(&self) -> Option<&Arc<AtomicU64>> {
+        match &self.data {
+            Data::File(_) => None,
+            Data::Inflated(_, total) => Some(total),
+        }
+    }
+
+    pub(crate) fn slice(&self, range: Range<usize>) -> Self {
+        Self { range: self.range.start + range.start..self.range.start + range.end, ..self.clone() }
+    }
+
+    pub(crate) fn with_inflated(self, bytes: Vec<u8>, total: Arc<AtomicU64>) -> Self {
+        Self { range: 0..bytes.len(), data: Data::Inflated(Arc::new(bytes), total), ..self }
+    }
+
+    pub(crate) fn named(self, name: &str) -> Result<Self> {
+        let path = self.member.as_ref().map_or_else(|| name.to_owned(), |outer| format!("{outer}/{name}"));
+        check_path(path.as_bytes())?;
+        Ok(Self { member: Some(path.into()), ..self })
+    }
+
+    /// Steps into a zip file or an archive.
+    pub(crate) fn deeper(self) -> Result<Self> {
+        let limit = self.options.limits.depth;
+        if self.depth >= limit {
+            bail!("archives are nested more than {limit} deep");
+        }
+        Ok(Self { depth: self.depth + 1, ..self })
+    }
+
+    /// Keeps the outermost reason, which is the first that the user must deal with.
+    pub(crate) fn read_only(self, reason: &'static str) -> Self {
+        Self { read_only: self.read_only.or(Some(reason)), ..self }
+    }
+
+    pub(crate) fn check_size(&self, decompressed: u64) -> Result<()> {
+        let limit = self.options.limits.decompressed_size;
+        if decompressed > limit { Err(Error::limit(decompressed, limit)) } else { Ok(()) }
+    }
+
+    pub(crate) fn locate(&self, error: Error) -> Error {
+        error.in_member(self.member.as_deref())
+    }
+}
+
+impl AsRef<[u8]> for Source<'_> {
+    fn as_ref(&self) -> &[u8] {
+        self.bytes()
+    }
+}
+
+pub(crate) fn check_path(path: &[u8]) -> Result<()> {
+    if path.len() > MAX_PATH {
+        bail!("a member's path has {} bytes, above the limit of {MAX_PATH}", path.len());
+    }
+    Ok(())
+}

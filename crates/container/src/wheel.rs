@@ -1,0 +1,75 @@
+//! Zip files, which Python wheels are.
+
+use std::io::{Cursor, Read};
+use std::sync::atomic::Ordering;
+
+use zip::{CompressionMethod, ZipArchive};
+
+use crate::codec::{DEFLATE_RATIO, make_room};
+use crate::error::{Error, Result, bail};
+use crate::fields::span;
+use crate::scan::{self, Batches, boxed};
+use crate::source::Source;
+
+pub(crate) const MAGIC: &[u8] = b"PK\x03\x04";
+const READ_ONLY: &str =
+    "zip files and wheels are read-only here: unpack it (`wheel unpack`), edit the file inside, and pack it again";
+
+fn damaged(error: impl std::fmt::Display) -> Error {
+    Error::new(format!("cannot read the zip file: {error}"))
+}
+
+pub(crate) fn batches<'a>(source: Source<'a>) -> Result<Batches<'a>> {
+    let source = source.deeper()?.read_only(READ_ONLY);
+    let mut zip = ZipArchive::new(Cursor::new(source.clone())).map_err(damaged)?;
+    // Members that do not overlap cannot take more bytes than the file has.
+    let sizes = (0..zip.len()).flat_map(|index| zip.by_index_data(index)).map(|member| member.compressed_size());
+    if sizes.fold(0, u64::saturating_add) > source.range.len() as u64 {
+        bail!("the zip file's members overlap, or claim more bytes than it has");
+    }
+    let members = (0..zip.len()).filter_map(move |index| member(&source, &mut zip, index).transpose());
+    Ok(boxed(members.flat_map(scan::member)))
+}
+
+/// The contents of a member, unless its first bytes show that it holds no GPU code.
+fn member<'a>(
+    source: &Source<'a>,
+    zip: &mut ZipArchive<Cursor<Source<'a>>>,
+    index: usize,
+) -> Result<Option<Source<'a>>> {
+    let named = source.clone().named(&zip.by_index_data(index).map_err(damaged)?.name().map_err(damaged)?)?;
+    contents(named.clone(), zip, index).map_err(|error| named.locate(error))
+}
+
+fn contents<'a>(
+    source: Source<'a>,
+    zip: &mut ZipArchive<Cursor<Source<'a>>>,
+    index: usize,
+) -> Result<Option<Source<'a>>> {
+    let mut file = zip.by_index(index).map_err(damaged)?;
+    let (size, compressed_size) = (file.size(), file.compressed_size());
+    let mut front = Vec::new();
+    file.by_ref().take(scan::MAGIC_SIZE).read_to_end(&mut front).map_err(damaged)?;
+    if !scan::is_promising(&front) {
+        return Ok(None);
+    }
+    if let (CompressionMethod::Stored, Some(start)) = (file.compression(), file.data_start()) {
+        return Ok(Some(source.slice(span(start, compressed_size, source.range.len())?)));
+    }
+
+    // Zip files within a member share its limit, or each level would multiply it.
+    let total = source.inflated().cloned().unwrap_or_default();
+    source.check_size(size.saturating_add(total.load(Ordering::Relaxed)))?;
+    if size > compressed_size.saturating_mul(DEFLATE_RATIO) {
+        bail!("{compressed_size} deflated bytes cannot hold the {size} bytes that the zip file claims");
+    }
+    total.fetch_add(size, Ordering::Relaxed);
+    // Asking for one byte more reaches the checksum, and shows a member that is too long.
+    let mut bytes = Vec::new();
+    make_room(&mut bytes, size + 1)?;
+    front.as_slice().chain(file).take(size + 1).read_to_end(&mut bytes).map_err(damaged)?;
+    if bytes.len() as u64 != size {
+        bail!("it does not hold the {size} bytes that the zip file claims");
+    }
+    Ok(Some(source.with_inflated(bytes, total)))
+}

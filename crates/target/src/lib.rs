@@ -15,12 +15,16 @@ mod compatibility;
 mod e_flags;
 mod error;
 mod isa_version;
+mod occupancy;
 mod processor;
+mod relabel;
 mod table;
 mod target_id;
 
 pub use compatibility::Mismatch;
 pub use e_flags::generic_version;
 pub use error::Error;
+pub use occupancy::{Limit, Occupancy, OccupancyStep, Resources, WorkgroupSize};
 pub use processor::{Generation, Processor};
+pub use relabel::RelabelError;
 pub use target_id::{Feature, TargetId};

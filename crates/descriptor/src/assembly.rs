@@ -1,0 +1,145 @@
+//! A descriptor as assembler directives.
+
+use std::fmt::Write;
+
+use hsaco_target::{Feature, Generation, Processor, TargetId};
+
+use crate::accessors::ENTRY_OFFSET;
+use crate::program_info::special_sgprs;
+use crate::{Descriptor, Field, Layout};
+
+impl Descriptor {
+    /// An `.amdhsa_kernel` or `.amd_kernel_code_t` block that llvm-mc assembles to these bytes.
+    ///
+    /// The assembler cannot produce every descriptor. The block then gives the nearest one that it accepts, and
+    /// comments give what differs. An `.amdhsa_kernel` block gets its entry offset from the symbol `kernel_name`.
+    pub fn to_assembly(&self, kernel_name: &str, target: &TargetId, code_object_version: u8) -> String {
+        let name = symbol(kernel_name);
+        let nearest = self.nearest_assemblable();
+        let (mut text, lines, end) = match self.layout() {
+            Layout::KernelDescriptor => {
+                (format!(".amdhsa_kernel {name}\n"), nearest.directives(code_object_version), ".end_amdhsa_kernel")
+            }
+            Layout::AmdKernelCode => (
+                format!(".amdgpu_hsa_kernel {name}\n{name}:\n.amd_kernel_code_t\n"),
+                nearest.code_assignments(),
+                ".end_amd_kernel_code_t",
+            ),
+        };
+        let unknown = self.processor().is_none().then(|| format!("; {target} is not known: this block is incomplete"));
+        let lost = self.fields().filter(|&(field, value)| nearest.read(field) != value);
+        let lost = lost.map(|(field, value)| format!("; not expressible: {} = {value}", field.key));
+        let reserved = self.reserved_bits().map(|bits| format!("; not expressible: reserved bits {bits}"));
+        for line in lines.into_iter().chain(unknown).chain(lost).chain(reserved) {
+            text.extend(["  ", &line, "\n"]);
+        }
+        text + end + "\n"
+    }
+
+    /// Whether the assembler takes the field's directive on this processor.
+    fn has_directive(&self, field: &Field) -> bool {
+        let no_wgp = field.key == "rsrc1.wgp_mode" && !self.processor().is_some_and(Processor::supports_wgp_mode);
+        field.directive(self.layout()).is_some() && !self.is_obsolete(field) && !no_wgp
+    }
+
+    /// Drops what has no directive, and changes what the assembler would refuse.
+    fn nearest_assemblable(&self) -> Self {
+        let mut nearest = Self::new(self.layout(), self.processor());
+        for (field, value) in self.fields().filter(|&(field, _)| self.has_directive(field) || field == ENTRY_OFFSET) {
+            nearest.write(field, value);
+        }
+        if let Some(processor) = self.processor() {
+            nearest.obey_assembler(processor).expect("each value is within the processor's limits");
+        }
+        nearest
+    }
+
+    fn obey_assembler(&mut self, processor: &Processor) -> Result<(), crate::Error> {
+        if self.layout() == Layout::AmdKernelCode {
+            let wave32_refused = self.get("kd.wavefront_size") == Some(5) && !processor.supports_wave32();
+            return if wave32_refused { self.set_wavefront_size(64) } else { Ok(()) };
+        }
+        if !processor.supports_wave64() {
+            self.set_wavefront_size(32)?;
+        }
+        if let Some(sgprs) = self.sgprs() {
+            self.set_sgprs(sgprs.min(processor.max_total_sgprs()))?;
+        }
+        if let Some((offset, vgprs)) = self.accum_offset().zip(self.vgprs()) {
+            self.set_accum_offset(offset.min(vgprs))?;
+        }
+        let shared = self.get("rsrc3.shared_vgpr_count").unwrap_or(0) as u32 * 8;
+        if self.wavefront_size() == 32 || self.vgprs().unwrap_or(0) + shared > processor.max_vgprs() {
+            self.set_if_any("rsrc3.shared_vgpr_count", 0)?;
+        }
+        let preload = self.kernarg_preload();
+        let past_the_end = !preload.is_empty() && (1..u64::from(preload.end) * 4).contains(&self.kernarg_size());
+        if past_the_end || preload.len() as u32 > processor.max_user_sgprs() {
+            self.set_kernarg_preload(0..0)?;
+        }
+        self.set_user_sgpr_count(self.user_sgpr_count().max(self.enabled_user_sgprs()))
+    }
+
+    /// The lines of `.amdhsa_kernel`.
+    fn directives(&self, code_object_version: u8) -> Vec<String> {
+        let architected = self.processor().is_none_or(Processor::has_architected_flat_scratch);
+        let mut lines = Vec::new();
+        for (field, value) in self.fields().filter(|(field, _)| self.has_directive(field)) {
+            let directive = field.directive.unwrap_or_default();
+            let registers = |count: Option<u32>| count.map(|count| format!("{directive} {count}"));
+            lines.extend(match field.key {
+                "rsrc1.granulated_workitem_vgpr_count" => registers(self.vgprs()),
+                "rsrc1.granulated_wavefront_sgpr_count" => None,
+                "rsrc3.accum_offset" => registers(self.accum_offset()),
+                "rsrc2.enable_private_segment" if !architected => {
+                    Some(format!(".amdhsa_system_sgpr_private_segment_wavefront_offset {value}"))
+                }
+                // The assemblers that can write the older versions do not know this directive.
+                "kd.uses_dynamic_stack" if value == 0 && code_object_version < 5 => None,
+                _ => Some(format!("{directive} {value}")),
+            });
+        }
+        lines.extend(self.processor().into_iter().flat_map(|processor| self.sgpr_directives(processor)));
+        lines
+    }
+
+    /// The descriptor does not say which special SGPRs are in use. Reserving all of them reaches every allocation.
+    fn sgpr_directives(&self, processor: &Processor) -> Vec<String> {
+        let special = special_sgprs(processor, true, true, Feature::Any);
+        let numbered = self.sgprs().map_or(u32::MAX, |sgprs| sgprs - special).min(processor.max_sgprs());
+        let mut lines = vec![format!(".amdhsa_next_free_sgpr {numbered}"), ".amdhsa_reserve_vcc 1".into()];
+        if processor.generation() >= Generation::Gfx7 && !processor.has_architected_flat_scratch() {
+            lines.push(".amdhsa_reserve_flat_scratch 1".into());
+        }
+        lines
+    }
+
+    /// The lines of `.amd_kernel_code_t`.
+    fn code_assignments(&self) -> Vec<String> {
+        let name = |field: &Field| field.directive(Layout::AmdKernelCode).unwrap_or_default();
+        let fields: Vec<_> = self.fields().filter(|(field, _)| self.has_directive(field)).collect();
+        let assignments = fields.chunk_by(|left, right| name(left.0) == name(right.0)).map(|parts| {
+            let first = parts[0].0;
+            let value: i128 = parts.iter().map(|(field, value)| value << (field.low - first.low)).sum();
+            format!("{} = {value}", name(first))
+        });
+        assignments.collect()
+    }
+}
+
+/// Quotes a name that is not an identifier, and escapes what could end the string or act on a terminal.
+fn symbol(name: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$');
+    if name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && name.chars().all(plain) {
+        return name.into();
+    }
+    let mut quoted = String::from('"');
+    for c in name.chars() {
+        match c {
+            '"' | '\\' => quoted.extend(['\\', c]),
+            _ if c == ' ' || c.is_ascii_graphic() || c.is_alphanumeric() => quoted.push(c),
+            _ => c.to_string().bytes().for_each(|byte| _ = write!(quoted, "\\{byte:03o}")),
+        }
+    }
+    quoted + "\""
+}

@@ -1,0 +1,235 @@
+//! How many wavefronts of a kernel fit on a SIMD at once, as LLVM counts them. See `docs/occupancy.md`.
+
+use std::fmt;
+
+use crate::{Generation, Processor, table};
+
+/// What a kernel takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// VGPRs and AGPRs together, as `.vgpr_count` counts them: see [`Processor::total_vgprs`].
+    pub vgprs: u32,
+    /// SGPRs with the special ones, as `.sgpr_count` counts them.
+    pub sgprs: u32,
+    /// Bytes of LDS per workgroup.
+    pub lds: u32,
+    /// Work-items per workgroup. The default is any size up to 1024.
+    pub workgroup_size: WorkgroupSize,
+    /// 32 or 64 (the default).
+    pub wavefront_size: u32,
+    /// Whether a workgroup spreads over two compute units. Ignored where there is no such mode.
+    pub wgp_mode: bool,
+}
+
+impl Default for Resources {
+    fn default() -> Self {
+        let workgroup_size = WorkgroupSize::AtMost(1024);
+        Self { vgprs: 0, sgprs: 0, lds: 0, workgroup_size, wavefront_size: 64, wgp_mode: false }
+    }
+}
+
+/// What is known about the number of work-items in a workgroup.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WorkgroupSize {
+    /// The product of `.reqd_workgroup_size`.
+    Fixed(u32),
+    /// `.max_flat_workgroup_size`. A launch is assumed to pick a favourable size.
+    AtMost(u32),
+}
+
+/// What keeps more wavefronts from fitting. Where several do, the first in this list is named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Limit {
+    /// Every wave slot is in use.
+    Hardware,
+    /// Workgroups of this size leave slots over, or run out of barriers.
+    Workgroup,
+    /// Local data share.
+    Lds,
+    /// Vector registers.
+    Vgpr,
+    /// Scalar registers.
+    Sgpr,
+}
+
+impl Limit {
+    /// The name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hardware => "hardware",
+            Self::Workgroup => "workgroup",
+            Self::Lds => "lds",
+            Self::Vgpr => "vgpr",
+            Self::Sgpr => "sgpr",
+        }
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// How full a kernel can make a SIMD.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Occupancy {
+    /// Wavefronts per SIMD; 0 if the kernel takes more than there is.
+    pub waves: u32,
+    /// What keeps it from being more.
+    pub limit: Limit,
+}
+
+/// The least to give up for a higher occupancy. All three amounts are needed together; most are 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OccupancyStep {
+    /// Wavefronts per SIMD afterwards.
+    pub waves: u32,
+    /// VGPRs to give up.
+    pub vgprs: u32,
+    /// SGPRs to give up.
+    pub sgprs: u32,
+    /// Bytes of LDS to give up.
+    pub lds: u32,
+}
+
+/// A compute unit, or a workgroup processor, as one kernel sees it.
+struct Unit {
+    simds: u32,
+    max_waves: u32,
+    barriers: u32,
+    lds: u32,
+    lds_granule: u32,
+    vgprs: u32,
+    vgpr_granule: u32,
+    /// The most SGPRs that still allow `max_waves`, then one wave fewer, and so on. More cost one last wave.
+    sgpr_steps: &'static [u32],
+    /// Wavefronts in the smallest and in the largest workgroup.
+    workgroup: (u32, u32),
+}
+
+impl Unit {
+    fn new(processor: &Processor, resources: &Resources) -> Option<Self> {
+        let generation = processor.generation();
+        let wave64 = match resources.wavefront_size {
+            32 if processor.supports_wave32() => false,
+            64 if processor.supports_wave64() => true,
+            _ => return None,
+        };
+        let lanes = if wave64 { 2 } else { 1 };
+        let (max_waves, vgprs, vgpr_granule, sgpr_steps): (_, _, _, &[_]) = match generation {
+            Generation::R600 => return None,
+            Generation::Gfx6 | Generation::Gfx7 => (10, 256, 4, &[48, 56, 64, 72, 80]),
+            Generation::Gfx8 | Generation::Gfx9 => (10, 256, 4, &[80, 88, 100]),
+            Generation::Gfx90a => (8, 512, 8, &[100]),
+            _ if processor.version() < (10, 3, 0) => (20, 1024 / lanes, 8 / lanes, &[]),
+            _ if processor.has(table::LARGE_VGPR_FILE) => (16, 1536 / lanes, 24 / lanes, &[]),
+            _ => (16, 1024 / lanes, 16 / lanes, &[]),
+        };
+        let compute_units = if resources.wgp_mode && processor.supports_wgp_mode() { 2 } else { 1 };
+        let waves = |size: u32| size.div_ceil(resources.wavefront_size).max(1);
+        Some(Self {
+            simds: if processor.supports_wgp_mode() { 2 * compute_units } else { 4 },
+            max_waves,
+            barriers: 16 * compute_units,
+            lds: processor.max_lds() * compute_units,
+            lds_granule: 1,
+            vgprs,
+            vgpr_granule,
+            sgpr_steps,
+            workgroup: match resources.workgroup_size {
+                WorkgroupSize::Fixed(size) => (waves(size), waves(size)),
+                WorkgroupSize::AtMost(size) => (1, waves(size)),
+            },
+        })
+    }
+
+    fn slots(&self) -> u32 {
+        self.simds * self.max_waves
+    }
+
+    fn waves_by_vgprs(&self, vgprs: u32) -> u32 {
+        self.vgprs / self.vgpr_granule / vgprs.div_ceil(self.vgpr_granule).max(1)
+    }
+
+    fn waves_by_sgprs(&self, sgprs: u32) -> u32 {
+        self.max_waves - self.sgpr_steps.partition_point(|&most| most < sgprs) as u32
+    }
+
+    fn workgroups_by_lds(&self, lds: u32) -> u32 {
+        (self.lds / self.lds_granule).checked_div(lds.div_ceil(self.lds_granule)).unwrap_or(u32::MAX)
+    }
+
+    /// Waves on the fullest SIMD when at most `most` workgroups fit.
+    fn waves_by_workgroups(&self, most: u32) -> u32 {
+        // A workgroup of one wave needs no barrier.
+        let count = |waves: u32| most.min(self.slots() / waves).min(if waves > 1 { self.barriers } else { u32::MAX });
+        let (small, large) = self.workgroup;
+        let mut waves = count(large) * large;
+        if waves < count(small) * small {
+            // Keep the number of small workgroups, and let each grow into the free slots.
+            waves = count(small) * large.min(self.slots() / count(small));
+        }
+        waves.div_ceil(self.simds)
+    }
+
+    fn occupancy(&self, resources: &Resources) -> Occupancy {
+        let by_lds = self.waves_by_workgroups(self.workgroups_by_lds(resources.lds));
+        let by_workgroups = if by_lds < self.waves_by_workgroups(u32::MAX) { Limit::Lds } else { Limit::Workgroup };
+        let (waves, limit) = (self.max_waves, Limit::Hardware)
+            .min((by_lds, by_workgroups))
+            .min((self.waves_by_vgprs(resources.vgprs), Limit::Vgpr))
+            .min((self.waves_by_sgprs(resources.sgprs), Limit::Sgpr));
+        Occupancy { waves, limit }
+    }
+
+    fn next_step(&self, resources: &Resources) -> Option<OccupancyStep> {
+        let goal = self.occupancy(resources).waves + 1;
+        let sgpr_step = self.max_waves.checked_sub(goal)? as usize;
+        let fitting = self.workgroups_by_lds(resources.lds).min(self.slots());
+        let workgroups = (fitting..=self.slots()).find(|&count| self.waves_by_workgroups(count) >= goal)?;
+        let share = |total: u32, granule: u32, parts: u32| total / granule / parts * granule;
+        let smaller = Resources {
+            vgprs: resources.vgprs.min(share(self.vgprs, self.vgpr_granule, goal)),
+            sgprs: resources.sgprs.min(self.sgpr_steps.get(sgpr_step).copied().unwrap_or(u32::MAX)),
+            lds: resources.lds.min(share(self.lds, self.lds_granule, workgroups)),
+            ..*resources
+        };
+        let step = OccupancyStep {
+            waves: self.occupancy(&smaller).waves,
+            vgprs: resources.vgprs - smaller.vgprs,
+            sgprs: resources.sgprs - smaller.sgprs,
+            lds: resources.lds - smaller.lds,
+        };
+        (step.waves >= goal).then_some(step)
+    }
+}
+
+impl Processor {
+    /// The occupancy that the compiler reports. `None` for R600, and for a wavefront size that the processor lacks.
+    ///
+    /// ```
+    /// use hsaco_target::{Limit, Processor, Resources};
+    ///
+    /// let gfx90a = Processor::from_name("gfx90a").unwrap();
+    /// let mut resources = Resources::default();
+    /// resources.vgprs = gfx90a.total_vgprs(5, 128);
+    ///
+    /// let occupancy = gfx90a.occupancy(&resources).unwrap();
+    /// assert_eq!((occupancy.waves, occupancy.limit), (3, Limit::Vgpr));
+    /// let step = gfx90a.next_occupancy_step(&resources).unwrap();
+    /// assert_eq!((step.waves, step.vgprs), (4, 8));
+    /// ```
+    pub fn occupancy(&self, resources: &Resources) -> Option<Occupancy> {
+        Some(Unit::new(self, resources)?.occupancy(resources))
+    }
+
+    /// What to give up for more waves. `None` if fewer registers and less LDS would not help.
+    pub fn next_occupancy_step(&self, resources: &Resources) -> Option<OccupancyStep> {
+        Unit::new(self, resources)?.next_step(resources)
+    }
+}

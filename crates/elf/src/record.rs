@@ -1,5 +1,7 @@
 //! The fixed-size records of ELF, in both classes.
 
+use std::ops::Range;
+
 use crate::abi::*;
 use crate::{Error, Result};
 
@@ -32,6 +34,28 @@ impl Class {
 
     pub(crate) fn symbol(self) -> u64 {
         self.pick(16, 24)
+    }
+
+    /// The size of an entry, if sections of this type hold relocations.
+    pub(crate) fn relocation(self, kind: u32) -> Option<u64> {
+        match kind {
+            SHT_REL => Some(2 * self.word()),
+            SHT_RELA => Some(3 * self.word()),
+            _ => None,
+        }
+    }
+
+    /// The offset of `st_value` in a symbol. `st_size` follows it.
+    pub(crate) fn symbol_value_offset(self) -> u64 {
+        self.word()
+    }
+
+    /// The bytes of consecutive word-sized fields.
+    pub(crate) fn words(self, values: &[u64]) -> Result<Vec<u8>> {
+        if let Some(value) = values.iter().find(|&&value| !self.is_64 && value > u32::MAX.into()) {
+            return Err(Error::new(format!("{value:#x} does not fit a field of a 32-bit ELF file")));
+        }
+        Ok(values.iter().flat_map(|value| value.to_le_bytes().into_iter().take(self.word() as usize)).collect())
     }
 
     /// The offset of `e_flags`. The sizes and counts of the tables follow it.
@@ -137,6 +161,16 @@ impl Header {
         })
     }
 
+    /// The fields that place and count the two tables, each with its offset.
+    pub(crate) fn encode_tables(&self) -> Result<[(u64, Vec<u8>); 3]> {
+        let (class, flags) = (self.class(), self.class().flags_offset());
+        Ok([
+            (flags - 2 * class.word(), class.words(&[self.segment_table_offset, self.section_table_offset])?),
+            (flags + 8, self.segment_count.to_le_bytes().into()),
+            (flags + 12, self.section_count.to_le_bytes().into()),
+        ])
+    }
+
     pub(crate) fn class(&self) -> Class {
         Class { is_64: self.is_64 }
     }
@@ -190,6 +224,16 @@ impl Section<'_> {
             align: fields.word(),
             entry_size: fields.word(),
         }
+    }
+
+    pub(crate) fn encode(&self, class: Class) -> Result<Vec<u8>> {
+        let fields = [
+            [self.name_offset, self.kind].map(u32::to_le_bytes).concat(),
+            class.words(&[self.flags, self.address, self.offset, self.size])?,
+            [self.link, self.info].map(u32::to_le_bytes).concat(),
+            class.words(&[self.align, self.entry_size])?,
+        ];
+        Ok(fields.concat())
     }
 
     /// The number of bytes it takes in the file.
@@ -248,6 +292,23 @@ impl Segment {
             flags: wide_flags.unwrap_or_else(|| fields.u32()),
             align: fields.word(),
         }
+    }
+
+    pub(crate) fn encode(&self, class: Class) -> Result<Vec<u8>> {
+        let place =
+            class.words(&[self.offset, self.address, self.physical_address, self.file_size, self.memory_size])?;
+        let flags = self.flags.to_le_bytes().to_vec();
+        let [second, third] = if class.is_64 { [flags, place] } else { [place, flags] };
+        Ok([self.kind.to_le_bytes().to_vec(), second, third, class.words(&[self.align])?].concat())
+    }
+
+    pub(crate) fn extent(&self) -> Range<u64> {
+        self.offset..self.offset.saturating_add(self.file_size)
+    }
+
+    pub(crate) fn set_address(&mut self, address: u64) {
+        self.physical_address = self.physical_address.wrapping_add(address.wrapping_sub(self.address));
+        self.address = address;
     }
 
     /// An error that names this segment and points at its header.

@@ -151,6 +151,19 @@ impl<'a> Rope<'a> {
         bytes
     }
 
+    /// The number of zero bytes at the front.
+    pub(crate) fn leading_zeros(&self) -> u64 {
+        let mut stored = self.pieces.iter().filter(|(_, piece)| !matches!(piece, Piece::Zeros(_)));
+        let first = stored.find_map(|(start, piece)| {
+            piece.chunks().flatten().position(|&byte| byte != 0).map(|position| start + position as u64)
+        });
+        first.unwrap_or(self.len)
+    }
+
+    pub(crate) fn zeros(count: u64) -> Self {
+        Self::of(Piece::Zeros(count))
+    }
+
     fn push(&mut self, piece: Piece<'a>) {
         if let length @ 1.. = piece.len() {
             self.pieces.insert(self.len, piece);

@@ -11,13 +11,18 @@ use crate::{Elf, Error, Relocation, Result, Section, Symbol};
 pub struct Symbols<'a> {
     class: Class,
     offset: u64,
-    pub(crate) entries: &'a [u8],
-    pub(crate) strings: &'a [u8],
+    entries: &'a [u8],
+    strings: &'a [u8],
     /// The contents of its SHT_SYMTAB_SHNDX section.
     extended: &'a [u8],
 }
 
 impl<'a> Symbols<'a> {
+    /// A table over bytes that are being edited. It has no names.
+    pub(crate) fn unnamed(class: Class, offset: u64, entries: &'a [u8], extended: &'a [u8]) -> Self {
+        Self { class, offset, entries, strings: &[], extended }
+    }
+
     /// The number of symbols, the null one included.
     pub fn len(&self) -> usize {
         self.entries.len() / self.class.symbol() as usize
@@ -123,18 +128,13 @@ impl<'a> Elf<'a> {
 
     /// The entries of a SHT_REL or SHT_RELA section.
     pub fn relocations(&self, section: &Section) -> Result<impl ExactSizeIterator<Item = Relocation> + use<'a>> {
-        let (class, offset) = (self.header().class(), section.offset);
-        let size = match section.kind {
-            SHT_REL => 2 * class.word(),
-            SHT_RELA => 3 * class.word(),
-            _ => return Err(section.error("is not a relocation table")),
-        };
-        let entries = self.entries(section, size)?.chunks_exact(size as usize).enumerate();
-        Ok(entries.map(move |(index, entry)| Relocation::decode(Fields(entry, class), offset + index as u64 * size)))
+        let class = self.header().class();
+        let size = class.relocation(section.kind).ok_or_else(|| section.error("is not a relocation table"))?;
+        Ok(relocations(self.entries(section, size)?, class, size, section.offset))
     }
 
     /// The contents of a section that holds records of `size` bytes. Some writers leave `sh_entsize` 0.
-    pub(crate) fn entries(&self, section: &Section, size: u64) -> Result<&'a [u8]> {
+    fn entries(&self, section: &Section, size: u64) -> Result<&'a [u8]> {
         if section.entry_size != 0 && section.entry_size != size {
             return Err(section.error(format!("has entries of {} bytes, not {size}", section.entry_size)));
         }
@@ -143,4 +143,15 @@ impl<'a> Elf<'a> {
         }
         self.section_data(section)
     }
+}
+
+/// Decodes entries of `size` bytes, the first of which lies at `offset`.
+pub(crate) fn relocations(
+    bytes: &[u8],
+    class: Class,
+    size: u64,
+    offset: u64,
+) -> impl ExactSizeIterator<Item = Relocation> {
+    let entries = bytes.chunks_exact(size as usize).enumerate();
+    entries.map(move |(index, entry)| Relocation::decode(Fields(entry, class), offset + index as u64 * size))
 }

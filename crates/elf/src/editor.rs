@@ -1,0 +1,101 @@
+//! The editor's operations.
+
+use crate::layout::Layout;
+use crate::rename::{self, Names};
+use crate::{Elf, Error, Result, Rope};
+
+/// Collects changes to a file. Without any, [`finish`](Self::finish) gives the same bytes back.
+///
+/// Offsets and indices are always those of the original file. Operations take effect in the order of the calls,
+/// except that symbols are renamed last. Once an operation has failed, so does every later one.
+#[derive(Debug)]
+pub struct Editor<'a> {
+    elf: Elf<'a>,
+    layout: Result<Layout<'a>>,
+    names: Names,
+}
+
+impl<'a> Editor<'a> {
+    /// Starts an edit.
+    pub fn new(elf: &Elf<'a>) -> Self {
+        Self { elf: elf.clone(), layout: Ok(Layout::new(elf)), names: Names::new() }
+    }
+
+    /// Overwrites bytes. The patch stays with them if their section later moves.
+    ///
+    /// It may not touch the two header tables, or a section that has been resized.
+    pub fn patch(&mut self, offset: u64, bytes: impl Into<Rope<'a>>) -> Result<()> {
+        self.attempt(|layout, _| layout.patch(offset, bytes.into()))
+    }
+
+    /// Sets `e_flags`.
+    pub fn set_flags(&mut self, flags: u32) {
+        if let Ok(layout) = &mut self.layout {
+            layout.set_flags(flags);
+        }
+    }
+
+    /// Sets the value and size of a symbol. `table` is the index of its section.
+    pub fn set_symbol(&mut self, table: usize, symbol: usize, value: u64, size: u64) -> Result<()> {
+        self.attempt(|layout, elf| {
+            let (class, symbol) = (elf.header().class(), elf.symbols(elf.section(table)?)?.get(symbol)?);
+            layout.patch(symbol.entry_offset + class.symbol_value_offset(), class.words(&[value, size])?.into())
+        })
+    }
+
+    /// Gives a section new contents of any size, and returns its address.
+    ///
+    /// A loaded section that outgrows its place gets a new address. Its symbols, its `DT_*` entry and the segments
+    /// that describe it follow; other pointers to it are the caller's to patch. The address is final, except for
+    /// notes and loader tables, which a later operation may move again.
+    ///
+    /// Afterwards a note section and its PT_NOTE agree, even if they did not before.
+    pub fn replace_section(&mut self, index: usize, bytes: impl Into<Rope<'a>>) -> Result<u64> {
+        self.attempt(|layout, elf| layout.replace(elf.section(index)?.index, bytes.into()))
+    }
+
+    /// Gives a PT_NOTE new contents, and returns its address. If a section stands for it, that is replaced too.
+    pub fn replace_segment(&mut self, index: usize, bytes: impl Into<Rope<'a>>) -> Result<u64> {
+        self.attempt(|layout, _| {
+            let part = layout.part_of_note_segment(index)?;
+            layout.replace(part, bytes.into())
+        })
+    }
+
+    /// Adds a 4-aligned note section after the others, and in a linked file a PT_NOTE. Returns its address.
+    pub fn add_note_section(&mut self, name: &str, bytes: impl Into<Rope<'a>>) -> Result<u64> {
+        self.attempt(|layout, _| {
+            let part = layout.add_note(name)?;
+            layout.replace(part, bytes.into())
+        })
+    }
+
+    /// Renames symbols from the first name of each pair to the second, in `.symtab`, `.dynsym` and the hash tables.
+    ///
+    /// All pairs of an edit apply at once, so two names can be swapped. A name that no symbol has is passed over.
+    /// [`finish`](Self::finish) fails if two global symbols would get the same name.
+    pub fn rename_symbols(&mut self, pairs: &[(impl AsRef<[u8]>, impl AsRef<[u8]>)]) -> Result<()> {
+        let pairs = pairs.iter().map(|(old, new)| (old.as_ref(), new.as_ref()));
+        let unusable =
+            pairs.clone().flat_map(|(old, new)| [old, new]).find(|name| name.is_empty() || name.contains(&0));
+        self.attempt(|_, _| match unusable {
+            Some(name) => Err(Error::new(format!("\"{}\" cannot be the name of a symbol", name.escape_ascii()))),
+            None => Ok(()),
+        })?;
+        self.names.extend(pairs.map(|(old, new)| (old.to_vec(), new.to_vec())));
+        Ok(())
+    }
+
+    /// The edited file.
+    pub fn finish(self) -> Result<Rope<'a>> {
+        let mut layout = self.layout?;
+        rename::apply(&mut layout, &self.names)?;
+        layout.finish()
+    }
+
+    /// Runs an operation. A failed one may be half done, so the layout is given up.
+    fn attempt<T>(&mut self, operation: impl FnOnce(&mut Layout<'a>, &Elf<'a>) -> Result<T>) -> Result<T> {
+        let layout = self.layout.as_mut().map_err(|error| error.clone())?;
+        operation(layout, &self.elf).inspect_err(|error| self.layout = Err(error.clone()))
+    }
+}

@@ -1,0 +1,61 @@
+//! Rebuilding `.hash` and `.gnu.hash` for new names. Each keeps its size and its parameters.
+
+use crate::record::Class;
+
+fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+}
+
+fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+/// A new `.hash` for symbols with these names. `None` if the old one does not fit them.
+pub(crate) fn sysv(old: &[u8], names: &[&[u8]]) -> Option<Vec<u8>> {
+    let mut table = words(old);
+    let (&mut [bucket_count, chain_count], rest) = table.split_first_chunk_mut()?;
+    let (buckets, rest) = rest.split_at_mut_checked(bucket_count as usize)?;
+    let chains = rest.get_mut(..chain_count as usize).filter(|chains| chains.len() == names.len())?;
+    buckets.fill(0);
+    for (index, name) in names.iter().enumerate().skip(1) {
+        let hash = name.iter().fold(0u32, |hash, &byte| {
+            let hash = (hash << 4).wrapping_add(byte.into());
+            (hash ^ (hash >> 24 & 0xf0)) & 0x0fff_ffff
+        });
+        chains[index] = std::mem::replace(&mut buckets[hash.checked_rem(bucket_count)? as usize], index as u32);
+    }
+    Some(bytes(&table))
+}
+
+/// A new `.gnu.hash`, and the order that it needs the symbols in, as their present indices.
+/// `None` if the old one does not fit them.
+pub(crate) fn gnu(old: &[u8], names: &[&[u8]], class: Class) -> Option<(Vec<u8>, Vec<usize>)> {
+    let mut table = words(old);
+    let (&mut [bucket_count, first, bloom_count, shift], rest) = table.split_first_chunk_mut()?;
+    let (first, bits) = (first as usize, class.word() as u32 * 8);
+    let (bloom, rest) = rest.split_at_mut_checked(bloom_count.checked_mul(bits / 32)? as usize)?;
+    let (buckets, chains) = rest.split_at_mut_checked(bucket_count as usize)?;
+    // GNU ld writes no chains at all when nothing is exported.
+    let end = if chains.is_empty() { first } else { names.len() };
+    if first == 0 || bucket_count == 0 || bloom_count == 0 || end.checked_sub(first)? > chains.len() {
+        return None;
+    }
+
+    let hash = |name: &&[u8]| name.iter().fold(5381u32, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into()));
+    let hashes: Vec<u32> = names.iter().map(hash).collect();
+    let bucket = |symbol: usize| (hashes[symbol] % bucket_count) as usize;
+    let mut order: Vec<usize> = (0..names.len()).collect();
+    order.get_mut(first..end)?.sort_by_key(|&symbol| bucket(symbol));
+
+    bloom.fill(0);
+    buckets.fill(0);
+    for index in (first..end).rev() {
+        let (hash, bucket) = (hashes[order[index]], &mut buckets[bucket(order[index])]);
+        let is_last = std::mem::replace(bucket, index as u32) == 0;
+        chains[index - first] = hash & !1 | u32::from(is_last);
+        for bit in [hash % bits, hash.checked_shr(shift)? % bits] {
+            bloom[(hash / bits % bloom_count * (bits / 32) + bit / 32) as usize] |= 1 << (bit % 32);
+        }
+    }
+    Some((bytes(&table), order))
+}

@@ -1,0 +1,260 @@
+//! A file while it is being edited: its bytes, and where every section and segment lies now.
+//!
+//! `docs/layout.md` gives the rules. `survey` learns the file and `replace` decides where new contents go: in place,
+//! into a `splice` of the file, or into the `annex`. `room` lets the program header table grow, `cut` drops unused
+//! pages, and `pointers` updates what refers to a moved section.
+
+mod annex;
+mod cut;
+mod notes;
+mod pointers;
+mod replace;
+mod room;
+mod space;
+mod splice;
+mod survey;
+
+use std::ops::Range;
+
+use crate::abi::*;
+use crate::record::Class;
+use crate::{Elf, Error, Header, Result, Rope, Section, Segment};
+use space::{length, overlap};
+
+/// The smallest page that any loader maps.
+const PAGE: u64 = 4096;
+/// The largest alignment that is honoured with padding: a huge page, which older GNU ld asks for by default.
+const MAX_ALIGN: u64 = 2 << 20;
+/// Unused space below this size stays in the file as zeros.
+const MIN_CUT: u64 = 2 * PAGE;
+/// Limits on counts that real files stay far below, so that a damaged one cannot cause quadratic work.
+const MAX_SEGMENTS: usize = 256;
+const MAX_ANNEX_PARTS: usize = 64;
+
+/// The index of a section or segment that the original tables lack.
+const UNLISTED: usize = usize::MAX;
+
+/// A section, or a stretch of a segment that has no section and is handled as if it had.
+#[derive(Debug, Default)]
+struct Part<'a> {
+    header: Section<'a>,
+    /// Whether a loader puts it at its address.
+    is_mapped: bool,
+    /// Whether only headers point to it, so that it may be moved unasked.
+    is_movable: bool,
+    is_in_annex: bool,
+    /// Its contents, while it has no place in the file.
+    lifted: Option<Rope<'a>>,
+}
+
+impl Part<'_> {
+    fn extent(&self) -> Range<u64> {
+        let size = if self.lifted.is_some() { 0 } else { self.header.file_size() };
+        self.header.offset..self.header.offset.saturating_add(size)
+    }
+
+    fn is_listed(&self) -> bool {
+        self.header.index != UNLISTED
+    }
+}
+
+/// A program header.
+#[derive(Debug)]
+struct Entry {
+    header: Segment,
+    /// The parts that it describes exactly, in file order. If there are any, it follows them.
+    parts: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Layout<'a> {
+    /// The header of the original file.
+    header: Header,
+    file: Rope<'a>,
+    /// The original sections under their own indices, then whatever has been added.
+    parts: Vec<Part<'a>>,
+    entries: Vec<Entry>,
+    names_index: usize,
+    section_table: Range<u64>,
+    segment_table: Range<u64>,
+    is_surveyed: bool,
+    is_checked: bool,
+    is_spliced: bool,
+    /// Whether the PT_LOADs describe memory. Those of AMDIL merely group sections.
+    is_image: bool,
+    /// Whether the last PT_LOAD is an annex whose contents are being rearranged.
+    is_annex_open: bool,
+    /// Each stretch of the file that has been given up, and the length of what took its place, in order of time.
+    history: Vec<(Range<u64>, u64)>,
+    /// The addresses that sections have left.
+    vacated: Vec<Range<u64>>,
+}
+
+impl<'a> Layout<'a> {
+    pub(crate) fn new(elf: &Elf<'a>) -> Self {
+        let header = *elf.header();
+        let table = |offset: u64, count: usize, stride: u16| match count {
+            0 => 0..0,
+            _ => offset..offset + count as u64 * u64::from(stride),
+        };
+        Self {
+            header,
+            file: elf.bytes().into(),
+            parts: elf.sections().iter().map(|&header| Part { header, ..Part::default() }).collect(),
+            entries: elf.segments().iter().map(|&header| Entry { header, parts: Vec::new() }).collect(),
+            names_index: elf.names_index(),
+            section_table: table(header.section_table_offset, elf.sections().len(), header.section_entry_size),
+            segment_table: table(header.segment_table_offset, elf.segments().len(), header.segment_entry_size),
+            is_surveyed: false,
+            is_checked: false,
+            is_spliced: false,
+            is_image: false,
+            is_annex_open: false,
+            history: Vec::new(),
+            vacated: Vec::new(),
+        }
+    }
+
+    pub(crate) fn class(&self) -> Class {
+        self.header.class()
+    }
+
+    /// The sections of the original file, as they are now.
+    pub(crate) fn sections(&self) -> impl Iterator<Item = Section<'a>> {
+        let original = self.parts.iter().enumerate().take_while(|(index, part)| part.header.index == *index);
+        original.map(|(_, part)| part.header)
+    }
+
+    pub(crate) fn names_index(&self) -> usize {
+        self.names_index
+    }
+
+    /// The contents of a part.
+    pub(crate) fn read(&self, index: usize) -> Rope<'a> {
+        let part = &self.parts[index];
+        part.lifted.clone().unwrap_or_else(|| self.file.slice(part.extent()))
+    }
+
+    /// Overwrites bytes within a part.
+    pub(crate) fn write(&mut self, index: usize, offset: u64, bytes: impl Into<Rope<'a>>) {
+        let (part, bytes) = (&mut self.parts[index], bytes.into());
+        match &mut part.lifted {
+            _ if bytes.is_empty() => {}
+            Some(contents) => contents.overwrite(offset, bytes),
+            None => self.file.overwrite(part.header.offset + offset, bytes),
+        }
+    }
+
+    /// Overwrites the bytes that lay at `offset` in the original file.
+    pub(crate) fn patch(&mut self, offset: u64, bytes: Rope<'a>) -> Result<()> {
+        let size = bytes.len();
+        let refuse = |problem| Err(Error::at(offset, format!("a patch of {size} bytes {problem}")));
+        let mut range = offset..offset.saturating_add(size);
+        for (old, new_length) in &self.history {
+            if overlap(old, &range) {
+                return refuse("lands in a section that has been resized");
+            }
+            if range.start >= old.end {
+                let start = (range.start - length(old)).saturating_add(*new_length);
+                range = start..start.saturating_add(size);
+            }
+        }
+        if range.end > self.file.len() {
+            return refuse("runs past the end of the file");
+        }
+        if overlap(&self.section_table, &range) || overlap(&self.segment_table, &range) {
+            return refuse("lands in a header table");
+        }
+        self.file.overwrite(range.start, bytes);
+        Ok(())
+    }
+
+    pub(crate) fn set_flags(&mut self, flags: u32) {
+        self.file.overwrite(self.class().flags_offset(), flags.to_le_bytes().to_vec().into());
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Rope<'a>> {
+        if self.is_image && self.is_checked {
+            self.make_room()?;
+            self.close_annex()?;
+            self.cut()?;
+        }
+        if self.is_surveyed {
+            self.place_section_table()?;
+            self.write_tables()?;
+        }
+        Ok(self.file)
+    }
+
+    /// Runtimes take the end of the section header table for the end of the file, so it goes last.
+    fn place_section_table(&mut self) -> Result<()> {
+        let count = self.parts.iter().filter(|part| part.is_listed()).count();
+        let (old, size) = (self.section_table.clone(), count as u64 * u64::from(self.header.section_entry_size));
+        let is_overtaken = self.is_spliced && count > 0 && self.end_of_contents() > old.start;
+        if is_overtaken || size != length(&old) {
+            let mut table = self.file.slice(old.clone());
+            table.push_zeros(size - table.len());
+            self.section_table = 0..0;
+            self.splice(old, Rope::new())?;
+            let offset = self.append(table, self.class().word())?;
+            self.section_table = offset..offset + size;
+        }
+        Ok(())
+    }
+
+    fn write_tables(&mut self) -> Result<()> {
+        let (class, mut header) = (self.class(), self.header);
+        let segments: Vec<Segment> = self.entries.iter().map(|entry| self.updated(entry)).collect();
+        let listed = self.parts.iter().filter(|part| part.is_listed());
+        let mut sections: Vec<Section> = listed.map(|part| part.header).collect();
+        if !sections.is_empty() {
+            header.section_table_offset = self.section_table.start;
+            if header.section_count == 0 || sections.len() >= SHN_LORESERVE.into() {
+                (header.section_count, sections[0].size) = (0, sections.len() as u64);
+            } else {
+                header.section_count = sections.len() as u16;
+            }
+        }
+        if !segments.is_empty() {
+            (header.segment_table_offset, header.segment_count) = (self.segment_table.start, segments.len() as u16);
+        }
+        let segments = segments.iter().map(|segment| segment.encode(class));
+        self.write_table(self.segment_table.clone(), header.segment_entry_size, segments)?;
+        let sections = sections.iter().map(|section| section.encode(class));
+        self.write_table(self.section_table.clone(), header.section_entry_size, sections)?;
+        for (offset, bytes) in header.encode_tables()? {
+            self.file.overwrite(offset, bytes.into());
+        }
+        Ok(())
+    }
+
+    fn write_table(&mut self, at: Range<u64>, stride: u16, rows: impl Iterator<Item = Result<Vec<u8>>>) -> Result<()> {
+        let mut table = self.file.slice(at.clone()).to_vec();
+        for (index, row) in rows.enumerate() {
+            let row = row?;
+            table[index * usize::from(stride)..][..row.len()].copy_from_slice(&row);
+        }
+        self.file.overwrite(at.start, table.into());
+        Ok(())
+    }
+
+    /// A program header, made to fit what it describes.
+    fn updated(&self, entry: &Entry) -> Segment {
+        let mut segment = entry.header;
+        if let (Some(&first), Some(&last)) = (entry.parts.first(), entry.parts.last()) {
+            let first = &self.parts[first];
+            segment.offset = first.header.offset;
+            segment.file_size = self.parts[last].extent().end.saturating_sub(segment.offset);
+            if first.is_mapped {
+                segment.set_address(first.header.address);
+            }
+            if first.is_mapped || (segment.memory_size == entry.header.file_size && segment.memory_size != 0) {
+                segment.memory_size = segment.file_size;
+            }
+        } else if segment.kind == PT_PHDR && self.is_checked {
+            segment.file_size = length(&self.segment_table);
+            segment.memory_size = segment.file_size;
+        }
+        segment
+    }
+}

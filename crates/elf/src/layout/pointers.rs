@@ -1,0 +1,97 @@
+//! Updating the symbols and dynamic entries that point to a section when it moves.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::Layout;
+use super::replace::Group;
+use crate::abi::*;
+use crate::record::Fields;
+use crate::table::relocations;
+use crate::{Result, Section, Symbols};
+
+/// The dynamic entry through which a loader finds a section of this type.
+pub(super) fn dynamic_tag(kind: u32) -> Option<u64> {
+    Some(match kind {
+        SHT_DYNSYM => DT_SYMTAB,
+        SHT_STRTAB => DT_STRTAB,
+        SHT_HASH => DT_HASH,
+        SHT_GNU_HASH => DT_GNU_HASH,
+        SHT_GNU_VERSYM => DT_VERSYM,
+        SHT_GNU_VERDEF => DT_VERDEF,
+        SHT_GNU_VERNEED => DT_VERNEED,
+        _ => return None,
+    })
+}
+
+impl<'a> Layout<'a> {
+    /// The symbol tables. A file has at most one of each type.
+    pub(crate) fn symbol_tables(&self) -> Vec<Section<'a>> {
+        [SHT_SYMTAB, SHT_DYNSYM].iter().filter_map(|&kind| self.sections().find(|table| table.kind == kind)).collect()
+    }
+
+    pub(super) fn set_addresses(&mut self, group: &Group, address: u64) -> Result<()> {
+        let mut distances = HashMap::new();
+        for &(index, start) in &group.members {
+            let old = std::mem::replace(&mut self.parts[index].header.address, address + start);
+            let section = self.parts[index].header;
+            self.update_dynamic(&section, old)?;
+            if section.address != old && section.index == index {
+                distances.insert(index, section.address.wrapping_sub(old));
+            }
+        }
+        if distances.is_empty() {
+            return Ok(());
+        }
+        self.symbol_tables().iter().try_for_each(|table| self.update_symbols(table, &distances))
+    }
+
+    fn update_symbols(&mut self, table: &Section, distances: &HashMap<usize, u64>) -> Result<()> {
+        let class = self.class();
+        let extension =
+            self.sections().find(|other| other.kind == SHT_SYMTAB_SHNDX && other.link as usize == table.index);
+        let extended = extension.map(|extension| self.read(extension.index).to_vec()).unwrap_or_default();
+        let entries = self.read(table.index).to_vec();
+        let symbols = Symbols::unnamed(class, table.offset, &entries, &extended);
+        for symbol in symbols.iter() {
+            if let Some(distance) = symbols.section_index(&symbol)?.and_then(|index| distances.get(&index)) {
+                let offset = symbol.entry_offset - table.offset + class.symbol_value_offset();
+                self.write(table.index, offset, class.words(&[symbol.value.wrapping_add(*distance)])?);
+            }
+        }
+        Ok(())
+    }
+
+    fn update_dynamic(&mut self, section: &Section, old_address: u64) -> Result<()> {
+        let Some(pointer) = dynamic_tag(section.kind) else { return Ok(()) };
+        let Some(dynamic) = self.sections().find(|other| other.kind == SHT_DYNAMIC) else { return Ok(()) };
+        let (class, bytes) = (self.class(), self.read(dynamic.index).to_vec());
+        let entries = bytes.chunks_exact(2 * class.word() as usize).map(|entry| {
+            let mut fields = Fields(entry, class);
+            (fields.word(), fields.word())
+        });
+        let entries = entries.take_while(|&(tag, _)| tag != DT_NULL);
+        if !entries.clone().any(|entry| entry == (pointer, old_address)) {
+            return Ok(());
+        }
+        for (position, (tag, _)) in (0..).zip(entries) {
+            let value = match tag {
+                DT_STRSZ if pointer == DT_STRTAB => section.size,
+                tag if tag == pointer => section.address,
+                _ => continue,
+            };
+            self.write(dynamic.index, (2 * position + 1) * class.word(), class.words(&[value])?);
+        }
+        Ok(())
+    }
+
+    /// Whether a dynamic relocation writes to any of these addresses.
+    pub(super) fn is_relocated(&self, addresses: Range<u64>) -> bool {
+        self.sections().filter(|table| table.flags & SHF_ALLOC != 0).any(|table| {
+            self.class().relocation(table.kind).is_some_and(|size| {
+                let bytes = self.read(table.index).to_vec();
+                relocations(&bytes, self.class(), size, 0).any(|relocation| addresses.contains(&relocation.offset))
+            })
+        })
+    }
+}

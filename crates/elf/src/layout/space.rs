@@ -1,0 +1,135 @@
+//! Which bytes of the file are taken, and which are free.
+
+use std::ops::Range;
+
+use super::{Layout, Part};
+use crate::abi::*;
+use crate::{Error, Rope, Segment};
+
+pub(super) fn length(range: &Range<u64>) -> u64 {
+    range.end - range.start
+}
+
+/// Whether two ranges share a byte, or an empty one lies strictly inside the other.
+pub(super) fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
+    a.start < b.end && b.start < a.end
+}
+
+pub(super) fn contains(outer: &Range<u64>, inner: &Range<u64>) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
+}
+
+/// The stretches of `within` that lie between ranges sorted by their start.
+pub(super) fn gaps(within: Range<u64>, taken: impl IntoIterator<Item = Range<u64>>) -> Vec<Range<u64>> {
+    let (mut gaps, mut cursor) = (Vec::new(), within.start);
+    for range in taken.into_iter().chain(std::iter::once(within.end..within.end)) {
+        if cursor < range.start.min(within.end) {
+            gaps.push(cursor..range.start.min(within.end));
+        }
+        cursor = cursor.max(range.end);
+    }
+    gaps
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Owner {
+    Header,
+    SegmentTable,
+    SectionTable,
+    Part(usize),
+    /// A segment that is not a PT_LOAD and does not follow any part.
+    Entry(usize),
+}
+
+impl Layout<'_> {
+    /// Everything that has bytes in the file, by offset.
+    pub(super) fn occupants(&self) -> Vec<(Range<u64>, Owner)> {
+        let mut all = vec![
+            (0..self.class().header(), Owner::Header),
+            (self.segment_table.clone(), Owner::SegmentTable),
+            (self.section_table.clone(), Owner::SectionTable),
+        ];
+        all.extend(self.parts.iter().enumerate().map(|(index, part)| (part.extent(), Owner::Part(index))));
+        all.extend(self.loose_entries().map(|(index, extent)| (extent, Owner::Entry(index))));
+        all.retain(|(extent, _)| !extent.is_empty());
+        all.sort_by_key(|(extent, _)| extent.start);
+        all
+    }
+
+    pub(super) fn occupied(&self) -> impl Iterator<Item = Range<u64>> + use<> {
+        self.occupants().into_iter().map(|(extent, _)| extent)
+    }
+
+    /// The segments that claim bytes of their own accord, such as PT_GNU_RELRO.
+    pub(super) fn loose_entries(&self) -> impl Iterator<Item = (usize, Range<u64>)> {
+        self.entries.iter().enumerate().filter_map(|(index, entry)| {
+            let is_loose = entry.parts.is_empty() && !matches!(entry.header.kind, PT_NULL | PT_LOAD | PT_PHDR);
+            (is_loose && entry.header.file_size > 0).then(|| (index, entry.header.extent()))
+        })
+    }
+
+    /// An error about an occupant.
+    pub(super) fn blame(&self, owner: Owner, problem: &str) -> Error {
+        match owner {
+            Owner::Header => Error::at(0, format!("the ELF header {problem}")),
+            Owner::SegmentTable => {
+                Error::at(self.header.segment_table_offset, format!("the program header table {problem}"))
+            }
+            Owner::SectionTable => {
+                Error::at(self.header.section_table_offset, format!("the section header table {problem}"))
+            }
+            Owner::Part(index) => match &self.parts[index] {
+                part if part.is_listed() => part.header.error(problem),
+                part => Error::at(part.header.header_offset, format!("the data of a segment {problem}")),
+            },
+            Owner::Entry(index) => self.entries[index].header.error(problem),
+        }
+    }
+
+    pub(super) fn loads(&self) -> impl DoubleEndedIterator<Item = &Segment> {
+        self.entries.iter().map(|entry| &entry.header).filter(|segment| segment.kind == PT_LOAD)
+    }
+
+    /// The file ranges of the PT_LOADs that have any.
+    pub(super) fn loaded(&self) -> impl Iterator<Item = Range<u64>> {
+        self.loads().map(Segment::extent).filter(|extent| !extent.is_empty())
+    }
+
+    /// The PT_LOAD that brings a part to its address.
+    pub(super) fn load_of(&self, part: &Part) -> Option<&Segment> {
+        let bias = part.header.address.wrapping_sub(part.header.offset);
+        self.loads()
+            .find(|load| contains(&load.extent(), &part.extent()) && load.address.wrapping_sub(load.offset) == bias)
+    }
+
+    pub(super) fn is_zero(&self, range: &Range<u64>) -> bool {
+        self.file.slice(range.clone()).leading_zeros() == length(range)
+    }
+
+    pub(super) fn zero(&mut self, range: Range<u64>) {
+        if !range.is_empty() {
+            self.file.overwrite(range.start, Rope::zeros(length(&range)));
+        }
+    }
+
+    /// Where the unclaimed zeros that begin at `from` end. They never cross the edge of a PT_LOAD.
+    pub(super) fn free_end(&self, from: u64) -> u64 {
+        let taken = self.occupied().filter(|extent| extent.end > from).map(|extent| extent.start.max(from));
+        let edges = self.loaded().flat_map(|extent| [extent.start, extent.end]).filter(|&edge| edge >= from);
+        from + self.file.slice(from..taken.chain(edges).min().unwrap_or(u64::MAX)).leading_zeros()
+    }
+
+    /// Where the unclaimed zeros that end at `to` begin, outside any PT_LOAD.
+    pub(super) fn free_start(&self, to: u64) -> u64 {
+        let before = self.occupied().chain(self.loaded()).filter(|extent| extent.start < to);
+        let start = before.map(|extent| extent.end.min(to)).max().unwrap_or(to);
+        if self.is_zero(&(start..to)) { start } else { to }
+    }
+
+    /// The end of everything but the section header table. Empty sections count, as they do for runtimes.
+    pub(super) fn end_of_contents(&self) -> u64 {
+        let others = self.occupants().into_iter().filter(|(_, owner)| *owner != Owner::SectionTable);
+        let extents = others.map(|(extent, _)| extent).chain(self.loaded()).chain(self.parts.iter().map(Part::extent));
+        extents.map(|extent| extent.end).filter(|&end| end <= self.file.len()).max().unwrap_or(0)
+    }
+}

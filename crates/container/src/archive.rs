@@ -1,20 +1,41 @@
 //! Static archives (`ar`), ocloc's included.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
-use object::read::archive::ArchiveFile;
+use hsaco_elf::Rope;
+use object::read::archive::{ArchiveFile, ArchiveKind};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, bail};
 use crate::fields::{disjoint, span};
+use crate::rewrite::{self, Part, take_last};
 use crate::scan::{self, Batches, boxed};
 use crate::source::{Source, check_path};
 
 pub(crate) const MAGIC: &[u8] = b"!<arch>\n";
 pub(crate) const THIN_MAGIC: &[u8] = b"!<thin>\n";
 
+const HEADER_SIZE: usize = 60;
+const NAME_FIELD: Range<usize> = 0..16;
+const SIZE_FIELD: Range<usize> = 48..58;
+/// ocloc starts each binary at a multiple of this, by putting a member `pad_N` in front.
+const OCLOC_ALIGN: u64 = 8;
+
 struct Member<'a> {
     name: &'a [u8],
     data: Range<usize>,
+}
+
+impl Member<'_> {
+    /// Not so in a BSD archive, where the name may lie between header and data.
+    fn header(&self) -> Range<usize> {
+        self.data.start - HEADER_SIZE..self.data.start
+    }
+
+    fn is_pad(&self) -> bool {
+        let is_number = |text: &[u8]| !text.is_empty() && text.iter().all(u8::is_ascii_digit);
+        self.name.strip_prefix(b"pad_").is_some_and(is_number) && self.data.len() as u64 <= OCLOC_ALIGN
+    }
 }
 
 fn damaged(error: object::Error) -> Error {
@@ -46,4 +67,102 @@ pub(crate) fn batches<'a>(source: Source<'a>) -> Result<Batches<'a>> {
     let members: Vec<_> = members.into_iter().map(|member| member.map(owned)).collect();
     let member = move |member: Result<(String, _)>| member.and_then(|(name, data)| source.slice(data).named(&name));
     Ok(boxed(members.into_iter().map(member).flat_map(scan::member)))
+}
+
+/// The archive with its members put together from the parts. One that comes out empty is removed.
+pub(crate) fn assemble<'a>(old: &'a [u8], mut parts: Vec<Part<'a>>) -> Result<Rope<'a>> {
+    let archive = ArchiveFile::parse(old).map_err(damaged)?;
+    let mut members = members(&archive, old.len()).collect::<Result<Vec<_>>>()?;
+    members.sort_by_key(|member| member.data.start);
+    let mut new = Vec::new();
+    for member in members.into_iter().rev() {
+        let contents = rewrite::assemble(&old[member.data.clone()], take_last(&mut parts, member.data.start));
+        new.push((contents.map_err(|error| error.in_member(Some(&String::from_utf8_lossy(member.name))))?, member));
+    }
+    new.reverse();
+
+    if new.iter().all(|(contents, member)| contents.len() == member.data.len() as u64) {
+        let mut file = Rope::from(old);
+        new.into_iter().for_each(|(contents, member)| file.overwrite(member.data.start as u64, contents));
+        return Ok(file);
+    }
+    let has_inline_name = |member: &Member<'_>| !old[member.header()].ends_with(b"`\n");
+    if !matches!(archive.kind(), ArchiveKind::Unknown | ArchiveKind::Gnu | ArchiveKind::Gnu64)
+        || new.iter().any(|(_, member)| has_inline_name(member))
+    {
+        bail!("members can change size only in a GNU archive: convert it with `llvm-ar --format=gnu qL NEW OLD`");
+    }
+    let (mut file, offsets) = lay_out(old, new)?;
+    if let Some(index) = symbol_index(old, &archive, &offsets)? {
+        file.overwrite((MAGIC.len() + HEADER_SIZE) as u64, index.into());
+    }
+    Ok(file)
+}
+
+/// The members one after another, and the new offset of each one's header by the old.
+fn lay_out<'a>(old: &'a [u8], members: Vec<(Rope<'a>, Member<'_>)>) -> Result<(Rope<'a>, HashMap<u64, u64>)> {
+    let pad_header = members.iter().find(|(_, member)| member.is_pad()).map(|(_, pad)| &old[pad.header()]);
+    // The symbol index and the table of long names come before the first member.
+    let mut file = Rope::from(&old[..members.first().map_or(old.len(), |(_, first)| first.header().start)]);
+    let (mut offsets, mut pads) = (HashMap::new(), 0);
+    for (contents, member) in members {
+        if member.is_pad() || (contents.is_empty() && !member.data.is_empty()) {
+            continue;
+        }
+        let data_start = file.len() + HEADER_SIZE as u64;
+        if let Some(header) = pad_header.filter(|_| !data_start.is_multiple_of(OCLOC_ALIGN)) {
+            let mut header = header.to_vec();
+            set_field(&mut header[NAME_FIELD], &format!("pad_{pads}/"))?;
+            let size = OCLOC_ALIGN - (data_start + HEADER_SIZE as u64) % OCLOC_ALIGN;
+            append(&mut file, header, vec![b' '; size as usize].into())?;
+            pads += 1;
+        }
+        offsets.insert(member.header().start as u64, file.len());
+        append(&mut file, old[member.header()].to_vec(), contents)?;
+    }
+    Ok((file, offsets))
+}
+
+fn append<'a>(file: &mut Rope<'a>, mut header: Vec<u8>, contents: Rope<'a>) -> Result<()> {
+    set_field(&mut header[SIZE_FIELD], &contents.len().to_string())?;
+    let padding = &b"\n"[..(contents.len() % 2) as usize];
+    [header.into(), contents, padding.into()].into_iter().for_each(|piece| file.append(piece));
+    Ok(())
+}
+
+fn set_field(field: &mut [u8], text: &str) -> Result<()> {
+    if text.len() > field.len() {
+        bail!("{text} does not fit the {} characters that an archive header has for it", field.len());
+    }
+    field.fill(b' ');
+    field[..text.len()].copy_from_slice(text.as_bytes());
+    Ok(())
+}
+
+/// The contents of the symbol index for the new offsets, without removed members and as long as before.
+fn symbol_index(old: &[u8], archive: &ArchiveFile<'_>, offsets: &HashMap<u64, u64>) -> Result<Option<Vec<u8>>> {
+    let Some(symbols) = archive.symbols().map_err(damaged)? else { return Ok(None) };
+    let width = match &old[MAGIC.len()..] {
+        first if first.starts_with(b"/SYM64/") => 8,
+        first if first.starts_with(b"/ ") => 4,
+        _ => return Ok(None),
+    };
+    let (mut numbers, mut names, mut old_size) = (vec![0], Vec::new(), width);
+    for symbol in symbols {
+        let symbol = symbol.map_err(damaged)?;
+        old_size += width + symbol.name().len() + 1;
+        if let Some(&offset) = offsets.get(&symbol.offset().0) {
+            numbers[0] += 1;
+            numbers.push(offset);
+            names.extend(symbol.name().iter().chain(&[0]));
+        }
+    }
+    if width == 4 && numbers.iter().any(|&number| number > u32::MAX.into()) {
+        bail!("the archive would outgrow the 4 GiB that its symbol index can address");
+    }
+    let mut index: Vec<u8> =
+        numbers.iter().flat_map(|number| number.to_be_bytes().into_iter().skip(8 - width)).collect();
+    index.append(&mut names);
+    index.resize(old_size, 0);
+    Ok(Some(index))
 }

@@ -8,8 +8,9 @@ use hsaco_target::TargetId;
 
 use crate::ccob::{self, Compression};
 use crate::error::{Result, bail};
-use crate::fields::{Fields, disjoint, span};
+use crate::fields::{Fields, disjoint, repeated, span, words};
 use crate::id;
+use crate::rewrite::{Edit, Edits, in_place};
 
 pub(crate) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 /// What clang aligns payloads and bundles to.
@@ -75,23 +76,46 @@ fn check(rows: &[(Vec<u8>, Rope<'_>)], old: &[Row<'_>]) -> Result<()> {
     Ok(())
 }
 
-fn repeated<'a>(ids: impl Iterator<Item = &'a [u8]>) -> impl Iterator<Item = &'a [u8]> {
-    let mut seen = HashSet::new();
-    ids.filter(move |id| !seen.insert(*id))
-}
-
 fn write<'a>(rows: Vec<(Vec<u8>, Rope<'a>)>, align: u64) -> Rope<'a> {
     let mut table = [MAGIC, &(rows.len() as u64).to_le_bytes()].concat();
     let mut bundle = Rope::new();
     bundle.push_zeros(table_size(rows.iter().map(|(id, _)| id.as_slice())));
     for (id, payload) in rows {
         bundle.pad_to(align);
-        table.extend([bundle.len(), payload.len(), id.len() as u64].into_iter().flat_map(u64::to_le_bytes));
+        table.extend(words([bundle.len(), payload.len(), id.len() as u64]));
         table.extend(id);
         bundle.append(payload);
     }
     bundle.overwrite(0, table.into());
     bundle
+}
+
+/// A bundle with the edits made. Rows keep their order, and payloads their alignment.
+pub(crate) fn edit<'a>(old: &'a [u8], mut edits: Edits<'a>) -> Result<Rope<'a>> {
+    const ELF_ALIGN: u64 = 8;
+    let table = Table::parse(old, old.len())?;
+    let ranges: Vec<_> = table.rows.iter().map(|row| row.range.clone()).collect();
+    if let Some(bundle) = in_place(old, &ranges, &edits) {
+        return Ok(bundle);
+    }
+    let (mut rows, mut added) = (Vec::new(), Vec::new());
+    for (slot, row) in table.rows.iter().enumerate() {
+        let kept = || (row.id.to_vec(), Rope::from(&old[row.range.clone()]));
+        match edits.remove(&slot) {
+            None => rows.push(kept()),
+            Some(Edit::Remove) => {}
+            Some(Edit::Replace(payload, None)) => rows.push((row.id.to_vec(), payload)),
+            Some(Edit::Replace(payload, Some(target))) => rows.push((id::relabel(row.id, &target)?, payload)),
+            Some(Edit::Add(payload, target)) => {
+                rows.push(kept());
+                added.push((id::relabel(row.id, &target)?, payload));
+            }
+        }
+    }
+    rows.append(&mut added);
+    check(&rows, &table.rows)?;
+    let offsets = ranges.iter().fold(ALIGN, |bits, range| bits | range.start as u64);
+    Ok(write(rows, ELF_ALIGN.max(1 << offsets.trailing_zeros())))
 }
 
 /// A bundle as clang writes it for HIP: an empty host entry, `hipv4` ids, and payloads aligned to 4096 bytes.

@@ -1,10 +1,13 @@
 //! A run of bundles, plain or compressed, with zeros between: a `.hip_fatbin` section or a bundle file.
 
+use hsaco_elf::Rope;
+
 use crate::batch::{Batch, BundleInfo, Form};
 use crate::bundle::{self, ALIGN, MAX_READ_TABLE_SIZE, Table};
 use crate::ccob::{self, Compression, Header};
 use crate::error::{Error, Result, bail};
 use crate::fields::skip_zeros;
+use crate::rewrite::Part;
 use crate::source::Source;
 
 /// How often the walk looks for another bundle after losing its way. Each try may read to the end of the run.
@@ -78,4 +81,34 @@ fn batch<'a>(source: Source<'a>, form: Form, table: &Table<'_>, compression: Opt
         batch.push_labelled(slot, row.range.clone(), row.id);
     }
     batch
+}
+
+/// The run with every bundle at its old offset, if each fits before the next. What a bundle frees becomes zeros.
+pub(crate) fn keep_places<'a>(old: &'a [u8], bundles: &[Part<'a>]) -> Option<Rope<'a>> {
+    let mut run = Rope::from(old);
+    for (index, bundle) in bundles.iter().enumerate() {
+        let Some(mut new) = bundle.new.clone() else { continue };
+        let room = bundles.get(index + 1).map_or(old.len(), |next| next.range.start) - bundle.range.start;
+        new.push_zeros((room as u64).checked_sub(new.len())?);
+        run.overwrite(bundle.range.start as u64, new);
+    }
+    Some(run)
+}
+
+/// The bundles one after another, and where each starts.
+pub(crate) fn pack<'a>(old: &'a [u8], bundles: &[Part<'a>], align: u64) -> (Rope<'a>, Vec<u64>) {
+    let mut run = Rope::new();
+    let mut starts = Vec::new();
+    for bundle in bundles {
+        run.pad_to(align);
+        starts.push(run.len());
+        run.append(bundle.new.clone().unwrap_or_else(|| old[bundle.range.clone()].into()));
+    }
+    (run, starts)
+}
+
+/// A bundle file. It gets no new padding at its end, which readers of compressed bundles take for damage.
+pub(crate) fn assemble<'a>(old: &'a [u8], bundles: &[Part<'a>]) -> Rope<'a> {
+    let in_place = bundles.iter().all(Part::keeps_size).then(|| keep_places(old, bundles)).flatten();
+    in_place.unwrap_or_else(|| pack(old, bundles, ALIGN).0)
 }

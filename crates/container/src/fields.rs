@@ -1,5 +1,7 @@
 //! Little-endian fields and ranges, checked against the bytes that hold them.
 
+use std::collections::HashSet;
+use std::hash::Hash;
 use std::ops::Range;
 
 use crate::error::{Error, Result, bail};
@@ -67,4 +69,15 @@ pub(crate) fn disjoint(ranges: impl IntoIterator<Item = Range<usize>>, what: &st
 /// The first position from `start` on that holds no padding.
 pub(crate) fn skip_zeros(bytes: &[u8], start: usize) -> Option<usize> {
     Some(start + bytes.get(start..)?.iter().position(|&byte| byte != 0)?)
+}
+
+/// The items that occurred before.
+pub(crate) fn repeated<T: Copy + Eq + Hash>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+    let mut seen = HashSet::new();
+    items.filter(move |&item| !seen.insert(item))
+}
+
+/// The bytes of 64-bit fields.
+pub(crate) fn words<const N: usize>(values: [u64; N]) -> impl Iterator<Item = u8> {
+    values.into_iter().flat_map(u64::to_le_bytes)
 }

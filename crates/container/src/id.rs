@@ -2,6 +2,8 @@
 
 use hsaco_target::TargetId;
 
+use crate::error::{Result, bail};
+
 /// What clang writes for the host. HIP never reads it, but clang-offload-bundler expects one.
 pub(crate) const HOST: &str = "host-x86_64-unknown-linux-gnu-";
 
@@ -15,10 +17,18 @@ pub(crate) fn is_entry(id: &[u8], size: usize) -> bool {
 }
 
 /// Where the target id starts. Counting dashes will not do: triples come with three parts or four.
-pub(crate) fn target_start(id: &[u8]) -> Option<usize> {
+fn target_start(id: &[u8]) -> Option<usize> {
     Some(id.windows(4).position(|window| window == b"-gfx")? + 1)
 }
 
 pub(crate) fn target(id: &[u8]) -> Option<TargetId> {
     str::from_utf8(&id[target_start(id)?..]).ok()?.parse().ok()
+}
+
+/// The same kind and triple with another target.
+pub(crate) fn relabel(id: &[u8], target: &TargetId) -> Result<Vec<u8>> {
+    match target_start(id) {
+        Some(start) => Ok([&id[..start], target.to_string().as_bytes()].concat()),
+        None => bail!("the id {} names no processor that {target} could replace", String::from_utf8_lossy(id)),
+    }
 }

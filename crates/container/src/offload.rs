@@ -3,24 +3,53 @@
 use std::ffi::CStr;
 use std::ops::Range;
 
+use hsaco_elf::Rope;
+use hsaco_target::TargetId;
+
 use crate::batch::{Batch, Form};
 use crate::error::{Error, Result, bail};
-use crate::fields::{Fields, disjoint, skip_zeros, span};
+use crate::fields::{Fields, disjoint, repeated, skip_zeros, span, words};
+use crate::rewrite::{Edit, Edits, in_place};
 use crate::source::Source;
 
 pub(crate) const MAGIC: &[u8] = &[0x10, 0xff, 0x10, 0xad];
 const HEADER_SIZE: u64 = 32;
+const ENTRY_SIZE: u64 = 40;
+const ALIGN: u64 = 8;
 const ARCH: &[u8] = b"arch";
 /// Images may share strings, but reading them must not cost more than this many times the blob's size.
 const MAX_SHARING: usize = 8;
 
-#[derive(Clone)]
 struct Image<'a> {
     /// The image kind, the offload kind and the flags.
     kinds: [u8; 8],
     strings: Vec<(&'a [u8], &'a [u8])>,
     /// Where the payload lies in the run.
     range: Range<usize>,
+}
+
+impl Image<'_> {
+    fn target(&self) -> Option<TargetId> {
+        str::from_utf8(self.strings.iter().find(|(key, _)| *key == ARCH)?.1).ok()?.parse().ok()
+    }
+
+    fn with<'a>(&self, payload: Rope<'a>, target: Option<&TargetId>) -> NewImage<'a> {
+        let mut strings: Vec<_> = self.strings.iter().map(|(key, value)| (key.to_vec(), value.to_vec())).collect();
+        if let Some(target) = target {
+            let arch = (ARCH.to_vec(), target.to_string().into_bytes());
+            match strings.iter_mut().find(|(key, _)| key == ARCH) {
+                Some(old) => *old = arch,
+                None => strings.push(arch),
+            }
+        }
+        NewImage { kinds: self.kinds, strings, payload }
+    }
+}
+
+struct NewImage<'a> {
+    kinds: [u8; 8],
+    strings: Vec<(Vec<u8>, Vec<u8>)>,
+    payload: Rope<'a>,
 }
 
 struct Blob<'a> {
@@ -106,9 +135,93 @@ pub(crate) fn batches<'a>(source: Source<'a>) -> Vec<Result<Batch<'a>>> {
     let mut error = None;
     let whole = blobs(source.bytes()).map_while(|blob| blob.map_err(|damage| error = Some(damage)).ok());
     for (slot, image) in whole.flat_map(|blob| blob.images).enumerate().filter(|(_, image)| !image.range.is_empty()) {
-        let arch = image.strings.iter().find(|(key, _)| *key == ARCH);
-        let target = arch.and_then(|(_, value)| str::from_utf8(value).ok()?.parse().ok());
-        batch.push(slot, image.range, None, target);
+        batch.push(slot, image.range.clone(), None, image.target());
     }
     (!batch.entries.is_empty()).then_some(Ok(batch)).into_iter().chain(error.map(Err)).collect()
+}
+
+/// A run with the edits made. A blob that none of them touches is copied, and an added image gets its own.
+pub(crate) fn edit<'a>(old: &'a [u8], mut edits: Edits<'a>) -> Result<Rope<'a>> {
+    let blobs = blobs(old).collect::<Result<Vec<_>>>()?;
+    let images: Vec<_> = blobs.iter().flat_map(|blob| &blob.images).collect();
+    if let Some(run) = in_place(old, &images.iter().map(|image| image.range.clone()).collect::<Vec<_>>(), &edits) {
+        return Ok(run);
+    }
+    check_targets(&images, &edits)?;
+    let (mut run, mut added, mut first_slot) = (Rope::new(), Rope::new(), 0);
+    for blob in &blobs {
+        let (mut kept, mut is_changed) = (Vec::new(), false);
+        for (slot, image) in (first_slot..).zip(&blob.images) {
+            let edit = edits.remove(&slot);
+            is_changed |= matches!(edit, Some(Edit::Remove | Edit::Replace(..)));
+            let unchanged = || image.with(old[image.range.clone()].into(), None);
+            match edit {
+                None => kept.push(unchanged()),
+                Some(Edit::Remove) => {}
+                Some(Edit::Replace(payload, target)) => kept.push(image.with(payload, target.as_ref())),
+                Some(Edit::Add(payload, target)) => {
+                    kept.push(unchanged());
+                    added.append(write(blob.version, vec![image.with(payload, Some(&target))]));
+                }
+            }
+        }
+        first_slot += blob.images.len();
+        if !is_changed {
+            run.append(old[blob.range.clone()].into());
+        } else if !kept.is_empty() {
+            run.append(write(blob.version, kept));
+        }
+        run.pad_to(ALIGN);
+    }
+    run.append(added);
+    Ok(run)
+}
+
+/// Refuses a new label that another image has, unless the run had several for one target anyway, as after `ld -r`.
+fn check_targets(images: &[&Image<'_>], edits: &Edits<'_>) -> Result<()> {
+    let old: Vec<_> = images.iter().map(|image| image.target()).collect();
+    let new = old.iter().enumerate().flat_map(|(slot, old)| match edits.get(&slot) {
+        None | Some(Edit::Replace(_, None)) => [old.as_ref(), None],
+        Some(Edit::Remove) => [None, None],
+        Some(Edit::Replace(_, Some(target))) => [Some(target), None],
+        Some(Edit::Add(_, target)) => [old.as_ref(), Some(target)],
+    });
+    match repeated(new.flatten()).next() {
+        Some(target) if repeated(old.iter().flatten()).next().is_none() => bail!("two images would be for {target}"),
+        _ => Ok(()),
+    }
+}
+
+/// A blob in LLVM's order: header, entries, string tables, strings, payloads.
+fn write(version: u32, images: Vec<NewImage<'_>>) -> Rope<'_> {
+    let count = images.len() as u64;
+    let rows_at = HEADER_SIZE + count * ENTRY_SIZE;
+    let text_at =
+        rows_at + images.iter().map(|image| image.strings.len() * string_row_size(version)).sum::<usize>() as u64;
+    let (mut rows, mut text, mut first_rows) = (Vec::new(), Vec::new(), Vec::new());
+    for image in &images {
+        first_rows.push(rows_at + rows.len() as u64);
+        for (key, value) in &image.strings {
+            let key_at = text_at + text.len() as u64;
+            let row = words([key_at, key_at + key.len() as u64 + 1, value.len() as u64]);
+            rows.extend(row.take(string_row_size(version)));
+            text.extend([key, &[0][..], value, &[0]].concat());
+        }
+    }
+
+    let mut blob = Rope::new();
+    blob.push_zeros(rows_at);
+    blob.append([rows, text].concat().into());
+    let mut entries = Vec::new();
+    for (image, first_row) in images.into_iter().zip(first_rows) {
+        blob.pad_to(ALIGN);
+        entries.extend(image.kinds);
+        entries.extend(words([first_row, image.strings.len() as u64, blob.len(), image.payload.len()]));
+        blob.append(image.payload);
+    }
+    blob.pad_to(ALIGN);
+    let mut front = [MAGIC, &version.to_le_bytes()].concat();
+    front.extend(words([blob.len(), HEADER_SIZE, if version == 1 { ENTRY_SIZE } else { count }]).chain(entries));
+    blob.overwrite(0, front.into());
+    blob
 }

@@ -3,6 +3,8 @@
 //! A test that runs a reference tool or opens a file in `real/` is marked `#[ignore]`, so `cargo test` needs
 //! nothing installed. `.ci/run` runs those too, and there a missing tool fails the test.
 
+pub mod hip;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

@@ -195,7 +195,7 @@ impl<'a> Layout<'a> {
             let mut table = self.file.slice(old.clone());
             table.push_zeros(size - table.len());
             self.section_table = 0..0;
-            self.splice(old, Rope::new())?;
+            self.splice(self.free_start(old.start)..old.end, Rope::new())?;
             let offset = self.append(table, self.class().word())?;
             self.section_table = offset..offset + size;
         }

@@ -1,5 +1,7 @@
 //! Pairing note sections with PT_NOTE segments.
 
+use std::ops::Range;
+
 use super::space::{Owner, gaps, overlap};
 use super::{Entry, Layout, Part, UNLISTED};
 use crate::abi::*;
@@ -48,9 +50,7 @@ impl Layout<'_> {
             let mut extent = header.extent();
             (header.address, header.physical_address, header.memory_size) = (0, 0, 0);
             for index in std::mem::replace(stale, parts) {
-                extent = self.parts[index].extent();
-                self.parts[index] =
-                    Part { header: Section { index: UNLISTED, ..Section::default() }, ..Part::default() };
+                extent = self.forget(index);
             }
             if extent.end <= self.file.len() {
                 gaps(extent, self.occupied()).into_iter().for_each(|gap| self.zero(gap));
@@ -58,6 +58,12 @@ impl Layout<'_> {
         }
         self.find_movable_parts();
         Ok(true)
+    }
+
+    /// Drops a part that no section header lists, and returns the bytes that it claimed.
+    fn forget(&mut self, index: usize) -> Range<u64> {
+        let header = Section { index: UNLISTED, ..Section::default() };
+        std::mem::replace(&mut self.parts[index], Part { header, ..Part::default() }).extent()
     }
 
     /// The one part that holds the notes of the PT_NOTE that had this index.
@@ -88,15 +94,18 @@ impl Layout<'_> {
         let index = self.parts.len();
         self.parts.push(Part { header, is_mapped: self.is_image, is_movable: self.is_image, ..Part::default() });
         if self.is_image {
-            // Removing a note section with objcopy leaves an empty PT_NOTE behind.
+            // Removing a note section with objcopy leaves its PT_NOTE behind, empty or over zeros.
             let is_unused = |entry: &Entry| {
-                let is_void = |&part: &usize| !self.parts[part].is_listed() && self.parts[part].header.size == 0;
-                entry.header.kind == PT_NOTE && entry.header.file_size == 0 && entry.parts.iter().all(is_void)
+                let is_blank = |part: &Part| !part.is_listed() && part.lifted.is_none() && self.is_zero(&part.extent());
+                entry.header.kind == PT_NOTE && matches!(entry.parts[..], [part] if is_blank(&self.parts[part]))
             };
             let header = Segment { index: UNLISTED, kind: PT_NOTE, flags: PF_R, align: 4, ..Segment::default() };
             let entry = Entry { header, parts: vec![index] };
             match self.entries.iter().position(is_unused) {
-                Some(unused) => self.entries[unused] = entry,
+                Some(unused) => {
+                    let stale = std::mem::replace(&mut self.entries[unused], entry).parts[0];
+                    self.forget(stale);
+                }
                 None => self.entries.push(entry),
             }
         }

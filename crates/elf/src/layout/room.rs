@@ -5,10 +5,6 @@ use super::{Entry, Layout};
 use crate::abi::*;
 use crate::{Error, Result};
 
-/// The most entries left free for patchelf, which adds one, and another for each note. It looks for sections in
-/// its way by index, and so overlooks those that follow one that has moved.
-const MAX_SPARE: usize = 8;
-
 impl Layout<'_> {
     fn stride(&self) -> u64 {
         self.header.segment_entry_size.into()
@@ -46,6 +42,14 @@ impl Layout<'_> {
         entry.header.kind == PT_NULL || entry.header.kind == PT_GNU_STACK && self.header.machine == EM_AMDGPU
     }
 
+    /// The entries to leave free for patchelf, which adds one, and another for each note. In ET_DYN it looks for
+    /// sections in its way by index, and so overlooks those after one that has moved. In ET_EXEC it would put
+    /// `.dynamic` into any large gap, although that is read-only.
+    fn spare(&self) -> usize {
+        let notes = self.parts.iter().filter(|part| part.header.kind == SHT_NOTE).count();
+        if self.header.kind == ET_DYN { 1 + notes } else { 0 }
+    }
+
     pub(super) fn has_room_for_annex(&self) -> bool {
         let needed = self.entries.iter().filter(|entry| !self.is_expendable(entry)).count() + 1;
         self.plan(needed).1 >= needed
@@ -60,8 +64,7 @@ impl Layout<'_> {
         let splits = self.wanted_splits();
         if self.entries.len() + splits > self.capacity() {
             let needed = self.entries.len() + usize::from(self.annex().is_none());
-            let notes = self.sections().filter(|section| section.kind == SHT_NOTE).count();
-            let (parts, capacity) = self.plan(needed + splits + MAX_SPARE.min(notes + 1));
+            let (parts, capacity) = self.plan(needed + splits + self.spare());
             if !parts.is_empty() && (self.is_annex_open || capacity >= needed + splits.min(1)) {
                 self.open_annex();
                 for index in parts {

@@ -135,6 +135,7 @@ impl Layout<'_> {
         }
         let mut others = self.occupants().into_iter().filter(|(_, other)| !matches!(other, Owner::Entry(_)));
         match others.find(|(range, other)| *other != owner && overlap(range, &extent)) {
+            Some((range, other)) if range.end > self.file.len() => self.check_alone(other, range),
             Some((range, _)) => Err(self.blame(owner, &format!("overlaps other data at {:#x}", range.start))),
             None => Ok(()),
         }

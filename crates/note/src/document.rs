@@ -1,0 +1,106 @@
+use std::borrow::Cow;
+
+use crate::msgpack::{self, Reader};
+use crate::yaml::{self, Quoting};
+use crate::{Error, Metadata, Value, json, v2};
+
+/// Metadata as it is stored: MessagePack, or the YAML of code object v2.
+#[derive(Clone, Debug)]
+pub struct Document<'a> {
+    source: &'a [u8],
+    /// Of `source` in its file.
+    offset: u64,
+    yaml: Option<Box<Yaml<'a>>>,
+}
+
+#[derive(Clone, Debug)]
+struct Yaml<'a> {
+    /// The source without the NULs that may end it.
+    text: &'a str,
+    value: Value,
+    /// The same under the keys of later versions, in MessagePack, for the views.
+    translated: Vec<u8>,
+}
+
+impl<'a> Document<'a> {
+    /// A document in MessagePack. Nothing is read until it is asked for.
+    pub fn from_msgpack(bytes: &'a [u8]) -> Self {
+        Self { source: bytes, offset: 0, yaml: None }
+    }
+
+    /// A document in YAML.
+    pub fn from_yaml(bytes: &'a [u8]) -> Result<Self, Error> {
+        let text =
+            str::from_utf8(bytes).map_err(|error| Error::at(error.valid_up_to(), "the YAML text is not UTF-8"))?;
+        let text = text.trim_end_matches('\0');
+        let value = yaml::parse_one(text)?.value;
+        let translated = v2::to_v3(&value).to_msgpack();
+        Ok(Self { source: bytes, offset: 0, yaml: Some(Box::new(Yaml { text, value, translated })) })
+    }
+
+    pub(crate) fn within(self, offset: u64) -> Self {
+        Self { offset, ..self }
+    }
+
+    /// Whether the document is stored as YAML.
+    pub fn is_yaml(&self) -> bool {
+        self.yaml.is_some()
+    }
+
+    /// Typed views of the root and the kernels. They show a v2 document under the keys of later versions.
+    pub fn view(&self) -> Result<Metadata<'_>, Error> {
+        Metadata::read(self.yaml.as_ref().map_or(self.source, |yaml| &yaml.translated))
+            .map_err(|error| error.within(self.offset))
+    }
+
+    /// An owned copy, under the document's own keys.
+    pub fn to_value(&self) -> Result<Value, Error> {
+        match &self.yaml {
+            Some(yaml) => Ok(yaml.value.clone()),
+            None => Value::from_msgpack(self.source).map_err(|error| error.within(self.offset)),
+        }
+    }
+
+    /// The stored form of a changed copy. What is unchanged keeps its bytes: order, widths, layout and padding.
+    pub fn encode(&self, value: &Value) -> Result<Vec<u8>, Error> {
+        let (mut out, padding) = match &self.yaml {
+            Some(yaml) => (yaml::patch(yaml.text, value)?, &self.source[yaml.text.len()..]),
+            None => {
+                let (mut out, mut reader) = (Vec::with_capacity(self.source.len()), Reader::new(self.source));
+                msgpack::rewrite(&mut out, &mut reader, &self.to_value()?, value)?;
+                (out, reader.rest())
+            }
+        };
+        out.extend_from_slice(padding);
+        Ok(out)
+    }
+
+    /// The document in MessagePack, without padding.
+    pub fn to_msgpack(&self) -> Result<Cow<'a, [u8]>, Error> {
+        if let Some(yaml) = &self.yaml {
+            return Ok(yaml.value.to_msgpack().into());
+        }
+        let mut reader = Reader::new(self.source);
+        reader.skip().map_err(|error| error.within(self.offset))?;
+        Ok(reader.since(0).into())
+    }
+
+    /// Appends the document as YAML that any reader takes the same way, between `---` and `...`.
+    pub fn write_yaml(&self, out: &mut Vec<u8>) -> Result<(), Error> {
+        self.write(out, |out, msgpack| yaml::write(out, msgpack, Quoting::Portable))
+    }
+
+    /// Appends the document as indented JSON. Keys become text, and binary values hexadecimal text.
+    pub fn write_json(&self, out: &mut Vec<u8>) -> Result<(), Error> {
+        self.write(out, |out, msgpack| json::write(out, msgpack, json::Layout::Indented).map(|()| out.push(b'\n')))
+    }
+
+    fn write(&self, out: &mut Vec<u8>, write: fn(&mut Vec<u8>, &[u8]) -> Result<(), Error>) -> Result<(), Error> {
+        let length = out.len();
+        let msgpack = self.yaml.as_ref().map_or(Cow::Borrowed(self.source), |yaml| yaml.value.to_msgpack().into());
+        write(out, &msgpack).map_err(|error| {
+            out.truncate(length);
+            error.within(self.offset)
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! Borrowed views: one pass over a map notes where each known key's value lies.
+
+use crate::msgpack::{Reader, Token};
+use crate::{Error, Kernel, Key, Node, Root};
+
+/// The keys that the views of the root, a kernel and an argument have in common.
+pub trait Fields<'a>: sealed::Sealed {
+    /// Every key that this kind of map can have, with its value where it has one.
+    fn fields(&self) -> impl Iterator<Item = (&'static Key, Option<Node<'a>>)>;
+
+    /// Whether the value is a map of known keys, none of them repeated.
+    fn is_regular(&self) -> bool;
+
+    /// The whole map, unknown keys included.
+    fn node(&self) -> Node<'a>;
+}
+
+pub(crate) mod sealed {
+    pub trait Sealed {}
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Slots<'a, const N: usize> {
+    pub(crate) map: Node<'a>,
+    /// From the start of the map, so 0 means absent.
+    offsets: [u32; N],
+    pub(crate) is_regular: bool,
+}
+
+impl<'a, const N: usize> Slots<'a, N> {
+    /// `slot_of` numbers the known keys, and `pass` takes the reader past the value of one.
+    #[inline(always)]
+    pub(crate) fn read(
+        outer: &mut Reader<'a>,
+        slot_of: impl Fn(&[u8]) -> Option<usize>,
+        mut pass: impl FnMut(usize, &mut Reader<'a>) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        let mut slots = Self { map: Node(outer.rest()), offsets: [0; N], is_regular: true };
+        let mut reader = *outer;
+        let Token::Map(length) = reader.token()? else {
+            outer.skip()?;
+            return Ok(Self { is_regular: false, ..slots });
+        };
+        for _ in 0..length {
+            let mut at_key = reader;
+            let slot = if let Token::Text(key) = reader.token()? { slot_of(key) } else { None };
+            if let Some(slot) = slot.filter(|&slot| slots.offsets[slot] == 0) {
+                slots.offsets[slot] = (reader.position() - outer.position()) as u32;
+                pass(slot, &mut reader)?;
+            } else {
+                slots.is_regular = false;
+                at_key.skip()?;
+                at_key.skip()?;
+                reader = at_key;
+            }
+        }
+        *outer = reader;
+        Ok(slots)
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, slot: usize) -> Option<Node<'a>> {
+        match self.offsets[slot] {
+            0 => None,
+            offset => self.map.0.get(offset as usize..).map(Node),
+        }
+    }
+}
+
+/// A document read through once: its root keys and its kernels.
+#[derive(Clone, Debug)]
+pub struct Metadata<'a> {
+    root: Root<'a>,
+    kernels: Vec<Kernel<'a>>,
+}
+
+impl<'a> Metadata<'a> {
+    pub(crate) fn read(msgpack: &'a [u8]) -> Result<Self, Error> {
+        let mut kernels = Vec::new();
+        let root = Root::read_with(&mut Reader::new(msgpack), |key, reader| {
+            match Node(reader.rest()).token() {
+                Some(Token::Array(length)) if key.name() == "amdhsa.kernels" => {
+                    reader.token()?;
+                    for _ in 0..length {
+                        // Whatever is not a map is no kernel, and must not cost the memory of one.
+                        match Node(reader.rest()).token() {
+                            Some(Token::Map(1..)) => kernels.push(Kernel::read(reader)?),
+                            _ => reader.skip()?,
+                        }
+                    }
+                    Ok(())
+                }
+                _ => reader.skip(),
+            }
+        })?;
+        Ok(Self { root, kernels })
+    }
+
+    /// The keys at the top of the document.
+    pub fn root(&self) -> &Root<'a> {
+        &self.root
+    }
+
+    /// The items of `amdhsa.kernels` that are maps and not empty.
+    pub fn kernels(&self) -> &[Kernel<'a>] {
+        &self.kernels
+    }
+}

@@ -6,7 +6,7 @@ use hsaco_elf::Rope;
 use md5::{Digest, Md5};
 
 use crate::codec::{self, Method, Stream};
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 use crate::fields::Fields;
 
 pub(crate) const MAGIC: &[u8] = b"CCOB";
@@ -67,13 +67,15 @@ impl Header {
         Ok(Self { compression, size: fields.position(), total_size, raw_size, hash })
     }
 
-    /// The length of the bundle that `bytes` start with, header included.
+    /// The length of the bundle that `bytes` start with, header included. Version 1 takes decompressing it.
     pub(crate) fn extent(&self, bytes: &[u8], limit: u64) -> Result<usize> {
         match self.total_size {
             Some(total) if (self.size as u64..=bytes.len() as u64).contains(&total) => Ok(total as usize),
             Some(total) => bail!("its total size is {total}, but must be from {} to {}", self.size, bytes.len()),
-            None if self.raw_size > limit => Err(crate::Error::limit(self.raw_size, limit)),
-            None => Ok(self.size + self.stream(bytes).compressed_size()?),
+            None => {
+                Error::check_limit(self.raw_size, limit)?;
+                Ok(self.size + self.stream(bytes).compressed_size()?)
+            }
         }
     }
 
@@ -127,9 +129,7 @@ pub fn compress(plain: &[u8], compression: Compression) -> Result<Vec<u8>> {
 /// What the compressed bundle at the start of `bytes` holds, and its form. `limit` bounds the decompressed size.
 pub fn decompress(bytes: &[u8], limit: u64) -> Result<(Vec<u8>, Compression)> {
     let header = Header::parse(bytes)?;
-    if header.raw_size > limit {
-        return Err(crate::Error::limit(header.raw_size, limit));
-    }
+    Error::check_limit(header.raw_size, limit)?;
     let mut plain = Vec::new();
     header.stream(&bytes[..header.extent(bytes, limit)?]).decompress(header.raw_size, &mut plain)?;
     Ok((plain, header.compression))

@@ -27,9 +27,12 @@ impl Error {
         Self { kind: Kind::Other, member: None, message: message.into() }
     }
 
-    pub(crate) fn limit(size: u64, limit: u64) -> Self {
+    pub(crate) fn check_limit(size: u64, limit: u64) -> Result<()> {
+        if size <= limit {
+            return Ok(());
+        }
         let message = format!("it decompresses to {size} bytes, above the limit of {limit}");
-        Self { kind: Kind::Limit, ..Self::new(message) }
+        Err(Self { kind: Kind::Limit, ..Self::new(message) })
     }
 
     pub(crate) fn no_gpu_code(reason: impl fmt::Display) -> Self {

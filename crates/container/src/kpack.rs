@@ -1,13 +1,21 @@
 //! kpack archives, and the host binaries that refer to them.
 
 use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
 
-use crate::error::{Result, bail};
-use crate::scan::Batches;
+use hsaco_note::Value;
+use hsaco_target::TargetId;
+
+use crate::batch::{Batch, Form};
+use crate::error::{Error, Result, bail};
+use crate::fields::{Fields, disjoint, span};
+use crate::scan::{Batches, boxed};
 use crate::source::Source;
 
 pub(crate) const MAGIC: &[u8] = b"KPAK";
 const WRAPPER_MAGIC: &[u8] = b"HIPK";
+const READ_ONLY: &str = "kpack archives are read-only here: extract the code objects, and pack them with rocm-kpack";
 
 /// Where a host binary's GPU code went when kpack split it off.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -27,11 +35,20 @@ impl KpackReference {
         member.strip_prefix(&self.key).is_some_and(|rest| rest.is_empty() || is_index(rest))
     }
 
-    pub(crate) fn find(wrappers: Option<&[u8]>, _marker: Option<&[u8]>) -> Result<Option<Self>> {
-        if wrappers.is_some_and(|wrappers| wrappers.starts_with(WRAPPER_MAGIC)) {
-            bail!("kpack has moved its GPU code into an archive");
+    /// The reference of a split binary, given the contents of its wrapper section and of `.rocm_kpack_ref`.
+    ///
+    /// The marker alone means nothing: HIP goes by the wrappers.
+    pub(crate) fn find(wrappers: Option<&[u8]>, marker: Option<&[u8]>) -> Result<Option<Self>> {
+        if !wrappers.is_some_and(|wrappers| wrappers.starts_with(WRAPPER_MAGIC)) {
+            return Ok(None);
         }
-        Ok(None)
+        let read = || {
+            let marker = document(marker.ok_or_else(|| Error::new("the section is missing"))?)?;
+            let paths = field(&marker, "kpack_search_paths", Some)?.items().iter().filter_map(Value::as_str);
+            let key = field(&marker, "kernel_name", Value::as_str)?.to_owned();
+            Ok(Some(Self { key, search_paths: paths.map(str::to_owned).collect() }))
+        };
+        read().map_err(|error: Error| error.at("kpack has moved its GPU code, but .rocm_kpack_ref does not say where"))
     }
 }
 
@@ -42,7 +59,89 @@ impl fmt::Display for KpackReference {
     }
 }
 
+fn document(bytes: &[u8]) -> Result<Value> {
+    Value::from_msgpack(bytes).map_err(|error| Error::new(error.to_string()))
+}
+
+fn field<'a, T>(map: &'a Value, key: &str, read: fn(&'a Value) -> Option<T>) -> Result<T> {
+    map.get(key).and_then(read).ok_or_else(|| Error::new(format!("the key {key} is missing or has the wrong type")))
+}
+
+/// One entry of an archive's table of contents.
+struct Record {
+    name: Arc<str>,
+    target: Option<TargetId>,
+    range: Range<usize>,
+    /// The decompressed size, if the range holds a zstd frame.
+    raw_size: Option<u64>,
+}
+
+/// Where the payloads lie, by ordinal, and whether they are compressed.
+fn payloads(file: &[u8], contents: &Value) -> Result<(Vec<Range<usize>>, bool)> {
+    let number = |map, key| field(map, key, Value::as_u64);
+    match contents.get("compression_scheme").and_then(Value::as_str).unwrap_or("none") {
+        "none" => {
+            let blobs = field(contents, "blobs", Some)?.items().iter();
+            let ranges = blobs.map(|blob| span(number(blob, "offset")?, number(blob, "size")?, file.len()));
+            Ok((ranges.collect::<Result<_>>()?, false))
+        }
+        "zstd-per-kernel" => {
+            let run = span(number(contents, "zstd_offset")?, number(contents, "zstd_size")?, file.len())?;
+            let mut fields = Fields::at(&file[..run.end], run.start as u64, "the run of zstd frames");
+            let frames = (0..fields.u32()?).map(|_| {
+                let size = fields.u32()?;
+                let start = fields.position();
+                Ok(start..start + fields.bytes(size.into())?.len())
+            });
+            Ok((frames.collect::<Result<_>>()?, true))
+        }
+        scheme => bail!("compression scheme {scheme} is not known (none and zstd-per-kernel are)"),
+    }
+}
+
+/// The entries that have any bytes, in file order.
+fn records(file: &[u8]) -> Result<Vec<Record>> {
+    let mut header = Fields::at(file, MAGIC.len() as u64, "the kpack header");
+    let (version, offset) = (header.u32()?, header.u64()?);
+    if version != 1 {
+        bail!("kpack version {version} is not known (1 is)");
+    }
+    let locate = |error: Error| error.at(format_args!("the kpack table of contents at {offset:#x}"));
+    let start = span(offset, 1, file.len()).map_err(locate)?.start;
+    let contents = document(&file[start..]).map_err(locate)?;
+    let (payloads, is_compressed) = payloads(file, &contents).map_err(locate)?;
+
+    let mut records = Vec::new();
+    for (name, targets) in field(&contents, "toc", Some).map_err(locate)?.entries() {
+        let name: Arc<str> = name.as_str().unwrap_or_default().into();
+        for (target, record) in targets.entries() {
+            let read = || {
+                let ordinal = field(record, "ordinal", Value::as_u64)?;
+                let Some(range) = usize::try_from(ordinal).ok().and_then(|index| payloads.get(index)).cloned() else {
+                    bail!("there is no payload {ordinal}: the archive has {}", payloads.len());
+                };
+                let raw_size = is_compressed.then(|| field(record, "original_size", Value::as_u64)).transpose()?;
+                let target = target.as_str().and_then(|target| target.parse().ok());
+                Ok(Record { name: name.clone(), target, range, raw_size })
+            };
+            records.push(read().map_err(|error| error.in_member(Some(&name)))?);
+        }
+    }
+    records.retain(|record| !record.range.is_empty() && record.raw_size != Some(0));
+    records.sort_by_key(|record| record.range.start);
+    disjoint(records.iter().map(|record| record.range.clone()), "kpack entries")?;
+    Ok(records)
+}
+
+/// A batch for each entry, since each is compressed by itself.
 pub(crate) fn batches<'a>(source: Source<'a>) -> Result<Batches<'a>> {
-    let _ = (source, crate::batch::Form::Frame(0));
-    bail!("kpack archives cannot be read yet")
+    let source = source.read_only(READ_ONLY);
+    Ok(boxed(records(source.bytes())?.into_iter().map(move |Record { name, target, range, raw_size }| {
+        let source = source.slice(range).named(&name)?;
+        raw_size.map(|size| source.check_size(size)).transpose().map_err(|error| source.locate(error))?;
+        let size = raw_size.map_or(source.range.len(), |size| usize::try_from(size).unwrap_or(usize::MAX));
+        let mut batch = Batch::new(source, raw_size.map_or(Form::Bare, Form::Frame));
+        batch.push(0, 0..size, None, target);
+        Ok(batch)
+    })))
 }

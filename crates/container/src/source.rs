@@ -91,8 +91,7 @@ impl<'a> Source<'a> {
     }
 
     pub(crate) fn check_size(&self, decompressed: u64) -> Result<()> {
-        let limit = self.options.limits.decompressed_size;
-        if decompressed > limit { Err(Error::limit(decompressed, limit)) } else { Ok(()) }
+        Error::check_limit(decompressed, self.options.limits.decompressed_size)
     }
 
     pub(crate) fn locate(&self, error: Error) -> Error {

@@ -75,11 +75,11 @@ impl Hip {
         self.scratch.path(&format!("{kernel}.o"))
     }
 
-    /// An object for each of [`KERNELS`]. The second has a compressed bundle.
+    /// An object for each of [`KERNELS`]. The second has a compressed bundle, and the others large ones.
     pub fn objects(&self) -> Vec<PathBuf> {
         KERNELS
             .iter()
-            .zip(["", "--offload-compress", ""])
+            .zip(["-DBALLAST", "--offload-compress", "-DBALLAST"])
             .map(|(kernel, options)| self.compile(kernel, options))
             .collect()
     }

@@ -1,0 +1,68 @@
+//! Which entries a set of GPUs needs.
+
+use hsaco_container::{Pruning, plain_bundle};
+
+use crate::*;
+
+fn bundle_of(targets: &[&str]) -> Vec<u8> {
+    let id =
+        |target: &&str| if target.starts_with("gfx") { GFX906.replace("gfx906", target) } else { (*target).into() };
+    let ids: Vec<String> = targets.iter().map(id).collect();
+    plain_bundle(&ids.iter().map(|id| (id.as_str(), &b"code"[..])).collect::<Vec<_>>(), 8)
+}
+
+/// Bare payloads here are the bitcode magic and a target.
+fn plan(file: &[u8], gpus: &str) -> Pruning {
+    let gpus: Vec<_> = gpus.split(',').map(|gpu| gpu.parse().unwrap()).collect();
+    Pruning::plan(file, OPTIONS, &gpus, |bytes| str::from_utf8(&bytes[4..]).ok()?.parse().ok()).unwrap()
+}
+
+fn targets(entries: &[Entry]) -> String {
+    entries.iter().map(target).collect::<Vec<_>>().join(",")
+}
+
+#[test]
+fn what_hip_would_accept_stays() {
+    let file = bundle_of(&["gfx90a", "gfx906:xnack+", "gfx906:xnack-", "gfx1030", "gfx10-3-generic", "gfx11-generic"]);
+    let cases = [
+        ("gfx90a:sramecc+:xnack-", "gfx90a"),
+        ("gfx906", "gfx906:xnack+,gfx906:xnack-"),
+        ("gfx906:sramecc-:xnack-", "gfx906:xnack-"),
+        ("gfx1030", "gfx1030,gfx10-3-generic"),
+        ("gfx1035,gfx1151", "gfx10-3-generic,gfx11-generic"),
+        ("gfx10-3-generic", "gfx10-3-generic"),
+    ];
+    for (gpus, kept) in cases {
+        let pruning = plan(&file, gpus);
+        assert_eq!(targets(&pruning.kept), kept);
+        assert!(pruning.emptied.is_empty() && pruning.unserved.is_empty(), "{gpus}");
+        let pruned = rewrite::<Error>(&file, OPTIONS, false, |entry| pruning.action(entry), |_, _| unreachable!());
+        assert_eq!(pruned.unwrap().to_vec(), bundle_of(&kept.split(',').collect::<Vec<_>>()));
+    }
+}
+
+#[test]
+fn bundles_left_without_code_and_gpus_without_code_are_named() {
+    let file = [bundle_of(&["gfx906", "gfx1030"]), bundle_of(&["gfx906", "gfx908"]), bundle_of(&[])].concat();
+    let pruning = plan(&file, "gfx1030,gfx1100");
+    assert_eq!(pruning.emptied.iter().map(|lost| targets(lost)).collect::<Vec<_>>(), ["gfx906,gfx908"]);
+    assert_eq!(pruning.unserved, ["gfx1100".parse().unwrap()]);
+}
+
+#[test]
+fn entries_for_no_amd_processor_stay_but_only_spirv_serves() {
+    for (id, serves) in [(SPIRV, true), ("openmp-nvptx64-nvidia-cuda--sm_80", false)] {
+        let pruning = plan(&bundle_of(&["gfx906", id]), "gfx1030");
+        assert_eq!((pruning.kept[0].id.as_deref(), targets(&pruning.removed).as_str()), (Some(id), "gfx906"));
+        assert_eq!((pruning.emptied.is_empty(), pruning.unserved.is_empty()), (serves, serves));
+    }
+}
+
+#[test]
+fn bare_objects_in_an_archive_are_one_choice() {
+    let file =
+        ar(&[("a", b"BC\xc0\xdegfx906"), ("b", &bundle_of(&["gfx908", "gfx1030"])), ("c", b"BC\xc0\xdegfx1030")]);
+    let pruning = plan(&file, "gfx1030");
+    assert_eq!((targets(&pruning.removed).as_str(), pruning.emptied.len()), ("gfx906,gfx908", 0));
+    assert_eq!(targets(&plan(&file, "gfx908").emptied[0]), "gfx906,gfx1030");
+}

@@ -151,11 +151,12 @@ impl<'a> Rope<'a> {
         bytes
     }
 
-    /// The number of zero bytes at the front.
-    pub(crate) fn leading_zeros(&self) -> u64 {
+    /// The number of bytes at the front that are zero or one of `fillers`.
+    pub(crate) fn leading_blanks(&self, fillers: &[u8]) -> u64 {
+        let is_data = |byte: &u8| *byte != 0 && !fillers.contains(byte);
         let mut stored = self.pieces.iter().filter(|(_, piece)| !matches!(piece, Piece::Zeros(_)));
         let first = stored.find_map(|(start, piece)| {
-            piece.chunks().flatten().position(|&byte| byte != 0).map(|position| start + position as u64)
+            piece.chunks().flatten().position(is_data).map(|position| start + position as u64)
         });
         first.unwrap_or(self.len)
     }

@@ -5,7 +5,15 @@ use super::{Entry, Layout};
 use crate::abi::*;
 use crate::{Error, Result};
 
+/// What versions of patchelf write over the sections that they have moved away from behind the table.
+const PATCHELF_FILLERS: &[u8] = b"XZ";
+
 impl Layout<'_> {
+    /// How far from an offset the table could grow without overwriting anything.
+    fn room_end(&self, from: u64) -> u64 {
+        self.blank_end(from, PATCHELF_FILLERS)
+    }
+
     fn stride(&self) -> u64 {
         self.header.segment_entry_size.into()
     }
@@ -17,13 +25,13 @@ impl Layout<'_> {
 
     /// The number of entries that fit as things lie.
     pub(super) fn capacity(&self) -> usize {
-        self.entries_before(self.free_end(self.segment_table.end))
+        self.entries_before(self.room_end(self.segment_table.end))
     }
 
     /// The parts to evict so that `wanted` entries fit, as far as they are movable, and the number that then fit.
     fn plan(&self, wanted: usize) -> (Vec<usize>, usize) {
         let table = &self.segment_table;
-        let (mut parts, mut end) = (Vec::new(), self.free_end(table.end));
+        let (mut parts, mut end) = (Vec::new(), self.room_end(table.end));
         let load = self.loaded().find(|extent| contains(extent, table)).unwrap_or(0..0);
         for (extent, owner) in self.occupants().into_iter().filter(|(extent, _)| extent.start >= table.end) {
             let Owner::Part(index) = owner else { break };
@@ -32,7 +40,7 @@ impl Layout<'_> {
                 break;
             }
             parts.push(index);
-            end = self.free_end(extent.end);
+            end = self.room_end(extent.end);
         }
         (parts, self.entries_before(end))
     }

@@ -103,7 +103,7 @@ impl Layout<'_> {
     }
 
     pub(super) fn is_zero(&self, range: &Range<u64>) -> bool {
-        self.file.slice(range.clone()).leading_zeros() == length(range)
+        self.file.slice(range.clone()).leading_blanks(&[]) == length(range)
     }
 
     pub(super) fn zero(&mut self, range: Range<u64>) {
@@ -114,9 +114,14 @@ impl Layout<'_> {
 
     /// Where the unclaimed zeros that begin at `from` end. They never cross the edge of a PT_LOAD.
     pub(super) fn free_end(&self, from: u64) -> u64 {
+        self.blank_end(from, &[])
+    }
+
+    /// As `free_end`, with further bytes that count as zero.
+    pub(super) fn blank_end(&self, from: u64, fillers: &[u8]) -> u64 {
         let taken = self.occupied().filter(|extent| extent.end > from).map(|extent| extent.start.max(from));
         let edges = self.loaded().flat_map(|extent| [extent.start, extent.end]).filter(|&edge| edge >= from);
-        from + self.file.slice(from..taken.chain(edges).min().unwrap_or(u64::MAX)).leading_zeros()
+        from + self.file.slice(from..taken.chain(edges).min().unwrap_or(u64::MAX)).leading_blanks(fillers)
     }
 
     /// Where the unclaimed zeros that end at `to` begin, outside any PT_LOAD.

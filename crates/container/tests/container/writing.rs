@@ -228,3 +228,16 @@ fn a_bundle_without_a_wrapper_is_not_moved() {
     assert_refused(prune(&file, "gfx906", false), "no wrapper");
     assert!(replace(&file, 0, b"small").is_ok());
 }
+
+/// As patchelf 0.18 and later leave it.
+#[test]
+fn the_section_header_table_may_lie_in_a_loaded_segment() {
+    let file = fixture("mixed.so");
+    let segments = goblin::elf::Elf::parse(&file).unwrap().program_headers;
+    let last = segments.iter().rposition(|segment| segment.p_type == goblin::elf::program_header::PT_LOAD).unwrap();
+    let size = (file.len() as u64 - segments[last].p_offset).to_le_bytes();
+    let file = patched(&file, 64 + 56 * last + 32, [size, size].as_flattened());
+    let mut expected = labelled(&file);
+    expected[0].1 = noise(70_000);
+    assert!(labelled(&replace(&file, 0, &expected[0].1).unwrap()) == expected);
+}

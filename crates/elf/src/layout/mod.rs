@@ -195,7 +195,12 @@ impl<'a> Layout<'a> {
             let mut table = self.file.slice(old.clone());
             table.push_zeros(size - table.len());
             self.section_table = 0..0;
-            self.splice(self.free_start(old.start)..old.end, Rope::new())?;
+            // patchelf 0.18 and later put the table inside a PT_LOAD, where nothing may shift.
+            if self.is_image && self.loaded().any(|extent| overlap(&extent, &old)) {
+                self.zero(old);
+            } else {
+                self.splice(self.free_start(old.start)..old.end, Rope::new())?;
+            }
             let offset = self.append(table, self.class().word())?;
             self.section_table = offset..offset + size;
         }

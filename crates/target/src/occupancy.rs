@@ -103,7 +103,6 @@ struct Unit {
     max_waves: u32,
     barriers: u32,
     lds: u32,
-    lds_granule: u32,
     vgprs: u32,
     vgpr_granule: u32,
     /// The most SGPRs that still allow `max_waves`, then one wave fewer, and so on. More cost one last wave.
@@ -120,15 +119,15 @@ impl Unit {
             64 if processor.supports_wave64() => true,
             _ => return None,
         };
-        let lanes = if wave64 { 2 } else { 1 };
+        let halves = if wave64 { 2 } else { 1 };
         let (max_waves, vgprs, vgpr_granule, sgpr_steps): (_, _, _, &[_]) = match generation {
             Generation::R600 => return None,
             Generation::Gfx6 | Generation::Gfx7 => (10, 256, 4, &[48, 56, 64, 72, 80]),
             Generation::Gfx8 | Generation::Gfx9 => (10, 256, 4, &[80, 88, 100]),
             Generation::Gfx90a => (8, 512, 8, &[100]),
-            _ if processor.version() < (10, 3, 0) => (20, 1024 / lanes, 8 / lanes, &[]),
-            _ if processor.has(table::LARGE_VGPR_FILE) => (16, 1536 / lanes, 24 / lanes, &[]),
-            _ => (16, 1024 / lanes, 16 / lanes, &[]),
+            _ if processor.version() < (10, 3, 0) => (20, 1024 / halves, 8 / halves, &[]),
+            _ if processor.has(table::LARGE_VGPR_FILE) => (16, 1536 / halves, 24 / halves, &[]),
+            _ => (16, 1024 / halves, 16 / halves, &[]),
         };
         let compute_units = if resources.wgp_mode && processor.supports_wgp_mode() { 2 } else { 1 };
         let waves = |size: u32| size.div_ceil(resources.wavefront_size).max(1);
@@ -137,7 +136,6 @@ impl Unit {
             max_waves,
             barriers: 16 * compute_units,
             lds: processor.max_lds() * compute_units,
-            lds_granule: 1,
             vgprs,
             vgpr_granule,
             sgpr_steps,
@@ -161,7 +159,7 @@ impl Unit {
     }
 
     fn workgroups_by_lds(&self, lds: u32) -> u32 {
-        (self.lds / self.lds_granule).checked_div(lds.div_ceil(self.lds_granule)).unwrap_or(u32::MAX)
+        self.lds.checked_div(lds).unwrap_or(u32::MAX)
     }
 
     /// Waves on the fullest SIMD when at most `most` workgroups fit.
@@ -192,11 +190,10 @@ impl Unit {
         let sgpr_step = self.max_waves.checked_sub(goal)? as usize;
         let fitting = self.workgroups_by_lds(resources.lds).min(self.slots());
         let workgroups = (fitting..=self.slots()).find(|&count| self.waves_by_workgroups(count) >= goal)?;
-        let share = |total: u32, granule: u32, parts: u32| total / granule / parts * granule;
         let smaller = Resources {
-            vgprs: resources.vgprs.min(share(self.vgprs, self.vgpr_granule, goal)),
+            vgprs: resources.vgprs.min(self.vgprs / goal / self.vgpr_granule * self.vgpr_granule),
             sgprs: resources.sgprs.min(self.sgpr_steps.get(sgpr_step).copied().unwrap_or(u32::MAX)),
-            lds: resources.lds.min(share(self.lds, self.lds_granule, workgroups)),
+            lds: resources.lds.min(self.lds / workgroups),
             ..*resources
         };
         let step = OccupancyStep {

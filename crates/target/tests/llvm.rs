@@ -1,0 +1,172 @@
+//! The table of processors against LLVM.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use hsaco_target::{Feature, Generation, Processor, TargetId};
+use hsaco_test_support::{Scratch, read, testdata};
+
+/// The GCN processors that LLVM 22 still has.
+fn current() -> impl Iterator<Item = &'static Processor> {
+    Processor::all()
+        .iter()
+        .filter(|it| it.generation() > Generation::R600 && !["gfx940", "gfx941"].contains(&it.name()))
+}
+
+/// Whether a command line succeeds in the folder, and what it wrote to standard error.
+fn attempt(scratch: &Scratch, line: &str) -> (bool, String) {
+    let words: Vec<_> = line.split_whitespace().collect();
+    let output = Command::new(words[0]).args(&words[1..]).current_dir(scratch.path("")).output().expect(line);
+    (output.status.success(), String::from_utf8_lossy(&output.stderr).into())
+}
+
+fn e_flags(scratch: &Scratch, at: usize) -> u32 {
+    u32::from_le_bytes(*read(scratch.path("out.o"))[at..].first_chunk().unwrap())
+}
+
+fn options(id: &TargetId) -> String {
+    let features = [("xnack", id.xnack()), ("sramecc", id.sramecc())].into_iter().filter(|it| it.1.is_stated());
+    let features = features.map(|(name, it)| format!(" -mattr={}{name}", if it == Feature::On { '+' } else { '-' }));
+    format!("-mcpu={}{}", id.name(), features.collect::<String>())
+}
+
+fn with_each_setting(processor: &'static Processor) -> BTreeSet<TargetId> {
+    let settings = [(Feature::Any, Feature::Any), (Feature::On, Feature::Off), (Feature::Off, Feature::On)];
+    let ids = settings.map(|(xnack, sramecc)| {
+        let id = TargetId::from(processor);
+        let id = if processor.has_xnack() { id.with_xnack(xnack) } else { id };
+        if processor.has_sramecc() { id.with_sramecc(sramecc) } else { id }
+    });
+    ids.into()
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn every_name_of_llvm_has_its_mach() {
+    let scratch = Scratch::default();
+    scratch.write("empty.ll", "");
+    let mut seen = BTreeSet::new();
+    for (triple, flags_at) in [("amdgcn-amd-amdhsa", 48), ("r600", 36)] {
+        let help = attempt(&scratch, &format!("llc-22 -mtriple={triple} -mcpu=help")).1;
+        let names = help.lines().filter(|line| line.ends_with(" processor.") && line.contains("Select the"));
+        for name in names.filter_map(|line| line.split_whitespace().next()).filter(|it| !it.starts_with("generic")) {
+            let processor = Processor::from_name(name).expect(name);
+            scratch.run(&format!("llc-22 -mtriple={triple} -mcpu={name} -filetype=obj empty.ll -o out.o"));
+            assert_eq!(e_flags(&scratch, flags_at) as u8, processor.mach(), "{name}");
+            seen.insert(processor);
+        }
+    }
+    assert_eq!(seen.len() + 2, Processor::all().len());
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn e_flags_equal_the_assemblers() {
+    let scratch = Scratch::default();
+    scratch.write("empty.s", "");
+    for id in current().flat_map(with_each_setting) {
+        let old = id.processor().unwrap().version() < (10, 3, 6) && id.processor().unwrap().version().1 < 4;
+        let versions: &[_] = match () {
+            () if id.processor().unwrap().is_generic() => &[(22, 6)],
+            () if old => &[(14, 3), (22, 4), (22, 6)],
+            () => &[(22, 5), (22, 6)],
+        };
+        for &(llvm, version) in versions {
+            let tool = format!("llvm-mc-{llvm} -triple=amdgcn-amd-amdhsa --amdhsa-code-object-version={version}");
+            scratch.run(&format!("{tool} {} -filetype=obj empty.s -o out.o", options(&id)));
+            let flags = e_flags(&scratch, 48);
+            assert_eq!(id.to_e_flags(version), Ok(flags), "{id} v{version}");
+            assert!(version < 4 || TargetId::from_e_flags(flags, version) == id, "{id} v{version}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn v2_targets_equal_the_compilers() {
+    let scratch = Scratch::default();
+    scratch.write("k.ll", "define amdgpu_kernel void @k() { ret void }");
+    for id in current().filter(|it| it.min_code_object_version() == 2).flat_map(with_each_setting) {
+        let Ok((major, minor, stepping)) = id.to_isa_version() else { continue };
+        // LLVM refuses to choose the only setting that v2 has for gfx90c.
+        let id = if id.name() == "gfx90c" { id.with_xnack(Feature::Off) } else { id };
+        let llc = format!("llc-14 -mtriple=amdgcn-amd-amdhsa --amdhsa-code-object-version=2 {} k.ll", options(&id));
+        scratch.run(&format!("{llc} -filetype=obj -o out.o"));
+        assert_eq!(id.to_e_flags(2), Ok(e_flags(&scratch, 48)), "{id}");
+        let notes = scratch.run("llvm-readelf-14 --notes out.o");
+        assert!(notes.contains(&format!("Major: {major}, Minor: {minor}, Stepping: {stepping}]")), "{id}: {notes}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn limits_equal_the_assemblers() {
+    let scratch = Scratch::default();
+    for processor in current() {
+        let vgprs = processor.max_vgprs();
+        let agprs = processor.max_agprs();
+        let lines = [
+            ("s_endpgm".into(), true),
+            (format!("v_mov_b32 v{}, 0", vgprs.min(256) - 1), true),
+            (format!("v_mov_b32 v{vgprs}, 0"), false),
+            (format!("v_accvgpr_write_b32 a{}, 0", agprs.saturating_sub(1)), agprs > 0),
+            (format!("s_mov_b32 s{}, 0", processor.max_sgprs() - 1), true),
+            (format!("s_mov_b32 s{}, 0", processor.max_sgprs()), processor.fixed_sgprs().is_some()),
+        ];
+        scratch.write("in.s", lines.iter().map(|(line, _)| format!("{line}\n")).collect::<String>());
+        let tool = format!("llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu={processor}");
+        let errors = attempt(&scratch, &format!("{tool} in.s")).1;
+        for (index, (line, accepted)) in lines.iter().enumerate() {
+            assert_eq!(!errors.contains(&format!("in.s:{}:", index + 1)), *accepted, "{processor}: {line}");
+        }
+
+        scratch.write("in.s", "s_endpgm");
+        let bytes = processor.s_endpgm().unwrap().to_le_bytes().map(|byte| format!("{byte:#04x}")).join(",");
+        assert!(scratch.run(&format!("{tool} -show-encoding in.s")).contains(&bytes), "{processor}");
+
+        let lds = "@lds = addrspace(3) global [999999 x i8] poison
+                   define amdgpu_kernel void @k() { store i8 0, ptr addrspace(3) @lds ret void }";
+        scratch.write("lds.ll", lds);
+        let errors = attempt(&scratch, &format!("llc-22 -mtriple=amdgcn-amd-amdhsa -mcpu={processor} lds.ll")).1;
+        assert!(errors.contains(&format!("exceeds limit ({})", processor.max_lds())), "{processor}: {errors}");
+    }
+}
+
+/// Code whose form depends on the processor's features: fused and mixed arithmetic, transcendentals, interpolation,
+/// atomics, division, and the hazards between them.
+const VARIED: &str = r#"
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+kernel void varied(global float *f, global half2 *h, global double *d, global ulong *l, local float *s, float x) {
+  uint i = __builtin_amdgcn_workitem_id_x();
+  half2 a = h[i], b = h[i + 1];
+  f[i] = __builtin_amdgcn_rsqf(f[i]) * (x * x + 1.0f) + (float)a.x * (float)b.x + (float)a.y * (float)b.y;
+  h[i] = a * b + a;
+  d[i] = d[i] * d[i + 1] + 1.0 / d[i + 2];
+  l[i] = (ulong)(uint)l[i] * i + l[i + 1] / l[i + 2] + ~(i ^ (uint)l[i + 3]);
+  for (uint j = 0; j < i; j++) s[j] = __builtin_fmaf(s[j + 1], f[j], x) / f[j + 1];
+  __atomic_fetch_add(f, s[i], __ATOMIC_SEQ_CST);
+}"#;
+
+#[test]
+#[ignore = "needs LLVM"]
+fn clang_compiles_interchangeable_processors_alike() {
+    let scratch = Scratch::default();
+    scratch.write("in.cl", [read(testdata("src/kernels.cl")), VARIED.into()].concat());
+    let compile = |processor: &'static Processor| {
+        let clang = "clang-22 -target amdgcn-amd-amdhsa -nogpulib -O2 -cl-std=CL1.2 -S in.cl -o -";
+        (TargetId::from(processor), scratch.run(&format!("{clang} -mcpu={processor}")).replace(processor.name(), ""))
+    };
+    let compiled: Vec<_> = current().map(compile).collect();
+    let pairs = compiled.iter().flat_map(|left| compiled.iter().map(move |right| (left, right)));
+    let mut alike = 0;
+    for ((from, before), (to, after)) in pairs.clone().filter(|(left, right)| left.0 < right.0) {
+        if from.relabel(to).is_ok() && to.relabel(from).is_ok() {
+            assert!(before == after, "{from} and {to} are compiled differently");
+            alike += 1;
+        }
+    }
+    assert_eq!(alike, 44);
+    let differ = |names: [&str; 2]| pairs.clone().any(|(l, r)| [l.0.name(), r.0.name()] == names && l.1 != r.1);
+    assert!([["gfx900", "gfx904"], ["gfx1010", "gfx1030"], ["gfx1100", "gfx1150"]].into_iter().all(differ));
+}

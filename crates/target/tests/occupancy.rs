@@ -1,0 +1,187 @@
+//! Occupancy against the compiler's own count.
+
+use hsaco_target::{Generation, Limit, Processor, Resources, WorkgroupSize, WorkgroupSize::*};
+use hsaco_test_support::Scratch;
+
+fn resources(vgprs: u32, sgprs: u32, lds: u32, workgroup_size: WorkgroupSize) -> Resources {
+    let mut resources = Resources::default();
+    (resources.vgprs, resources.sgprs, resources.lds, resources.workgroup_size) = (vgprs, sgprs, lds, workgroup_size);
+    resources
+}
+
+fn processor(name: &str) -> &'static Processor {
+    Processor::from_name(name).unwrap()
+}
+
+#[test]
+fn agprs_add_up_on_gfx90a_but_not_on_gfx908() {
+    for (name, total, waves) in [("gfx90a", 136, 3), ("gfx908", 128, 2)] {
+        assert_eq!(processor(name).total_vgprs(5, 128), total);
+        assert_eq!(processor(name).occupancy(&resources(total, 10, 0, Fixed(64))).unwrap().waves, waves);
+    }
+}
+
+#[test]
+fn each_limit_is_named_with_its_next_step() {
+    let gfx906 = processor("gfx906");
+    for (resources, waves, limit, step) in [
+        (resources(24, 80, 0, Fixed(256)), 10, Limit::Hardware, None),
+        (resources(24, 80, 0, Fixed(128)), 8, Limit::Workgroup, None),
+        (resources(65, 80, 0, Fixed(256)), 3, Limit::Vgpr, Some((4, 1, 0, 0))),
+        (resources(24, 102, 0, Fixed(256)), 7, Limit::Sgpr, Some((8, 0, 2, 0))),
+        (resources(24, 80, 20480, Fixed(256)), 3, Limit::Lds, Some((4, 0, 0, 4096))),
+        (resources(70, 80, 20480, Fixed(256)), 3, Limit::Lds, Some((4, 6, 0, 4096))),
+        (resources(24, 80, 40960, Fixed(1024)), 4, Limit::Lds, Some((8, 0, 0, 8192))),
+        (resources(260, 80, 0, Fixed(64)), 0, Limit::Vgpr, Some((1, 4, 0, 0))),
+    ] {
+        let occupancy = gfx906.occupancy(&resources).unwrap();
+        assert_eq!((occupancy.waves, occupancy.limit), (waves, limit), "{resources:?}");
+        let next = gfx906.next_occupancy_step(&resources);
+        assert_eq!(next.map(|next| (next.waves, next.vgprs, next.sgprs, next.lds)), step, "{resources:?}");
+    }
+}
+
+#[test]
+fn some_have_no_occupancy() {
+    assert_eq!(processor("cayman").occupancy(&Resources::default()), None);
+    assert_eq!(processor("gfx1250").occupancy(&Resources::default()), None);
+}
+
+/// Wavefront size and WGP mode.
+fn modes(processor: &Processor) -> impl Iterator<Item = (u32, bool)> {
+    [(32, false), (32, true), (64, false), (64, true)].into_iter().filter(|&(lanes, wgp)| {
+        (if lanes == 32 { processor.supports_wave32() } else { processor.supports_wave64() })
+            && (!wgp || processor.supports_wgp_mode())
+    })
+}
+
+fn gcn() -> impl Iterator<Item = &'static Processor> {
+    Processor::all().iter().filter(|processor| processor.generation() > Generation::R600)
+}
+
+#[test]
+fn a_step_is_enough_and_nothing_less_is() {
+    let amounts = [0, 47, 90, 130, 5000, 33000, u32::MAX];
+    let sizes = [Fixed(0), Fixed(192), Fixed(1024), AtMost(256), AtMost(1024), AtMost(u32::MAX), Fixed(u32::MAX)];
+    for (processor, (lanes, wgp)) in gcn().flat_map(|it| modes(it).map(move |mode| (it, mode))) {
+        for (index, size) in (0..7 * 7 * 7).flat_map(|index| sizes.map(|size| (index, size))) {
+            let mut before = resources(amounts[index % 7], amounts[index / 7 % 7], amounts[index / 49], size);
+            (before.wavefront_size, before.wgp_mode) = (lanes, wgp);
+            let waves = |[vgprs, sgprs, lds]: [u32; 3]| {
+                let mut after = before;
+                (after.vgprs, after.sgprs, after.lds) = (before.vgprs - vgprs, before.sgprs - sgprs, before.lds - lds);
+                processor.occupancy(&after).unwrap().waves
+            };
+            let Some(step) = processor.next_occupancy_step(&before) else {
+                assert!(waves([before.vgprs, before.sgprs, before.lds]) <= waves([0; 3]), "{processor} {before:?}");
+                continue;
+            };
+            let step_amounts = [step.vgprs, step.sgprs, step.lds];
+            assert!(waves(step_amounts) == step.waves && step.waves > waves([0; 3]), "{processor} {before:?}");
+            for which in (0..3).filter(|&which| step_amounts[which] > 0) {
+                let mut less = step_amounts;
+                less[which] -= 1;
+                assert!(waves(less) <= waves([0; 3]), "{processor} {before:?} {step:?}");
+            }
+        }
+    }
+}
+
+struct Kernel {
+    vgprs: u32,
+    agprs: u32,
+    sgprs: u32,
+    lds: u32,
+    size: WorkgroupSize,
+}
+
+/// Each resource alone, on both sides of its steps, and then all together.
+fn grid(processor: &Processor) -> Vec<Kernel> {
+    let small = || Kernel { vgprs: 1, agprs: 0, sgprs: 1, lds: 0, size: Fixed(64) };
+    let vgprs = [24, 32, 40, 48, 64, 72, 84, 96, 120, 128, 168, 192, 240, 255, 336, 512];
+    let vgprs = vgprs.into_iter().filter(|&count| count < processor.max_vgprs()).flat_map(|count| [count, count + 1]);
+    let mut kernels: Vec<_> = vgprs.map(|vgprs| Kernel { vgprs, ..small() }).collect();
+    let sgprs = [48, 49, 57, 65, 73, 74, 75, 76, 77, 80, 81, 83, 85, 88, 89, 94, 95, 97, 100, 101];
+    let sgprs = sgprs.into_iter().filter(|&count| count + 6 <= processor.max_total_sgprs());
+    kernels.extend(sgprs.map(|sgprs| Kernel { sgprs, ..small() }));
+    if processor.max_agprs() > 0 {
+        let pairs = [(5, 128), (1, 60), (1, 61), (41, 21), (100, 30), (129, 129), (256, 256)];
+        kernels.extend(pairs.map(|(vgprs, agprs)| Kernel { vgprs, agprs, ..small() }));
+    }
+    let sizes = [1, 64, 96, 128, 192, 256, 448, 768, 1024].map(Fixed).into_iter().chain([128, 256, 1024].map(AtMost));
+    for (row, size) in sizes.enumerate() {
+        let bytes = [0, 2100, 4096, 7281, 10922, 13000, 21845, 32768, 32772, 65536, 100_000, 163_840, 327_680];
+        for (column, lds) in bytes.into_iter().filter(|&lds| lds <= processor.max_lds()).enumerate() {
+            let (vgprs, sgprs) = [(1, 1), (1, 1), (50, 1), (1, 1), (30, 86)][(row + column) % 5];
+            kernels.push(Kernel { vgprs, sgprs, lds, size, ..small() });
+        }
+    }
+    kernels
+}
+
+fn to_ir((index, kernel): (usize, &Kernel)) -> String {
+    let Kernel { vgprs, agprs, sgprs, lds, size } = *kernel;
+    let (Fixed(most) | AtMost(most)) = size;
+    let least = if size == Fixed(most) { most } else { 1 };
+    let mut clobbers = format!("~{{v{}}},~{{s{}}}", vgprs - 1, sgprs - 1);
+    if agprs > 0 {
+        clobbers += &format!(",~{{a{}}}", agprs - 1);
+    }
+    let (operand, constraint) =
+        if lds > 0 { (format!("ptr addrspace(3) @lds{index}"), "s,") } else { (String::new(), "") };
+    format!(
+        "@lds{index} = internal addrspace(3) global [{lds} x i8] poison
+         define amdgpu_kernel void @k{index}() \"amdgpu-flat-work-group-size\"=\"{least},{most}\" {{
+           call void asm sideeffect \"\", \"{constraint}{clobbers}\"({operand})
+           ret void
+         }}\n"
+    )
+}
+
+fn numbers(assembly: &str, label: &str) -> Vec<u32> {
+    let values = assembly.lines().filter_map(|line| line.trim_start().strip_prefix(label));
+    values.map(|value| value.split_whitespace().next().unwrap().parse().unwrap()).collect()
+}
+
+fn compare_with_llc(wanted: impl Fn(&Processor) -> bool) {
+    let scratch = Scratch::default();
+    let mut wrong = Vec::new();
+    for processor in gcn().filter(|it| wanted(it) && !["gfx940", "gfx941"].contains(&it.name())) {
+        let kernels = grid(processor);
+        scratch.write("grid.ll", kernels.iter().enumerate().map(to_ir).collect::<String>());
+        for (lanes, wgp) in modes(processor) {
+            let cumode = if wgp { "-cumode" } else { "+cumode" };
+            let options = format!("-mcpu={processor} -mattr=+wavefrontsize{lanes},{cumode}");
+            let assembly = scratch.run(&format!("llc-22 -O0 -mtriple=amdgcn-amd-amdhsa {options} grid.ll -o -"));
+            let [expected, counted, allocated, sgprs, lds] =
+                ["; Occupancy:", ".vgpr_count:", ".amdhsa_next_free_vgpr", ".sgpr_count:", "; LDSByteSize:"]
+                    .map(|label| numbers(&assembly, label));
+            assert_eq!(expected.len(), kernels.len());
+            for (index, kernel) in kernels.iter().enumerate() {
+                assert_eq!(lds[index], kernel.lds);
+                // The descriptor may allocate more than the metadata counts. Either must give the same answer.
+                for vgprs in [counted[index], allocated[index].next_multiple_of(4)] {
+                    let mut resources = resources(vgprs, sgprs[index], kernel.lds, kernel.size);
+                    (resources.wavefront_size, resources.wgp_mode) = (lanes, wgp);
+                    let waves = processor.occupancy(&resources).unwrap().waves;
+                    if waves != expected[index] {
+                        wrong.push(format!("{processor} {resources:?}: {waves}, not {}", expected[index]));
+                    }
+                }
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{} differ:\n{}", wrong.len(), wrong.join("\n"));
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn equals_the_compilers_up_to_gfx10() {
+    compare_with_llc(|processor| processor.generation() <= Generation::Gfx10);
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn equals_the_compilers_from_gfx11() {
+    compare_with_llc(|processor| processor.generation() > Generation::Gfx10);
+}

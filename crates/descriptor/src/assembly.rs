@@ -13,13 +13,16 @@ impl Descriptor {
     ///
     /// The assembler cannot produce every descriptor. The block then gives the nearest one that it accepts, and
     /// comments give what differs. An `.amdhsa_kernel` block gets its entry offset from the symbol `kernel_name`.
+    /// Quotes, backslashes and control characters in the name are escaped; llvm-mc keeps such escapes as written.
     pub fn to_assembly(&self, kernel_name: &str, target: &TargetId, code_object_version: u8) -> String {
         let name = symbol(kernel_name);
-        let nearest = self.nearest_assemblable();
+        let nearest = self.nearest_assemblable(target.xnack());
         let (mut text, lines, end) = match self.layout() {
-            Layout::KernelDescriptor => {
-                (format!(".amdhsa_kernel {name}\n"), nearest.directives(code_object_version), ".end_amdhsa_kernel")
-            }
+            Layout::KernelDescriptor => (
+                format!(".amdhsa_kernel {name}\n"),
+                nearest.directives(target.xnack(), code_object_version),
+                ".end_amdhsa_kernel",
+            ),
             Layout::AmdKernelCode => (
                 format!(".amdgpu_hsa_kernel {name}\n{name}:\n.amd_kernel_code_t\n"),
                 nearest.code_assignments(),
@@ -43,27 +46,24 @@ impl Descriptor {
     }
 
     /// Drops what has no directive, and changes what the assembler would refuse.
-    fn nearest_assemblable(&self) -> Self {
+    fn nearest_assemblable(&self, xnack: Feature) -> Self {
         let mut nearest = Self::new(self.layout(), self.processor());
         for (field, value) in self.fields().filter(|&(field, _)| self.has_directive(field) || field == ENTRY_OFFSET) {
             nearest.write(field, value);
         }
         if let Some(processor) = self.processor() {
-            nearest.obey_assembler(processor).expect("each value is within the processor's limits");
+            nearest.obey_assembler(processor, xnack).expect("each value is within the processor's limits");
         }
         nearest
     }
 
-    fn obey_assembler(&mut self, processor: &Processor) -> Result<(), crate::Error> {
+    fn obey_assembler(&mut self, processor: &Processor, xnack: Feature) -> Result<(), crate::Error> {
         if self.layout() == Layout::AmdKernelCode {
             let wave32_refused = self.get("kd.wavefront_size") == Some(5) && !processor.supports_wave32();
             return if wave32_refused { self.set_wavefront_size(64) } else { Ok(()) };
         }
         if !processor.supports_wave64() {
             self.set_wavefront_size(32)?;
-        }
-        if let Some(sgprs) = self.sgprs() {
-            self.set_sgprs(sgprs.min(processor.max_total_sgprs()))?;
         }
         if let Some((offset, vgprs)) = self.accum_offset().zip(self.vgprs()) {
             self.set_accum_offset(offset.min(vgprs))?;
@@ -77,11 +77,13 @@ impl Descriptor {
         if past_the_end || preload.len() as u32 > processor.max_user_sgprs() {
             self.set_kernarg_preload(0..0)?;
         }
-        self.set_user_sgpr_count(self.user_sgpr_count().max(self.enabled_user_sgprs()))
+        self.set_user_sgpr_count(self.user_sgpr_count().max(self.enabled_user_sgprs()))?;
+        let least = self.least_numbered_sgprs() + special_sgprs(processor, false, false, xnack);
+        self.sgprs().map_or(Ok(()), |sgprs| self.set_sgprs(sgprs.clamp(least, processor.max_total_sgprs())))
     }
 
     /// The lines of `.amdhsa_kernel`.
-    fn directives(&self, code_object_version: u8) -> Vec<String> {
+    fn directives(&self, xnack: Feature, code_object_version: u8) -> Vec<String> {
         let architected = self.processor().is_none_or(Processor::has_architected_flat_scratch);
         let mut lines = Vec::new();
         for (field, value) in self.fields().filter(|(field, _)| self.has_directive(field)) {
@@ -94,22 +96,30 @@ impl Descriptor {
                 "rsrc2.enable_private_segment" if !architected => {
                     Some(format!(".amdhsa_system_sgpr_private_segment_wavefront_offset {value}"))
                 }
-                // The assemblers that can write the older versions do not know this directive.
-                "kd.uses_dynamic_stack" if value == 0 && code_object_version < 5 => None,
+                // The assemblers that can write the older versions do not know these directives.
+                "kd.uses_dynamic_stack" | "kd.kernarg_preload_spec_length" | "kd.kernarg_preload_spec_offset"
+                    if value == 0 && code_object_version < 5 =>
+                {
+                    None
+                }
                 _ => Some(format!("{directive} {value}")),
             });
         }
-        lines.extend(self.processor().into_iter().flat_map(|processor| self.sgpr_directives(processor)));
+        lines.extend(self.processor().into_iter().flat_map(|processor| self.sgpr_directives(processor, xnack)));
         lines
     }
 
-    /// The descriptor does not say which special SGPRs are in use. Reserving all of them reaches every allocation.
-    fn sgpr_directives(&self, processor: &Processor) -> Vec<String> {
-        let special = special_sgprs(processor, true, true, Feature::Any);
-        let numbered = self.sgprs().map_or(u32::MAX, |sgprs| sgprs - special).min(processor.max_sgprs());
-        let mut lines = vec![format!(".amdhsa_next_free_sgpr {numbered}"), ".amdhsa_reserve_vcc 1".into()];
+    /// The descriptor does not say which special SGPRs are in use, so reserve as many as the allocation has room for.
+    fn sgpr_directives(&self, processor: &Processor, xnack: Feature) -> Vec<String> {
+        let special = |(vcc, flat_scratch)| special_sgprs(processor, vcc, flat_scratch, xnack);
+        let room = self.sgprs().unwrap_or(u32::MAX);
+        let fits = |&choice: &_| self.least_numbered_sgprs() + special(choice) <= room;
+        let (vcc, flat_scratch) = [(true, true), (true, false)].into_iter().find(fits).unwrap_or_default();
+        let numbered = (room - special((vcc, flat_scratch))).min(processor.max_sgprs());
+        let mut lines =
+            vec![format!(".amdhsa_next_free_sgpr {numbered}"), format!(".amdhsa_reserve_vcc {}", u8::from(vcc))];
         if processor.generation() >= Generation::Gfx7 && !processor.has_architected_flat_scratch() {
-            lines.push(".amdhsa_reserve_flat_scratch 1".into());
+            lines.push(format!(".amdhsa_reserve_flat_scratch {}", u8::from(flat_scratch)));
         }
         lines
     }

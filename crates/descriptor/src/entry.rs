@@ -198,6 +198,11 @@ impl Descriptor {
         values.sum::<u32>() + self.kernarg_preload().len() as u32
     }
 
+    /// LLVM allocates all user SGPRs of a kernel that preloads arguments, even if the code names fewer.
+    pub(crate) fn least_numbered_sgprs(&self) -> u32 {
+        if self.kernarg_preload().is_empty() { 0 } else { self.user_sgpr_count() }
+    }
+
     /// What the registers hold at entry: user SGPRs, preloaded arguments, system SGPRs, then VGPRs. On a processor
     /// that is not known, only the user SGPRs.
     ///

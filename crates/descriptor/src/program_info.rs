@@ -127,9 +127,16 @@ impl ProgramInfo {
     }
 
     /// The metadata's `.sgpr_count`, which covers VCC, flat scratch and the XNACK mask.
+    ///
+    /// The mask is counted unless `xnack` is off. LLVM 14 counted it only for `xnack+`.
     pub fn sgpr_count(&self, target: &TargetId) -> Result<u32, Error> {
         let processor = known(target)?;
-        let numbered = self.with_debugger(self.sgprs, |debugger| &debugger.sgprs);
+        let mut numbered = self.with_debugger(self.sgprs, |debugger| &debugger.sgprs);
+        if !self.kernarg_preload.is_empty() {
+            let mut entry = Descriptor::new(Layout::KernelDescriptor, Some(processor));
+            self.write_entry_values(&mut entry, processor)?;
+            numbered = numbered.max(entry.least_numbered_sgprs());
+        }
         let special = special_sgprs(processor, self.uses_vcc, self.uses_flat_scratch, target.xnack());
         within("the number of SGPRs", numbered, 0..=processor.max_sgprs().min(processor.max_total_sgprs() - special))?;
         Ok(processor.fixed_sgprs().unwrap_or(numbered + special))

@@ -1,0 +1,99 @@
+//! Comparisons with LLVM's compiler and assembler.
+
+mod assembly;
+mod entry;
+mod program_info;
+
+use std::collections::BTreeMap;
+
+use goblin::elf::Elf;
+use hsaco_descriptor::{Descriptor, Layout};
+use hsaco_target::{Feature, Generation, Processor, TargetId};
+use hsaco_test_support::{Scratch, read};
+
+/// A processor, a wavefront size and a code object version, with the LLVM that writes them.
+#[derive(Clone, Debug)]
+struct Setup {
+    target: TargetId,
+    lanes: u32,
+    version: u8,
+}
+
+impl Setup {
+    /// Every processor of LLVM 22 at v6, and every one that v2 can name at v2, in each wavefront size.
+    fn all() -> impl Iterator<Item = Self> {
+        let processors = Processor::all().iter().filter(|processor| {
+            processor.generation() > Generation::R600 && !["gfx940", "gfx941"].contains(&processor.name())
+        });
+        processors.flat_map(|processor| {
+            let v2 = processor.min_code_object_version() == 2 && processor.name() != "gfx90c";
+            let wanted = [(64, 6, processor.supports_wave64()), (32, 6, processor.supports_wave32()), (64, 2, v2)];
+            let wanted = wanted.into_iter().filter(|it| it.2);
+            wanted.map(move |(lanes, version, _)| Self { target: processor.into(), lanes, version })
+        })
+    }
+
+    fn processor(&self) -> &'static Processor {
+        self.target.processor().unwrap()
+    }
+
+    fn llvm(&self) -> u32 {
+        if self.version < 4 { 14 } else { 22 }
+    }
+
+    /// Options that llc and llvm-mc share.
+    fn options(&self) -> String {
+        let Self { target, lanes, version } = self;
+        let xnack = match target.xnack() {
+            Feature::On => ",+xnack",
+            Feature::Off => ",-xnack",
+            Feature::Any | Feature::Unsupported => "",
+        };
+        format!("-mcpu={} -mattr=+wavefrontsize{lanes}{xnack} --amdhsa-code-object-version={version}", target.name())
+    }
+
+    fn llc(&self, scratch: &Scratch, arguments: &str) -> String {
+        scratch.run(&format!("llc-{} -mtriple=amdgcn-amd-amdhsa {} {arguments}", self.llvm(), self.options()))
+    }
+
+    fn assemble(&self, scratch: &Scratch, source: &str) -> BTreeMap<String, Descriptor> {
+        scratch.write("in.s", source);
+        let tool = format!("llvm-mc-{} -triple=amdgcn-amd-amdhsa", self.llvm());
+        scratch.run(&format!("{tool} {} -filetype=obj in.s -o out.o", self.options()));
+        self.descriptors(&read(scratch.path("out.o")))
+    }
+
+    /// The descriptors in an object, by kernel name.
+    fn descriptors(&self, object: &[u8]) -> BTreeMap<String, Descriptor> {
+        const STT_AMDGPU_HSA_KERNEL: u8 = 10;
+        let elf = Elf::parse(object).unwrap();
+        let found = elf.syms.iter().filter_map(|symbol| {
+            let name = &elf.strtab[symbol.st_name];
+            let name = if symbol.st_type() == STT_AMDGPU_HSA_KERNEL { name } else { name.strip_suffix(".kd")? };
+            let section = &elf.section_headers[symbol.st_shndx];
+            let bytes = &object[(section.sh_offset + symbol.st_value - section.sh_addr) as usize..];
+            let descriptor = Descriptor::unpack(bytes, Layout::of_version(self.version), self.target.processor());
+            Some((name.into(), descriptor.unwrap()))
+        });
+        found.collect()
+    }
+}
+
+/// The same numbers on every run.
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, limit: u32) -> u32 {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 32) as u32 % limit
+    }
+
+    fn flag(&mut self) -> bool {
+        self.below(2) == 1
+    }
+
+    /// Up to `most`, and often at either end.
+    fn up_to(&mut self, most: u32) -> u32 {
+        [0, most, self.below(most + 1), self.below(most + 1)][self.below(4) as usize]
+    }
+}

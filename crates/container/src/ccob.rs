@@ -5,6 +5,7 @@ use std::io;
 use hsaco_elf::Rope;
 use md5::{Digest, Md5};
 
+use crate::bundle::{MAX_READ_TABLE_SIZE, Table};
 use crate::codec::{self, Method, Stream};
 use crate::error::{Error, Result, bail};
 use crate::fields::Fields;
@@ -102,6 +103,13 @@ pub(crate) fn hash(raw: &Rope<'_>) -> [u8; 8] {
     std::array::from_fn(|index| sum[index])
 }
 
+/// The distance that takes in the object before any other.
+fn reach(raw: &Rope<'_>) -> u64 {
+    let front = raw.slice(..MAX_READ_TABLE_SIZE as u64).to_vec();
+    let rows = Table::parse(&front, raw.len() as usize).map(|table| table.rows).unwrap_or_default();
+    rows.iter().map(|row| 2 * row.range.len() as u64).max().unwrap_or(raw.len())
+}
+
 pub(crate) fn write(raw: &Rope<'_>, compression: Compression) -> Result<Vec<u8>> {
     let (count, width) = compression.size_fields()?;
     let method = u16::from(compression.method == METHODS[1]);
@@ -109,7 +117,7 @@ pub(crate) fn write(raw: &Rope<'_>, compression: Compression) -> Result<Vec<u8>>
     let sizes_at = out.len();
     out.resize(sizes_at + count * width, 0);
     out.extend(hash(raw));
-    codec::compress(raw, compression.method, &mut out)?;
+    codec::compress(raw, compression.method, reach(raw), &mut out)?;
     let sizes = [out.len() as u64, raw.len()];
     for (field, size) in out[sizes_at..].chunks_mut(width).zip(&sizes[2 - count..]) {
         if width == 4 && *size > u32::MAX.into() {

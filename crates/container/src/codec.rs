@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::{self, Read, Write};
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 
 use flate2::bufread::ZlibDecoder;
@@ -17,8 +18,8 @@ pub(crate) const DEFLATE_RATIO: u64 = 1032;
 const ZSTD_BLOCK: usize = 128 << 10;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const ZSTD_LEVEL: i32 = 3;
-/// The longest window that zstd decoders accept without being asked to.
-const ZSTD_WINDOW_LOG: u32 = 27;
+/// The encoder keeps its window in memory. Decoders accept no longer one than this without being asked to.
+const ZSTD_WINDOWS: RangeInclusive<u64> = 32 << 20..=128 << 20;
 
 /// How a compressed bundle is compressed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -182,8 +183,8 @@ fn zstd_blocks(frame: &[u8]) -> Option<&[u8]> {
     rest.get(window_field + size_field..).filter(|_| descriptor & 3 == 0)
 }
 
-/// Appends the compressed form of `raw` to `out`.
-pub(crate) fn compress(raw: &Rope<'_>, method: Method, out: &mut Vec<u8>) -> Result<()> {
+/// Appends the compressed form of `raw` to `out`. `reach` is how far back it pays to look for matches.
+pub(crate) fn compress(raw: &Rope<'_>, method: Method, reach: u64, out: &mut Vec<u8>) -> Result<()> {
     let written = (|| match method {
         Method::Zlib => {
             let mut encoder = ZlibEncoder::new(out, flate2::Compression::default());
@@ -194,7 +195,7 @@ pub(crate) fn compress(raw: &Rope<'_>, method: Method, out: &mut Vec<u8>) -> Res
             let mut encoder = zstd::Encoder::new(out, ZSTD_LEVEL)?;
             // The objects of a bundle are much alike, but lie megabytes apart.
             encoder.long_distance_matching(true)?;
-            encoder.window_log(ZSTD_WINDOW_LOG)?;
+            encoder.window_log(reach.clamp(*ZSTD_WINDOWS.start(), *ZSTD_WINDOWS.end()).next_power_of_two().ilog2())?;
             encoder.set_pledged_src_size(Some(raw.len()))?;
             raw.write_to(&mut encoder)?;
             encoder.finish()?.flush()

@@ -52,7 +52,9 @@ pub(crate) fn repoint<'a>(
     section: &Section<'_>,
     moves: &Moves<'_>,
 ) -> Result<()> {
-    let mut pointers = Pointers { elf, editor, section, moves, reached: HashSet::new() };
+    let ends_before = |other: &Section<'_>| other.size > 0 && other.address.wrapping_add(other.size) == section.address;
+    let (wrappers, has_neighbour) = (wrapper_sections(elf).next(), elf.sections().iter().any(ends_before));
+    let mut pointers = Pointers { elf, editor, section, moves, wrappers, has_neighbour, reached: HashSet::new() };
     let of_kind = |kinds: &'static [u32]| elf.sections().iter().filter(|table| kinds.contains(&table.kind));
     let read = of_kind(&[abi::SHT_SYMTAB, abi::SHT_DYNSYM, abi::SHT_RELA]);
     disjoint(read.map(|table| table.offset as usize..table.offset.saturating_add(table.size) as usize), "tables")?;
@@ -98,6 +100,10 @@ struct Pointers<'a, 'b> {
     editor: &'b mut Editor<'a>,
     section: &'b Section<'b>,
     moves: &'b Moves<'b>,
+    /// A linker merges all wrappers into one section.
+    wrappers: Option<&'b Section<'a>>,
+    /// Whether another section ends where this one starts.
+    has_neighbour: bool,
     /// The bundles to which a pointer was found.
     reached: HashSet<usize>,
 }
@@ -214,15 +220,8 @@ impl Pointers<'_, '_> {
 
     /// Outside a wrapper, the address of the first bundle may as well mean the end of the section before it.
     fn check_meaning(&self, slot: u64, address: u64) -> Result<()> {
-        if address != self.section.address || address == self.moves.address {
-            return Ok(());
-        }
-        let mut sections = self.elf.sections().iter();
-        let ends_there =
-            |section: &Section<'_>| section.size > 0 && section.address.wrapping_add(section.size) == address;
-        if sections.any(ends_there)
-            && !wrapper_sections(self.elf).any(|wrappers| slot.wrapping_sub(wrappers.address) < wrappers.size)
-        {
+        let is_wrapper = self.wrappers.is_some_and(|wrappers| slot.wrapping_sub(wrappers.address) < wrappers.size);
+        if address == self.section.address && address != self.moves.address && self.has_neighbour && !is_wrapper {
             bail!("the pointer at address {slot:#x} may mean the first bundle, or the end of the section before it");
         }
         Ok(())

@@ -9,6 +9,9 @@ use crate::host::Role;
 use crate::pointers::{self, Moves};
 use crate::rewrite::{Part, take_last};
 
+/// Compilers write at most one for each target. Resizing a section takes a pass over all others.
+const MAX_SECTIONS: usize = 256;
+
 pub(crate) fn assemble<'a>(bytes: &'a [u8], mut parts: Vec<Part<'a>>) -> Result<Rope<'a>> {
     let elf = Elf::parse(bytes)?;
     let mut editor = Editor::new(&elf);
@@ -16,6 +19,9 @@ pub(crate) fn assemble<'a>(bytes: &'a [u8], mut parts: Vec<Part<'a>>) -> Result<
     let with_contents = elf.sections().iter().filter(|section| section.kind != abi::SHT_NOBITS && section.size > 0);
     let mut sections: Vec<_> =
         with_contents.filter_map(|section| Some((section, Role::of(section.name).filter(holds_code)?))).collect();
+    if sections.len() > MAX_SECTIONS {
+        bail!("a file with more than {MAX_SECTIONS} sections of GPU code cannot be edited");
+    }
     sections.sort_by_key(|(section, _)| section.offset);
     for (section, role) in sections.into_iter().rev() {
         let mut parts = take_last(&mut parts, section.offset as usize);

@@ -38,7 +38,7 @@ impl<'a> Editor<'a> {
     /// Sets the value and size of a symbol. `table` is the index of its section.
     pub fn set_symbol(&mut self, table: usize, symbol: usize, value: u64, size: u64) -> Result<()> {
         self.attempt(|layout, elf| {
-            let (class, symbol) = (elf.header().class(), elf.symbols(elf.section(table)?)?.get(symbol)?);
+            let (class, symbol) = (elf.header().class(), elf.unnamed_symbols(elf.section(table)?)?.get(symbol)?);
             layout.patch(symbol.entry_offset + class.symbol_value_offset(), class.words(&[value, size])?.into())
         })
     }

@@ -103,19 +103,23 @@ impl Symbol {
 impl<'a> Elf<'a> {
     /// The symbols of a SHT_SYMTAB or SHT_DYNSYM section.
     pub fn symbols(&self, section: &Section) -> Result<Symbols<'a>> {
+        let unnamed = self.unnamed_symbols(section)?;
+        let is_extension = |other: &&Section| other.kind == SHT_SYMTAB_SHNDX && other.link as usize == section.index;
+        let extension = self.sections().iter().find(is_extension);
+        Ok(Symbols {
+            strings: self.section_data(self.linked_section(section)?)?,
+            extended: extension.map_or(Ok(&[][..]), |extension| self.section_data(extension))?,
+            ..unnamed
+        })
+    }
+
+    /// The bare entries of a symbol table, which take no search through the sections.
+    pub(crate) fn unnamed_symbols(&self, section: &Section) -> Result<Symbols<'a>> {
         if !matches!(section.kind, SHT_SYMTAB | SHT_DYNSYM) {
             return Err(section.error("is not a symbol table"));
         }
         let class = self.header().class();
-        let is_extension = |other: &&Section| other.kind == SHT_SYMTAB_SHNDX && other.link as usize == section.index;
-        let extension = self.sections().iter().find(is_extension);
-        Ok(Symbols {
-            class,
-            offset: section.offset,
-            entries: self.entries(section, class.symbol())?,
-            strings: self.section_data(self.linked_section(section)?)?,
-            extended: extension.map_or(Ok(&[][..]), |extension| self.section_data(extension))?,
-        })
+        Ok(Symbols::unnamed(class, section.offset, self.entries(section, class.symbol())?, &[]))
     }
 
     /// The section that defines a symbol. `None` for undefined, absolute and other special symbols.

@@ -128,3 +128,21 @@ fn exercise(file: &[u8]) {
         assert!(error.is_none(), "{error:?}");
     }
 }
+
+#[test]
+fn the_number_of_gpu_sections_is_limited_when_writing() {
+    let mut file = fixture("rdc-sections.o");
+    let elf = goblin::elf::Elf::parse(&file).unwrap();
+    let (table, count) = (elf.header.e_shoff as usize, elf.section_headers.len());
+    let model = elf.section_headers.iter().position(|section| elf.shdr_strtab[section.sh_name].ends_with("gfx906"));
+    let model = file[table + 64 * model.unwrap()..][..64].to_vec();
+    assert_eq!(file.len(), table + 64 * count);
+    for byte in 0..300 {
+        let range = [(table + 64 * (count + 300) + byte) as u64, 1].map(u64::to_le_bytes);
+        file.extend(patched(&model, 24, range.as_flattened()));
+    }
+    file.extend([1; 300]);
+    let file = patched(&file, 60, &(count as u16 + 300).to_le_bytes());
+    assert_eq!(contents(&file).len(), 302);
+    assert!(prune(&file, "gfx1030", false).unwrap_err().to_string().contains("more than 256 sections"));
+}

@@ -82,3 +82,11 @@ fn sorted_keys_and_integer_keys_as_text_are_restored() {
     let paths: Vec<_> = original.differences(&expected).iter().map(|found| found.path.to_string()).collect();
     assert_eq!(paths, ["registers[11794]", "registers[10]"]);
 }
+
+#[test]
+fn a_tab_in_a_printf_record_stays_as_llvm_writes_it() {
+    let document = Value::map([("Printf", Value::from_iter(["1:0:a\tb"]))]);
+    let yaml = hsaco_note::v2::to_yaml(&document).unwrap();
+    assert_eq!(yaml, b"---\nPrintf:\n  - '1:0:a\tb'\n...\n");
+    assert_eq!(Document::from_yaml(&yaml).unwrap().to_value().unwrap(), document);
+}

@@ -141,7 +141,9 @@ impl<'a> Emitter<'a> {
             return self.out.extend_from_slice(bytes);
         }
         let text = text(bytes);
-        if text.chars().any(|character| !character.is_ascii() || json::needs_escape(character)) {
+        // LLVM leaves a tab as it is, and printf formats often hold one.
+        let keeps = |character| character == '\t' && self.quoting == Quoting::Llvm;
+        if text.chars().any(|character| !character.is_ascii() || json::needs_escape(character) && !keeps(character)) {
             json::write_text(self.out, &text);
         } else {
             self.out.extend(format!("'{}'", text.replace('\'', "''")).bytes());

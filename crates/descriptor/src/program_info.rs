@@ -43,7 +43,7 @@ pub struct ProgramInfo {
     pub group_segment_size: u32,
     /// Bytes of scratch per work-item. Any scratch, or a dynamic stack, enables the private segment.
     pub private_segment_size: u32,
-    /// Whether the stack size is not known. The descriptors of code object v3 and v4 do not record it.
+    /// Whether the stack size is not known. The descriptor of code object v3 does not record it.
     pub uses_dynamic_stack: bool,
     /// Bytes of arguments, hidden ones included.
     pub kernarg_size: u32,
@@ -162,7 +162,8 @@ impl ProgramInfo {
         within("the LDS size", self.group_segment_size, 0..=processor.max_lds())?;
         descriptor.set_group_segment_size(self.group_segment_size);
         descriptor.set_private_segment_size(self.private_segment_size);
-        descriptor.set_uses_dynamic_stack(self.uses_dynamic_stack && !matches!(code_object_version, 3 | 4));
+        // The specification has this bit from v5 on, but clang 22 also sets it in v4.
+        descriptor.set_uses_dynamic_stack(self.uses_dynamic_stack && code_object_version != 3);
         descriptor.set_kernarg_size(self.kernarg_size.into())?;
 
         self.write_entry_values(&mut descriptor, processor)?;

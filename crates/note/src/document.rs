@@ -7,7 +7,7 @@ use crate::{Error, Metadata, Value, json, v2};
 /// Metadata as it is stored: MessagePack, or the YAML of code object v2.
 #[derive(Clone, Debug)]
 pub struct Document<'a> {
-    source: &'a [u8],
+    source: Cow<'a, [u8]>,
     /// Of `source` in its file.
     offset: u64,
     yaml: Option<Box<Yaml<'a>>>,
@@ -25,7 +25,12 @@ struct Yaml<'a> {
 impl<'a> Document<'a> {
     /// A document in MessagePack. Nothing is read until it is asked for.
     pub fn from_msgpack(bytes: &'a [u8]) -> Self {
-        Self { source: bytes, offset: 0, yaml: None }
+        Self { source: bytes.into(), offset: 0, yaml: None }
+    }
+
+    /// A document that owns the MessagePack of a value.
+    pub fn from_value(value: &Value) -> Self {
+        Self { source: value.to_msgpack().into(), offset: 0, yaml: None }
     }
 
     /// A document in YAML.
@@ -35,7 +40,7 @@ impl<'a> Document<'a> {
         let text = text.trim_end_matches('\0');
         let value = yaml::parse_one(text)?.value;
         let translated = v2::to_v3(&value).to_msgpack();
-        Ok(Self { source: bytes, offset: 0, yaml: Some(Box::new(Yaml { text, value, translated })) })
+        Ok(Self { source: bytes.into(), offset: 0, yaml: Some(Box::new(Yaml { text, value, translated })) })
     }
 
     pub(crate) fn within(self, offset: u64) -> Self {
@@ -49,7 +54,7 @@ impl<'a> Document<'a> {
 
     /// Typed views of the root and the kernels. They show a v2 document under the keys of later versions.
     pub fn view(&self) -> Result<Metadata<'_>, Error> {
-        Metadata::read(self.yaml.as_ref().map_or(self.source, |yaml| &yaml.translated))
+        Metadata::read(self.yaml.as_ref().map_or(&self.source[..], |yaml| &yaml.translated))
             .map_err(|error| error.within(self.offset))
     }
 
@@ -57,7 +62,7 @@ impl<'a> Document<'a> {
     pub fn to_value(&self) -> Result<Value, Error> {
         match &self.yaml {
             Some(yaml) => Ok(yaml.value.clone()),
-            None => Value::from_msgpack(self.source).map_err(|error| error.within(self.offset)),
+            None => Value::from_msgpack(&self.source).map_err(|error| error.within(self.offset)),
         }
     }
 
@@ -66,7 +71,7 @@ impl<'a> Document<'a> {
         let (mut out, padding) = match &self.yaml {
             Some(yaml) => (yaml::patch(yaml.text, value)?, &self.source[yaml.text.len()..]),
             None => {
-                let (mut out, mut reader) = (Vec::with_capacity(self.source.len()), Reader::new(self.source));
+                let (mut out, mut reader) = (Vec::with_capacity(self.source.len()), Reader::new(&self.source));
                 msgpack::rewrite(&mut out, &mut reader, &self.to_value()?, value)?;
                 (out, reader.rest())
             }
@@ -76,11 +81,11 @@ impl<'a> Document<'a> {
     }
 
     /// The document in MessagePack, without padding.
-    pub fn to_msgpack(&self) -> Result<Cow<'a, [u8]>, Error> {
+    pub fn to_msgpack(&self) -> Result<Cow<'_, [u8]>, Error> {
         if let Some(yaml) = &self.yaml {
             return Ok(yaml.value.to_msgpack().into());
         }
-        let mut reader = Reader::new(self.source);
+        let mut reader = Reader::new(&self.source);
         reader.skip().map_err(|error| error.within(self.offset))?;
         Ok(reader.since(0).into())
     }
@@ -97,7 +102,7 @@ impl<'a> Document<'a> {
 
     fn write(&self, out: &mut Vec<u8>, write: fn(&mut Vec<u8>, &[u8]) -> Result<(), Error>) -> Result<(), Error> {
         let length = out.len();
-        let msgpack = self.yaml.as_ref().map_or(Cow::Borrowed(self.source), |yaml| yaml.value.to_msgpack().into());
+        let msgpack = self.yaml.as_ref().map_or(Cow::Borrowed(&self.source[..]), |yaml| yaml.value.to_msgpack().into());
         write(out, &msgpack).map_err(|error| {
             out.truncate(length);
             error.within(self.offset)

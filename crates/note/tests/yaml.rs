@@ -66,7 +66,7 @@ fn names_stay_text_whether_quoted_or_not() {
 
 #[test]
 fn mistakes_and_values_have_lines() {
-    assert_eq!(Dump::from_text("a: 1\nb: [1, 2\nc: 3\n").unwrap_err().place(), Place::Line(2));
+    assert_eq!(Dump::from_text("a: 1\nb: [1, 2}\nc: 3\n").unwrap_err().place(), Place::Line(2));
     assert_eq!(Dump::from_text("a: 1\nb: 99999999999999999999\n").unwrap_err().place(), Place::Line(2));
     let dumps = Dump::from_text("{\"a\": 1}\n{\n\t\"a\": [\n1,\n\"\\ud83d\\ude00\"]\n}\n").unwrap();
     let path: Path = [Step::from("a"), 1.into()].into_iter().collect();

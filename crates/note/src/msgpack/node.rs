@@ -9,6 +9,11 @@ use crate::{Error, Value};
 pub struct Node<'a>(pub(crate) &'a [u8]);
 
 impl<'a> Node<'a> {
+    /// The MessagePack value at the start of `bytes`.
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self(bytes)
+    }
+
     #[inline]
     pub(crate) fn token(self) -> Option<Token<'a>> {
         Reader::new(self.0).token().ok()

@@ -1,0 +1,111 @@
+//! The owned state of an edit, before its format turns it into bytes.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+use hsaco_note::{Document, Path, Step, Value};
+use hsaco_target::TargetId;
+
+use crate::error::{Result, error};
+use crate::{CodeObject, Kernel, merge};
+
+#[derive(Debug)]
+pub(crate) struct Draft<'a> {
+    /// As they are before the edit.
+    pub(crate) kernels: &'a [Kernel<'a>],
+    /// The native metadata, merged, before the edit.
+    pub(crate) old: Value,
+    /// The same with the changes so far.
+    pub(crate) document: Value,
+    /// The documents that `document` was merged from. Empty if there is only one.
+    pub(super) parts: Vec<Value>,
+    /// The paths that were assigned to, and those above them. A value that stays the same still overrules its copies.
+    named: HashSet<String>,
+    /// By the kernel's number: descriptor fields such as `rsrc1.priority`, and common keys of a kernel without metadata.
+    pub(crate) fields: BTreeMap<usize, Vec<(String, i128)>>,
+    /// New names, by the kernel's number.
+    pub(crate) names: BTreeMap<usize, String>,
+    pub(crate) target: Option<TargetId>,
+}
+
+impl<'a> Draft<'a> {
+    pub(super) fn new(object: &CodeObject, kernels: &'a [Kernel<'a>]) -> Result<Self> {
+        let mut parts = object.backend.documents().iter().map(Document::to_value).collect::<Result<Vec<_>, _>>()?;
+        let document = merge::merge(&parts);
+        let old = if parts.len() == 1 { parts.remove(0) } else { document.clone() };
+        let (named, fields, names) = Default::default();
+        Ok(Self { kernels, old, document, parts, named, fields, names, target: None })
+    }
+
+    pub(crate) fn get(&self, path: &Path) -> Option<&Value> {
+        self.document.at(path)
+    }
+
+    /// Whether this value, or one inside it, was assigned to.
+    pub(crate) fn is_named(&self, path: &Path) -> bool {
+        !self.named.is_empty() && self.named.contains(&path.to_string())
+    }
+
+    /// Whether the value at a path was assigned to or has changed.
+    pub(crate) fn touches(&self, path: &Path) -> bool {
+        self.is_named(path) || self.old.at(path) != self.document.at(path)
+    }
+
+    /// Sets a value, and makes the maps on the way to it. The index after a list's last item appends.
+    pub(crate) fn put(&mut self, path: &Path, value: Value) -> Result<()> {
+        let mut place = &mut self.document;
+        let mut reached = Path::default();
+        for step in path.steps() {
+            place = enter(place, step).map_err(|error| error.at_path(&reached))?;
+            reached = reached.join(step.clone());
+            self.named.insert(reached.to_string());
+        }
+        *place = value;
+        Ok(())
+    }
+
+    /// Takes a value out, if it is there.
+    pub(crate) fn remove(&mut self, path: &Path) {
+        let Some((parent, step)) = path.split_last() else { return };
+        match (self.document.at_mut(&parent), step) {
+            (Some(Value::Array(items)), &Step::Index(index)) if index < items.len() => drop(items.remove(index)),
+            (Some(map), Step::Key(key)) => drop(map.remove(key.clone())),
+            _ => {}
+        }
+    }
+
+    /// The new contents of each of the object's documents.
+    pub(crate) fn into_parts(self) -> Vec<Value> {
+        let is_named = |key: &Value| key.as_str().is_some_and(|key| self.named.contains(key));
+        merge::distribute(self.parts, self.document, is_named)
+    }
+}
+
+/// The value one step further in. A new one is nil.
+fn enter<'v>(value: &'v mut Value, step: &Step) -> Result<&'v mut Value> {
+    if *value == Value::Nil {
+        *value = if matches!(step, Step::Key(_)) { Value::Map(Vec::new()) } else { Value::Array(Vec::new()) };
+    }
+    match (value, step) {
+        (Value::Map(entries), Step::Key(key)) => {
+            let place = entries.iter().position(|entry| entry.0 == *key).unwrap_or_else(|| {
+                // LLVM sorts the keys of a map, so a new one goes where LLVM would have put it.
+                let order = |key: &Value| (key.as_str().map(str::to_owned), key.as_u64());
+                let is_sorted = entries.len() > 2 && entries.is_sorted_by_key(|entry| order(&entry.0));
+                let place = entries.partition_point(|entry| !is_sorted || order(&entry.0) < order(key));
+                entries.insert(place, (key.clone(), Value::Nil));
+                place
+            });
+            Ok(&mut entries[place].1)
+        }
+        (Value::Array(items), &Step::Index(index)) => {
+            let count = items.len();
+            if index == count {
+                items.push(Value::Nil);
+            }
+            items.get_mut(index).ok_or_else(|| error!(Invalid, "there is no item {index}: the list has {count}"))
+        }
+        (other, Step::Key(_)) => Err(error!(Invalid, "{} has no keys", super::changes::brief(other))),
+        (other, Step::Index(_)) => Err(error!(Invalid, "{} is not a list", super::changes::brief(other))),
+    }
+}

@@ -1,0 +1,117 @@
+//! One pass of changes to the metadata, the descriptors, the names and the target.
+
+use foldhash::HashMap;
+use hsaco_note::{Dump, Path, Value};
+use hsaco_target::TargetId;
+
+use super::assign::{Assigner, Input};
+use super::schema::{Schema, suggestion};
+use super::{Draft, Kernels};
+use crate::error::{Result, error};
+use crate::{CodeObject, Error, Kernel, merge};
+
+#[derive(Clone, Debug)]
+pub(super) enum Revision {
+    Assign(Kernels, String, Input),
+    Apply(Vec<Dump>),
+    Rename(String, String),
+    Retarget(TargetId),
+}
+
+impl Revision {
+    /// Whether the next one can share a pass. After any other it must see the object anew.
+    pub(super) fn combines_with(&self, next: &Self) -> bool {
+        matches!((self, next), (Self::Assign(..), Self::Assign(..)))
+    }
+}
+
+pub(super) fn run(object: &CodeObject, revisions: &[Revision], create: bool) -> Result<Vec<u8>> {
+    let (backend, kernels) = (&*object.backend, object.readable_kernels());
+    let mut draft = Draft::new(object, &kernels).map_err(|error| error.at("metadata"))?;
+    let old = std::mem::take(&mut draft.old);
+    let (schema, homes, names) = (Schema::new(backend, &old, create), backend.homes(&old), Names::new(&kernels));
+    let assigner = Assigner { object, schema: &schema, homes: &homes };
+    let mut dumps = &[][..];
+    for revision in revisions {
+        match revision {
+            Revision::Assign(chosen, key, input) => assigner.assign(&mut draft, &names.numbers(chosen)?, key, input)?,
+            Revision::Apply(documents) => {
+                dumps = documents;
+                apply(&mut draft, documents, backend.documents().len())?;
+            }
+            Revision::Rename(old, new) if old != new && names.numbers.contains_key(new.as_str()) => {
+                return Err(error!(Invalid, "there is already a kernel named {new}"));
+            }
+            Revision::Rename(old, new) => {
+                draft.names.extend(names.find(old)?.iter().map(|&number| (number, new.clone())))
+            }
+            Revision::Retarget(target) => draft.target = Some(target.clone()),
+        }
+    }
+    let locate = |error: Error| match error.path.as_ref().and_then(|path| line(dumps, path)) {
+        Some(line) => error.at(format_args!("line {line}")),
+        None => error,
+    };
+    schema.validate(&draft.document).map_err(locate)?;
+    draft.old = old;
+    backend.write(draft).map_err(locate)
+}
+
+/// The numbers of the kernels, by name.
+struct Names<'a> {
+    numbers: HashMap<&'a str, Vec<usize>>,
+    count: usize,
+}
+
+impl<'a> Names<'a> {
+    fn new(kernels: &'a [Kernel]) -> Self {
+        let mut numbers = HashMap::<_, Vec<_>>::default();
+        kernels.iter().enumerate().for_each(|(number, kernel)| numbers.entry(kernel.name()).or_default().push(number));
+        Self { numbers, count: kernels.len() }
+    }
+
+    fn find(&self, name: &str) -> Result<&[usize]> {
+        let missing =
+            || error!(Invalid, "there is no kernel named {name}{}", suggestion(name, self.numbers.keys().copied()));
+        self.numbers.get(name).map(Vec::as_slice).ok_or_else(missing)
+    }
+
+    fn numbers(&self, chosen: &Kernels) -> Result<Vec<usize>> {
+        let Kernels::Named(names) = chosen else { return Ok((0..self.count).collect()) };
+        let mut numbers = names.iter().map(|name| self.find(name)).collect::<Result<Vec<_>>>()?.concat();
+        numbers.sort_unstable();
+        numbers.dedup();
+        Ok(numbers)
+    }
+}
+
+fn apply(draft: &mut Draft, dumps: &[Dump], note_count: usize) -> Result<()> {
+    match dumps {
+        _ if note_count == 0 => return Err(error!(Unsupported, "the object has no metadata to change")),
+        [] => return Err(error!(Invalid, "the dump holds no document")),
+        [only] => draft.document = only.value().restored_from(&draft.document),
+        _ if dumps.len() == note_count => {
+            draft.parts = dumps.iter().zip(&draft.parts).map(|(dump, old)| dump.value().restored_from(old)).collect();
+            draft.document = merge::merge(&draft.parts);
+        }
+        _ => return Err(error!(Invalid, "the dump has {} documents, but the object has {note_count}", dumps.len())),
+    }
+    Ok(())
+}
+
+/// The line of a path of the merged document, in the dump that it came from.
+fn line(dumps: &[Dump], path: &Path) -> Option<usize> {
+    use hsaco_note::Step;
+    let [list, Step::Index(index), rest @ ..] = path.steps() else {
+        return dumps.iter().find(|dump| dump.value().at(path).is_some()).or(dumps.first())?.line(path);
+    };
+    let (list, mut index) = (Path::default().join(list.clone()), *index);
+    for dump in dumps {
+        let count = dump.value().at(&list).map_or(&[][..], Value::items).len();
+        if index < count {
+            return dump.line(&list.join(index).steps().iter().chain(rest).cloned().collect());
+        }
+        index -= count;
+    }
+    None
+}

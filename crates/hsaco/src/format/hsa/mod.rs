@@ -1,0 +1,107 @@
+//! Code objects for ROCm, from v2 on.
+
+mod arguments;
+mod spelling;
+mod symbols;
+mod twins;
+mod write;
+
+use hsaco_descriptor::Layout;
+use hsaco_elf::abi::ELFOSABI_AMDGPU_HSA;
+use hsaco_note::v2::{Isa, Version};
+use hsaco_note::{Document, NoteKind, Path, Type, Value};
+use hsaco_target::TargetId;
+
+use self::spelling::Spelling;
+use self::symbols::Symbols;
+use super::Backend;
+use super::amdgpu::Amdgpu;
+use crate::edit::Draft;
+use crate::error::Result;
+use crate::{Error, Kernel};
+
+/// Whose e_flags LLVM writes for any system but HSA.
+const OTHER_SYSTEMS_VERSION: u8 = 3;
+
+#[derive(Debug)]
+pub(crate) struct Hsa<'a> {
+    pub(crate) file: Amdgpu<'a>,
+    pub(crate) target: TargetId,
+    version: Option<u8>,
+}
+
+impl<'a> Hsa<'a> {
+    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let file = Amdgpu::parse(bytes)?;
+        let header = file.elf.header();
+        let stated = file.notes.data(NoteKind::CodeObjectVersion).and_then(Version::parse);
+        let version = match (header.os_abi, header.abi_version, stated) {
+            (_, 0, Some(Version { major: 1, .. })) => Some(1),
+            (ELFOSABI_AMDGPU_HSA, abi_version, _) => Some(abi_version.saturating_add(2)),
+            _ => None,
+        };
+        let isa = file.notes.data(NoteKind::IsaVersion).and_then(Isa::parse).filter(|_| matches!(version, Some(..=2)));
+        let target = match isa {
+            Some(isa) => TargetId::from_isa_version((isa.major, isa.minor, isa.stepping)),
+            None => TargetId::from_e_flags(header.flags, version.unwrap_or(OTHER_SYSTEMS_VERSION)),
+        };
+        Ok(Self { file, target, version })
+    }
+
+    fn layout(&self) -> Layout {
+        self.version.map_or(Layout::AmdKernelCode, Layout::of_version)
+    }
+
+    fn spelling(&self) -> Spelling {
+        if self.file.documents.first().is_some_and(Document::is_yaml) { Spelling::V2 } else { Spelling::Common }
+    }
+}
+
+impl Backend for Hsa<'_> {
+    fn target(&self) -> Option<&TargetId> {
+        Some(&self.target)
+    }
+
+    fn version(&self) -> Option<u8> {
+        self.version
+    }
+
+    fn documents(&self) -> &[Document<'_>] {
+        &self.file.documents
+    }
+
+    fn faults(&self) -> &[Error] {
+        &self.file.faults
+    }
+
+    /// Those of the metadata, each joined to its descriptor, then the descriptors that are left.
+    fn kernels(&self) -> Vec<Result<Kernel<'_>>> {
+        let processor = self.target.processor();
+        let mut symbols = Symbols::read(&self.file.elf, self.layout());
+        let mut kernels = Vec::with_capacity(symbols.len());
+        for document in &self.file.documents {
+            match Kernel::all_of(document, processor) {
+                Ok(described) => kernels.extend(described.into_iter().map(|kernel| Ok(symbols.join(kernel)))),
+                Err(fault) => kernels.push(Err(fault.at("metadata"))),
+            }
+        }
+        kernels.extend(symbols.into_rest(processor));
+        kernels
+    }
+
+    fn homes(&self, document: &Value) -> Vec<Path> {
+        self.spelling().homes(document)
+    }
+
+    fn spell(&self, _document: &Value, home: &Path, path: &Path, value: &Value) -> Result<Vec<(Path, Value)>> {
+        Ok(self.spelling().spell(home, path, value).into_iter().collect())
+    }
+
+    fn schema(&self, path: &Path) -> Option<Type> {
+        self.spelling().key_at(path).map(|key| key.value_type())
+    }
+
+    fn write(&self, draft: Draft<'_>) -> Result<Vec<u8>> {
+        write::write(self, draft)
+    }
+}

@@ -1,0 +1,66 @@
+//! Paths in a document whose keys may be those of code object v2.
+
+use hsaco_note::{Key, Path, Scope, Step, Type, Value, v2};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Spelling {
+    Common,
+    V2,
+}
+
+impl Spelling {
+    /// The keys that lead to a documented key from the map of its scope. Empty if this spelling lacks it.
+    fn steps(self, key: &'static Key) -> Vec<Step> {
+        match self {
+            Self::Common => vec![key.name().into()],
+            Self::V2 => key.v2_path().iter().map(|&name| name.into()).collect(),
+        }
+    }
+
+    /// The path of a documented key, from the path of a map of its scope.
+    pub(super) fn path(self, map: &Path, scope: Scope, name: &str) -> Option<Path> {
+        let steps = self.steps(scope.key(name)?);
+        (!steps.is_empty()).then(|| map.steps().iter().cloned().chain(steps).collect())
+    }
+
+    pub(super) fn homes(self, document: &Value) -> Vec<Path> {
+        let list = self.path(&Path::default(), Scope::Root, "amdhsa.kernels").unwrap_or_default();
+        let items = document.at(&list).map_or(&[][..], Value::items).iter().enumerate();
+        items.filter(|(_, item)| !item.entries().is_empty()).map(|(index, _)| list.join(index)).collect()
+    }
+
+    /// A common path, from a kernel's `home` or else from the root, and its value.
+    pub(super) fn spell(self, home: &Path, path: &Path, value: &Value) -> Option<(Path, Value)> {
+        let mut value_type = Type::Maps(if home.steps().is_empty() { Scope::Root } else { Scope::Kernel });
+        let mut native = home.clone();
+        for step in path.steps() {
+            native = match (step, value_type) {
+                (Step::Key(Value::Text(name)), Type::Maps(scope)) => {
+                    value_type = scope.key(name)?.value_type();
+                    self.path(&native, scope, name)?
+                }
+                _ => native.join(step.clone()),
+            };
+        }
+        Some((native, if self == Self::V2 { v2::spell(value_type, value) } else { value.clone() }))
+    }
+
+    /// The documented key that a path from the root ends in.
+    pub(super) fn key_at(self, path: &Path) -> Option<&'static Key> {
+        let (mut scope, mut rest) = (Scope::Root, path.steps());
+        loop {
+            let leads_on = |key: &'static Key| {
+                let steps = self.steps(key);
+                Some((key, rest.strip_prefix(&steps[..]).filter(|_| !steps.is_empty())?))
+            };
+            match scope.keys().iter().find_map(leads_on)? {
+                (key, []) => return Some(key),
+                (key, [Step::Index(_), after @ ..]) => {
+                    let Type::Maps(inner) = key.value_type() else { return None };
+                    (scope, rest) = (inner, after);
+                }
+                _ => return None,
+            }
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! Turns a draft into bytes: metadata, descriptors, symbols and labels together.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use hsaco_descriptor::{Descriptor, Layout};
+use hsaco_elf::Editor;
+use hsaco_note::{Path, Scope, Type, Value};
+use hsaco_target::TargetId;
+
+use super::spelling::Spelling;
+use super::symbols::{Symbols, without_v2_suffix};
+use super::{Hsa, OTHER_SYSTEMS_VERSION, arguments, twins};
+use crate::edit::Draft;
+use crate::error::{Result, error};
+use crate::format::amdgpu::with_target;
+use crate::{Error, Kernel};
+
+pub(super) fn write(hsa: &Hsa, draft: Draft) -> Result<Vec<u8>> {
+    let symbols = Symbols::read(&hsa.file.elf, hsa.layout());
+    let (descriptors, renames) = Default::default();
+    let mut writer = Writer { draft, spelling: hsa.spelling(), symbols, descriptors, renames };
+    let target = writer.target(hsa)?;
+    for (number, home) in writer.pair_kernels().into_iter().enumerate() {
+        let kernel = &writer.draft.kernels[number];
+        let name_it = |error: Error| if error.path.is_some() { error } else { error.at(kernel.name()) };
+        writer.kernel(number, home.as_ref(), target.as_ref()).map_err(name_it)?;
+    }
+
+    let mut editor = Editor::new(&hsa.file.elf);
+    for (&offset, descriptor) in &writer.descriptors {
+        editor.patch(offset, descriptor.pack().to_vec())?;
+    }
+    editor.rename_symbols(&writer.renames)?;
+    let mut notes = hsa.file.encode(&writer.draft.into_parts())?;
+    if let Some(target) = &target {
+        hsa.file.relabel(&mut editor, &mut notes, target, hsa.version.unwrap_or(OTHER_SYSTEMS_VERSION))?;
+    }
+    hsa.file.notes.write(&mut editor, &notes)?;
+    Ok(editor.finish()?.to_vec())
+}
+
+struct Writer<'a> {
+    draft: Draft<'a>,
+    spelling: Spelling,
+    symbols: Symbols<'a>,
+    /// The changed ones, by their offsets.
+    descriptors: BTreeMap<u64, Descriptor>,
+    renames: Vec<(Vec<u8>, Vec<u8>)>,
+}
+
+/// A kernel's map in the old document and in the new one.
+struct Homes {
+    old: Path,
+    new: Path,
+}
+
+impl Writer<'_> {
+    /// The new target, whether it was asked for or typed into `amdhsa.target`.
+    fn target(&mut self, hsa: &Hsa) -> Result<Option<TargetId>> {
+        let path = Path::default().join("amdhsa.target");
+        let stated = self.draft.get(&path).and_then(Value::as_str).map(str::to_owned);
+        let target = match (self.draft.target.clone(), stated) {
+            (Some(target), Some(stated)) => {
+                // `amdhsa.target` spells a target as v4 does, whatever its version.
+                self.draft.put(&path, with_target(&stated, &target.to_string()).into())?;
+                Some(target)
+            }
+            (None, Some(stated)) if self.draft.touches(&path) => {
+                Some(stated.parse().map_err(|cause| Error::from(cause).at_path(&path))?)
+            }
+            (target, _) => target,
+        };
+        Ok(target.filter(|target| *target != hsa.target))
+    }
+
+    /// Finds each kernel in the new document: by its symbol, or if that has changed, by its position.
+    fn pair_kernels(&self) -> Vec<Option<Homes>> {
+        let (old, new) = (self.spelling.homes(&self.draft.old), self.spelling.homes(&self.draft.document));
+        let symbols = |document: &'_ Value, homes: &[Path]| -> Vec<Option<String>> {
+            let symbol = |home| Some(document.at(&self.path(home, ".symbol")?)?.as_str()?.to_owned());
+            homes.iter().map(symbol).collect()
+        };
+        let (old_symbols, new_symbols) = (symbols(&self.draft.old, &old), symbols(&self.draft.document, &new));
+        let new_places: HashMap<_, _> = new_symbols.iter().zip(0..new.len()).rev().collect();
+        let old_places: HashMap<_, _> = old_symbols.iter().zip(0..old.len()).collect();
+        let pair = |number: usize| {
+            let (symbol, in_place) = (old_symbols.get(number)?, new_symbols.get(number));
+            let was_renamed = old.len() == new.len() && in_place.is_some_and(|symbol| !old_places.contains_key(symbol));
+            let place = if in_place == Some(symbol) { Some(number) } else { new_places.get(symbol).copied() };
+            Some(Homes { old: old[number].clone(), new: new[place.or(was_renamed.then_some(number))?].clone() })
+        };
+        (0..self.draft.kernels.len()).map(pair).collect()
+    }
+
+    fn path(&self, home: &Path, key: &str) -> Option<Path> {
+        self.spelling.path(home, Scope::Kernel, key)
+    }
+
+    fn old(&self, homes: &Homes, key: &str) -> Option<&Value> {
+        self.draft.old.at(&self.path(&homes.old, key)?)
+    }
+
+    /// The path and the value of a key that the edit names or changes.
+    fn touched(&self, homes: &Homes, key: &str) -> Option<(Path, Value)> {
+        let path = self.path(&homes.new, key)?;
+        let value = self.draft.get(&path)?;
+        (self.draft.is_named(&path) || self.old(homes, key) != Some(value)).then(|| (path, value.clone()))
+    }
+
+    /// Changes a key, if the kernel has it.
+    fn update(&mut self, homes: &Homes, key: &str, value: impl FnOnce(&Value) -> Value) -> Result<()> {
+        let Some(path) = self.path(&homes.new, key) else { return Ok(()) };
+        self.draft.get(&path).map(value).map_or(Ok(()), |value| self.draft.put(&path, value))
+    }
+
+    fn kernel(&mut self, number: usize, homes: Option<&Homes>, target: Option<&TargetId>) -> Result<()> {
+        let kernel = &self.draft.kernels[number];
+        let fields = self.draft.fields.remove(&number).unwrap_or_default();
+        let new_name = self.draft.names.remove(&number);
+        let is_untouched = |homes: &Homes| {
+            !self.draft.is_named(&homes.new) && self.draft.old.at(&homes.old) == self.draft.get(&homes.new)
+        };
+        if fields.is_empty() && new_name.is_none() && target.is_none() && homes.is_none_or(is_untouched) {
+            return Ok(());
+        }
+        self.rename(kernel, homes, new_name)?;
+        if let Some(homes) = homes {
+            let count = |list: Option<&Value>| list.map_or(0, |list| list.items().len());
+            if count(self.touched(homes, ".args").as_ref().map(|found| &found.1)) > count(self.old(homes, ".args")) {
+                arguments::place(&mut self.draft, self.spelling, &homes.new)?;
+            }
+        }
+
+        let (Some(placed), Some(stored)) = (kernel.descriptor, kernel.descriptor()) else {
+            return if fields.is_empty() { Ok(()) } else { Err(error!(Invalid, "the kernel has no descriptor")) };
+        };
+        let before = self.descriptors.remove(&placed.offset).unwrap_or_else(|| stored.clone());
+        let mut descriptor = before.clone();
+        for (key, value) in fields {
+            match (Scope::Kernel.key(&key), u64::try_from(value)) {
+                (Some(key), Ok(value)) => twins::write(key, &mut descriptor, None, value)?,
+                _ => descriptor.set(&key, value)?,
+            }
+        }
+        if let Some(target) = target.filter(|_| placed.layout == Layout::AmdKernelCode) {
+            descriptor.set_target(target)?;
+        }
+        if let Some(homes) = homes {
+            self.count_agprs(homes, &descriptor)?;
+            self.join_twins(homes, &before, &mut descriptor)?;
+        }
+        if descriptor != stored {
+            self.descriptors.insert(placed.offset, descriptor);
+        }
+        Ok(())
+    }
+
+    /// `.vgpr_count` includes the AGPRs, so it follows them.
+    fn count_agprs(&mut self, homes: &Homes, descriptor: &Descriptor) -> Result<()> {
+        let agprs = self.touched(homes, ".agpr_count").and_then(|(_, value)| u32::try_from(value.as_u64()?).ok());
+        let (Some(agprs), Some(processor)) = (agprs, descriptor.processor()) else { return Ok(()) };
+        let old = |key| self.old(homes, key).and_then(Value::as_u64).map_or(0, |count| count as u32);
+        if self.touched(homes, ".vgpr_count").is_some() || agprs == old(".agpr_count") {
+            return Ok(());
+        }
+        let total = processor.total_vgprs(descriptor.accum_offset().unwrap_or(old(".vgpr_count")), agprs);
+        self.update(homes, ".vgpr_count", |_| total.into())
+    }
+
+    /// Whichever copy of a fact the edit touches, the other follows. If it touches both, both stay as they were typed.
+    fn join_twins(&mut self, homes: &Homes, before: &Descriptor, descriptor: &mut Descriptor) -> Result<()> {
+        let edited = descriptor.clone();
+        for key in Scope::Kernel.keys().iter().filter(|key| key.twin().is_some()) {
+            let number = |value: &Value| value.as_u64().or(value.as_bool().map(u64::from));
+            match (self.touched(homes, key.name()), twins::follow(key, before, &edited)) {
+                (Some((path, value)), None) => {
+                    let (old, Some(new)) = (self.old(homes, key.name()).and_then(number), number(&value)) else {
+                        continue;
+                    };
+                    twins::write(key, descriptor, old, new).map_err(|error| error.at_path(&path))?;
+                }
+                (None, Some(new)) => {
+                    if descriptor.layout() == Layout::AmdKernelCode {
+                        twins::write(key, descriptor, None, new)?;
+                    }
+                    let is_boolean = |old: &Value| old.as_bool().is_some() || key.value_type() == Type::Boolean;
+                    self.update(homes, key.name(), |old| if is_boolean(old) { (new != 0).into() } else { new.into() })?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// A new name goes to the code's symbol and to the descriptor's. A new `.symbol` goes only to the descriptor's.
+    fn rename(&mut self, kernel: &Kernel, homes: Option<&Homes>, asked: Option<String>) -> Result<()> {
+        let typed = |key| Some(self.touched(homes?, key)?.1.as_str()?.to_owned());
+        let name = asked.or_else(|| typed(".name")).filter(|name| name != kernel.name());
+        let mut symbol = typed(".symbol");
+        let is_v2 = kernel.descriptor.map_or(self.spelling == Spelling::V2, |it| it.layout == Layout::AmdKernelCode);
+        if let Some(name) = name {
+            let stated = symbol.get_or_insert_with(|| format!("{name}{}", if is_v2 { "@kd" } else { ".kd" })).clone();
+            if let Some(homes) = homes {
+                self.update(homes, ".name", |_| name.as_str().into())?;
+                self.update(homes, ".symbol", |_| stated.into())?;
+            }
+            if !is_v2 && kernel.descriptor.is_some() {
+                self.renames.push((kernel.name().into(), name.into()));
+            }
+        } else if symbol.as_ref().is_some_and(|symbol| self.symbols.get(without_v2_suffix(symbol.as_bytes())).is_some())
+        {
+            // It points to a descriptor that exists, so only the metadata was wrong.
+            return Ok(());
+        }
+        if let (Some(symbol), Some(placed)) = (symbol, kernel.descriptor) {
+            self.renames.push((placed.symbol.into(), without_v2_suffix(symbol.as_bytes()).into()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,146 @@
+//! The kinds of GPU code, and what each must provide.
+
+mod amdgpu;
+mod hsa;
+
+use std::fmt;
+
+use hsaco_elf::abi::{ELFOSABI_AMDGPU_MESA3D, EM_AMDGPU};
+use hsaco_elf::{Elf, Header};
+use hsaco_note::{Document, Path, Type, Value};
+use hsaco_target::TargetId;
+
+use crate::edit::Draft;
+use crate::error::{Result, error};
+use crate::{Error, Kernel};
+
+/// A kind of GPU code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// A code object for ROCm.
+    Hsa,
+    /// A shader for Mesa. It has no metadata.
+    Mesa,
+    /// LLVM bitcode, which has no kernels until it is compiled.
+    Bitcode,
+    /// SPIR-V, which has no kernels until it is compiled.
+    SpirV,
+}
+
+impl Format {
+    /// Recognises an object by its first bytes.
+    pub fn of(bytes: &[u8]) -> Option<Self> {
+        match bytes.first_chunk()? {
+            b"BC\xc0\xde" | b"\xde\xc0\x17\x0b" => return Some(Self::Bitcode),
+            b"\x03\x02\x23\x07" | b"\x07\x23\x02\x03" => return Some(Self::SpirV),
+            _ => {}
+        }
+        let header = Header::parse(bytes).ok()?;
+        match (header.machine, header.os_abi) {
+            (EM_AMDGPU, ELFOSABI_AMDGPU_MESA3D) => Some(Self::Mesa),
+            (EM_AMDGPU, _) => Some(Self::Hsa),
+            _ => None,
+        }
+    }
+
+    /// The name in lower case, as `hsaco ls` prints it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hsa => "hsa",
+            Self::Mesa => "mesa",
+            Self::Bitcode => "bitcode",
+            Self::SpirV => "spirv",
+        }
+    }
+
+    /// Whether the object holds machine code, and so can have kernels.
+    pub fn is_compiled(self) -> bool {
+        !matches!(self, Self::Bitcode | Self::SpirV)
+    }
+
+    /// Whether a file of this format is GPU code without a label that says so. Bitcode may as well be the host's.
+    pub(crate) fn stands_alone(self) -> bool {
+        self != Self::Bitcode
+    }
+
+    pub(crate) fn open<'a>(self, bytes: &'a [u8]) -> Result<Box<dyn Backend + 'a>> {
+        Ok(match self {
+            Self::Hsa | Self::Mesa => Box::new(hsa::Hsa::parse(bytes)?),
+            Self::Bitcode | Self::SpirV => Box::new(Opaque(self)),
+        })
+    }
+
+    pub(crate) fn elf(self, bytes: &[u8]) -> Result<Elf<'_>> {
+        if !self.is_compiled() {
+            return Err(error!(Unsupported, "{self} is not an ELF file, so it has no notes"));
+        }
+        Ok(Elf::parse(bytes)?)
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// One parsed object of some format.
+///
+/// *Native* paths lead into the format's own metadata, merged into one document. *Common* paths use the keys of HSA
+/// metadata, under which every format also describes its kernels.
+pub(crate) trait Backend: Send + Sync {
+    fn target(&self) -> Option<&TargetId> {
+        None
+    }
+
+    /// The HSA code object version.
+    fn version(&self) -> Option<u8> {
+        None
+    }
+
+    /// The native metadata: one document for each note that holds some.
+    fn documents(&self) -> &[Document<'_>] {
+        &[]
+    }
+
+    /// Why parts of the object are missing from `documents`.
+    fn faults(&self) -> &[Error] {
+        &[]
+    }
+
+    /// The kernels, and what else goes wrong in reading them. Kernels are numbered without the errors.
+    fn kernels(&self) -> Vec<Result<Kernel<'_>>> {
+        Vec::new()
+    }
+
+    /// The native path of each kernel's own map, in order. Kernels past the end have no metadata.
+    fn homes(&self, _document: &Value) -> Vec<Path> {
+        Vec::new()
+    }
+
+    /// Where a value goes natively, and in what form: one pair for each copy, none if the format has no counterpart.
+    ///
+    /// `path` is a common one. It starts at `home`, a kernel's map in `document`, or at the root if that is empty.
+    /// `value` is nil when the key is being removed.
+    fn spell(&self, _document: &Value, _home: &Path, _path: &Path, _value: &Value) -> Result<Vec<(Path, Value)>> {
+        Ok(Vec::new())
+    }
+
+    /// The type of the documented key that a native path ends in. Keys that the object already uses need none.
+    fn schema(&self, _path: &Path) -> Option<Type> {
+        None
+    }
+
+    /// The object with the draft's changes, each carried to every other copy of the same fact.
+    fn write(&self, draft: Draft<'_>) -> Result<Vec<u8>>;
+}
+
+/// Code that is only listed.
+struct Opaque(Format);
+
+impl Backend for Opaque {
+    fn write(&self, _draft: Draft<'_>) -> Result<Vec<u8>> {
+        Err(error!(Unsupported, "{} has no metadata to change: compile it first", self.0))
+    }
+}

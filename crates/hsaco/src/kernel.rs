@@ -1,0 +1,176 @@
+//! The one kernel model. Every format describes its kernels under the keys of HSA metadata.
+
+use std::borrow::Cow;
+
+use hsaco_descriptor::{Descriptor, EntryRegister, Field, Layout};
+use hsaco_note::{Argument, Document, Printf, Root};
+use hsaco_target::{Occupancy, OccupancyStep, Processor, Resources, WorkgroupSize};
+
+use crate::error::Result;
+
+/// A kernel, or a hardware stage of a PAL pipeline.
+///
+/// Values are the metadata's own, as they stand. Only a kernel without metadata takes them from its descriptor.
+#[derive(Clone, Debug, Default)]
+pub struct Kernel<'a> {
+    pub(crate) name: Cow<'a, str>,
+    pub(crate) processor: Option<&'static Processor>,
+    pub(crate) metadata: Option<hsaco_note::Kernel<'a>>,
+    /// Of the document that the kernel stands in.
+    pub(crate) root: Option<Root<'a>>,
+    pub(crate) descriptor: Option<Placed<'a>>,
+    /// The RSRC fields of a format that has no descriptor.
+    pub(crate) fields: Vec<(&'static Field, i128)>,
+    pub(crate) code_size: Option<u64>,
+}
+
+/// A descriptor that still lies in its file.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Placed<'a> {
+    pub(crate) symbol: &'a [u8],
+    pub(crate) offset: u64,
+    pub(crate) bytes: &'a [u8],
+    pub(crate) layout: Layout,
+}
+
+macro_rules! facts {
+    ($(#[doc = $doc:literal] $key:ident: $type:ty $(, $from_descriptor:expr)?;)*) => {$(
+        #[doc = $doc]
+        #[inline]
+        pub fn $key(&self) -> Option<$type> {
+            match &self.metadata {
+                Some(metadata) => metadata.$key(),
+                None => None$(.or_else(|| self.descriptor().as_ref().and_then($from_descriptor)))?,
+            }
+        }
+    )*};
+}
+
+impl<'a> Kernel<'a> {
+    /// The kernels of a document that has the keys of HSA metadata.
+    pub(crate) fn all_of(document: &'a Document<'_>, processor: Option<&'static Processor>) -> Result<Vec<Self>> {
+        let view = document.view()?;
+        let kernel = |metadata: &hsaco_note::Kernel<'a>| Self {
+            name: metadata.name().or_else(|| metadata.symbol()).unwrap_or_default(),
+            processor,
+            metadata: Some(*metadata),
+            root: Some(*view.root()),
+            ..Self::default()
+        };
+        Ok(view.kernels().iter().map(kernel).collect())
+    }
+
+    /// The name that the runtime finds it by, which for C++ is the mangled one.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    facts! {
+        /// Vector registers of a work-item. It includes AGPRs where they share the register file.
+        vgpr_count: u64, |descriptor| descriptor.vgprs().map(u64::from);
+        /// Accumulation registers of a work-item.
+        agpr_count: u64;
+        /// Scalar registers of a wave.
+        sgpr_count: u64, |descriptor| descriptor.sgprs().map(u64::from);
+        /// Stores of vector registers to spill slots.
+        vgpr_spill_count: u64;
+        /// Stores of scalar registers to spill slots.
+        sgpr_spill_count: u64;
+        /// Bytes of LDS for each workgroup, without what a launch adds.
+        group_segment_fixed_size: u64, |descriptor| Some(descriptor.group_segment_size().into());
+        /// Bytes of scratch for each work-item, without a dynamic stack.
+        private_segment_fixed_size: u64, |descriptor| Some(descriptor.private_segment_size().into());
+        /// Bytes of the argument block.
+        kernarg_segment_size: u64, |descriptor| Some(descriptor.kernarg_size()).filter(|&size| size != 0);
+        /// The most work-items that a workgroup may have.
+        max_flat_workgroup_size: u64;
+        /// The workgroup size that every launch must have.
+        reqd_workgroup_size: [u64; 3];
+        /// Work-items in a wave.
+        wavefront_size: u64, |descriptor| Some(descriptor.wavefront_size().into());
+        /// Whether the stack's size is known only at run time.
+        uses_dynamic_stack: bool, |descriptor| Some(descriptor.uses_dynamic_stack());
+    }
+
+    /// Bytes of machine code. Where the symbol gives no size, the distance to the next function or the section's end.
+    pub fn code_size(&self) -> Option<u64> {
+        self.code_size
+    }
+
+    /// Every key of the kernel. Other formats than HSA from v3 on are translated, and add keys of their own.
+    pub fn metadata(&self) -> Option<&hsaco_note::Kernel<'a>> {
+        self.metadata.as_ref()
+    }
+
+    /// The arguments, explicit and hidden.
+    pub fn args(&self) -> impl Iterator<Item = Argument<'a>> + use<'a> {
+        self.metadata.into_iter().flat_map(|metadata| metadata.args())
+    }
+
+    /// The printf calls of the module that the kernel was compiled in.
+    pub fn printf(&self) -> impl Iterator<Item = Printf> + use<'a> {
+        self.root.into_iter().flat_map(|root| root.printf_formats())
+    }
+
+    /// The kernel descriptor or `amd_kernel_code_t`.
+    pub fn descriptor(&self) -> Option<Descriptor> {
+        self.descriptor.and_then(|placed| Descriptor::unpack(placed.bytes, placed.layout, self.processor).ok())
+    }
+
+    /// The fields of the descriptor, or of the RSRC registers in a format that has only those.
+    pub fn descriptor_fields(&self) -> Vec<(&'static Field, i128)> {
+        self.descriptor().map_or_else(|| self.fields.clone(), |descriptor| descriptor.fields().collect())
+    }
+
+    /// What the registers hold when the kernel starts.
+    pub fn entry_registers(&self) -> Vec<EntryRegister> {
+        let Some(descriptor) = self.descriptor() else { return Vec::new() };
+        let place = |(index, argument): (usize, Argument<'a>)| {
+            let name = argument.name().unwrap_or_else(|| format!("args[{index}]").into());
+            Some((name, argument.offset()?, argument.size()?))
+        };
+        let arguments: Vec<_> = self.args().enumerate().filter_map(place).collect();
+        descriptor.entry_registers(arguments.iter().map(|(name, offset, size)| (&**name, *offset, *size)))
+    }
+
+    /// How many waves fit on a SIMD, and what limits them. `None` on a processor that is not known.
+    pub fn occupancy(&self) -> Option<Occupancy> {
+        self.processor?.occupancy(&self.resources()?)
+    }
+
+    /// The least to give up for more waves. `None` if fewer registers and less LDS would not help.
+    pub fn next_occupancy_step(&self) -> Option<OccupancyStep> {
+        let (processor, allocated) = (self.processor?, self.resources()?);
+        // The descriptor rounds up, and compilers pad it as far as the occupancy allows. What the code uses is less.
+        let mut used = allocated;
+        used.vgprs = self.vgpr_count().map_or(allocated.vgprs, narrow);
+        let waves = |resources| processor.occupancy(resources).map(|occupancy| occupancy.waves);
+        processor.next_occupancy_step(if waves(&used) == waves(&allocated) { &used } else { &allocated })
+    }
+
+    /// Each figure from the copy that counts at launch.
+    fn resources(&self) -> Option<Resources> {
+        let descriptor = self.descriptor();
+        let descriptor = descriptor.as_ref();
+        let mut resources = Resources::default();
+        resources.vgprs = descriptor.and_then(Descriptor::vgprs).or_else(|| self.vgpr_count().map(narrow))?;
+        resources.sgprs = self.sgpr_count().map(narrow).or_else(|| descriptor?.sgprs()).unwrap_or(0);
+        resources.lds = self.group_segment_fixed_size().map_or(0, narrow);
+        if let Some(size) = descriptor.map(Descriptor::wavefront_size).or_else(|| self.wavefront_size().map(narrow)) {
+            resources.wavefront_size = size;
+        }
+        let stated_wgp_mode = || self.metadata.and_then(|metadata| metadata.workgroup_processor_mode()) == Some(true);
+        resources.wgp_mode = descriptor.map_or_else(stated_wgp_mode, Descriptor::wgp_mode);
+        let required = self.reqd_workgroup_size().map(|size| size.into_iter().fold(1, u64::saturating_mul));
+        match (required, self.max_flat_workgroup_size()) {
+            (Some(size @ 1..), _) => resources.workgroup_size = WorkgroupSize::Fixed(narrow(size)),
+            (_, Some(size @ 1..)) => resources.workgroup_size = WorkgroupSize::AtMost(narrow(size)),
+            _ => {}
+        }
+        Some(resources)
+    }
+}
+
+fn narrow(number: u64) -> u32 {
+    number.try_into().unwrap_or(u32::MAX)
+}

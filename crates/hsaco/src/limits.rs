@@ -1,0 +1,15 @@
+//! Bounds on the work that a file can ask for. Each lies far above what real files need.
+
+pub use hsaco_note::limits::{MAX_ALIAS_BYTES, MAX_NESTING};
+
+/// The most bytes that one bundle, kpack entry or zip member may decompress to, unless the caller allows more.
+pub const MAX_DECOMPRESSED_SIZE: u64 = 4 << 30;
+
+/// How many zip files and archives may lie within one another.
+pub const MAX_CONTAINER_DEPTH: usize = 4;
+
+/// How many note sections and note segments one object may have.
+pub const MAX_NOTE_AREAS: usize = 256;
+
+/// How many times the size of an object its symbols' names may add up to. Names can share their bytes.
+pub const MAX_NAME_EXPANSION: usize = 8;

@@ -39,6 +39,7 @@
 
 pub mod check;
 mod edit;
+pub mod emit;
 mod error;
 mod file;
 mod format;

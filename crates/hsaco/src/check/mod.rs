@@ -1,39 +1,34 @@
 //! Whether a code object is sound.
+//!
+//! ```
+//! # let bytes = hsaco_test_support::read(hsaco_test_support::testdata("v5-gfx90a.hsaco"));
+//! let findings = hsaco::check::object(&hsaco::CodeObject::parse(&bytes)?);
+//! assert_eq!(findings, []);
+//! # Ok::<(), hsaco::Error>(())
+//! ```
+
+mod findings;
+mod kernels;
+pub(crate) mod rules;
+
+pub use findings::Finding;
+pub(crate) use findings::{Findings, report};
+pub use rules::{Rule, Severity};
 
 use crate::CodeObject;
 
-/// How much a finding matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Severity {
-    /// Worth knowing.
-    Note,
-    /// A departure from the specification that no known consumer minds.
-    Warning,
-    /// A real consumer refuses the file or misbehaves.
-    Error,
-}
-
-/// One thing that is wrong.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Finding {
-    /// The stable name of the rule.
-    pub rule: &'static str,
-    /// How much it matters.
-    pub severity: Severity,
-    /// The kernel that it is about.
-    pub kernel: Option<String>,
-    /// What is wrong, and where.
-    pub message: String,
-}
-
 /// Runs every rule that needs only the object.
 pub fn object(object: &CodeObject<'_>) -> Vec<Finding> {
-    let unreadable = |fault: crate::Error| Finding {
-        rule: "unreadable",
-        severity: Severity::Error,
-        kernel: None,
-        message: fault.to_string(),
-    };
-    object.kernels().filter_map(Result::err).map(unreadable).collect()
+    let backend = &*object.backend;
+    let mut findings = Findings::without(backend.exempt_rules());
+    let mut kernels = Vec::new();
+    for kernel in object.kernels() {
+        match kernel {
+            Ok(kernel) => kernels.push(kernel),
+            Err(fault) => report!(findings, UNREADABLE, "{fault}"),
+        }
+    }
+    backend.check(&kernels, &mut findings);
+    kernels::check(backend, &kernels, &mut findings);
+    findings.into_vec()
 }

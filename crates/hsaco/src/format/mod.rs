@@ -7,9 +7,10 @@ use std::fmt;
 
 use hsaco_elf::abi::{ELFOSABI_AMDGPU_MESA3D, EM_AMDGPU};
 use hsaco_elf::{Elf, Header};
-use hsaco_note::{Document, Path, Type, Value};
+use hsaco_note::{Argument, Document, Path, Type, Value};
 use hsaco_target::TargetId;
 
+use crate::check::{Findings, Rule};
 use crate::edit::Draft;
 use crate::error::{Result, error};
 use crate::{Error, Kernel};
@@ -130,6 +131,17 @@ pub(crate) trait Backend: Send + Sync {
     /// The type of the documented key that a native path ends in. Keys that the object already uses need none.
     fn schema(&self, _path: &Path) -> Option<Type> {
         None
+    }
+
+    /// Runs the format's own rules. `kernels` are those that can be read.
+    fn check(&self, _kernels: &[Kernel], _findings: &mut Findings) {}
+
+    /// Runs the format's own rules on one argument, so that arguments are decoded only once.
+    fn check_argument(&self, _kernel: &Kernel, _index: usize, _argument: &Argument, _findings: &mut Findings) {}
+
+    /// The rules for any format whose reason does not hold in this one.
+    fn exempt_rules(&self) -> &'static [&'static Rule] {
+        &[]
     }
 
     /// The object with the draft's changes, each carried to every other copy of the same fact.

@@ -1,0 +1,20 @@
+super::rules! {
+    "Any format";
+
+    UNREADABLE "unreadable" Error
+        "A part of the object cannot be decoded, so a runtime cannot decode it either."
+        "Build or fetch the file again. The message gives the offset of the damage.";
+    DUPLICATE_KERNEL "duplicate-kernel" Error
+        "Two kernels of one object have the same name. The runtime finds kernels by name, and keeps only one of them."
+        "Rename one of them, or remove the repeated entry with `hsaco edit`.";
+    ARGUMENT_OVERLAP "argument-overlap" Error
+        "Two arguments share bytes of the argument block, so the runtime overwrites one with the other."
+        "Correct `.offset` or `.size` to what the code reads.";
+    ARGUMENT_OUTSIDE_SEGMENT "argument-outside-segment" Error
+        "An argument ends past `.kernarg_segment_size`. The runtime copies only that many bytes, so the kernel reads \
+         something else."
+        "Raise `.kernarg_segment_size` with `hsaco set`, or correct the argument.";
+    REQUIRED_WORKGROUP_SIZE "required-workgroup-size" Error
+        "No launch can have `.reqd_workgroup_size`: a dimension is 0, or it exceeds `.max_flat_workgroup_size`."
+        "Make the two agree with what the code is built for.";
+}

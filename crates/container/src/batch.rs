@@ -41,6 +41,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Where its bundle starts, as in [`BundleInfo::offset`].
+    pub fn bundle_offset(&self) -> Option<u64> {
+        self.bundle.map(|(_, offset)| offset)
+    }
+
     /// A short text for messages, such as `member a.o, bundle 3 at 0x5000, compressed`. Empty for a bare file.
     pub fn place(&self) -> String {
         let member = self.member.as_ref().map(|member| format!("member {}", printable(member)));

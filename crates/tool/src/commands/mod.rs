@@ -1,0 +1,62 @@
+//! The subcommands, one file each.
+
+use anyhow::Result;
+
+use crate::input::Settings;
+
+/// How a command that did its work ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Fine,
+    /// A gate found what it looks for: exit status 1.
+    #[expect(dead_code)]
+    Found,
+}
+
+/// Each module has an `Args` with a `run`. Its doc comment is the help, and this is the order of the help.
+macro_rules! commands {
+    ($($variant:ident $module:ident,)*) => {
+        #[derive(Debug, clap::Subcommand)]
+        pub(crate) enum Command {
+            $($variant($module::Args),)*
+        }
+
+        impl Command {
+            pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
+                match self {
+                    $(Self::$variant(args) => args.run(settings),)*
+                }
+            }
+        }
+    };
+}
+
+mod apply;
+mod completions;
+mod edit;
+mod kernels;
+mod ls;
+mod man;
+mod metadata;
+mod notes;
+mod rename;
+mod retarget;
+mod set;
+mod show;
+
+commands! {
+    Ls ls,
+    Kernels kernels,
+    Show show,
+    Metadata metadata,
+    Notes notes,
+
+    Set set,
+    Apply apply,
+    Edit edit,
+    Rename rename,
+    Retarget retarget,
+
+    Completions completions,
+    Man man,
+}

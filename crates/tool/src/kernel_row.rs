@@ -1,0 +1,97 @@
+//! The fields of a kernel's row, declared once for `kernels`, `show`, `check --deny` and `diff`.
+
+use std::cell::OnceCell;
+
+use anyhow::Result;
+use hsaco::Kernel;
+use hsaco::target::Occupancy;
+
+use crate::input::Object;
+use crate::output::Kind::{Flag, Number, Path, Text, Word};
+use crate::output::{Cell, Column, names};
+
+/// A kernel, and where it was found.
+pub(crate) struct KernelRow<'a> {
+    object: &'a Object<'a>,
+    target: Option<&'a str>,
+    kernel: &'a Kernel<'a>,
+    occupancy: OnceCell<Option<Occupancy>>,
+}
+
+impl<'a> KernelRow<'a> {
+    pub(crate) fn new(object: &'a Object<'a>, target: Option<&'a str>, kernel: &'a Kernel<'a>) -> Self {
+        Self { object, target, kernel, occupancy: OnceCell::new() }
+    }
+
+    fn occupancy(&self) -> Option<Occupancy> {
+        *self.occupancy.get_or_init(|| self.kernel.occupancy())
+    }
+
+    /// The value of a field, by its position in [`FIELDS`].
+    #[inline]
+    pub(crate) fn get(&self, field: usize) -> Cell<'a> {
+        (FIELDS[field].read)(self)
+    }
+
+    /// As [`get`](Self::get), but as a table shows it: names demangled, and in a wheel the member for the file.
+    pub(crate) fn get_for_table(&self, field: usize) -> Cell<'a> {
+        match FIELDS[field].column.name {
+            "name" => names::short(self.kernel.name()).into(),
+            "file" => self.object.file_and_member().into(),
+            _ => self.get(field),
+        }
+    }
+}
+
+pub(crate) struct Field {
+    pub(crate) column: Column,
+    read: for<'a> fn(&KernelRow<'a>) -> Cell<'a>,
+}
+
+macro_rules! fields {
+    ($($name:ident $heading:literal $kind:ident $(|$row:ident| $read:expr)?,)*) => {
+        &[$(Field { column: Column::new(stringify!($name), $heading, $kind), read: fields!(@read $name $($row $read)?) }),*]
+    };
+    (@read $name:ident) => { |row| row.kernel.$name().into() };
+    (@read $name:ident $row:ident $read:expr) => { |$row| $read.into() };
+}
+
+/// The last two are given only on request.
+pub(crate) const FIELDS: &[Field] = fields! {
+    file "FILE" Path |row| row.object.source.name.as_str(),
+    object "OBJ" Number |row| row.object.entry.index,
+    target "TARGET" Word |row| row.target,
+    name "NAME" Text,
+    vgpr_count "VGPR" Number,
+    agpr_count "AGPR" Number,
+    sgpr_count "SGPR" Number,
+    vgpr_spill_count "VSPILL" Number,
+    sgpr_spill_count "SSPILL" Number,
+    group_segment_fixed_size "LDS" Number,
+    private_segment_fixed_size "SCRATCH" Number,
+    kernarg_segment_size "KERNARG" Number,
+    max_flat_workgroup_size "MAX_WG" Number,
+    reqd_workgroup_size "REQD_WG" Word,
+    wavefront_size "LANES" Number,
+    uses_dynamic_stack "DYN_STACK" Flag,
+    code_size "CODE" Number,
+    occupancy "WAVES" Number |row| row.occupancy().map(|occupancy| occupancy.waves),
+    occupancy_limit "LIMIT" Word |row| row.occupancy().map(|occupancy| occupancy.limit.name()),
+    occupancy_step "NEXT" Word |row| row.kernel.next_occupancy_step(),
+    demangled "DEMANGLED" Text |row| names::demangled(row.kernel.name()),
+    member "MEMBER" Path |row| row.object.entry.member.as_deref(),
+};
+
+pub(crate) fn columns() -> impl Iterator<Item = Column> + Clone {
+    FIELDS.iter().map(|field| field.column)
+}
+
+/// The position of a field in [`FIELDS`].
+pub(crate) fn find(name: &str) -> Result<usize> {
+    Column::find(columns(), name)
+}
+
+/// The fields of a row in JSON and CSV.
+pub(crate) fn usual_fields(demangle: bool) -> Vec<usize> {
+    (0..FIELDS.len() - if demangle { 1 } else { 2 }).collect()
+}

@@ -1,0 +1,45 @@
+//! The `hsaco` command.
+
+mod commands;
+mod expression;
+mod input;
+mod kernel_row;
+mod output;
+mod writing;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::{Command, Status};
+use crate::input::Settings;
+use crate::output::{messages, progress};
+
+/// Inspect, check and rewrite GPU code objects, wherever they are embedded
+///
+/// A PATH is a code object, a bundle, a library, an archive, a wheel, a folder, `-` or a ROCm URI. The exit status is
+/// 0 if all is well, 1 if `check` or `diff` found something, and 2 if the work could not be done.
+#[derive(Debug, Parser)]
+#[command(name = "hsaco", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  hsaco kernels librocrand.so -t gfx90a --sort vgpr_count --top 10")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+fn main() -> ExitCode {
+    let Cli { command, settings } = Cli::parse();
+    let status = command.run(&settings);
+    progress::finish();
+    match &status {
+        Err(error) if !messages::is_closed_pipe(error) => messages::report(error),
+        _ => {}
+    }
+    ExitCode::from(match status {
+        _ if messages::has_failed() => 2,
+        Ok(Status::Found) => 1,
+        _ => 0,
+    })
+}

@@ -1,0 +1,67 @@
+//! What the commands print. Data goes to standard output; messages and progress go to standard error.
+
+mod cell;
+pub(crate) mod kernel_text;
+pub(crate) mod messages;
+pub(crate) mod names;
+pub(crate) mod progress;
+mod rows;
+mod table;
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::LazyLock;
+
+use anstream::{AutoStream, ColorChoice};
+use clap::builder::styling::Style;
+
+pub(crate) use self::cell::{Cell, to_json};
+pub(crate) use self::rows::{Chunk, Column, Format, Kind, Rows};
+
+/// Standard output, buffered unless someone is watching.
+pub(crate) struct Stdout {
+    buffer: io::BufWriter<io::StdoutLock<'static>>,
+    is_terminal: bool,
+}
+
+impl Stdout {
+    pub(crate) fn new() -> Self {
+        let stdout = io::stdout().lock();
+        Self { is_terminal: stdout.is_terminal(), buffer: io::BufWriter::with_capacity(64 << 10, stdout) }
+    }
+
+    pub(crate) fn print(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if !self.is_terminal {
+            return self.buffer.write_all(bytes);
+        }
+        progress::suspend(|| self.buffer.write_all(bytes).and_then(|()| self.buffer.flush()))
+    }
+
+    /// As [`print`](Self::print), but not to a terminal, which the bytes might steer.
+    pub(crate) fn print_binary(&mut self, bytes: &[u8]) -> anyhow::Result<()> {
+        anyhow::ensure!(!self.is_terminal, "the output is binary: redirect it to a file or a pipe");
+        Ok(self.print(bytes)?)
+    }
+
+    /// Without this, a full disk would go unnoticed.
+    pub(crate) fn finish(mut self) -> io::Result<()> {
+        self.buffer.flush()
+    }
+}
+
+/// Prints the whole output of a command.
+pub(crate) fn print(bytes: &[u8]) -> io::Result<()> {
+    let mut stdout = Stdout::new();
+    stdout.print(bytes)?;
+    stdout.finish()
+}
+
+/// A style, or none where standard output takes no colour. `{style}text{style:#}` applies it.
+pub(crate) fn style(style: Style) -> Style {
+    static HAS_COLOUR: LazyLock<bool> = LazyLock::new(|| AutoStream::choice(&io::stdout()) != ColorChoice::Never);
+    if *HAS_COLOUR { style } else { Style::new() }
+}
+
+/// The width to fit into, if standard output is a terminal.
+fn terminal_width() -> Option<usize> {
+    terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into())
+}

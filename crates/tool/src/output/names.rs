@@ -1,0 +1,58 @@
+//! Names from a file, made fit to show.
+
+use std::borrow::Cow;
+
+use cpp_demangle::{BorrowedSymbol, DemangleOptions, Symbol};
+
+/// Substitutions can make a short name demangle to gigabytes.
+const LONGEST_DEMANGLED: usize = 64 << 10;
+
+struct Bounded(String);
+
+impl std::fmt::Write for Bounded {
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() > LONGEST_DEMANGLED { Err(std::fmt::Error) } else { Ok(()) }
+    }
+}
+
+fn parse(name: &str) -> Option<BorrowedSymbol<'_>> {
+    name.starts_with("_Z").then(|| Symbol::new(name.as_bytes()).ok()).flatten()
+}
+
+fn spell(symbol: &BorrowedSymbol, options: DemangleOptions) -> Option<String> {
+    let mut text = Bounded(String::new());
+    symbol.structured_demangle(&mut text, &options).ok().map(|()| text.0)
+}
+
+/// The name as C++ source has it, or as it stands if it is no C++ name.
+pub(crate) fn demangled(name: &str) -> Cow<'_, str> {
+    parse(name).and_then(|symbol| spell(&symbol, DemangleOptions::new())).map_or(name.into(), Cow::from)
+}
+
+/// For tables, where the `void` that every kernel returns would take room from its name.
+pub(crate) fn short(name: &str) -> Cow<'_, str> {
+    parse(name)
+        .and_then(|symbol| spell(&symbol, DemangleOptions::new().no_return_type()))
+        .map_or(name.into(), Cow::from)
+}
+
+/// The ways in which someone may type a C++ name: whole, as tables show it, and without its parameters.
+pub(crate) fn readable_forms(name: &str) -> impl Iterator<Item = String> {
+    parse(name).into_iter().flat_map(|symbol| {
+        let (whole, short) = (DemangleOptions::new(), DemangleOptions::new().no_return_type());
+        [whole, short, short.no_params()].into_iter().filter_map(move |options| spell(&symbol, options))
+    })
+}
+
+/// Escapes what could steer a terminal or reorder a line.
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte)) || !text.contains(is_unsafe) {
+        return text.into();
+    }
+    text.chars()
+        .map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() })
+        .collect::<String>()
+        .into()
+}

@@ -1,0 +1,175 @@
+//! Rows as a table, JSON, JSON lines or CSV. Any thread renders them, and one prints them.
+
+use std::io::{self, Write};
+
+use super::table::Table;
+use super::{Cell, Stdout, messages, names};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    Table,
+    Json,
+    Jsonl,
+    Csv,
+}
+
+/// What a column holds, which decides how a table lays it out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Number,
+    Flag,
+    /// Short text, never cut.
+    Word,
+    /// A narrow terminal cuts its start.
+    Path,
+    /// A narrow terminal cuts its end.
+    Text,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Column {
+    /// The field of JSON and CSV.
+    pub(crate) name: &'static str,
+    pub(super) heading: &'static str,
+    pub(crate) kind: Kind,
+    /// A narrow terminal drops the columns with the highest of these first, and never those with 0.
+    pub(super) expendable: u8,
+}
+
+impl Column {
+    pub(crate) const fn new(name: &'static str, heading: &'static str, kind: Kind) -> Self {
+        Self { name, heading, kind, expendable: 0 }
+    }
+
+    pub(crate) const fn expendable(self, rank: u8) -> Self {
+        Self { expendable: rank, ..self }
+    }
+
+    /// The position of the column with this name.
+    pub(crate) fn find(columns: impl Iterator<Item = Self>, name: &str) -> anyhow::Result<usize> {
+        let names: Vec<_> = columns.map(|column| column.name).collect();
+        let name = name.trim().trim_start_matches('.');
+        let unknown = || anyhow::anyhow!("there is no field {name}{}", messages::nearest(name, &names));
+        names.iter().position(|known| *known == name).ok_or_else(unknown)
+    }
+}
+
+/// Rendered rows.
+#[derive(Debug, Default)]
+pub(crate) struct Chunk(Vec<u8>);
+
+/// A format and its columns.
+#[derive(Debug)]
+pub(crate) struct Rows {
+    format: Format,
+    columns: Vec<Column>,
+    /// What comes before each value in JSON.
+    keys: Vec<String>,
+}
+
+impl Rows {
+    pub(crate) fn new(format: Format, columns: Vec<Column>) -> Self {
+        let opening = if format == Format::Json { ",\n{" } else { "{" };
+        let key =
+            |(index, column): (_, &Column)| format!("{}\"{}\":", if index == 0 { opening } else { "," }, column.name);
+        Self { format, keys: columns.iter().enumerate().map(key).collect(), columns }
+    }
+
+    /// Renders a row, which has a cell for each column.
+    pub(crate) fn push<'a>(&self, chunk: &mut Chunk, cells: impl IntoIterator<Item = Cell<'a>>) {
+        let out = &mut chunk.0;
+        match self.format {
+            Format::Json | Format::Jsonl => {
+                for (key, cell) in self.keys.iter().zip(cells) {
+                    out.extend_from_slice(key.as_bytes());
+                    cell.write_json(out);
+                }
+                out.extend_from_slice(if self.format == Format::Json { b"}" } else { b"}\n" });
+            }
+            Format::Csv => write_csv(out, cells.into_iter().map(|cell| csv_field(&cell))),
+            // Cells hold no tabs or line breaks once they are printable.
+            Format::Table => {
+                cells.into_iter().for_each(|cell| write!(out, "{cell}\t").expect("a Vec takes any write"));
+                out.push(b'\n');
+            }
+        }
+    }
+
+    /// A chunk of one row.
+    pub(crate) fn one<'a>(&self, cells: impl IntoIterator<Item = Cell<'a>>) -> Chunk {
+        let mut chunk = Chunk::default();
+        self.push(&mut chunk, cells);
+        chunk
+    }
+
+    pub(crate) fn printer(&self) -> Printer<'_> {
+        Printer { rows: self, stdout: Stdout::new(), table: Table::new(&self.columns), has_begun: false }
+    }
+}
+
+fn write_csv(out: &mut Vec<u8>, fields: impl Iterator<Item = String>) {
+    let mut writer = csv::WriterBuilder::new().buffer_capacity(1024).from_writer(out);
+    writer.write_record(fields).expect("a Vec takes any write");
+}
+
+fn csv_field(cell: &Cell) -> String {
+    match cell {
+        Cell::Null => String::new(),
+        // A spreadsheet would run this as a formula. A lone `-` is standard input.
+        Cell::Text(text) if text != "-" && text.trim_start().starts_with(['=', '+', '-', '@']) => {
+            format!("'{}", names::printable(text))
+        }
+        other => other.to_string(),
+    }
+}
+
+/// Prints chunks as they come.
+pub(crate) struct Printer<'a> {
+    rows: &'a Rows,
+    stdout: Stdout,
+    table: Table<'a>,
+    has_begun: bool,
+}
+
+impl Printer<'_> {
+    pub(crate) fn print(&mut self, chunk: &Chunk) -> io::Result<()> {
+        let mut bytes = &chunk.0[..];
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.begin()?;
+            bytes = bytes.strip_prefix(b",").filter(|_| self.rows.format == Format::Json).unwrap_or(bytes);
+        }
+        match self.rows.format {
+            Format::Table => self.stdout.print(self.table.add(&String::from_utf8_lossy(bytes)).as_bytes()),
+            _ => self.stdout.print(bytes),
+        }
+    }
+
+    fn begin(&mut self) -> io::Result<()> {
+        let mut opening = Vec::new();
+        match self.rows.format {
+            Format::Json => opening.push(b'['),
+            Format::Csv => write_csv(&mut opening, self.rows.columns.iter().map(|column| column.name.into())),
+            Format::Table | Format::Jsonl => {}
+        }
+        self.stdout.print(&opening)
+    }
+
+    /// Ends the output, and then passes on how the work that made the rows has ended.
+    pub(crate) fn finish(mut self, work: anyhow::Result<()>) -> anyhow::Result<()> {
+        if !self.has_begun && work.is_ok() {
+            self.begin()?;
+        }
+        match self.rows.format {
+            Format::Json if self.has_begun => self.stdout.print(b"\n]\n")?,
+            Format::Json if work.is_ok() => self.stdout.print(b"]\n")?,
+            Format::Table => self.stdout.print(self.table.finish().as_bytes())?,
+            _ => {}
+        }
+        self.stdout.finish()?;
+        work
+    }
+}

@@ -1,0 +1,96 @@
+//! A file with changed objects, and what it must hold when it is read back.
+
+use std::cell::Cell;
+use std::hash::BuildHasher;
+
+use anyhow::{Context, Result, ensure};
+use foldhash::HashSet;
+use hsaco_container::{Action, Change, Entry, Options};
+use hsaco_elf::Rope;
+
+use crate::input::Source;
+use crate::output::progress;
+
+/// A file that is about to be changed.
+#[derive(Debug)]
+pub(crate) struct Opened<'a> {
+    pub(crate) source: &'a Source,
+    /// The whole file, whatever part a URI points to.
+    pub(crate) bytes: &'a [u8],
+    pub(crate) options: Options,
+}
+
+#[derive(Debug)]
+pub(crate) struct Rewritten<'a> {
+    pub(crate) bytes: Rope<'a>,
+    /// What to tell the user, line by line.
+    pub(crate) changes: Vec<String>,
+    pub(super) is_unchanged: bool,
+    object_count: usize,
+    /// The size and the hash of each new object.
+    new_objects: HashSet<(u64, u64)>,
+}
+
+fn fingerprint(bytes: &[u8]) -> (u64, u64) {
+    (bytes.len() as u64, foldhash::quality::FixedState::default().hash_one(bytes))
+}
+
+impl<'a> Opened<'a> {
+    /// As [`hsaco_container::rewrite`], within the part of the file that a URI points to.
+    pub(crate) fn rewrite(
+        &self,
+        compress: bool,
+        mut select: impl FnMut(&Entry) -> Action,
+        mut change: impl FnMut(&Entry, &[u8]) -> Result<Change>,
+    ) -> Result<Rewritten<'a>> {
+        progress::start("changing", self.bytes.len() as u64);
+        let (object_count, has_removed, mut new_objects) = (Cell::new(0), Cell::new(false), HashSet::default());
+        let select = |entry: &Entry| {
+            let position = entry.offset.or(entry.bundle_offset());
+            progress::reach(position.unwrap_or(0));
+            let is_meant =
+                self.source.range.as_ref().is_none_or(|range| position.is_some_and(|at| range.contains(&at)));
+            let action = if is_meant { select(entry) } else { Action::Keep };
+            object_count.set(object_count.get() + usize::from(action != Action::Remove));
+            has_removed.set(has_removed.get() || action == Action::Remove);
+            action
+        };
+        let change = |entry: &Entry, old: &[u8]| {
+            let change = change(entry, old)?;
+            if let Change::Replace { bytes, .. } | Change::Add { bytes, .. } = &change {
+                object_count.set(object_count.get() + usize::from(matches!(change, Change::Add { .. })));
+                new_objects.insert(fingerprint(bytes));
+            }
+            anyhow::Ok(change)
+        };
+        let bytes = hsaco_container::rewrite(self.bytes, self.options, compress, select, change).map_err(|error| {
+            // An error of `change` names its place already.
+            if error.is::<hsaco_container::Error>() { error.context(self.source.name.clone()) } else { error }
+        })?;
+        let is_unchanged = !compress && !has_removed.get() && new_objects.is_empty();
+        Ok(Rewritten { bytes, changes: Vec::new(), is_unchanged, object_count: object_count.get(), new_objects })
+    }
+}
+
+impl Rewritten<'_> {
+    /// Reads the written file as any other command would, and looks for every new object in it.
+    pub(super) fn verify(&self, written: &[u8], options: Options) -> Result<()> {
+        let sizes: HashSet<_> = self.new_objects.iter().map(|object| object.0).collect();
+        let may_be_new = |entry: &Entry| sizes.contains(&entry.size);
+        let (mut count, mut missing) = (0, self.new_objects.clone());
+        for batch in hsaco_container::scan(written, options) {
+            let batch = match batch {
+                Err(error) if error.is_no_gpu_code() => break,
+                batch => batch?,
+            };
+            let loaded = batch.load(may_be_new)?;
+            for entry in batch.entries().iter().filter(|entry| may_be_new(entry)) {
+                missing.remove(&fingerprint(loaded.bytes(entry).context("an object is cut short")?));
+            }
+            count += batch.entries().len();
+        }
+        ensure!(count == self.object_count, "it has {count} objects, not {}", self.object_count);
+        ensure!(missing.is_empty(), "{} of its new objects are missing", missing.len());
+        Ok(())
+    }
+}

@@ -1,0 +1,3 @@
+//! The command, end to end.
+
+mod harness;

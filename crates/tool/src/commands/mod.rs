@@ -32,14 +32,18 @@ macro_rules! commands {
 }
 
 mod apply;
+mod bundle;
 mod completions;
 mod edit;
+mod extract;
 mod kernels;
 mod ls;
 mod man;
 mod metadata;
 mod notes;
+mod prune;
 mod rename;
+mod replace;
 mod retarget;
 mod set;
 mod show;
@@ -56,6 +60,11 @@ commands! {
     Edit edit,
     Rename rename,
     Retarget retarget,
+
+    Extract extract,
+    Replace replace,
+    Bundle bundle,
+    Prune prune,
 
     Completions completions,
     Man man,

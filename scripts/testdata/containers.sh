@@ -22,6 +22,13 @@ hip fourth "$work/fourth.o" -fPIC --offload-compress
 ld.lld-22 -shared plain.o "$work"/{compressed,third,fourth}.o -o mixed.so
 llvm-objcopy-22 --only-keep-debug mixed.so mixed.debug
 
+# As kpack leaves a library: HIPK wrappers, a MessagePack marker, and no bundles.
+llvm-objcopy-22 -O binary --only-section=.hipFatBinSegment mixed.so "$work/wrappers"
+sed -i s/FPIH/HIPK/g "$work/wrappers"
+printf '\x82\xabkernel_name\xaclib/split.so\xb2kpack_search_paths\x91\xbe../.kpack/blas_@GFXARCH@.kpack' >"$work/marker"
+llvm-objcopy-22 --update-section=.hipFatBinSegment="$work/wrappers" --add-section=.rocm_kpack_ref="$work/marker" \
+  --remove-section=.hip_fatbin --strip-all --keep-section=.rocm_kpack_ref mixed.so split.so
+
 echo 'int host_only(void) { return 1; }' |
   clang-22 --target=x86_64-linux-gnu -x c -O2 -fno-ident -c - -o "$work/host-only-with-a-long-name.o"
 rm -f objects.a
@@ -33,4 +40,4 @@ hip first rdc-offload.o -fPIC -fgpu-rdc --offload-new-driver
 hip first windows.obj --target=x86_64-windows-msvc --offload-compress -mno-incremental-linker-compatible
 lld-link-22 -dll -noentry -nodefaultlib -force:unresolved -brepro windows.obj -implib:"$work/windows.lib" \
   -out:windows.dll >/dev/null 2>&1
-chmod -x mixed.so mixed.debug windows.dll
+chmod -x split.so mixed.so mixed.debug windows.dll

@@ -1,3 +1,5 @@
 //! The command, end to end.
 
+mod containers;
+mod containers_live;
 mod harness;

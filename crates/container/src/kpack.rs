@@ -29,12 +29,6 @@ pub struct KpackReference {
 }
 
 impl KpackReference {
-    /// Whether the entry of an archive with this [`member`](crate::Entry::member) name belongs to the binary.
-    pub fn owns(&self, member: &str) -> bool {
-        let is_index = |text: &str| text.strip_prefix('#').is_some_and(|index| index.parse::<u64>().is_ok());
-        member.strip_prefix(&self.key).is_some_and(|rest| rest.is_empty() || is_index(rest))
-    }
-
     /// The reference of a split binary, given the contents of its wrapper section and of `.rocm_kpack_ref`.
     ///
     /// The marker alone means nothing: HIP goes by the wrappers.

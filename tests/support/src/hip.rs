@@ -1,6 +1,6 @@
 //! Builds HIP host binaries and really loads them, against a stand-in for the HIP runtime.
 //!
-//! Needs clang-22, lld-22 and GNU ld on x86-64 Linux.
+//! Needs clang-22, lld-22, GNU ld and patchelf on x86-64 Linux.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -115,4 +115,25 @@ impl Hip {
         let files = (0..).map(|number| out.path(&format!("{number}.bundle"))).take_while(|path| path.exists());
         Registered { bundles: files.map(read).collect(), kernels: kernels.lines().map(str::to_owned).collect() }
     }
+}
+
+fn beside(binary: &Path, prefix: &str) -> PathBuf {
+    binary.with_file_name(format!("{prefix}-{}", binary.file_name().expect("a file").display()))
+}
+
+/// A copy that `tool` has stripped without a warning.
+#[track_caller]
+pub fn strip(tool: &str, binary: &Path) -> PathBuf {
+    let stripped = beside(binary, tool);
+    let output = Command::new(tool).arg(binary).arg("-o").arg(&stripped).output().expect("the tool is installed");
+    assert!(output.status.success() && output.stderr.is_empty(), "{tool} {binary:?}: {output:?}");
+    stripped
+}
+
+/// A copy with a longer search path, for which patchelf must add a segment of its own.
+#[track_caller]
+pub fn patchelf(binary: &Path) -> PathBuf {
+    let patched = beside(binary, "patchelf");
+    run(Command::new("patchelf").args(["--set-rpath", &"/nowhere".repeat(40), "--output"]).arg(&patched).arg(binary));
+    patched
 }

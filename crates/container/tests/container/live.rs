@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use hsaco_container::{Compression, Method, bundle, compress};
-use hsaco_test_support::hip::{Hip, KERNELS};
-use hsaco_test_support::{Scratch, real, run};
+use hsaco_test_support::hip::{Hip, KERNELS, patchelf, strip};
+use hsaco_test_support::{Scratch, real};
 
 use crate::*;
 
@@ -39,20 +38,6 @@ fn assert_loads(hip: &Hip, binary: &Path, expected: &Labelled) {
     let registered = hip.load(binary);
     assert_eq!(registered.kernels, KERNELS, "{binary:?}");
     assert!(registered.bundles.iter().flat_map(|bundle| labelled(bundle)).eq(expected.clone()), "{binary:?}");
-}
-
-fn strip(tool: &str, binary: &Path) -> PathBuf {
-    let stripped = binary.with_file_name(format!("{tool}-{}", binary.file_name().unwrap().display()));
-    let output = Command::new(tool).arg(binary).arg("-o").arg(&stripped).output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty(), "{tool} {binary:?}: {output:?}");
-    stripped
-}
-
-/// A copy with a longer search path, for which patchelf must add a segment of its own.
-fn patchelf(binary: &Path) -> PathBuf {
-    let patched = binary.with_file_name(format!("patchelf-{}", binary.file_name().unwrap().display()));
-    run(Command::new("patchelf").args(["--set-rpath", &"/nowhere".repeat(40), "--output"]).arg(&patched).arg(binary));
-    patched
 }
 
 #[test]

@@ -209,24 +209,15 @@ fn kpack_archives_list_their_entries_in_file_order() {
 
 #[test]
 fn a_library_split_by_kpack_names_its_archive() {
-    let library = fixture("mixed.so");
-    let paths = vec![rmpv::Value::from("../.kpack/blas_@GFXARCH@.kpack")];
-    let mut marker = Vec::new();
-    let map = msgpack_map([("kernel_name", "lib/mixed.so".into()), ("kpack_search_paths", paths.into())]);
-    rmpv::encode::write_value(&mut marker, &map).unwrap();
-    let unmarked = patched(&library, section(&library, ".hipFatBinSegment").sh_offset as usize, b"HIPK");
-    let split = patched(&unmarked, section(&library, ".hip_fatbin").sh_offset as usize, &marker);
-    let names = section(&library, ".shstrtab").sh_offset as usize;
-    let name = names + section(&library, ".hip_fatbin").sh_name;
-    let split = patched(&split, name, b".kpackrf\0");
-
+    let split = fixture("split.so");
     let error = first_error(&split);
     let reference = error.kpack_reference().unwrap();
     assert_eq!(reference.search_paths, ["../.kpack/blas_@GFXARCH@.kpack"]);
-    assert!(reference.owns("lib/mixed.so#12") && reference.owns("lib/mixed.so") && !reference.owns("lib/mixed.so.1#0"));
+    assert_eq!(reference.key, "lib/split.so");
     assert!(!error.is_no_gpu_code());
-    assert!(error.to_string().contains("../.kpack/blas_@GFXARCH@.kpack") && error.to_string().contains("lib/mixed.so"));
+    assert!(error.to_string().contains("../.kpack/blas_@GFXARCH@.kpack") && error.to_string().contains("lib/split.so"));
     assert_eq!(first_error(&wheel(&[("lib/mixed.so", &split)])).member(), Some("lib/mixed.so"));
+    let unmarked = patched(&split, find(&split, b".rocm_kpack_ref").unwrap(), b"_");
     assert!(first_error(&unmarked).to_string().contains(".rocm_kpack_ref"));
 }
 

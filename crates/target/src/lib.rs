@@ -16,6 +16,7 @@ mod e_flags;
 mod error;
 mod isa_version;
 mod occupancy;
+mod other_device;
 mod processor;
 mod relabel;
 mod table;

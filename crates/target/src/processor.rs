@@ -152,6 +152,16 @@ impl Processor {
         }
     }
 
+    /// The bytes of LDS that one unit of `COMPUTE_PGM_RSRC2.LDS_SIZE` stands for.
+    pub fn lds_granule(&self) -> u32 {
+        match self.generation {
+            Generation::R600 | Generation::Gfx6 => 256,
+            Generation::Gfx125 => 2048,
+            _ if self.has(table::LARGE_LDS) => 1280,
+            _ => 512,
+        }
+    }
+
     /// How many VGPRs the code can name, without AGPRs.
     pub fn max_vgprs(&self) -> u32 {
         if self.generation == Generation::Gfx125 { 1024 } else { 256 }

@@ -70,8 +70,13 @@ impl TargetId {
         Self { chip, sramecc: Feature::Any, xnack: Feature::Any }.with_sramecc(Feature::Any).with_xnack(Feature::Any)
     }
 
+    /// A device of which only the name is known. It has no [`processor`](Self::processor) and no features.
+    pub fn other_device(name: &str) -> Self {
+        Self::of(Chip::Unknown(name.into()))
+    }
+
     pub(crate) fn from_name(name: &str) -> Self {
-        Processor::from_name(name).map_or_else(|| Self::of(Chip::Unknown(name.into())), Self::from)
+        Processor::from_name(name).map_or_else(|| Self::other_device(name), Self::from)
     }
 
     pub(crate) fn from_mach(mach: u8) -> Self {
@@ -192,7 +197,8 @@ fn without_triple(text: &str) -> Option<&str> {
 }
 
 /// Reads `gfx90a:xnack-`, the same after a triple, and the older `gfx906+xnack+sram-ecc`. An alias becomes its
-/// processor, and any name that starts like `gfx1` is taken as a processor yet to come.
+/// processor, and any name that starts like `gfx1` is taken as a processor yet to come. Intel's GPUs have the names of
+/// `ocloc`, such as `tgllp`.
 impl FromStr for TargetId {
     type Err = Error;
 
@@ -200,7 +206,7 @@ impl FromStr for TargetId {
         let id = without_triple(text).unwrap_or(text);
         let (name, features) = id.split_at(id.find([':', '+']).unwrap_or(id.len()));
         let bare = unknown_mach(name).map_or_else(|| Self::from_name(name), Self::from_mach);
-        if bare.mach().is_none() && !is_plausible(name) {
+        if bare.mach().is_none() && bare.intel_product().is_none() && !is_plausible(name) {
             return Err(Error::Processor(name.into()));
         }
         let id =

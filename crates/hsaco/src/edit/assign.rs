@@ -64,7 +64,7 @@ impl Assigner<'_, '_> {
         for (path, value) in self.resolve(draft, home, scope, key, input)? {
             let value = match (input, key.insertion) {
                 (Input::Unset, Some(_)) => return Err(error!(Invalid, "{}: [+] adds an item", key.text)),
-                (Input::Unset, None) => {
+                (Input::Unset, None) if value == Value::Nil => {
                     if draft.get(&path).is_none() {
                         self.schema.expect_known(&path)?;
                     }

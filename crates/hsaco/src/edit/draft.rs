@@ -82,7 +82,7 @@ impl<'a> Draft<'a> {
 }
 
 /// The value one step further in. A new one is nil.
-fn enter<'v>(value: &'v mut Value, step: &Step) -> Result<&'v mut Value> {
+pub(crate) fn enter<'v>(value: &'v mut Value, step: &Step) -> Result<&'v mut Value> {
     if *value == Value::Nil {
         *value = if matches!(step, Step::Key(_)) { Value::Map(Vec::new()) } else { Value::Array(Vec::new()) };
     }

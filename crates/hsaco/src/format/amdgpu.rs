@@ -9,6 +9,9 @@ use crate::Error;
 use crate::error::{Result, error};
 use crate::notes::{NoteChanges, Notes};
 
+/// Whose e_flags LLVM writes for any system but HSA.
+pub(crate) const OTHER_SYSTEMS_VERSION: u8 = 3;
+
 #[derive(Debug)]
 pub(crate) struct Amdgpu<'a> {
     pub(crate) elf: Elf<'a>,

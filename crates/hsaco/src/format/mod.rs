@@ -1,11 +1,15 @@
 //! The kinds of GPU code, and what each must provide.
 
 mod amdgpu;
+mod amdil;
 mod hsa;
+mod pal;
+mod translate;
+mod zebin;
 
 use std::fmt;
 
-use hsaco_elf::abi::{ELFOSABI_AMDGPU_MESA3D, EM_AMDGPU};
+use hsaco_elf::abi::{ELFOSABI_AMDGPU_MESA3D, ELFOSABI_AMDGPU_PAL, EM_AMDGPU, EM_INTELGT};
 use hsaco_elf::{Elf, Header};
 use hsaco_note::{Argument, Document, Path, Type, Value};
 use hsaco_target::TargetId;
@@ -14,6 +18,11 @@ use crate::check::{Findings, Rule};
 use crate::edit::Draft;
 use crate::error::{Result, error};
 use crate::{Error, Kernel};
+
+/// The `e_type` of the ELF file that wraps Intel's patch tokens.
+const ET_OPENCL_EXECUTABLE: u16 = 0xff04;
+const EM_AMD_OPENCL2: u16 = 0xaf5b;
+const AMD_CPU_MACHINES: std::ops::RangeInclusive<u16> = 0x7d1..=0x7d4;
 
 /// A kind of GPU code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +36,18 @@ pub enum Format {
     Bitcode,
     /// SPIR-V, which has no kernels until it is compiled.
     SpirV,
+    /// A pipeline for PAL. Its hardware stages are its kernels.
+    Pal,
+    /// Intel's zebin.
+    Zebin,
+    /// An OpenCL 1.2 binary of AMD's Catalyst driver.
+    Amdil,
+    /// What Intel's compiler wrote before zebin. It is recognised, but not read.
+    PatchTokens,
+    /// An OpenCL 2.0 binary of AMD's Catalyst driver. It is recognised, but not read.
+    AmdOpenCl2,
+    /// An OpenCL binary of AMD's Catalyst driver for the CPU. It is recognised, but not read.
+    AmdCpu,
 }
 
 impl Format {
@@ -35,12 +56,19 @@ impl Format {
         match bytes.first_chunk()? {
             b"BC\xc0\xde" | b"\xde\xc0\x17\x0b" => return Some(Self::Bitcode),
             b"\x03\x02\x23\x07" | b"\x07\x23\x02\x03" => return Some(Self::SpirV),
+            b"CTNI" => return Some(Self::PatchTokens),
             _ => {}
         }
         let header = Header::parse(bytes).ok()?;
         match (header.machine, header.os_abi) {
             (EM_AMDGPU, ELFOSABI_AMDGPU_MESA3D) => Some(Self::Mesa),
+            (EM_AMDGPU, ELFOSABI_AMDGPU_PAL) => Some(Self::Pal),
             (EM_AMDGPU, _) => Some(Self::Hsa),
+            (EM_INTELGT, _) => Some(Self::Zebin),
+            (EM_AMD_OPENCL2, _) => Some(Self::AmdOpenCl2),
+            _ if header.kind == ET_OPENCL_EXECUTABLE => Some(Self::PatchTokens),
+            (machine, _) if amdil::MACHINES.contains(&machine) => Some(Self::Amdil),
+            (machine, _) if AMD_CPU_MACHINES.contains(&machine) => Some(Self::AmdCpu),
             _ => None,
         }
     }
@@ -52,6 +80,12 @@ impl Format {
             Self::Mesa => "mesa",
             Self::Bitcode => "bitcode",
             Self::SpirV => "spirv",
+            Self::Pal => "pal",
+            Self::Zebin => "zebin",
+            Self::Amdil => "amdil",
+            Self::PatchTokens => "patch-tokens",
+            Self::AmdOpenCl2 => "amd-opencl2",
+            Self::AmdCpu => "amd-cpu",
         }
     }
 
@@ -69,6 +103,18 @@ impl Format {
         Ok(match self {
             Self::Hsa | Self::Mesa => Box::new(hsa::Hsa::parse(bytes)?),
             Self::Bitcode | Self::SpirV => Box::new(Opaque(self)),
+            Self::Pal => Box::new(pal::Pal::parse(bytes)?),
+            Self::Zebin => Box::new(zebin::Zebin::parse(bytes)?),
+            Self::Amdil => Box::new(amdil::Amdil::parse(bytes)?),
+            Self::PatchTokens => {
+                Unread::boxed("an Intel patch-token binary", ": build it again with `ocloc --format zebin`")
+            }
+            Self::AmdOpenCl2 => {
+                Unread::boxed("an OpenCL 2.0 binary of AMD's Catalyst driver", ", unlike its OpenCL 1.2 binaries")
+            }
+            Self::AmdCpu => {
+                Unread::boxed("an OpenCL binary of AMD's Catalyst driver for the CPU", ": it has no GPU code")
+            }
         })
     }
 
@@ -123,7 +169,7 @@ pub(crate) trait Backend: Send + Sync {
     /// Where a value goes natively, and in what form: one pair for each copy, none if the format has no counterpart.
     ///
     /// `path` is a common one. It starts at `home`, a kernel's map in `document`, or at the root if that is empty.
-    /// `value` is nil when the key is being removed.
+    /// `value` is nil when the key is being removed. A place that comes back with nil is removed, and any other is set.
     fn spell(&self, _document: &Value, _home: &Path, _path: &Path, _value: &Value) -> Result<Vec<(Path, Value)>> {
         Ok(Vec::new())
     }
@@ -154,5 +200,24 @@ struct Opaque(Format);
 impl Backend for Opaque {
     fn write(&self, _draft: Draft<'_>) -> Result<Vec<u8>> {
         Err(error!(Unsupported, "{} has no metadata to change: compile it first", self.0))
+    }
+}
+
+/// Code whose kernels cannot be read, and why.
+struct Unread([Error; 1]);
+
+impl Unread {
+    fn boxed(what: &str, advice: &str) -> Box<Self> {
+        Box::new(Self([error!(Unsupported, "this is {what}, which is not read{advice}")]))
+    }
+}
+
+impl Backend for Unread {
+    fn faults(&self) -> &[Error] {
+        &self.0
+    }
+
+    fn write(&self, _draft: Draft<'_>) -> Result<Vec<u8>> {
+        Err(self.0[0].clone())
     }
 }

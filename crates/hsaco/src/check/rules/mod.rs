@@ -94,10 +94,13 @@ use rules;
 
 // A new group is a file, and a line in each of these three lists.
 mod common;
+mod formats;
 
 pub(crate) use common::*;
+pub(crate) use formats::*;
 
 #[rustfmt::skip]
 const GROUPS: &[&[&Rule]] = &[
     common::GROUP,
+    formats::GROUP,
 ];

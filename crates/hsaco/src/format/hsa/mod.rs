@@ -15,13 +15,10 @@ use hsaco_target::TargetId;
 use self::spelling::Spelling;
 use self::symbols::Symbols;
 use super::Backend;
-use super::amdgpu::Amdgpu;
+use super::amdgpu::{Amdgpu, OTHER_SYSTEMS_VERSION};
 use crate::edit::Draft;
 use crate::error::Result;
 use crate::{Error, Kernel};
-
-/// Whose e_flags LLVM writes for any system but HSA.
-const OTHER_SYSTEMS_VERSION: u8 = 3;
 
 #[derive(Debug)]
 pub(crate) struct Hsa<'a> {

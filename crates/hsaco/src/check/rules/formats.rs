@@ -1,0 +1,29 @@
+super::rules! {
+    "PAL, zebin and AMDIL";
+
+    COPIES_DISAGREE "copies-disagree" Error
+        "Two copies of one fact differ, or a register allocates less than the metadata says the code uses. Each part of \
+         the driver reads its own copy."
+        "Set the common key with `hsaco set`, which writes every copy.";
+    IMPOSSIBLE_SIZE "impossible-size" Error
+        "The workgroup, the sub-group, the local memory or a register count is one that the device cannot provide."
+        "Set the value that the code is built for.";
+    PAL_MISSING_ENTRY "pal-missing-entry" Error
+        "The entry point of a hardware stage names no symbol, so its code cannot be found."
+        "Correct `.entry_point_symbol`, or `.entry_point` where that is the only name.";
+    ZE_INFO_INVALID "ze-info-invalid" Error
+        "`.ze_info` lacks a required key, has a value of the wrong type, or has a major version other than 1."
+        "Correct it with `hsaco edit`.";
+    ZEBIN_MISSING_CODE "zebin-missing-code" Error
+        "A kernel of `.ze_info` has no section `.text.NAME`. Intel's runtime refuses the whole file."
+        "Restore the kernel's name, or remove its entry.";
+    ZEBIN_UNDESCRIBED_CODE "zebin-undescribed-code" Warning
+        "A section `.text.NAME` has no kernel in `.ze_info`, so it cannot be launched."
+        "Restore the kernel's entry, or build the file again.";
+    AMDIL_BAD_RECORD "amdil-bad-record" Error
+        "A line of a known kind lacks a field, or has text where a number belongs."
+        "Correct the line with `hsaco edit`.";
+    AMDIL_COMPILER_ERROR "amdil-compiler-error" Error
+        "The compiler left an `;error` line: it could not compile the kernel correctly."
+        "Correct the source and build it again.";
+}

@@ -1,0 +1,78 @@
+//! The rules for zebin. Overlapping arguments are found on the common kernel model.
+
+use foldhash::HashSet;
+use hsaco_note::{Node, Type, Value};
+
+use super::{ENVIRONMENT, KERNELS, PAYLOAD, Zebin, describe, keys, listed, name_of};
+use crate::Kernel;
+use crate::check::{Findings, report};
+use crate::format::translate::{self, items, path};
+
+/// The most local memory of any Intel GPU, and of those before Ponte Vecchio.
+const MAX_SLM: u64 = 384 << 10;
+const MAX_EARLY_SLM: u64 = 64 << 10;
+const LAST_EARLY_PRODUCT: u32 = 1270;
+const MAX_GRFS: u64 = 512;
+
+pub(super) fn check(zebin: &Zebin, kernels: &[Kernel], findings: &mut Findings) {
+    let (Some(_), Ok(code)) = (&zebin.document, zebin.code_sizes()) else { return };
+    // Unquoted, as people write it, the version reads as a number.
+    let version = zebin.root.get("version").map(|it| it.as_str().map_or_else(|| it.to_string(), String::from));
+    if let Some(version) = version.filter(|version| version.split('.').next() != Some("1")) {
+        report!(findings, ZE_INFO_INVALID, "version {version:?} is not 1.x");
+    }
+    let described: HashSet<_> = items(&zebin.root, KERNELS).iter().map(|it| name_of(it).as_bytes()).collect();
+    let mut strays: Vec<_> = code.keys().filter(|&name| !described.contains(name)).collect();
+    strays.sort_unstable();
+    for name in strays {
+        report!(
+            findings,
+            ZEBIN_UNDESCRIBED_CODE,
+            "no kernel in .ze_info owns the section .text.{}",
+            name.escape_ascii()
+        );
+    }
+
+    let product = zebin.target.as_ref().and_then(|target| target.intel_product());
+    let max_slm = if product.is_some_and(|product| product <= LAST_EARLY_PRODUCT) { MAX_EARLY_SLM } else { MAX_SLM };
+    let facts = describe::facts();
+    for ((_, map), kernel) in listed(&zebin.root).zip(kernels) {
+        if !code.contains_key(kernel.name().as_bytes()) {
+            report!(findings, ZEBIN_MISSING_CODE in kernel, "there is no section .text.{}", kernel.name());
+        }
+        required_keys(map, kernel, findings);
+        types(map, kernel, findings);
+        translate::check(&facts, map, kernel, Some(max_slm), findings);
+        if let Some(lanes) = kernel.wavefront_size().filter(|lanes| ![1, 8, 16, 32].contains(lanes)) {
+            report!(findings, IMPOSSIBLE_SIZE in kernel, "simd_size is {lanes}, not 1, 8, 16 or 32");
+        }
+        if let Some(count) = kernel.vgpr_count().filter(|count| !(1..=MAX_GRFS).contains(count)) {
+            report!(findings, IMPOSSIBLE_SIZE in kernel, "grf_count is {count}, but a thread has 1 to {MAX_GRFS}");
+        }
+    }
+}
+
+fn required_keys(map: &Value, kernel: &Kernel, findings: &mut Findings) {
+    let of_entry = |index| ["arg_type", "offset", "size"].map(|key| path([PAYLOAD]).join(index).join(key));
+    let of_kernel = [path(["name"]), path([ENVIRONMENT, "simd_size"]), path([ENVIRONMENT, "grf_count"])];
+    for required in of_kernel.into_iter().chain((0..items(map, PAYLOAD).len()).flat_map(of_entry)) {
+        if map.at(&required).is_none() {
+            report!(findings, ZE_INFO_INVALID in kernel, "{required} is missing");
+        }
+    }
+}
+
+/// Each group of keys in a kernel is a map, or a list of maps.
+fn types(map: &Value, kernel: &Kernel, findings: &mut Findings) {
+    for (group, contents) in map.entries().iter().filter_map(|(key, value)| Some((key.as_str()?, value))) {
+        for (key, value) in [contents].into_iter().chain(contents.items()).flat_map(Value::entries) {
+            let Some(key) = key.as_str() else { continue };
+            // The specification writes an absent index as -1.
+            let is_absent = *value == Value::Int(-1) && group == PAYLOAD && key != "size";
+            let is_wrong = |expected: &Type| !is_absent && !expected.accepts(Node::new(&value.to_msgpack()));
+            if let Some(expected) = translate::type_of(keys::KEYS, group, key).filter(is_wrong) {
+                report!(findings, ZE_INFO_INVALID in kernel, "{key} in {group} is {value}, not {expected}");
+            }
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Intel's zebin: an ELF file with a section of code for each kernel, described by the YAML text in `.ze_info`.
+
+mod check;
+mod describe;
+mod keys;
+
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+use hsaco_elf::abi::STT_FUNC;
+use hsaco_elf::{Editor, Elf};
+use hsaco_note::{Document, Note, Path, Step, Type, Value};
+use hsaco_target::TargetId;
+
+use super::translate::{self, Described, Translation, items, path};
+use super::{Backend, Format};
+use crate::check::Findings;
+use crate::edit::Draft;
+use crate::error::{Result, error};
+use crate::{Error, Kernel};
+
+const SHT_ZEBIN_ZEINFO: u32 = 0xff00_0011;
+const NT_INTELGT_PRODUCT_FAMILY: u32 = 1;
+const NT_INTELGT_GFXCORE_FAMILY: u32 = 2;
+const NT_INTELGT_PRODUCT_CONFIG: u32 = 6;
+
+const KERNELS: &str = "kernels";
+const MISC_INFO: &str = "kernels_misc_info";
+const ATTRIBUTES: &str = "user_attributes";
+const ENVIRONMENT: &str = "execution_env";
+const PAYLOAD: &str = "payload_arguments";
+
+/// Not a kernel of the source: the compiler adds it to carry the program's symbols and external functions.
+const CARRIER: &str = "Intel_Symbol_Table_Void_Program";
+
+#[derive(Debug)]
+pub(crate) struct Zebin<'a> {
+    elf: Elf<'a>,
+    target: Option<TargetId>,
+    /// The index of `.ze_info`.
+    section: usize,
+    document: Option<Document<'a>>,
+    /// The contents of `document`.
+    root: Value,
+    faults: Vec<Error>,
+    translation: OnceLock<Result<Translation>>,
+}
+
+/// The device that the compatibility notes name, in the most readable form that they have.
+fn device(elf: &Elf) -> Option<TargetId> {
+    let notes = elf.section_data(elf.section_by_name(".note.intelgt.compat")?).ok()?;
+    let word = |note_type| {
+        let note = Note::all(notes, 0).flatten().find(|it| it.owner() == b"IntelGT" && it.note_type() == note_type)?;
+        translate::words(note.data()).first().copied().filter(|&word| word != 0)
+    };
+    let product = word(NT_INTELGT_PRODUCT_FAMILY);
+    let version = |config: u32| format!("{}.{}.{}", config >> 22, config >> 14 & 0xff, config & 0x3f);
+    let label = || {
+        let config = word(NT_INTELGT_PRODUCT_CONFIG).map(version);
+        let core = || word(NT_INTELGT_GFXCORE_FAMILY).map(|core| format!("intel-core-{core}"));
+        config.or(product.map(|product| format!("intel-product-{product}"))).or_else(core)
+    };
+    product.and_then(TargetId::from_intel_product).or_else(|| label().map(|label| TargetId::other_device(&label)))
+}
+
+fn name_of(kernel: &Value) -> &str {
+    kernel.get("name").and_then(Value::as_str).unwrap_or_default()
+}
+
+/// The kernels that are shown, with their places in the list. The carrier is one only where it has functions to show.
+fn listed(root: &Value) -> impl Iterator<Item = (usize, &Value)> {
+    let has_functions = !items(root, "functions").is_empty();
+    let is_shown = move |kernel: &Value| !kernel.entries().is_empty() && (has_functions || name_of(kernel) != CARRIER);
+    items(root, KERNELS).iter().enumerate().filter(move |(_, kernel)| is_shown(kernel))
+}
+
+impl<'a> Zebin<'a> {
+    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let elf = Elf::parse(bytes)?;
+        let section = elf.sections().iter().find(|section| section.kind == SHT_ZEBIN_ZEINFO);
+        let read = || {
+            let section = section.ok_or_else(|| error!(Malformed, "the zebin has no .ze_info section"))?;
+            let text = elf.section_data(section)?;
+            let place = |fault| Error::from(fault).at(format_args!(".ze_info at offset {:#x}", section.offset));
+            let document = Document::from_yaml(text).map_err(place)?;
+            Ok::<_, Error>((document.to_value()?, document))
+        };
+        let (root, document, faults) = match read() {
+            Ok((root, document)) => (root, Some(document), Vec::new()),
+            Err(fault) => (Value::Nil, None, vec![fault]),
+        };
+        let (target, section) = (device(&elf), section.map_or(0, |section| section.index));
+        Ok(Self { elf, target, section, document, root, faults, translation: OnceLock::new() })
+    }
+
+    /// The size of each kernel's code, by its name. Its symbol, where there is one, leaves out the padding.
+    fn code_sizes(&self) -> Result<HashMap<&'a [u8], u64>> {
+        let (mut sizes, mut budget) = (HashMap::default(), translate::NameBudget::of(&self.elf));
+        for section in self.elf.sections() {
+            if let Some(name) = section.name.strip_prefix(b".text.") {
+                sizes.insert(budget.spend(name)?, section.size);
+            }
+        }
+        for defined in translate::defined_symbols(&self.elf).unwrap_or_default() {
+            let is_kernel = defined.section.name.strip_prefix(b".text.") == Some(defined.name);
+            if is_kernel && defined.symbol.kind == STT_FUNC && defined.symbol.size != 0 {
+                sizes.insert(defined.name, defined.symbol.size);
+            }
+        }
+        Ok(sizes)
+    }
+
+    fn translate(&self) -> Result<Translation> {
+        let sizes = self.code_sizes()?;
+        // Each is taken once, so that many kernels of one name cannot multiply it.
+        let mut infos: HashMap<_, _> = items(&self.root, MISC_INFO).iter().map(|it| (name_of(it), it)).collect();
+        let mut functions = self.root.get("functions");
+        let describe = |(_, kernel)| {
+            let name = name_of(kernel);
+            let mut keys = describe::kernel(name, kernel, infos.remove(name).map_or(&[], |it| items(it, "args_info")));
+            if let Some(functions) = functions.take_if(|_| name == CARRIER) {
+                keys.insert(".functions", functions.clone());
+            }
+            Described { keys, fields: Vec::new(), code_size: sizes.get(name.as_bytes()).copied() }
+        };
+        Ok(Translation::new(listed(&self.root).map(describe).collect(), Vec::new()))
+    }
+}
+
+/// Where the name of an argument of the source stands.
+fn argument_name(document: &Value, kernel: &Value, index: usize) -> Option<Path> {
+    let (number, info) =
+        items(document, MISC_INFO).iter().enumerate().find(|(_, it)| name_of(it) == name_of(kernel))?;
+    let place = items(info, "args_info").iter().position(|it| it.get("index") == Some(&(index as u64).into()))?;
+    Some(path([MISC_INFO]).join(number).join("args_info").join(place).join("name"))
+}
+
+/// Makes a changed kernel look as if the compiler had written it. Intel's parser refuses `{}`.
+fn tidy(old: Option<&Value>, new: &mut Value) {
+    let Some(entries) = new.as_map_mut() else { return };
+    entries.retain(|(_, value)| *value != Value::Map(Vec::new()) && *value != Value::Array(Vec::new()));
+    let place_of = |name| entries.iter().position(|(key, _)| key.as_str() == Some(name));
+    if let (Some(from), Some(to)) = (place_of(ATTRIBUTES), place_of(ENVIRONMENT))
+        && to < from
+        && old.is_none_or(|old| old.get(ATTRIBUTES).is_none())
+    {
+        entries[to..=from].rotate_right(1);
+    }
+}
+
+impl Backend for Zebin<'_> {
+    fn target(&self) -> Option<&TargetId> {
+        self.target.as_ref()
+    }
+
+    fn documents(&self) -> &[Document<'_>] {
+        self.document.as_slice()
+    }
+
+    fn faults(&self) -> &[Error] {
+        &self.faults
+    }
+
+    fn kernels(&self) -> Vec<Result<Kernel<'_>>> {
+        Translation::kernels(self.translation.get_or_init(|| self.translate()), None)
+    }
+
+    fn homes(&self, document: &Value) -> Vec<Path> {
+        listed(document).map(|(index, _)| path([KERNELS]).join(index)).collect()
+    }
+
+    fn spell(&self, document: &Value, home: &Path, path: &Path, value: &Value) -> Result<Vec<(Path, Value)>> {
+        if let ([args, Step::Index(index), name], Some(kernel)) = (path.steps(), document.at(home))
+            && (args, name) == (&".args".into(), &".name".into())
+            && let Some(native) = argument_name(document, kernel, *index)
+        {
+            return Ok(vec![(native, value.clone())]);
+        }
+        let sources = [
+            (".args", "payload_arguments and kernels_misc_info"),
+            (".kernarg_segment_size", PAYLOAD),
+            (".private_segment_fixed_size", "per_thread_memory_buffers"),
+        ];
+        translate::refuse_derived(path, &sources)?;
+        translate::spell(document, home, |_| describe::facts(), path, value)
+    }
+
+    fn schema(&self, path: &Path) -> Option<Type> {
+        translate::documented(keys::KEYS, path)
+    }
+
+    fn check(&self, kernels: &[Kernel], findings: &mut Findings) {
+        check::check(self, kernels, findings);
+    }
+
+    fn write(&self, mut draft: Draft<'_>) -> Result<Vec<u8>> {
+        translate::refuse_labels(&draft, Format::Zebin)?;
+        if let Some((key, _)) = draft.fields.values().flatten().next() {
+            return Err(error!(Unsupported, "{key} is a field of AMD's kernel descriptor, and a zebin has none"));
+        }
+        let Some(document) = &self.document else { return Err(self.faults[0].clone()) };
+        let (before, facts) = (items(&self.root, KERNELS), describe::facts());
+        let by_name: HashMap<_, _> = before.iter().map(|kernel| (name_of(kernel), kernel)).collect();
+        let kernels = draft.document.get_mut(KERNELS).and_then(Value::as_array_mut);
+        for (index, new) in kernels.into_iter().flatten().enumerate() {
+            let in_place = before.get(index).filter(|old| name_of(old) == name_of(new));
+            let old = in_place.or_else(|| by_name.get(name_of(new)).copied());
+            if old != Some(new) {
+                old.map_or(Ok(()), |old| translate::reconcile(&facts, old, new).map_err(|it| it.at(name_of(old))))?;
+                tidy(old, new);
+            }
+        }
+        let mut editor = Editor::new(&self.elf);
+        if draft.document != self.root {
+            editor.replace_section(self.section, document.encode(&draft.document)?)?;
+        }
+        Ok(editor.finish()?.to_vec())
+    }
+}

@@ -111,13 +111,21 @@ fn reach(raw: &Rope<'_>) -> u64 {
 }
 
 pub(crate) fn write(raw: &Rope<'_>, compression: Compression) -> Result<Vec<u8>> {
+    write_with(raw, compression, |out| codec::compress(raw, compression.method, reach(raw), out))
+}
+
+fn write_with(
+    raw: &Rope<'_>,
+    compression: Compression,
+    append_stream: impl FnOnce(&mut Vec<u8>) -> Result<()>,
+) -> Result<Vec<u8>> {
     let (count, width) = compression.size_fields()?;
     let method = u16::from(compression.method == METHODS[1]);
     let mut out = [MAGIC, &compression.version.to_le_bytes(), &method.to_le_bytes()].concat();
     let sizes_at = out.len();
     out.resize(sizes_at + count * width, 0);
     out.extend(hash(raw));
-    codec::compress(raw, compression.method, reach(raw), &mut out)?;
+    append_stream(&mut out)?;
     let sizes = [out.len() as u64, raw.len()];
     for (field, size) in out[sizes_at..].chunks_mut(width).zip(&sizes[2 - count..]) {
         if width == 4 && *size > u32::MAX.into() {
@@ -132,6 +140,14 @@ pub(crate) fn write(raw: &Rope<'_>, compression: Compression) -> Result<Vec<u8>>
 /// Puts any bytes, normally a plain bundle, behind a `CCOB` header with the right sizes and hash.
 pub fn compress(plain: &[u8], compression: Compression) -> Result<Vec<u8>> {
     write(&Rope::from(plain), compression)
+}
+
+/// As [`compress`], with a stream that the caller has made of `plain`.
+pub fn enclose(plain: &[u8], compression: Compression, stream: &[u8]) -> Result<Vec<u8>> {
+    write_with(&Rope::from(plain), compression, |out| {
+        out.extend_from_slice(stream);
+        Ok(())
+    })
 }
 
 /// What the compressed bundle at the start of `bytes` holds, and its form. `limit` bounds the decompressed size.

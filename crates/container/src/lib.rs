@@ -41,7 +41,7 @@ mod wheel;
 
 pub use batch::{Batch, BundleInfo, Entry, Loaded};
 pub use bundle::{MAX_TABLE_SIZE, bundle, plain_bundle};
-pub use ccob::{Compression, compress, decompress};
+pub use ccob::{Compression, compress, decompress, enclose};
 pub use codec::Method;
 pub use error::Error;
 pub use kpack::KpackReference;

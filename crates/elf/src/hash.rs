@@ -2,6 +2,31 @@
 
 use crate::record::Class;
 
+/// The two hash tables of a new ELF64 `.dynsym`.
+#[derive(Debug)]
+pub struct HashTables {
+    /// The order in which the symbols must stand, as positions in the list of names.
+    pub order: Vec<usize>,
+    /// The contents of `.gnu.hash`.
+    pub gnu: Vec<u8>,
+    /// The contents of `.hash`.
+    pub sysv: Vec<u8>,
+}
+
+impl HashTables {
+    /// For exported symbols with these names, after the empty name of the null symbol.
+    pub fn new(names: &[&[u8]]) -> Self {
+        let count = names.len() as u32;
+        let buckets = count.div_ceil(4);
+        let blank = |head: &[u32], words: u32| [bytes(head), vec![0; 4 * words as usize]].concat();
+        let gnu = gnu(&blank(&[buckets, 1, 1, 26], 2 + buckets + count - 1), names, Class { is_64: true });
+        let (gnu, order) = gnu.expect("the blank table fits the names");
+        let names: Vec<_> = order.iter().map(|&position| names[position]).collect();
+        let sysv = sysv(&blank(&[count, count], 2 * count), &names).expect("the blank table fits the names");
+        Self { order, gnu, sysv }
+    }
+}
+
 fn words(bytes: &[u8]) -> Vec<u32> {
     bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
 }

@@ -18,6 +18,7 @@ mod table;
 
 pub use editor::Editor;
 pub use error::{Error, Result};
+pub use hash::HashTables;
 pub use read::Elf;
 pub use record::{Header, Relocation, Section, Segment, Symbol};
 pub use rope::Rope;

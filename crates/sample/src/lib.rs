@@ -1,0 +1,30 @@
+//! Valid, damaged and reduced AMD GPU code objects, for testing whatever reads them.
+//!
+//! [`Sampler`] makes valid objects without a compiler. [`Mutator`] damages one place of any file that holds GPU code.
+//! [`reduce()`] shrinks a file while it still shows a fault. The same seed gives the same bytes on every platform.
+//!
+//! ```
+//! use hsaco_sample::{Damage, Mutator, Sampler};
+//!
+//! let sample = Sampler::new().targets(["gfx90a".parse()?]).kernels(3..=3).sample(7)?;
+//! assert_eq!(hsaco::CodeObject::parse(&sample.bytes)?.kernels().count(), 3);
+//!
+//! let mutant = Mutator::new().kinds([Damage::DuplicateKeys]).mutate(&sample.bytes, 1).expect("it has keys");
+//! println!("{}", mutant.description);
+//! assert_ne!(mutant.bytes, sample.bytes);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod dice;
+mod layers;
+mod link;
+mod mutate;
+mod parts;
+mod reduce;
+mod sample;
+mod stored;
+mod tree;
+
+pub use mutate::{Damage, Mutant, Mutator, mutate_inside, truncations};
+pub use reduce::reduce;
+pub use sample::{Error, Linkage, Sample, Sampler, Wrapping};

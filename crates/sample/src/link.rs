@@ -1,0 +1,301 @@
+//! Writes an HSA code object from its notes, descriptors and code, laid out as clang and lld do it.
+
+use hsaco::descriptor::{Descriptor, Layout};
+use hsaco_elf::HashTables;
+use hsaco_elf::abi::*;
+
+const HEADER_SIZE: u64 = 64;
+const SEGMENT_SIZE: u64 = 56;
+const SECTION_SIZE: u64 = 64;
+const SYMBOL_SIZE: u64 = 24;
+const SEGMENT_COUNT: u64 = 7;
+const PAGE: u64 = 0x1000;
+const CODE_ALIGN: u64 = 256;
+const DT_SYMENT: u64 = 11;
+const SHF_INFO_LINK: u64 = 0x40;
+const S_NOP: u32 = 0xbf80_0000;
+/// Where a descriptor holds the distance to its code.
+const ENTRY_FIELD: u64 = 16;
+
+#[derive(Clone)]
+pub(crate) struct Function {
+    pub(crate) name: Vec<u8>,
+    pub(crate) descriptor: Descriptor,
+    pub(crate) code: Vec<u8>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Object {
+    pub(crate) is_linked: bool,
+    pub(crate) abi_version: u8,
+    pub(crate) e_flags: u32,
+    pub(crate) notes: Vec<u8>,
+    pub(crate) functions: Vec<Function>,
+}
+
+struct Symbol {
+    name: Vec<u8>,
+    kind: u8,
+    section: &'static str,
+    offset: u64,
+    size: u64,
+}
+
+#[derive(Default)]
+struct Section {
+    name: &'static str,
+    kind: u32,
+    flags: u64,
+    align: u64,
+    entry_size: u64,
+    link: &'static str,
+    data: Vec<u8>,
+    offset: u64,
+    address: u64,
+}
+
+/// Little-endian fields, each given with its width in bytes.
+fn pack<const N: usize>(fields: [(u64, usize); N]) -> Vec<u8> {
+    fields.into_iter().flat_map(|(value, width)| value.to_le_bytes().into_iter().take(width)).collect()
+}
+
+/// A string table, and where each name lies in it.
+fn strings<'a>(names: impl Iterator<Item = &'a [u8]>) -> (Vec<u8>, Vec<u64>) {
+    let mut table = vec![0];
+    let add = |name: &[u8]| {
+        let offset = table.len() as u64;
+        table.extend([name, &[0]].concat());
+        offset
+    };
+    let offsets = names.map(add).collect();
+    (table, offsets)
+}
+
+impl Object {
+    pub(crate) fn write(&self) -> Vec<u8> {
+        let mut symbols = Vec::new();
+        let (mut text, mut rodata) = (Vec::new(), Vec::new());
+        for Function { name, descriptor, code } in &self.functions {
+            text.resize(text.len().next_multiple_of(4), 0);
+            while !(text.len() as u64).is_multiple_of(CODE_ALIGN) {
+                text.extend(S_NOP.to_le_bytes());
+            }
+            let mut define = |name: &[u8], kind, section, contents: &mut Vec<u8>, bytes: &[u8]| {
+                let (offset, size) = (contents.len() as u64, bytes.len() as u64);
+                symbols.push(Symbol { name: name.to_vec(), kind, section, offset, size });
+                contents.extend(bytes);
+            };
+            if descriptor.layout() == Layout::AmdKernelCode {
+                define(name, STT_AMDGPU_HSA_KERNEL, ".text", &mut text, &[descriptor.pack(), code].concat());
+            } else {
+                define(name, STT_FUNC, ".text", &mut text, code);
+                define(&[name, &b".kd"[..]].concat(), STT_OBJECT, ".rodata", &mut rodata, descriptor.pack());
+            }
+        }
+        let mut image = Image { object: self, symbols, sections: Vec::new() };
+        // No size depends on an address, so the second round has the final ones.
+        for _ in 0..2 {
+            image.sections = image.contents(&text, &rodata);
+            image.place();
+        }
+        image.write()
+    }
+}
+
+struct Image<'a> {
+    object: &'a Object,
+    symbols: Vec<Symbol>,
+    /// Without the null section.
+    sections: Vec<Section>,
+}
+
+impl Image<'_> {
+    fn index(&self, name: &str) -> u64 {
+        self.sections.iter().position(|section| section.name == name).map_or(0, |position| position as u64 + 1)
+    }
+
+    fn address(&self, name: &str) -> u64 {
+        self.sections.iter().find(|section| section.name == name).map_or(0, |section| section.address)
+    }
+
+    fn value(&self, symbol: &Symbol) -> u64 {
+        self.address(symbol.section) + symbol.offset
+    }
+
+    /// The symbols with these numbers, and their names. Number 0 is the null symbol.
+    fn symbol_table(&self, order: impl Iterator<Item = usize>) -> (Vec<u8>, Vec<u8>) {
+        let (names, offsets) = strings(self.symbols.iter().map(|symbol| &symbol.name[..]));
+        let entry = |number: usize| {
+            let Some(index) = number.checked_sub(1) else { return vec![0; SYMBOL_SIZE as usize] };
+            let symbol = &self.symbols[index];
+            pack([
+                (offsets[index], 4),
+                ((STB_GLOBAL << 4 | symbol.kind).into(), 1),
+                (STV_PROTECTED.into(), 1),
+                (self.index(symbol.section), 2),
+                (self.value(symbol), 8),
+                (symbol.size, 8),
+            ])
+        };
+        (order.flat_map(entry).collect(), names)
+    }
+
+    /// Points each descriptor at its code, whose symbol comes just before its own. Returns the relocations.
+    fn connect(&self, rodata: &mut [u8]) -> Vec<u8> {
+        let mut relocations = Vec::new();
+        for (index, symbol) in self.symbols.iter().enumerate().filter(|(_, symbol)| symbol.kind == STT_OBJECT) {
+            let field = symbol.offset + ENTRY_FIELD;
+            let distance = self.value(&self.symbols[index - 1]).wrapping_sub(self.value(symbol));
+            let stated = if self.object.is_linked { distance } else { 0 };
+            rodata[field as usize..][..8].copy_from_slice(&stated.to_le_bytes());
+            relocations.extend(pack([(field, 8), (R_AMDGPU_REL64.into(), 4), (index as u64, 4), (ENTRY_FIELD, 8)]));
+        }
+        relocations
+    }
+
+    fn contents(&self, text: &[u8], rodata: &[u8]) -> Vec<Section> {
+        let plain = |name, kind, flags, align, data| Section { name, kind, flags, align, data, ..Section::default() };
+        let table = |name, kind, flags, entry_size, link, data| Section {
+            entry_size,
+            link,
+            ..plain(name, kind, flags, 8, data)
+        };
+        let mut rodata = rodata.to_vec();
+        let relocations = self.connect(&mut rodata);
+        let (symtab, names) = self.symbol_table(0..=self.symbols.len());
+
+        let mut sections = vec![plain(".note", SHT_NOTE, SHF_ALLOC, 4, self.object.notes.clone())];
+        if self.object.is_linked {
+            let all = [&[][..]].into_iter().chain(self.symbols.iter().map(|symbol| &symbol.name[..]));
+            let HashTables { order, gnu, sysv } = HashTables::new(&all.collect::<Vec<_>>());
+            sections.extend([
+                table(".dynsym", SHT_DYNSYM, SHF_ALLOC, SYMBOL_SIZE, ".dynstr", self.symbol_table(order.into_iter()).0),
+                table(".gnu.hash", SHT_GNU_HASH, SHF_ALLOC, 0, ".dynsym", gnu),
+                table(".hash", SHT_HASH, SHF_ALLOC, 4, ".dynsym", sysv),
+                plain(".dynstr", SHT_STRTAB, SHF_ALLOC, 1, names.clone()),
+            ]);
+        }
+        sections.extend((!rodata.is_empty()).then(|| plain(".rodata", SHT_PROGBITS, SHF_ALLOC, 64, rodata)));
+        sections.push(plain(".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, CODE_ALIGN, text.to_vec()));
+        if self.object.is_linked {
+            let entries = [
+                [DT_SYMTAB, self.address(".dynsym")],
+                [DT_SYMENT, SYMBOL_SIZE],
+                [DT_STRTAB, self.address(".dynstr")],
+                [DT_STRSZ, names.len() as u64],
+                [DT_GNU_HASH, self.address(".gnu.hash")],
+                [DT_HASH, self.address(".hash")],
+                [DT_NULL, 0],
+            ];
+            let entries = entries.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect();
+            sections.push(table(".dynamic", SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, 16, ".dynstr", entries));
+        } else if !relocations.is_empty() {
+            sections.push(table(".rela.rodata", SHT_RELA, SHF_INFO_LINK, 24, ".symtab", relocations));
+        }
+        sections.push(table(".symtab", SHT_SYMTAB, 0, SYMBOL_SIZE, ".strtab", symtab));
+        sections.push(plain(".strtab", SHT_STRTAB, 0, 1, names));
+        let all = sections.iter().map(|section| section.name).chain([".shstrtab"]);
+        let section_names = strings(all.map(str::as_bytes)).0;
+        sections.push(plain(".shstrtab", SHT_STRTAB, 0, 1, section_names));
+        sections
+    }
+
+    fn segment_count(&self) -> u64 {
+        if self.object.is_linked { SEGMENT_COUNT } else { 0 }
+    }
+
+    /// Read-only data, code and writable data follow each other in the file, and lie a page apart in memory.
+    fn place(&mut self) {
+        let mut end = HEADER_SIZE + self.segment_count() * SEGMENT_SIZE;
+        for section in &mut self.sections {
+            section.offset = end.next_multiple_of(section.align);
+            end = section.offset + section.data.len() as u64;
+            if self.object.is_linked && section.flags & SHF_ALLOC != 0 {
+                let pages = u64::from(section.flags & SHF_EXECINSTR != 0) + 2 * (section.flags & SHF_WRITE);
+                section.address = section.offset + pages * PAGE;
+            }
+        }
+    }
+
+    fn segments(&self) -> Vec<u8> {
+        let segment = |kind: u32, flags: u32, align, [offset, address, size]: [u64; 3]| {
+            let head = pack([(kind.into(), 4), (flags.into(), 4)]);
+            [head, [offset, address, address, size, size, align].map(u64::to_le_bytes).concat()].concat()
+        };
+        let extent = |section: &Section| [section.offset, section.address, section.data.len() as u64];
+        let [note, text, dynamic] = [".note", ".text", ".dynamic"].map(|name| self.index(name) as usize - 1);
+        let [last_offset, _, last_size] = extent(&self.sections[text - 1]);
+        let [note, text, dynamic] = [note, text, dynamic].map(|position| extent(&self.sections[position]));
+        let segments: [_; SEGMENT_COUNT as usize] = [
+            segment(PT_PHDR, PF_R, 8, [HEADER_SIZE, HEADER_SIZE, SEGMENT_COUNT * SEGMENT_SIZE]),
+            segment(PT_LOAD, PF_R, PAGE, [0, 0, last_offset + last_size]),
+            segment(PT_LOAD, PF_R | PF_X, PAGE, text),
+            segment(PT_LOAD, PF_R | PF_W, PAGE, dynamic),
+            segment(PT_DYNAMIC, PF_R | PF_W, 8, dynamic),
+            segment(PT_GNU_STACK, PF_R | PF_W, 0, [0; 3]),
+            segment(PT_NOTE, PF_R, 4, note),
+        ];
+        segments.concat()
+    }
+
+    fn header(&self, section_table: u64) -> Vec<u8> {
+        let Object { is_linked, abi_version, e_flags, .. } = *self.object;
+        let identity = [2, 1, 1, ELFOSABI_AMDGPU_HSA, abi_version, 0, 0, 0, 0, 0, 0, 0];
+        let fields = pack([
+            (if is_linked { ET_DYN } else { ET_REL }.into(), 2),
+            (EM_AMDGPU.into(), 2),
+            (1, 4),
+            (0, 8),
+            (u64::from(is_linked) * HEADER_SIZE, 8),
+            (section_table, 8),
+            (e_flags.into(), 4),
+            (HEADER_SIZE, 2),
+            (u64::from(is_linked) * SEGMENT_SIZE, 2),
+            (self.segment_count(), 2),
+            (SECTION_SIZE, 2),
+            (self.sections.len() as u64 + 1, 2),
+            (self.index(".shstrtab"), 2),
+        ]);
+        [&MAGIC[..], &identity, &fields].concat()
+    }
+
+    fn write(&self) -> Vec<u8> {
+        let mut file = vec![0; HEADER_SIZE as usize];
+        if self.object.is_linked {
+            file.extend(self.segments());
+        }
+        let mut table = vec![0; SECTION_SIZE as usize];
+        let (_, names) = strings(self.sections.iter().map(|section| section.name.as_bytes()));
+        for (section, name) in self.sections.iter().zip(names) {
+            file.resize(section.offset as usize, 0);
+            file.extend(&section.data);
+            let info = match section.kind {
+                SHT_SYMTAB | SHT_DYNSYM => 1,
+                SHT_RELA => self.index(".rodata"),
+                _ => 0,
+            };
+            table.extend(pack([
+                (name, 4),
+                (section.kind.into(), 4),
+                (section.flags, 8),
+                (section.address, 8),
+                (section.offset, 8),
+                (section.data.len() as u64, 8),
+                (self.index(section.link), 4),
+                (info, 4),
+                (section.align, 8),
+                (section.entry_size, 8),
+            ]));
+        }
+        file.resize(file.len().next_multiple_of(8), 0);
+        let header = self.header(file.len() as u64);
+        file[..header.len()].copy_from_slice(&header);
+        [file, table].concat()
+    }
+}
+
+/// The shortest code that a descriptor can lead to. Firmware that preloads arguments starts 256 bytes in.
+pub(crate) fn end_of_program(descriptor: &Descriptor) -> Option<Vec<u8>> {
+    let count = if descriptor.kernarg_preload().is_empty() { 1 } else { 1 + CODE_ALIGN as usize / 4 };
+    Some(descriptor.processor()?.s_endpgm()?.to_le_bytes().repeat(count))
+}

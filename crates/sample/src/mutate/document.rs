@@ -1,0 +1,199 @@
+//! Damage to metadata in MessagePack or YAML. What no value can express is spliced into the encoded form.
+
+use hsaco::limits::MAX_NESTING;
+use hsaco::note::{Document, Value};
+use hsaco_elf::Elf;
+use memchr::memmem;
+
+use super::containers::KPACK_MAGIC;
+use super::{Damage, Outcome, put_back, raw};
+use crate::dice::Dice;
+use crate::parts::{Part, Syntax};
+use crate::tree;
+
+/// Stands in for a value until the document is encoded.
+const PLACEHOLDER: &str = "hsaco0placeholder";
+
+pub(super) fn damage(file: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
+    if let Some(header) = file.strip_prefix(KPACK_MAGIC) {
+        let start = usize::try_from(u64::from_le_bytes(*header.get(4..)?.first_chunk()?)).ok()?;
+        let (front, contents) = file.split_at_checked(start)?;
+        let (contents, description) = damage_document(&Document::from_msgpack(contents), kind, dice)?;
+        return Some(([front, &contents].concat(), format!("the table of contents: {description}")));
+    }
+    let elf = Elf::parse(file).ok()?;
+    let part = dice.choose(Part::all(&elf).into_iter().filter(|part| part.syntax != Syntax::Other))?;
+    let outcome = match part.syntax {
+        Syntax::Lines => raw::lines(part.bytes, kind, dice),
+        _ => damage_document(&part.document()?, kind, dice),
+    };
+    put_back(&elf, &part, outcome)
+}
+
+/// What happens to the chosen value.
+enum Change {
+    /// It has been changed in the tree.
+    Done,
+    /// These bytes take its place in the encoded document.
+    Splice(Vec<u8>),
+    /// The encoded document ends before it.
+    Cut,
+}
+
+fn damage_document(document: &Document, kind: Damage, dice: &mut Dice) -> Outcome {
+    let mut root = document.to_value().ok()?;
+    let wanted: fn(&Value) -> bool = match kind {
+        Damage::Counts | Damage::DuplicateKeys | Damage::MissingKeys => |value| tree::child_count(value) > 0,
+        Damage::Lengths => |value| value.as_str().is_some(),
+        Damage::Values => |value| matches!(value, Value::Int(_) | Value::Text(_)),
+        Damage::Types | Damage::Nesting | Damage::Truncation | Damage::Offsets | Damage::DisagreeingCopies => |_| true,
+        Damage::ReservedBits | Damage::Noise => return None,
+    };
+    let mut places = tree::places(&root, wanted);
+    match kind {
+        Damage::Offsets => places.retain(|place| tree::describe(&root, place).ends_with("offset")),
+        Damage::DisagreeingCopies => places.retain(|place| has_copy(&tree::describe(&root, place))),
+        _ => {}
+    }
+    let place = dice.choose(places)?;
+    let path = tree::describe(&root, &place);
+    let value = tree::at(&mut root, &place)?;
+    let (change, what) = change(value, kind, document.is_yaml(), dice)?;
+
+    let placeholder = if document.is_yaml() { PLACEHOLDER.into() } else { Value::Ext(0, PLACEHOLDER.into()) };
+    let needle = if document.is_yaml() { PLACEHOLDER.into() } else { placeholder.to_msgpack() };
+    if !matches!(change, Change::Done) {
+        *value = placeholder;
+    }
+    let mut bytes = document.encode(&root).ok()?;
+    match (change, memmem::find(&bytes, &needle)) {
+        (Change::Done, _) => {}
+        (Change::Splice(new), start) => drop(bytes.splice(start?..start? + needle.len(), new)),
+        (Change::Cut, start) => bytes.truncate(start?),
+    }
+    Some((bytes, format!("{path} {what}")))
+}
+
+/// Whether the symbols, the ELF header or another key repeat the value at this path.
+fn has_copy(path: &str) -> bool {
+    let endings = [".symbol", ".SymbolName", "amdhsa.target", "amdhsa.version[1]", "work_group_size[0]"];
+    endings.iter().any(|ending| path.ends_with(ending))
+}
+
+fn change(value: &mut Value, kind: Damage, is_yaml: bool, dice: &mut Dice) -> Option<(Change, String)> {
+    let position = dice.index(tree::child_count(value)).unwrap_or(0);
+    let child = value.entries().get(position).map_or(format!("item {position}"), |(key, _)| format!("the key {key}"));
+    let new = match (kind, &mut *value) {
+        (Damage::Truncation, _) => return Some((Change::Cut, "and all after it is cut off".into())),
+        (Damage::Nesting, _) => return Some(nested(is_yaml, dice)),
+        (Damage::Lengths | Damage::Counts, _) if !is_yaml => return Some(miscounted(value, dice)),
+        (Damage::Counts, Value::Array(items)) => {
+            let count = dice.pick([0, 1, items.len() - 1, items.len() + 1, 2 * items.len()]);
+            *items = items.iter().cycle().take(count).cloned().collect();
+            return Some((Change::Done, format!("has {count} items")));
+        }
+        (Damage::DuplicateKeys, Value::Map(entries)) => {
+            let (key, old) = entries[position].clone();
+            entries.push((key, if dice.flag() { old } else { other_type(dice) }));
+            return Some((Change::Done, format!("has {child} twice")));
+        }
+        (Damage::DuplicateKeys, Value::Array(items)) => {
+            items.push(items[position].clone());
+            return Some((Change::Done, format!("has {child} twice")));
+        }
+        (Damage::MissingKeys, value) => {
+            tree::retain(value, |other| other != position);
+            return Some((Change::Done, format!("has lost {child}")));
+        }
+        (Damage::Types, Value::Map(entries)) if !entries.is_empty() && dice.flag() => {
+            entries[position].0 = other_type(dice);
+            return Some((Change::Done, format!("has {} in place of {child}", entries[position].0)));
+        }
+        (Damage::Types, _) => other_type(dice),
+        (Damage::Values, Value::Text(_)) if dice.one_in(4) => {
+            let text = [if is_yaml { &[][..] } else { &[0xa4] }, b"a\xff\xc0z"].concat();
+            return Some((Change::Splice(text), "is not UTF-8".into()));
+        }
+        (Damage::Values, Value::Text(text)) => odd_text(text, dice).into(),
+        (Damage::Values | Damage::Offsets, Value::Int(old)) => Value::Int(extreme(*old, dice)),
+        (Damage::DisagreeingCopies, Value::Int(old)) => Value::Int(*old ^ 1),
+        (Damage::DisagreeingCopies, Value::Text(text)) => format!("{text}0").into(),
+        _ => return None,
+    };
+    let what = format!("{} → {}", brief(value), brief(&new));
+    *value = new;
+    Some((Change::Done, what))
+}
+
+fn brief(value: &Value) -> String {
+    const MOST: usize = 40;
+    let text = value.to_string();
+    text.char_indices().nth(MOST).map_or_else(|| text.clone(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+fn other_type(dice: &mut Dice) -> Value {
+    dice.pick([
+        Value::Nil,
+        true.into(),
+        1u32.into(),
+        (-1i64).into(),
+        Value::Float(1.5),
+        Value::Float(f64::INFINITY),
+        "text".into(),
+        Value::Bytes(vec![0, 0xff]),
+        Value::Ext(-1, vec![0; 4]),
+        Value::Array(Vec::new()),
+        Value::Array(vec![Value::Nil]),
+        Value::Map(Vec::new()),
+        Value::map([(".name", Value::Nil)]),
+    ])
+}
+
+pub(super) fn extreme(old: i128, dice: &mut Dice) -> i128 {
+    let edge = 1 << dice.pick([0, 7, 8, 10, 16, 31, 32, 63]);
+    dice.pick([edge, edge - 1, edge + 1, -edge, old + 1, old - 1, u64::MAX.into()])
+}
+
+fn odd_text(old: &str, dice: &mut Dice) -> String {
+    match dice.within(0..=5) {
+        0 => String::new(),
+        1 => "a".repeat(dice.pick([32, 256, 65_536])),
+        2 => old.chars().take(old.len() / 2).collect(),
+        // Among them printf records that promise more operands than they have.
+        3 => dice.pick(["1:4294967295:4:%d", "1:2:4", "amdgcn-amd-amdhsa--", "hidden_none", "_ZN1a", ".kd"]).into(),
+        _ => format!("{old}{}", dice.pick(["\0x", "\n", "\x1b[2J", "\u{202e}", "\\", "%n", ":", "/../", "'\"<"])),
+    }
+}
+
+/// The MessagePack of a text, a list or a map, under a 32-bit header that is wrong.
+fn miscounted(value: &Value, dice: &mut Dice) -> (Change, String) {
+    let (marker, length, contents) = match value {
+        Value::Text(text) => (0xdb, text.len(), text.clone().into_bytes()),
+        Value::Array(items) => (0xdd, items.len(), items.iter().flat_map(Value::to_msgpack).collect()),
+        _ => {
+            let halves = value.entries().iter().flat_map(|(key, value)| [key, value]);
+            (0xdf, value.entries().len(), halves.flat_map(Value::to_msgpack).collect())
+        }
+    };
+    let length = length as u32;
+    let stated = dice.pick([length.wrapping_sub(1), length + 1, length + 0x1_0000, i32::MAX as u32, u32::MAX]);
+    let bytes = [&[marker][..], &stated.to_be_bytes(), &contents].concat();
+    (Change::Splice(bytes), format!("claims a length of {stated}, not {length}"))
+}
+
+fn nested(is_yaml: bool, dice: &mut Dice) -> (Change, String) {
+    if is_yaml && dice.one_in(3) {
+        let levels = dice.pick([3, 12, 40]);
+        let level = |number| format!(", &a{} [*a{number}, *a{number}, *a{number}, *a{number}]", number + 1);
+        let text = format!("[&a0 [x]{}]", (0..levels).map(level).collect::<String>());
+        return (Change::Splice(text.into()), format!("has aliases that unfold to 4^{levels} items"));
+    }
+    let depth = dice.pick([2, MAX_NESTING - 5, MAX_NESTING, 1000, 50_000]);
+    let (open, close): (&[u8], &[u8]) = match (is_yaml, dice.flag()) {
+        (true, false) => (b"[", b"]"),
+        (true, true) => (b"{a: ", b"}"),
+        (false, false) => (b"\x91", b""),
+        (false, true) => (b"\x81\xa1a", b""),
+    };
+    (Change::Splice([open.repeat(depth), b"0".into(), close.repeat(depth)].concat()), format!("is nested {depth} deep"))
+}

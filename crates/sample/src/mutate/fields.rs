@@ -1,0 +1,128 @@
+//! The fixed fields of a file's headers and tables, and wrong values for them.
+
+use std::collections::BTreeMap;
+
+use super::{Damage, Outcome, containers};
+use crate::dice::Dice;
+use crate::parts::overwrite;
+
+/// A name, a width in bytes, and the kind of damage that another value is.
+pub(super) type Field = (&'static str, usize, Damage);
+
+/// A kind of record.
+pub(super) struct Shape {
+    pub(super) name: &'static str,
+    pub(super) fields: &'static [Field],
+}
+
+#[derive(Clone, Copy)]
+struct Record {
+    shape: &'static Shape,
+    offset: usize,
+}
+
+impl Record {
+    fn fields(self) -> impl Iterator<Item = (usize, &'static Field)> {
+        self.shape
+            .fields
+            .iter()
+            .scan(self.offset, |next, field| Some((std::mem::replace(next, *next + field.1), field)))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Boundary {
+    pub(super) offset: usize,
+    /// What starts there.
+    next: &'static str,
+}
+
+/// Where the records of a file lie.
+pub(super) struct Survey<'a> {
+    pub(super) file: &'a [u8],
+    /// By the name of their shape, so that a thousand symbols are not damaged more often than the one header.
+    records: BTreeMap<&'static str, Vec<Record>>,
+    marks: Vec<Boundary>,
+    /// How many more records are taken. Honest ones do not overlap, so the size of the file bounds them.
+    allowance: usize,
+}
+
+impl<'a> Survey<'a> {
+    pub(super) fn of(file: &'a [u8]) -> Self {
+        let mut survey = Self { file, records: BTreeMap::new(), marks: Vec::new(), allowance: file.len() / 4 };
+        containers::survey(&mut survey, 0..file.len(), 0);
+        survey
+    }
+
+    /// Notes a record, and returns its end. `None` if it leaves the file.
+    pub(super) fn add(&mut self, shape: &'static Shape, offset: usize) -> Option<usize> {
+        let end = offset.checked_add(shape.fields.iter().map(|field| field.1).sum())?;
+        self.allowance = self.allowance.checked_sub(1).filter(|_| end <= self.file.len())?;
+        self.records.entry(shape.name).or_default().push(Record { shape, offset });
+        Some(end)
+    }
+
+    /// Notes a boundary that is no field's.
+    pub(super) fn mark(&mut self, offset: usize, next: &'static str) {
+        self.marks.push(Boundary { offset, next });
+    }
+
+    /// The little-endian number at an offset.
+    pub(super) fn number(&self, offset: usize, width: usize) -> Option<u64> {
+        let bytes = self.file.get(offset..)?.get(..width)?;
+        Some(bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+    }
+
+    pub(super) fn boundaries(&self) -> Vec<Boundary> {
+        let fields = self.records.values().flatten().flat_map(|record| record.fields());
+        let all = fields.map(|(offset, field)| Boundary { offset, next: field.0 }).chain(self.marks.iter().copied());
+        all.filter(|boundary| (1..self.file.len()).contains(&boundary.offset)).collect()
+    }
+
+    pub(super) fn describe(&self, Boundary { offset, next }: Boundary) -> String {
+        format!("cut at {offset:#x} of {:#x} bytes, before {next}", self.file.len())
+    }
+
+    pub(super) fn damage(&self, kind: Damage, dice: &mut Dice) -> Outcome {
+        if kind == Damage::Truncation {
+            let boundary = dice.choose(self.boundaries())?;
+            return Some((self.file[..boundary.offset].to_vec(), self.describe(boundary)));
+        }
+        let has_kind = |record: &&Record| record.shape.fields.iter().any(|field| field.2 == kind);
+        let group = dice.choose(self.records.values().filter(|records| records.iter().any(|it| has_kind(&it))))?;
+        let record = dice.choose(group.iter().filter(has_kind))?;
+        let (offset, &(name, width, _)) = dice.choose(record.fields().filter(|(_, field)| field.2 == kind))?;
+        let place = format!("{} at {:#x}: {name}", record.shape.name, record.offset);
+        if width > 8 {
+            // Only the decimal fields of `ar` are this wide.
+            let text = format!("{:<width$}", dice.pick(["0", "1", "-1", "9999999999", "0x10", ""]));
+            return Some((overwrite(self.file, offset, text.as_bytes())?, format!("{place} is {:?}", text.trim())));
+        }
+        let old = self.number(offset, width)?;
+        // The same field of another record makes two things overlap.
+        let sibling = dice.choose(group).and_then(|other| self.number(other.offset + offset - record.offset, width));
+        let landmarks = [self.file.len() as u64, (self.file.len() - offset) as u64, sibling.unwrap_or(0)];
+        let new = wrong(dice, kind, old, 8 * width as u32, landmarks);
+        Some((overwrite(self.file, offset, &new.to_le_bytes()[..width])?, format!("{place} {old:#x} → {new:#x}")))
+    }
+}
+
+/// Another value for a field of so many bits. `landmarks` are sizes and offsets that mean something in its file.
+pub(super) fn wrong(dice: &mut Dice, kind: Damage, old: u64, bits: u32, landmarks: [u64; 3]) -> u64 {
+    let most = u64::MAX >> (64 - bits);
+    let step = dice.pick([1, 1, 2, 4, 8, 24, 64, 4096]);
+    let new = match (kind, dice.within(0..=7)) {
+        (Damage::ReservedBits, _) => old | 1 << dice.within(0..=bits - 1),
+        (Damage::DisagreeingCopies, _) => old ^ 1 << dice.within(0..=bits.min(3) - 1),
+        (Damage::Types, 0..5) => dice.up_to(33),
+        (_, 0) => 0,
+        (_, 1) => old.wrapping_add(step),
+        (_, 2) => old.wrapping_sub(step),
+        (_, 3) => dice.pick(landmarks).wrapping_add(dice.pick([0, 1, u64::MAX])),
+        (_, 4) => dice.pick(landmarks).wrapping_neg(),
+        (_, 5) => dice.pick([most, most >> 1, (most >> 1) + 1, most.wrapping_sub(step)]),
+        (_, 6) => old ^ 1 << dice.within(0..=bits - 1),
+        _ => dice.up_to(most) >> dice.within(0..=bits - 1),
+    };
+    new & most
+}

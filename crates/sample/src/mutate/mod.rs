@@ -1,0 +1,225 @@
+//! Damage to one place of a file, with everything around that place kept right.
+
+mod containers;
+mod descriptor;
+mod document;
+mod elf;
+mod fields;
+mod raw;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use hsaco_elf::Elf;
+
+use crate::dice::Dice;
+use crate::parts::{Part, Syntax};
+use crate::{layers, stored};
+
+/// How often another place is tried when the chosen one has nothing to damage.
+const ATTEMPTS: u32 = 64;
+
+macro_rules! kinds {
+    ($(#[doc = $doc:literal] $variant:ident $name:literal;)*) => {
+        /// A kind of damage.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[non_exhaustive]
+        pub enum Damage {
+            $(#[doc = $doc] $variant),*
+        }
+
+        impl Damage {
+            /// Every kind.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// Its name on the command line and in a manifest, such as `duplicate-keys`.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name),*
+                }
+            }
+
+            /// What it does, in a line.
+            pub fn description(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $doc.trim()),*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    /// A size is too small, too large, or wraps.
+    Lengths "lengths";
+    /// A table, a list or a map has more or fewer items than it says.
+    Counts "counts";
+    /// An offset, an address or an index points elsewhere.
+    Offsets "offsets";
+    /// A type, a version or a metadata value is of another kind.
+    Types "types";
+    /// Values or containers lie deep within one another, or YAML aliases multiply.
+    Nesting "nesting";
+    /// A key, an item, a line or a note stands twice.
+    DuplicateKeys "duplicate-keys";
+    /// A key, an item, a line or a note is gone.
+    MissingKeys "missing-keys";
+    /// A reserved bit is set.
+    ReservedBits "reserved-bits";
+    /// One copy of a fact differs from the others.
+    DisagreeingCopies "disagreeing-copies";
+    /// A file, an object or its metadata ends at a boundary inside it.
+    Truncation "truncation";
+    /// A number is extreme, or a text is empty, huge or not UTF-8.
+    Values "values";
+    /// A few bytes of a section, a note or a stream are random.
+    Noise "noise";
+}
+
+impl fmt::Display for Damage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A damaged file.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mutant {
+    /// The file.
+    pub bytes: Vec<u8>,
+    /// The kind of damage.
+    pub kind: Damage,
+    /// The number of the damaged object, if that lies in a container.
+    pub object: Option<usize>,
+    /// What has been done, and where. Offsets count from the start of that object.
+    pub description: String,
+}
+
+impl fmt::Debug for Mutant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { kind, object, description, .. } = self;
+        let mut out = f.debug_struct("Mutant");
+        out.field("kind", kind).field("object", object).field("description", description).finish_non_exhaustive()
+    }
+}
+
+/// New bytes, and what has been done to the old ones.
+type Outcome = Option<(Vec<u8>, String)>;
+
+/// Damages files. Sizes, offsets and hashes around the damage are made right, so that it reaches the inner parser.
+#[derive(Clone, Debug)]
+pub struct Mutator {
+    kinds: Vec<Damage>,
+}
+
+impl Default for Mutator {
+    fn default() -> Self {
+        Self { kinds: Damage::ALL.to_vec() }
+    }
+}
+
+impl Mutator {
+    /// One that does every kind of damage.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only these kinds.
+    #[must_use]
+    pub fn kinds(self, kinds: impl IntoIterator<Item = Damage>) -> Self {
+        Self { kinds: kinds.into_iter().collect() }
+    }
+
+    /// The file, damaged in one place. `None` if no place is found for any of the kinds.
+    ///
+    /// The file may be damaged already, so mutants can be mutated again.
+    pub fn mutate(&self, file: &[u8], seed: u64) -> Option<Mutant> {
+        let dice = &mut Dice::Seeded(seed);
+        let mut kind = *dice.choose(&self.kinds)?;
+        (1..=ATTEMPTS).find_map(|attempt| {
+            // A kind keeps its turn for a while, or those that need a rare place would hardly be seen.
+            if attempt % 8 == 0 {
+                kind = *dice.choose(&self.kinds)?;
+            }
+            let ((bytes, description), object) = descend(file, dice, |bytes, dice| damage(bytes, kind, dice))?;
+            (bytes != file).then_some(Mutant { bytes, kind, object, description })
+        })
+    }
+}
+
+/// Lets `change` loose on one section, note, object or stream of a file, and makes the layers around it right.
+///
+/// With libFuzzer's own mutation as `change`, that reaches what a compressed bundle or a note's size would guard.
+/// `None` if the changed bytes cannot be put back.
+pub fn mutate_inside(file: &[u8], seed: u64, change: impl FnOnce(&mut Vec<u8>)) -> Option<Vec<u8>> {
+    let act = |bytes: &[u8], dice: &mut Dice| {
+        in_some_part(bytes, dice, |bytes, _| {
+            let mut bytes = bytes.to_vec();
+            change(&mut bytes);
+            Some((bytes, String::new()))
+        })
+    };
+    descend(file, &mut Dice::Seeded(seed), act).map(|((bytes, _), _)| bytes)
+}
+
+/// The file cut at every boundary of its headers, tables and sections; then each of its objects, in a whole file.
+pub fn truncations(file: &[u8]) -> impl Iterator<Item = Mutant> {
+    let mutant = |bytes, object, description| Mutant { bytes, kind: Damage::Truncation, object, description };
+    let outer = cuts(file).into_iter().map(move |(end, description)| mutant(file[..end].to_vec(), None, description));
+    let inner = layers::entries(file).into_iter().flat_map(move |entry| {
+        let object = layers::object(file, entry.index).unwrap_or_default();
+        cuts(&object).into_iter().filter_map(move |(end, description)| {
+            Some(mutant(layers::replace(file, entry.index, &object[..end])?, Some(entry.index), description))
+        })
+    });
+    outer.chain(inner)
+}
+
+fn cuts(bytes: &[u8]) -> BTreeMap<usize, String> {
+    let survey = fields::Survey::of(bytes);
+    survey.boundaries().into_iter().map(|boundary| (boundary.offset, survey.describe(boundary))).collect()
+}
+
+/// Acts on one layer: the file, the bundle that it is compressed from, or one of its objects.
+fn descend(
+    file: &[u8],
+    dice: &mut Dice,
+    act: impl FnOnce(&[u8], &mut Dice) -> Outcome,
+) -> Option<((Vec<u8>, String), Option<usize>)> {
+    if let Some(entry) = dice.choose(layers::entries(file)).filter(|_| !dice.one_in(3)) {
+        let (object, description) = act(&layers::object(file, entry.index)?, dice)?;
+        return Some(((layers::replace(file, entry.index, &object)?, description), Some(entry.index)));
+    }
+    if let Some((plain, form)) = dice.flag().then(|| layers::decompress(file)).flatten() {
+        let (new, description) = act(&plain, dice).filter(|(new, _)| *new != plain)?;
+        return Some(((stored::compress(&new, form)?, format!("decompressed: {description}")), None));
+    }
+    Some((act(file, dice)?, None))
+}
+
+/// Acts on a part of an ELF file, by preference on its metadata. Any other file is one part.
+fn in_some_part(bytes: &[u8], dice: &mut Dice, act: impl FnOnce(&[u8], &mut Dice) -> Outcome) -> Outcome {
+    let Ok(elf) = Elf::parse(bytes) else { return act(bytes, dice) };
+    let parts = Part::all(&elf);
+    let metadata = dice.choose(parts.iter().filter(|part| part.syntax != Syntax::Other)).filter(|_| !dice.one_in(3));
+    let part = metadata.or_else(|| dice.choose(&parts))?;
+    put_back(&elf, part, act(part.bytes, dice))
+}
+
+fn put_back<'a>(elf: &Elf<'a>, part: &Part<'a>, outcome: Outcome) -> Outcome {
+    let (bytes, description) = outcome.filter(|(bytes, _)| bytes != part.bytes)?;
+    Some((part.replace(elf, &bytes)?, format!("{}: {description}", part.name())))
+}
+
+fn damage(bytes: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
+    let outcome = match dice.within(0..=7) {
+        _ if kind == Damage::Noise => in_some_part(bytes, dice, raw::noise),
+        0..3 => fields::Survey::of(bytes).damage(kind, dice),
+        3..6 => document::damage(bytes, kind, dice),
+        6 => descriptor::damage(bytes, kind, dice),
+        _ if kind == Damage::Nesting => containers::nest(bytes, dice),
+        _ => elf::damage_record(bytes, kind, dice),
+    };
+    outcome.filter(|(new, _)| new != bytes)
+}

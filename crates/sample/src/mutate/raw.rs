@@ -1,0 +1,40 @@
+//! Damage to lines of text, and to bytes with no structure.
+
+use super::document::extreme;
+use super::{Damage, Outcome};
+use crate::dice::Dice;
+
+pub(super) fn noise(bytes: &[u8], dice: &mut Dice) -> Outcome {
+    let (start, count) = (dice.index(bytes.len())?, dice.within(1..=8));
+    let noise = dice.bytes(count.min(u32::try_from(bytes.len() - start).unwrap_or(count)));
+    let description = format!("{} random bytes at {start:#x}", noise.len());
+    Some((crate::parts::overwrite(bytes, start, &noise)?, description))
+}
+
+/// Damages one of AMDIL's `;key:field:field` lines.
+pub(super) fn lines(text: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
+    let lines: Vec<_> = str::from_utf8(text).ok()?.split_inclusive('\n').collect();
+    let number = dice.index(lines.len())?;
+    let mut fields: Vec<_> = lines[number].trim_end().split(':').map(str::to_owned).collect();
+    let position = dice.index(fields.len())?;
+    let join = |fields: &[String]| fields.join(":") + "\n";
+    let (new, rest) = match kind {
+        Damage::Truncation => (fields[..position].join(":"), lines.len()),
+        Damage::DuplicateKeys => (lines[number].repeat(2), number + 1),
+        Damage::MissingKeys => (String::new(), number + 1),
+        Damage::Counts => (join(&fields[..position]), number + 1),
+        Damage::Nesting => (format!(";ARGSTART:inner\n{}", lines[number]), number + 1),
+        Damage::Types => {
+            fields[position] = dice.pick(["", "text", "1.5", "0x10", ";"]).into();
+            (join(&fields), number + 1)
+        }
+        Damage::Values => {
+            fields[position] = extreme(fields[position].parse::<i64>().ok()?.into(), dice).to_string();
+            (join(&fields), number + 1)
+        }
+        _ => return None,
+    };
+    let ending = if kind == Damage::Truncation { ", and is the last" } else { "" };
+    let description = format!("line {} {:?} → {new:?}{ending}", number + 1, lines[number]);
+    Some(([lines[..number].concat(), new, lines[rest..].concat()].concat().into(), description))
+}

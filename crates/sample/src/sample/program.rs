@@ -1,0 +1,100 @@
+//! What a compiler decides for one processor: registers, memory and modes.
+
+use hsaco::emit::{EntryValue, Kernel, ProgramInfo};
+use hsaco::target::{Generation, Processor, TargetId};
+
+use super::Error;
+use crate::dice::Dice;
+
+/// Workgroup ids, workgroup info and the scratch offset follow the user SGPRs.
+const SYSTEM_SGPRS: u32 = 5;
+/// VCC, flat scratch and the XNACK mask follow the numbered SGPRs.
+const SPECIAL_SGPRS: u32 = 6;
+
+/// The kernel with a program that the processor can launch.
+pub(super) fn compile(dice: &mut Dice, source: &Kernel, target: &TargetId, version: u8) -> Result<Kernel, Error> {
+    let processor = target.processor().ok_or_else(|| Error::of("the processor is not known"))?;
+    let mut kernel = source.clone();
+    kernel.cluster_dims = kernel.cluster_dims.filter(|_| processor.generation() == Generation::Gfx125);
+    let kernarg_size = kernel.layout(version).map_err(Error::of)?.size;
+
+    let program = &mut kernel.program;
+    modes(dice, program, processor);
+    memory(dice, program, processor, version);
+    entry_values(dice, program, processor, kernarg_size > 0);
+    vgprs(dice, program, processor, source.max_flat_workgroup_size.unwrap_or(1024));
+
+    let mut user_sgprs = program.descriptor(target, version).map_err(Error::of)?.user_sgpr_count();
+    if processor.has_kernarg_preload() && version >= 5 && dice.one_in(3) {
+        let dwords = (kernarg_size / 4).min(processor.max_user_sgprs() - user_sgprs);
+        program.kernarg_preload = 0..dice.within(0..=dwords);
+        user_sgprs += program.kernarg_preload.end;
+    }
+    if processor.pads_user_sgprs() && program.wavefront_size == Some(32) {
+        user_sgprs = processor.max_user_sgprs();
+        program.user_sgpr_count = Some(user_sgprs);
+    }
+    let most = processor.max_sgprs().min(processor.max_total_sgprs() - SPECIAL_SGPRS);
+    program.sgprs = dice.skewed(user_sgprs + SYSTEM_SGPRS..=most);
+    program.uses_vcc = dice.flag();
+    Ok(kernel)
+}
+
+fn modes(dice: &mut Dice, program: &mut ProgramInfo, processor: &Processor) {
+    let generation = processor.generation();
+    let is_wave64 = !processor.supports_wave32() || processor.supports_wave64() && dice.one_in(3);
+    program.wavefront_size = Some(if is_wave64 { 64 } else { 32 });
+    program.float_mode = Some(dice.pick([0xf0, 0xc0, 0x00, 0xf5, 0xff]));
+    program.ieee_mode = dice.maybe(4, |_| false);
+    program.dx10_clamp = dice.maybe(8, |_| false);
+    program.wgp_mode = dice.maybe(3, |_| false);
+    program.forward_progress = dice.maybe(3, |_| false);
+    program.fp16_overflow = generation >= Generation::Gfx9 && dice.one_in(8);
+    program.tg_split = generation == Generation::Gfx90a && dice.one_in(8);
+    program.exceptions = dice.maybe(12, |dice| dice.within(1..=0x7f) as u8).unwrap_or(0);
+}
+
+fn memory(dice: &mut Dice, program: &mut ProgramInfo, processor: &Processor, version: u8) {
+    // A workgroup that may be split has no LDS.
+    if !program.tg_split && dice.flag() {
+        program.group_segment_size = dice.skewed(1..=processor.max_lds());
+    }
+    if dice.one_in(3) {
+        program.private_segment_size = 4 * dice.skewed(1..=4096);
+        program.vgpr_spills = dice.skewed(0..=program.private_segment_size / 4);
+        program.sgpr_spills = dice.skewed(0..=64);
+        program.uses_dynamic_stack = version != 3 && dice.one_in(4);
+        program.uses_flat_scratch = processor.generation() > Generation::Gfx6 && dice.flag();
+    }
+}
+
+fn entry_values(dice: &mut Dice, program: &mut ProgramInfo, processor: &Processor, has_arguments: bool) {
+    use EntryValue::*;
+    let sets_up_scratch = !processor.has_architected_flat_scratch();
+    let needed = [
+        (PrivateSegmentBuffer, sets_up_scratch && (program.private_segment_size > 0 || dice.flag())),
+        (FlatScratchInit, sets_up_scratch && program.uses_flat_scratch),
+        (KernargSegmentPtr, has_arguments),
+        (WorkgroupIdX, true),
+    ];
+    program.entry_values = needed.into_iter().filter_map(|(value, is_needed)| is_needed.then_some(value)).collect();
+    let ids = [WorkgroupIdY, WorkgroupIdZ, WorkgroupInfo, WorkitemIdY, WorkitemIdZ];
+    let optional = [DispatchPtr, QueuePtr, DispatchId, PrivateSegmentSize].into_iter().chain(ids);
+    program.entry_values.extend(optional.filter(|_| dice.one_in(4)));
+}
+
+/// All the waves of a workgroup must fit in the register files at once.
+fn vgprs(dice: &mut Dice, program: &mut ProgramInfo, processor: &Processor, work_items: u32) {
+    const WORKITEM_IDS: u32 = 3;
+    let (mut most, mut most_agprs) = match work_items {
+        ..=64 => (processor.max_vgprs(), processor.max_agprs()),
+        ..=256 => (256, processor.max_agprs()),
+        ..=512 => (128, 0),
+        _ => (64, 0),
+    };
+    if most_agprs == 0 && processor.max_agprs() > 0 {
+        (most, most_agprs) = (most / 2, most / 2);
+    }
+    program.vgprs = dice.skewed(WORKITEM_IDS..=most);
+    program.agprs = if dice.flag() { dice.skewed(0..=most_agprs) } else { 0 };
+}

@@ -1,0 +1,104 @@
+use std::collections::BTreeSet;
+
+use hsaco_sample::{Damage, Mutant, Mutator, Sampler, Wrapping, mutate_inside, truncations};
+
+use crate::{fixture, metadata_note, objects};
+
+fn mutants(file: &[u8], kind: Damage, count: u64) -> impl Iterator<Item = Mutant> {
+    (0..count).map(move |seed| Mutator::new().kinds([kind]).mutate(file, seed).unwrap_or_else(|| panic!("{kind}")))
+}
+
+/// The same seed gives the same bytes everywhere. Changing this sum breaks the seeds that users have noted.
+#[test]
+fn seeds_keep_their_bytes() {
+    let sampler = Sampler::new().wrappings([Wrapping::Bare, Wrapping::Bundle, Wrapping::Compressed]);
+    let files = (0..30).flat_map(|seed| {
+        let sample = sampler.sample(seed).unwrap().bytes;
+        [Mutator::new().mutate(&sample, seed).unwrap().bytes, sample]
+    });
+    let fnv = files
+        .flatten()
+        .fold(0xcbf2_9ce4_8422_2325, |sum: u64, byte| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    assert_eq!(fnv, 15_519_937_444_980_248_230);
+}
+
+#[test]
+fn every_kind_finds_a_place_in_objects_and_containers() {
+    for name in ["v2-gfx803.hsaco", "v5-gfx90a.o", "containers/compressed-v3.co", "containers/mixed.so"] {
+        let file = fixture(name);
+        for &kind in Damage::ALL {
+            assert!(mutants(&file, kind, 4).all(|mutant| mutant.kind == kind && mutant.bytes != file));
+        }
+    }
+}
+
+#[test]
+fn a_repeated_key_reaches_an_independent_reader_through_a_compressed_bundle() {
+    fn has_repeat(value: &rmpv::Value) -> bool {
+        let (items, entries) = (value.as_array().into_iter().flatten(), value.as_map().map_or(&[][..], |map| map));
+        entries.iter().map(|(key, _)| key.as_str()).collect::<BTreeSet<_>>().len() < entries.len()
+            || items.chain(entries.iter().map(|(_, value)| value)).any(has_repeat)
+    }
+    let file = fixture("containers/compressed-v2.co");
+    let (options, whole) = (hsaco::File::new(&file).container_options(), objects(&file).unwrap());
+    let mut seen = 0;
+    for mutant in mutants(&file, Damage::DuplicateKeys, 40).filter(|mutant| mutant.description.contains("the key")) {
+        let batch = hsaco_container::scan(&mutant.bytes, options).next().unwrap().unwrap();
+        assert_eq!(batch.hash_matches().unwrap(), Some(true));
+        for (number, object) in objects(&mutant.bytes).unwrap().iter().enumerate() {
+            let document = rmpv::decode::read_value(&mut metadata_note(object).unwrap()).unwrap();
+            assert_eq!(has_repeat(&document), mutant.object == Some(number));
+            assert_eq!(*object != whole[number], mutant.object == Some(number));
+        }
+        seen += 1;
+    }
+    assert!(seen > 10, "{seen}");
+}
+
+#[test]
+fn a_description_names_the_field_that_changed() {
+    let file = fixture("v5-gfx90a.hsaco");
+    let mutant = mutants(&file, Damage::Counts, 200).find(|mutant| mutant.description.contains("e_shnum")).unwrap();
+    let count = goblin::elf::Elf::parse_header(&mutant.bytes).unwrap().e_shnum;
+    assert_eq!(mutant.description, format!("ELF header at 0x0: e_shnum 0xf → {count:#x}"));
+    assert!(mutant.bytes[..60] == file[..60] && mutant.bytes[62..] == file[62..]);
+}
+
+#[test]
+fn reserved_bits_of_a_descriptor_belong_to_no_field() {
+    let file = fixture("v6-gfx1100.hsaco");
+    let fields = |bytes: &[u8]| {
+        let object = hsaco::CodeObject::parse(bytes).unwrap();
+        object.kernels().flat_map(|kernel| kernel.unwrap().descriptor_fields()).map(|it| it.1).collect::<Vec<_>>()
+    };
+    let damaged: Vec<_> =
+        mutants(&file, Damage::ReservedBits, 60).filter(|it| it.description.starts_with("descr")).collect();
+    assert!(damaged.len() > 5 && damaged.iter().all(|mutant| fields(&mutant.bytes) == fields(&file)));
+}
+
+#[test]
+fn truncations_fall_on_every_section_and_header() {
+    let file = fixture("v5-gfx90a.hsaco");
+    let ends: BTreeSet<_> = truncations(&file).map(|mutant| mutant.bytes.len() as u64).collect();
+    let elf = goblin::elf::Elf::parse(&file).unwrap();
+    for (index, section) in elf.section_headers.iter().enumerate().skip(1) {
+        assert!(ends.contains(&section.sh_offset) && ends.contains(&(elf.header.e_shoff + 64 * index as u64 + 40)));
+    }
+    let bundle = fixture("containers/plain.bundle");
+    let inner = truncations(&bundle).find(|mutant| mutant.object == Some(1)).unwrap();
+    assert_eq!(objects(&inner.bytes).unwrap()[1], b"\x7fELF");
+}
+
+#[test]
+fn a_foreign_mutation_is_wrapped_in_right_sizes() {
+    let file = fixture("containers/compressed-v3.co");
+    let grown = (0..40).filter_map(|seed| mutate_inside(&file, seed, |bytes| bytes.extend(b"marker")));
+    let has_marker = |object: &Vec<u8>| metadata_note(object).is_some_and(|data| data.ends_with(b"marker"));
+    assert!(grown.filter(|file| objects(file).is_ok_and(|objects| objects.iter().any(has_marker))).count() > 5);
+}
+
+#[test]
+fn a_file_without_structure_has_no_keys() {
+    assert_eq!(Mutator::new().kinds([Damage::DuplicateKeys]).mutate(b"plain text", 0), None);
+    assert_eq!(Mutator::new().mutate(b"", 0), None);
+}

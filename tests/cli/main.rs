@@ -2,4 +2,11 @@
 
 mod containers;
 mod containers_live;
+mod documents;
+mod elf;
 mod harness;
+mod labels;
+mod reading;
+mod reference;
+mod setting;
+mod writing;

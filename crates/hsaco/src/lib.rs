@@ -36,6 +36,24 @@
 //! let patched: Vec<u8> = edit.into_bytes();
 //! # Ok::<(), hsaco::Error>(())
 //! ```
+//!
+//! # Emit a note
+//!
+//! [`emit`] makes the descriptor and the metadata of a new kernel, as a compiler would.
+//!
+//! ```
+//! use hsaco::emit::{AddressSpace, Argument, Kernel, Module};
+//!
+//! let mut kernel = Kernel::new("scale");
+//! kernel.program.vgprs = 3;
+//! kernel.arguments = vec![Argument::buffer(AddressSpace::Global).named("data")];
+//! let mut module = Module::new("gfx942".parse()?, 5);
+//! module.kernels.push(kernel);
+//! let output = module.emit()?;
+//! assert_eq!(&output.notes[12..18], b"AMDGPU");
+//! assert_eq!(output.kernels[0].descriptor.kernarg_size(), 8);
+//! # Ok::<(), hsaco::Error>(())
+//! ```
 
 pub mod check;
 mod edit;

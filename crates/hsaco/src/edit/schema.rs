@@ -63,6 +63,9 @@ impl<'a> Schema<'a> {
             return Err(error!(Invalid, "the metadata must be a map, not {}", brief(new)).at_path(&Path::default()));
         }
         for difference in self.old.differences(new).into_iter().filter(|difference| difference.new.is_some()) {
+            if difference.old.is_none() {
+                expect_once(new, &difference.path)?;
+            }
             // An item of a list of numbers or texts is checked with its list.
             let key = last_key(&difference.path);
             let is_plain = matches!(self.backend.schema(&key), Some(Type::Integers(_) | Type::Texts));
@@ -112,6 +115,15 @@ impl<'a> Schema<'a> {
             self.check(&path.join(index), None, item)?;
         }
         new.entries().iter().try_for_each(|(key, value)| self.check(&path.join(Step::Key(key.clone())), None, value))
+    }
+}
+
+/// Readers refuse a map that has a key twice, and it is not clear which of the two was meant.
+fn expect_once(document: &Value, path: &Path) -> Result<()> {
+    let Some((parent, Step::Key(key))) = path.split_last() else { return Ok(()) };
+    match document.at(&parent).map_or(&[][..], Value::entries).iter().filter(|entry| entry.0 == *key).count() {
+        0 | 1 => Ok(()),
+        _ => Err(error!(Invalid, "the key stands twice in its map").at_path(path)),
     }
 }
 

@@ -45,18 +45,27 @@ impl<'a> Opened<'a> {
     ) -> Result<Rewritten<'a>> {
         progress::start("changing", self.bytes.len() as u64);
         let (object_count, has_removed, mut new_objects) = (Cell::new(0), Cell::new(false), HashSet::default());
+        // Reading numbers the objects from the start of a URI's part, so writing does too.
+        let skipped = Cell::new(0);
+        let renumbered = |entry: &Entry| {
+            let mut entry = entry.clone();
+            entry.index = entry.index.saturating_sub(skipped.get());
+            entry
+        };
         let select = |entry: &Entry| {
             let position = entry.offset.or(entry.bundle_offset());
             progress::reach(position.unwrap_or(0));
             let is_meant =
                 self.source.range.as_ref().is_none_or(|range| position.is_some_and(|at| range.contains(&at)));
-            let action = if is_meant { select(entry) } else { Action::Keep };
+            let is_before = self.source.range.as_ref().zip(position).is_some_and(|(range, at)| at < range.start);
+            skipped.set(skipped.get() + usize::from(is_before));
+            let action = if is_meant { select(&renumbered(entry)) } else { Action::Keep };
             object_count.set(object_count.get() + usize::from(action != Action::Remove));
             has_removed.set(has_removed.get() || action == Action::Remove);
             action
         };
         let change = |entry: &Entry, old: &[u8]| {
-            let change = change(entry, old)?;
+            let change = change(&renumbered(entry), old)?;
             if let Change::Replace { bytes, .. } | Change::Add { bytes, .. } = &change {
                 object_count.set(object_count.get() + usize::from(matches!(change, Change::Add { .. })));
                 new_objects.insert(fingerprint(bytes));

@@ -135,12 +135,16 @@ impl Writer<'_> {
         let (Some(placed), Some(stored)) = (kernel.descriptor, kernel.descriptor()) else {
             return if fields.is_empty() { Ok(()) } else { Err(error!(Invalid, "the kernel has no descriptor")) };
         };
-        let before = self.descriptors.remove(&placed.offset).unwrap_or_else(|| stored.clone());
+        let mut before = self.descriptors.remove(&placed.offset).unwrap_or_else(|| stored.clone());
         let mut descriptor = before.clone();
         for (key, value) in fields {
             match (Scope::Kernel.key(&key), u64::try_from(value)) {
                 (Some(key), Ok(value)) => twins::write(key, &mut descriptor, None, value)?,
                 _ => descriptor.set(&key, value)?,
+            }
+            // A size that is set to what it was must count as changed, to overrule metadata that disagrees.
+            if key.ends_with("_size") && before.get(&key) == Some(value) {
+                before.set(&key, value ^ 1)?;
             }
         }
         if let Some(target) = target.filter(|_| placed.layout == Layout::AmdKernelCode) {

@@ -70,7 +70,7 @@ fn names_that_look_like_other_things_stay_text() {
 #[test]
 fn descriptors_follow_their_kernels_when_the_list_is_reordered() {
     let shell = Shell::new();
-    let mut document = shell.json("metadata v4-gfx906.hsaco");
+    let mut document = shell.json("hsaco metadata v4-gfx906.hsaco");
     document["amdhsa.kernels"].as_array_mut().unwrap().reverse();
     document["amdhsa.kernels"][0][".group_segment_fixed_size"] = json!(64);
     shell.write("dump", document.to_string());
@@ -86,7 +86,7 @@ fn a_stream_goes_to_as_many_objects() {
     let shell = Shell::new();
     shell.ok("hsaco metadata containers/mixed.so > all; hsaco apply containers/mixed.so all -o out; cmp containers/mixed.so out");
     shell.ok("sed 's/group_segment_fixed_size: 0/group_segment_fixed_size: 64/' all | hsaco apply containers/mixed.so - -o out");
-    assert_eq!(shell.column("kernels out", "group_segment_fixed_size"), json!(vec![64; 8]));
+    assert_eq!(shell.column("hsaco kernels out", "group_segment_fixed_size"), json!(vec![64; 8]));
     shell
         .fails("hsaco apply containers/mixed.so all -t gfx906 -n", &["8 documents for 4 objects", "object 7 (gfx906)"]);
 }

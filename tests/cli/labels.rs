@@ -52,7 +52,7 @@ fn a_much_longer_name_is_found_at_the_same_address_everywhere() {
             assert_eq!(look_up(&new, &format!("{name}{suffix}")), [Some(address); 2]);
             assert_eq!(look_up(&new, &format!("gather{suffix}")), [None; 2]);
         }
-        let kernel = &shell.json(&format!("show out -k {name}"))[0];
+        let kernel = &shell.json(&format!("hsaco show out -k {name}"))[0];
         assert!(kernel["metadata"]["symbol"].as_str().unwrap().starts_with(&name) && kernel["descriptor"].is_object());
         shell.ok(&format!("hsaco set {file} -k gather .name={name} -o by-set && cmp out by-set"));
     }
@@ -66,7 +66,7 @@ fn renaming_is_refused_where_it_would_break_something() {
     shell.fails("hsaco rename two-notes.hsaco gather cursor -n", &["cursor"]);
     shell.fails("hsaco rename containers/mixed.so second other -n", &["the host code registers it"]);
     shell.ok("hsaco rename containers/compressed-v3.co first other -o out");
-    assert_eq!(shell.column("kernels out", "name"), json!(["other", "other"]));
+    assert_eq!(shell.column("hsaco kernels out", "name"), json!(["other", "other"]));
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn retargeting_gives_what_clang_writes() {
     shell.ok("hsaco retarget v5-gfx1030.hsaco --to gfx1031 -o out && cmp out v5-gfx1031.hsaco");
     shell.fails("hsaco retarget v5-gfx1030.hsaco --to gfx942 -o refused", &["not known to run on gfx942", "--force"]);
     shell.fails("hsaco retarget v5-gfx90a.hsaco --to gfx90a -o refused", &["built for xnack- only"]);
-    shell.fails("hsaco retarget v5-gfx1030.hsaco --to gfx10-3-generic -o refused", &["v6"]);
+    shell.fails("hsaco retarget v5-gfx1030.hsaco --to gfx10-3-generic -o refused", &["v5 cannot name gfx10-3-generic"]);
     assert!(!shell.path("refused").exists());
 
     shell.ok("hsaco retarget two-notes.hsaco --to gfx942:xnack- -o out");
@@ -102,7 +102,7 @@ fn the_bundle_id_follows_and_add_keeps_the_original() {
     shell.ok("hsaco retarget containers/plain.bundle -t gfx1030 --to gfx1031 -o out");
     assert_eq!(shell.ok("grep -ac hipv4-amdgcn-amd-amdhsa--gfx1031 out; grep -ac gfx1030 out || true"), "1\n0\n");
     shell.ok("hsaco retarget containers/mixed.so -t gfx1030 --to gfx1031 --add -o out");
-    assert_eq!(shell.column("ls out", "target"), json!(["gfx1030", "gfx906", "gfx1031"].repeat(4)));
+    assert_eq!(shell.column("hsaco ls out", "target"), json!(["gfx1030", "gfx906", "gfx1031"].repeat(4)));
     shell.fails("hsaco retarget out -t gfx1030 --to gfx1031 -n", &["already has an entry for gfx1031"]);
     shell.fails("hsaco retarget v5-gfx1030.hsaco --to gfx1031 --add -n", &["put it in a bundle"]);
 }
@@ -122,7 +122,7 @@ fn notes_are_added_where_loaders_look_and_removed_again() {
         assert_eq!(elf::section(&shell.read("out"), ".note"), elf::section(&shell.read(file), ".note"));
     }
     assert_eq!(
-        shell.column("notes v2-gfx803.hsaco", "contents"),
+        shell.column("hsaco notes v2-gfx803.hsaco", "contents"),
         json!(["2.1", "AMD:AMDGPU:8:0:3", "amdgcn-amd-amdhsa--gfx803", "3 kernels"])
     );
     shell.fails("hsaco notes v2-gfx803.hsaco --remove 9 -n", &["no such note"]);

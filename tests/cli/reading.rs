@@ -11,8 +11,12 @@ fn every_version_lists_what_the_source_declares_once() {
     for file in
         ["v2-gfx803.hsaco", "v3-gfx900.hsaco", "v4-gfx906.hsaco", "v5-gfx90a.o", "v6-gfx1100.hsaco", "stripped.hsaco"]
     {
-        let rows = shell.json(&format!("kernels {file}"));
-        assert_eq!(shell.column(&format!("kernels {file}"), "name"), json!(["reverse", "gather", "names"]), "{file}");
+        let rows = shell.json(&format!("hsaco kernels {file}"));
+        assert_eq!(
+            shell.column(&format!("hsaco kernels {file}"), "name"),
+            json!(["reverse", "gather", "names"]),
+            "{file}"
+        );
         assert_eq!(rows[0]["group_segment_fixed_size"], 256, "{file}");
         assert_eq!(
             (&rows[0]["reqd_workgroup_size"], &rows[1]["reqd_workgroup_size"]),
@@ -26,24 +30,31 @@ fn the_code_size_is_the_symbols_without_any_header() {
     let shell = Shell::new();
     for (file, header) in [("v2-gfx803.hsaco", 256), ("v5-gfx90a.hsaco", 0), ("v5-gfx90a.o", 0)] {
         let size = elf::symbol(&shell.read(file), "gather").0.st_size;
-        assert_eq!(shell.column(&format!("kernels {file} -k gather"), "code_size"), json!([size - header]), "{file}");
+        assert_eq!(
+            shell.column(&format!("hsaco kernels {file} -k gather"), "code_size"),
+            json!([size - header]),
+            "{file}"
+        );
     }
     // Two instructions of 8 and 4 bytes, under a symbol with no size.
-    assert_eq!(shell.column("kernels handwritten.hsaco", "code_size"), json!([12]));
+    assert_eq!(shell.column("hsaco kernels handwritten.hsaco", "code_size"), json!([12]));
 }
 
 #[test]
 fn the_kernels_of_several_notes_are_all_listed_and_merged() {
     let shell = Shell::new();
     for file in ["two-notes.hsaco", "mixed-versions.hsaco"] {
-        assert_eq!(shell.column(&format!("kernels {file}"), "name"), json!(["reverse", "gather", "names", "lookup"]));
-        assert_eq!(shell.json(&format!("metadata {file}"))["amdhsa.kernels"][3][".name"], "lookup");
+        assert_eq!(
+            shell.column(&format!("hsaco kernels {file}"), "name"),
+            json!(["reverse", "gather", "names", "lookup"])
+        );
+        assert_eq!(shell.json(&format!("hsaco metadata {file}"))["amdhsa.kernels"][3][".name"], "lookup");
     }
 }
 
 #[test]
 fn a_descriptor_is_joined_by_its_symbol_and_may_leave_the_kernarg_size_open() {
-    let kernel = &Shell::new().json("show handwritten.hsaco")[0];
+    let kernel = &Shell::new().json("hsaco show handwritten.hsaco")[0];
     assert_eq!((&kernel["name"], &kernel["kernarg_segment_size"]), (&json!("copy"), &json!(72)));
     assert_eq!(kernel["descriptor"]["kd"]["kernarg_size"], 0);
     assert_eq!(kernel["descriptor"]["kd"]["group_segment_fixed_size"], 1024);
@@ -56,7 +67,7 @@ fn a_descriptor_is_joined_by_its_symbol_and_may_leave_the_kernarg_size_open() {
 fn without_metadata_kernels_come_from_their_descriptors() {
     let shell = Shell::new();
     shell.ok("hsaco notes handwritten.hsaco --remove AMDGPU --force -o bare");
-    let rows = shell.json("kernels bare");
+    let rows = shell.json("hsaco kernels bare");
     assert_eq!((&rows[0]["name"], &rows[0]["vgpr_count"]), (&json!("copy_v2"), &json!(136)));
     assert_eq!(rows[0]["kernarg_segment_size"], Value::Null);
     shell.ok("hsaco set bare .group_segment_fixed_size=2048 -i");
@@ -82,7 +93,7 @@ fn a_broken_note_gives_its_offset_and_hides_nothing_else() {
 fn printf_records_are_decoded() {
     let shell = Shell::new();
     for file in ["v2-printf.o", "v5-printf.o"] {
-        let calls = &shell.json(&format!("show {file}"))[0]["printf"];
+        let calls = &shell.json(&format!("hsaco show {file}"))[0]["printf"];
         assert_eq!(calls[0], json!({"id": 1, "operand_sizes": [4, 4], "format": "id: %d, value %f\n"}), "{file}");
     }
 }
@@ -91,7 +102,7 @@ fn printf_records_are_decoded() {
 fn an_unknown_processor_is_still_readable() {
     let shell = Shell::new();
     shell.write("future", patched(&shell.read("v6-gfx1100.hsaco"), 48, &[0xfe]));
-    let kernel = &shell.json("show future")[0];
+    let kernel = &shell.json("hsaco show future")[0];
     assert_eq!((&kernel["target"], &kernel["occupancy"]), (&json!("unknown-0xfe"), &Value::Null));
     assert_eq!(kernel["descriptor"]["kd"]["group_segment_fixed_size"], 256);
 }
@@ -99,7 +110,8 @@ fn an_unknown_processor_is_still_readable() {
 #[test]
 fn selection_filters_and_order() {
     let shell = Shell::new();
-    let names = |options: &str| shell.column(&format!("kernels v5-gfx1030.hsaco v5-gfx90a.hsaco {options}"), "name");
+    let names =
+        |options: &str| shell.column(&format!("hsaco kernels v5-gfx1030.hsaco v5-gfx90a.hsaco {options}"), "name");
     assert_eq!(names("-t gfx90a -k 'g*' -k names"), json!(["gather", "names"]));
     assert_eq!(names("-t 'gfx10*' --sort vgpr_count"), json!(["gather", "reverse", "names"]));
     assert_eq!(names("-t gfx1030 --sort name --reverse --top 2"), json!(["reverse", "names"]));
@@ -124,7 +136,7 @@ fn cpp_names_are_selected_and_shown_either_way() {
     shell.ok("hsaco rename v4-gfx906.hsaco gather _Z5scaleIfEvPT_ -o cpp");
     for pattern in ["_Z5scaleIfEvPT_", "'void scale<float>(float*)'", "'scale<*'", "'scale<float>'"] {
         assert_eq!(
-            shell.column(&format!("kernels cpp -C -k {pattern}"), "demangled"),
+            shell.column(&format!("hsaco kernels cpp -C -k {pattern}"), "demangled"),
             json!(["void scale<float>(float*)"])
         );
     }
@@ -135,7 +147,7 @@ fn cpp_names_are_selected_and_shown_either_way() {
 fn names_stay_text_in_every_format() {
     let shell = Shell::new();
     shell.ok(r#"hsaco rename v4-gfx906.hsaco gather "$(printf '=1+1,"\033[2J\nx')" -o odd"#);
-    assert_eq!(shell.column("kernels odd", "name")[1], "=1+1,\"\x1b[2J\nx");
+    assert_eq!(shell.column("hsaco kernels odd", "name")[1], "=1+1,\"\x1b[2J\nx");
     assert_eq!(
         shell.ok("hsaco kernels odd --columns name --format csv"),
         "name\nreverse\n\"'=1+1,\"\"\\u{1b}[2J\\nx\"\nnames\n"
@@ -151,7 +163,7 @@ fn rows_keep_the_order_of_the_input_on_any_number_of_threads() {
     shell.ok("mkdir many; for n in $(seq 100 199); do cp v4-gfx906.hsaco many/$n; done; ln -s 100 many/link");
     let expected: Value = (100..200).map(|number| format!("many/{number}")).collect();
     for jobs in [1, 7] {
-        assert_eq!(shell.column(&format!("kernels many -k names -j {jobs}"), "file"), expected);
+        assert_eq!(shell.column(&format!("hsaco kernels many -k names -j {jobs}"), "file"), expected);
     }
 }
 

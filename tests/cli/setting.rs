@@ -45,7 +45,7 @@ fn a_descriptor_field_carries_its_key_along() {
     let kernel = &elf::documents(&shell.read("out"))[0]["amdhsa.kernels"][2];
     assert_eq!((&kernel[".private_segment_fixed_size"], &kernel[".vgpr_count"]), (&64.into(), &32.into()));
     shell.ok("hsaco set v2-gfx803.hsaco -k names kd.workitem_vgpr_count=41 -o out");
-    assert_eq!(shell.column("kernels out -k names", "vgpr_count"), json!([41]));
+    assert_eq!(shell.column("hsaco kernels out -k names", "vgpr_count"), json!([41]));
     assert_eq!(elf::word(&shell.read("out"), "names", 48) & 63, 10);
 }
 
@@ -58,7 +58,7 @@ fn setting_a_value_that_one_copy_already_has_mends_the_other() {
     assert_eq!(shell.read("out"), good);
     shell.write("torn", patched(&good, elf::symbol_offset(&good, "reverse.kd"), &[0, 2]));
     shell.ok("hsaco set torn -k reverse kd.group_segment_fixed_size=512 -o out");
-    assert_eq!(shell.column("kernels out -k reverse", "group_segment_fixed_size"), json!([512]));
+    assert_eq!(shell.column("hsaco kernels out -k reverse", "group_segment_fixed_size"), json!([512]));
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn registers_are_allocated_in_granules_and_agprs_count() {
     assert_eq!(granules("v4-gfx906.hsaco", ".vgpr_count=41"), 10);
     assert_eq!(granules("v5-gfx1030.hsaco", ".vgpr_count=41"), 5);
     assert_eq!(granules("v5-gfx90a.hsaco", ".agpr_count=21"), 3);
-    assert_eq!(shell.column("kernels out -k names", "vgpr_count"), json!([25]));
+    assert_eq!(shell.column("hsaco kernels out -k names", "vgpr_count"), json!([25]));
 }
 
 #[test]
@@ -130,10 +130,10 @@ fn a_note_grows_without_moving_anything_and_reuses_its_room() {
 fn arguments_and_printf_records_come_and_go() {
     let shell = Shell::new();
     for file in ["v2-gfx803.hsaco", "v5-gfx90a.hsaco"] {
-        let before = &shell.json(&format!("show {file} -k reverse"))[0];
+        let before = &shell.json(&format!("hsaco show {file} -k reverse"))[0];
         let count = before["args"].as_array().unwrap().len();
         shell.ok(&format!("hsaco set {file} -k reverse '.args[+]={{name: n, size: 8, value_kind: by_value}}' -o out"));
-        let after = &shell.json("show out -k reverse")[0];
+        let after = &shell.json("hsaco show out -k reverse")[0];
         let offset = before["kernarg_segment_size"].as_u64().unwrap().next_multiple_of(8);
         assert_eq!(
             (&after["args"][count]["name"], &after["args"][count]["offset"]),
@@ -142,16 +142,20 @@ fn arguments_and_printf_records_come_and_go() {
         );
         assert_eq!(after["kernarg_segment_size"], offset + 8);
         shell.ok(&format!("hsaco set out -k reverse --unset '.args[{count}]' -i"));
-        assert_eq!(shell.json("show out -k reverse")[0]["args"], before["args"]);
+        assert_eq!(shell.json("hsaco show out -k reverse")[0]["args"], before["args"]);
     }
     shell.ok("hsaco set v5-gfx90a.hsaco -k names --unset '.args[1]' --unset '.args[2]' '.args[0].name=12' -o out");
-    let names: Value =
-        shell.json("show out -k names")[0]["args"].as_array().unwrap().iter().map(|it| it["name"].clone()).collect();
+    let names: Value = shell.json("hsaco show out -k names")[0]["args"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["name"].clone())
+        .collect();
     assert_eq!(names, json!(["12", "null", "inf", "no", "yes"]));
     for file in ["v2-printf.o", "v5-printf.o"] {
         shell.ok(&format!("hsaco set {file} 'amdhsa.printf[+]=3:1:8:%ld' --unset 'amdhsa.printf[0]' -o out"));
         let ids: Value =
-            shell.json("show out")[0]["printf"].as_array().unwrap().iter().map(|it| it["id"].clone()).collect();
+            shell.json("hsaco show out")[0]["printf"].as_array().unwrap().iter().map(|it| it["id"].clone()).collect();
         assert_eq!(ids, json!([2, 3]), "{file}");
     }
 }
@@ -160,7 +164,7 @@ fn arguments_and_printf_records_come_and_go() {
 fn absent_and_zero_stay_distinct() {
     let shell = Shell::new();
     shell.ok("hsaco set v4-gfx906.hsaco -k names --unset .vgpr_spill_count -o out");
-    assert_eq!(shell.column("kernels out", "vgpr_spill_count"), json!([0, 0, null]));
+    assert_eq!(shell.column("hsaco kernels out", "vgpr_spill_count"), json!([0, 0, null]));
     shell.ok("hsaco set out .vgpr_spill_count=0 -i");
     assert_eq!(elf::notes(&shell.read("out"), 32), elf::notes(&shell.read("v4-gfx906.hsaco"), 32));
 }
@@ -220,7 +224,7 @@ fn a_folder_is_changed_file_by_file() {
     shell.ok("mkdir -p in/sub; cp v4-gfx906.hsaco in/a; cp v5-gfx90a.o in/sub/b; echo text > in/readme");
     shell.ok("hsaco set in .group_segment_fixed_size=4096 -o out");
     assert_eq!(
-        shell.column("kernels out --where group_segment_fixed_size==4096 -k names", "file"),
+        shell.column("hsaco kernels out --where group_segment_fixed_size==4096 -k names", "file"),
         json!(["out/a", "out/sub/b"])
     );
     shell.write("in/0-cut", &shell.read("in/a")[..3000]);

@@ -44,10 +44,10 @@ fn the_output_may_be_the_input_a_pipe_or_nothing() {
 #[test]
 fn a_uri_edits_its_object_inside_the_whole_file() {
     let shell = Shell::new();
-    let uri = shell.column("ls containers/mixed.so --object 5", "uri")[0].as_str().unwrap().to_owned();
-    assert_eq!(shell.column(&format!("kernels '{uri}'"), "name"), json!(["third"]));
+    let uri = shell.column("hsaco ls containers/mixed.so --object 5", "uri")[0].as_str().unwrap().to_owned();
+    assert_eq!(shell.column(&format!("hsaco kernels '{uri}'"), "name"), json!(["third"]));
     shell.ok(&format!("hsaco set '{uri}' .group_segment_fixed_size=64 -o out"));
-    assert_eq!(shell.column("kernels out", "group_segment_fixed_size"), json!([0, 0, 0, 0, 0, 64, 0, 0]));
+    assert_eq!(shell.column("hsaco kernels out", "group_segment_fixed_size"), json!([0, 0, 0, 0, 0, 64, 0, 0]));
     shell.ok(&format!("hsaco set '{uri}' --object 0 .group_segment_fixed_size=64 -o again && cmp out again"));
 }
 

@@ -59,11 +59,21 @@ fn a_much_longer_name_is_found_at_the_same_address_everywhere() {
 }
 
 #[test]
+fn code_that_has_another_name_than_its_kernel_is_renamed_too() {
+    let shell = Shell::new();
+    shell.ok("hsaco rename handwritten.hsaco copy move -o out");
+    let (old, new) = (shell.read("handwritten.hsaco"), shell.read("out"));
+    for (before, after) in [("copy_v2", "move"), ("copy_v2.kd", "move.kd")] {
+        assert_eq!(look_up(&new, after), [Some(elf::symbol(&old, before).0.st_value); 2]);
+    }
+}
+
+#[test]
 fn renaming_is_refused_where_it_would_break_something() {
     let shell = Shell::new();
     shell.fails("hsaco rename v4-gfx906.hsaco gather names -n", &["already a kernel named names"]);
     shell.fails("hsaco rename v4-gfx906.hsaco nobody other -n", &["nothing matches"]);
-    shell.fails("hsaco rename two-notes.hsaco gather cursor -n", &["cursor"]);
+    shell.fails("hsaco rename two-notes.hsaco gather __clang_ocl_kern_imp_names -n", &["__clang_ocl_kern_imp_names"]);
     shell.fails("hsaco rename containers/mixed.so second other -n", &["the host code registers it"]);
     shell.ok("hsaco rename containers/compressed-v3.co first other -o out");
     assert_eq!(shell.column("hsaco kernels out", "name"), json!(["other", "other"]));

@@ -94,7 +94,7 @@ fn printf_records_are_decoded() {
     let shell = Shell::new();
     for file in ["v2-printf.o", "v5-printf.o"] {
         let calls = &shell.json(&format!("hsaco show {file}"))[0]["printf"];
-        assert_eq!(calls[0], json!({"id": 1, "operand_sizes": [4, 4], "format": "id: %d, value %f\n"}), "{file}");
+        assert_eq!(calls[1], json!({"id": 2, "operand_sizes": [4, 4], "format": "id: %d, value %f\n"}), "{file}");
     }
 }
 

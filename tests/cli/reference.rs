@@ -36,7 +36,7 @@ fn llvm_and_comgr_see_a_new_lds_size_in_every_version() {
         let (notes, warnings) = shell.exits(0, "llvm-readelf-22 --all out");
         assert_eq!((notes.matches(&format!("{key}: 4096\n")).count(), &*warnings), (3, ""), "{file}");
         if file != "v2-gfx803" {
-            let listing = shell.ok("llvm-objdump-22 --disassemble-symbols=names.kd out");
+            let listing = shell.ok("llvm-objdump-22 -D --disassemble-symbols=names.kd out");
             assert!(listing.contains(".amdhsa_group_segment_fixed_size 4096\n"), "{file}: {listing}");
         }
     }

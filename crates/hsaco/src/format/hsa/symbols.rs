@@ -178,6 +178,15 @@ pub(super) fn without_v2_suffix(symbol: &[u8]) -> &[u8] {
     symbol.strip_suffix(b"@kd").unwrap_or(symbol)
 }
 
+/// The name of a kernel's code: the kernel's own, or if no function has that, its descriptor's without `.kd`.
+pub(super) fn code_symbol<'n>(elf: &Elf, kernel: &'n [u8], descriptor: &'n [u8]) -> &'n [u8] {
+    let stem = descriptor.strip_suffix(b".kd").unwrap_or(kernel);
+    let mut tables = elf.sections().iter().filter_map(|section| elf.symbols(section).ok());
+    let has_function =
+        |table: hsaco_elf::Symbols| table.iter().any(|it| it.kind == STT_FUNC && table.name_is(&it, kernel));
+    if stem == kernel || tables.any(has_function) { kernel } else { stem }
+}
+
 fn name_of(symbol: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(symbol.strip_suffix(b".kd").unwrap_or(symbol))
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use hsaco_descriptor::{Descriptor, Layout};
-use hsaco_elf::Editor;
+use hsaco_elf::{Editor, Elf};
 use hsaco_note::{Path, Scope, Type, Value};
 use hsaco_target::TargetId;
 
 use super::spelling::Spelling;
-use super::symbols::{Symbols, without_v2_suffix};
+use super::symbols::{Symbols, code_symbol, without_v2_suffix};
 use super::{Hsa, OTHER_SYSTEMS_VERSION, arguments, twins};
 use crate::edit::Draft;
 use crate::error::{Result, error};
@@ -19,7 +19,7 @@ use crate::{Error, Kernel};
 pub(super) fn write(hsa: &Hsa, draft: Draft) -> Result<Vec<u8>> {
     let symbols = Symbols::read(&hsa.file.elf, hsa.layout());
     let (descriptors, renames) = Default::default();
-    let mut writer = Writer { draft, spelling: hsa.spelling(), symbols, descriptors, renames };
+    let mut writer = Writer { elf: &hsa.file.elf, draft, spelling: hsa.spelling(), symbols, descriptors, renames };
     let target = writer.target(hsa)?;
     for (number, home) in writer.pair_kernels().into_iter().enumerate() {
         let kernel = &writer.draft.kernels[number];
@@ -41,6 +41,7 @@ pub(super) fn write(hsa: &Hsa, draft: Draft) -> Result<Vec<u8>> {
 }
 
 struct Writer<'a> {
+    elf: &'a Elf<'a>,
     draft: Draft<'a>,
     spelling: Spelling,
     symbols: Symbols<'a>,
@@ -209,8 +210,8 @@ impl Writer<'_> {
                 self.update(homes, ".name", |_| name.as_str().into())?;
                 self.update(homes, ".symbol", |_| stated.into())?;
             }
-            if !is_v2 && kernel.descriptor.is_some() {
-                self.renames.push((kernel.name().into(), name.into()));
+            if let Some(placed) = kernel.descriptor.filter(|_| !is_v2) {
+                self.renames.push((code_symbol(self.elf, kernel.name().as_bytes(), placed.symbol).into(), name.into()));
             }
         } else if symbol.as_ref().is_some_and(|symbol| self.symbols.get(without_v2_suffix(symbol.as_bytes())).is_some())
         {

@@ -70,6 +70,8 @@ pub struct BundleInfo {
     pub table_size: u64,
     /// Its form, if it is compressed.
     pub compression: Option<Compression>,
+    /// Its size, if it is compressed and a file of its own, and zeros follow it there.
+    pub size_before_padding: Option<u64>,
 }
 
 /// What holds the entries of a batch.
@@ -94,11 +96,12 @@ pub struct Batch<'a> {
     pub(crate) form: Form,
     pub(crate) entries: Vec<Entry>,
     pub(crate) bundle: Option<BundleInfo>,
+    pub(crate) kpack_targets: Option<Vec<TargetId>>,
 }
 
 impl<'a> Batch<'a> {
     pub(crate) fn new(source: Source<'a>, form: Form) -> Self {
-        Self { source, form, entries: Vec::new(), bundle: None }
+        Self { source, form, entries: Vec::new(), bundle: None, kpack_targets: None }
     }
 
     /// Adds an entry. The scan numbers it later.
@@ -134,6 +137,12 @@ impl<'a> Batch<'a> {
     /// The bundle, if the batch is one.
     pub fn bundle(&self) -> Option<&BundleInfo> {
         self.bundle.as_ref()
+    }
+
+    /// In a kpack archive, the targets that the runtime chooses among for this name. The first batch of a name has
+    /// them all, and the later ones none.
+    pub fn kpack_targets(&self) -> Option<&[TargetId]> {
+        self.kpack_targets.as_deref()
     }
 
     /// The path of the zip or archive member that holds the batch.

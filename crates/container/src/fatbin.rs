@@ -48,7 +48,12 @@ impl<'a> Walk<'a> {
         header.stream(source.bytes()).decompress(MAX_READ_TABLE_SIZE as u64, &mut front)?;
         let table = Table::parse(&front, usize::try_from(header.raw_size).unwrap_or(usize::MAX));
         let table = table.map_err(|error| error.at("decompressed"))?;
-        Ok(batch(source, Form::CompressedBundle(header), &table, Some(header.compression)))
+        let is_padded = self.position < bytes.len() && skip_zeros(self.source.bytes(), self.position).is_none();
+        let mut batch = batch(source, Form::CompressedBundle(header), &table, Some(header.compression));
+        if let Some(bundle) = batch.bundle.as_mut().filter(|_| start == 0 && !self.source.in_host && is_padded) {
+            bundle.size_before_padding = Some(self.position as u64);
+        }
+        Ok(batch)
     }
 
     /// After a bundle of unknown size, goes on at the next place where a linker would have put one.
@@ -75,7 +80,13 @@ impl<'a> Iterator for Walk<'a> {
 }
 
 fn batch<'a>(source: Source<'a>, form: Form, table: &Table<'_>, compression: Option<Compression>) -> Batch<'a> {
-    let info = BundleInfo { ordinal: 0, offset: source.range.start as u64, table_size: table.size as u64, compression };
+    let info = BundleInfo {
+        ordinal: 0,
+        offset: source.range.start as u64,
+        table_size: table.size as u64,
+        compression,
+        size_before_padding: None,
+    };
     let mut batch = Batch { bundle: Some(info), ..Batch::new(source, form) };
     for (slot, row) in table.rows.iter().enumerate() {
         batch.push_labelled(slot, row.range.clone(), row.id);

@@ -1,5 +1,6 @@
 //! kpack archives, and the host binaries that refer to them.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -130,11 +131,15 @@ fn records(file: &[u8]) -> Result<Vec<Record>> {
 /// A batch for each entry, since each is compressed by itself.
 pub(crate) fn batches<'a>(source: Source<'a>) -> Result<Batches<'a>> {
     let source = source.read_only(READ_ONLY);
-    Ok(boxed(records(source.bytes())?.into_iter().map(move |Record { name, target, range, raw_size }| {
+    let records = records(source.bytes())?;
+    let mut targets = HashMap::<_, Vec<_>>::new();
+    records.iter().for_each(|record| targets.entry(record.name.clone()).or_default().extend(record.target.clone()));
+    Ok(boxed(records.into_iter().map(move |Record { name, target, range, raw_size }| {
         let source = source.slice(range).named(&name)?;
         raw_size.map(|size| source.check_size(size)).transpose().map_err(|error| source.locate(error))?;
         let size = raw_size.map_or(source.range.len(), |size| usize::try_from(size).unwrap_or(usize::MAX));
         let mut batch = Batch::new(source, raw_size.map_or(Form::Bare, Form::Frame));
+        batch.kpack_targets = Some(targets.remove(&name).unwrap_or_default());
         batch.push(0, 0..size, None, target);
         Ok(batch)
     })))

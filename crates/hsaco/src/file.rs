@@ -33,9 +33,13 @@ impl<'a> File<'a> {
         Options { limits, is_payload: |bytes| Format::of(bytes).is_some_and(Format::stands_alone) }
     }
 
+    pub(crate) fn batches(&self) -> hsaco_container::Scan<'a> {
+        hsaco_container::scan(self.bytes, self.container_options())
+    }
+
     /// Calls `visit` with the number and the bytes of each object, until the first error.
     pub fn for_each<E: From<Error>>(&self, mut visit: impl FnMut(usize, &[u8]) -> Result<(), E>) -> Result<(), E> {
-        for batch in hsaco_container::scan(self.bytes, self.container_options()) {
+        for batch in self.batches() {
             let batch = batch.map_err(Error::from)?;
             let loaded = batch.load(|_| true).map_err(Error::from)?;
             for entry in batch.entries() {

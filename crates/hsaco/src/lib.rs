@@ -56,6 +56,7 @@
 //! ```
 
 pub mod check;
+pub mod diff;
 mod edit;
 pub mod emit;
 mod error;

@@ -1,5 +1,6 @@
 //! The `hsaco` command.
 
+mod baseline;
 mod commands;
 mod expression;
 mod input;

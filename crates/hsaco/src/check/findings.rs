@@ -16,6 +16,14 @@ pub struct Finding {
     pub message: String,
 }
 
+impl Finding {
+    /// The finding for a kernel that breaks a condition of the caller's own, as with `hsaco check --deny`.
+    pub fn denied(kernel: &str, message: String) -> Self {
+        let rule = &super::rules::DENIED;
+        Self { rule: rule.name(), severity: rule.severity(), kernel: Some(kernel.into()), message }
+    }
+}
+
 /// Gathers findings. It costs nothing until a rule fires.
 #[derive(Debug, Default)]
 pub(crate) struct Findings {

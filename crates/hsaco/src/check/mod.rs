@@ -1,34 +1,97 @@
-//! Whether a code object is sound.
+//! Whether GPU code is sound, and whether it loads on a given GPU.
 //!
 //! ```
-//! # let bytes = hsaco_test_support::read(hsaco_test_support::testdata("v5-gfx90a.hsaco"));
-//! let findings = hsaco::check::object(&hsaco::CodeObject::parse(&bytes)?);
-//! assert_eq!(findings, []);
+//! use hsaco::check::{self, Platform};
+//!
+//! # let bytes = hsaco_test_support::read(hsaco_test_support::testdata("v5-gfx1030.hsaco"));
+//! assert_eq!(check::object(&hsaco::CodeObject::parse(&bytes)?), []);
+//!
+//! let mut platform = Platform::default();
+//! platform.gpus.push("gfx1100".parse()?);
+//! let (_object, finding) = &check::file(&hsaco::File::new(&bytes), &platform)?[0];
+//! assert_eq!(finding.rule, "gpu-no-code");
 //! # Ok::<(), hsaco::Error>(())
 //! ```
 
+mod bundle;
 mod findings;
+pub(crate) mod hsa;
 mod kernels;
+mod platform;
 pub(crate) mod rules;
 
 pub use findings::Finding;
 pub(crate) use findings::{Findings, report};
+use hsaco_container::{Batch, Entry};
+pub use platform::{Platform, Release};
 pub use rules::{Rule, Severity};
 
-use crate::CodeObject;
+use crate::{CodeObject, Error, File, Format};
 
 /// Runs every rule that needs only the object.
 pub fn object(object: &CodeObject<'_>) -> Vec<Finding> {
     let backend = &*object.backend;
     let mut findings = Findings::without(backend.exempt_rules());
-    let mut kernels = Vec::new();
-    for kernel in object.kernels() {
-        match kernel {
-            Ok(kernel) => kernels.push(kernel),
-            Err(fault) => report!(findings, UNREADABLE, "{fault}"),
-        }
-    }
+    object.faults().iter().for_each(|fault| report!(findings, UNREADABLE, "{fault}"));
+    let readable = |kernel: Result<_, Error>| kernel.map_err(|fault| report!(findings, UNREADABLE, "{fault}")).ok();
+    let kernels: Vec<_> = backend.kernels().into_iter().filter_map(readable).collect();
     backend.check(&kernels, &mut findings);
     kernels::check(backend, &kernels, &mut findings);
     findings.into_vec()
+}
+
+/// Runs every rule on a file's bundles and objects. It fails if a container is too damaged to give up its objects.
+///
+/// A finding comes with the number of its object. One about a whole bundle has that of the bundle's first, if any.
+pub fn file(file: &File<'_>, platform: &Platform) -> Result<Vec<(Option<usize>, Finding)>, Error> {
+    let mut findings = Vec::new();
+    for found in file.batches() {
+        let found = found?;
+        let first = found.entries().first().map(|entry| entry.index);
+        findings.extend(batch(&found, platform).into_iter().map(|finding| (first, finding)));
+        let loaded = found.load(|_| true)?;
+        for each in found.entries() {
+            let of_entry = entry(&found, each, loaded.bytes(each).unwrap_or_default(), platform);
+            findings.extend(of_entry.into_iter().map(|finding| (Some(each.index), finding)));
+        }
+    }
+    Ok(findings)
+}
+
+/// The part of [`file`] that is about a bundle as a whole. For the `hsaco` command, which runs the parts in parallel.
+#[doc(hidden)]
+pub fn batch(batch: &Batch<'_>, platform: &Platform) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    bundle::check(batch, &mut findings);
+    platform.check_batch(batch, &mut findings);
+    findings.into_vec()
+}
+
+/// The part of [`file`] that is about one entry.
+#[doc(hidden)]
+pub fn entry(batch: &Batch<'_>, entry: &Entry, bytes: &[u8], platform: &Platform) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    let code = match CodeObject::parse(bytes) {
+        Ok(code) => code,
+        // A bundle may also hold code for other makers' devices.
+        Err(_) if entry.target.is_none() && Format::of(bytes).is_none() => return Vec::new(),
+        Err(fault) => {
+            report!(findings, UNREADABLE, "{fault}");
+            return findings.into_vec();
+        }
+    };
+    bundle::entry(batch, entry, &code, &mut findings);
+    platform.check_entry(batch, entry, &code, &mut findings);
+    let mut findings = findings.into_vec();
+    findings.extend(object(&code));
+    findings
+}
+
+/// A batch, as the subject of a message.
+fn place(batch: &Batch) -> String {
+    let member = batch.member().map_or(String::new(), |member| format!(" of {member}"));
+    match batch.bundle() {
+        Some(bundle) => format!("bundle {} at {:#x}{member}", bundle.ordinal, bundle.offset),
+        None => format!("the device code{member}"),
+    }
 }

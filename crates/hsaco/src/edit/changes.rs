@@ -33,7 +33,7 @@ impl fmt::Display for Change {
 }
 
 /// A value for a message, cut short if it is long.
-pub(super) fn brief(value: &Value) -> String {
+pub(crate) fn brief(value: &Value) -> String {
     const LONGEST: usize = 240;
     let text = value.to_string();
     match text.char_indices().nth(LONGEST) {

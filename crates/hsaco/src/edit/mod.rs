@@ -18,6 +18,7 @@ use hsaco_target::TargetId;
 use self::assign::Input;
 pub use self::changes::Change;
 use self::changes::Versions;
+pub(crate) use self::changes::brief;
 pub(crate) use self::draft::{Draft, enter};
 use self::records::RecordEdit;
 use self::revise::Revision;

@@ -68,6 +68,17 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// The keys and values of a map. Other values have none.
+    pub fn entries(self) -> impl Iterator<Item = (Node<'a>, Node<'a>)> {
+        let mut reader = Reader::new(self.0);
+        let length = if let Ok(Token::Map(length)) = reader.token() { length } else { 0 };
+        let mut next = move || {
+            let node = Node(reader.rest());
+            reader.skip().ok().map(|()| node)
+        };
+        (0..length).map_while(move |_| Some((next()?, next()?)))
+    }
+
     pub(crate) fn read_items<T>(self, read: fn(&mut Reader<'a>) -> Result<T, Error>) -> impl Iterator<Item = T> {
         let mut reader = Reader::new(self.0);
         let length = if let Ok(Token::Array(length)) = reader.token() { length } else { 0 };

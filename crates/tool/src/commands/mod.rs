@@ -9,7 +9,6 @@ use crate::input::Settings;
 pub(crate) enum Status {
     Fine,
     /// A gate found what it looks for: exit status 1.
-    #[expect(dead_code)]
     Found,
 }
 
@@ -33,7 +32,9 @@ macro_rules! commands {
 
 mod apply;
 mod bundle;
+mod check;
 mod completions;
+mod diff;
 mod edit;
 mod extract;
 mod kernels;
@@ -54,6 +55,8 @@ commands! {
     Show show,
     Metadata metadata,
     Notes notes,
+    Check check,
+    Diff diff,
 
     Set set,
     Apply apply,

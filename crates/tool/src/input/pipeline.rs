@@ -24,8 +24,20 @@ impl std::fmt::Display for Stop {
 
 impl std::error::Error for Stop {}
 
-/// Entries that are read together: one, or all of a compressed bundle.
-type Job<'a> = Result<(Arc<Batch<'a>>, Range<usize>)>;
+/// Entries that are read together: one, or all of a compressed bundle. The flag marks a batch's first job.
+type Job<'a> = Result<(Arc<Batch<'a>>, Range<usize>, bool)>;
+
+/// What a command does with a batch as a whole, and with each object.
+struct Work<B, O> {
+    on_batch: B,
+    on_object: O,
+}
+
+trait OnBatch<T>: Fn(&Source, &Batch) -> Option<T> + Sync {}
+impl<T, F: Fn(&Source, &Batch) -> Option<T> + Sync> OnBatch<T> for F {}
+
+trait OnObject<T>: Fn(&Object, &Batch) -> Result<T> + Sync {}
+impl<T, F: Fn(&Object, &Batch) -> Result<T> + Sync> OnObject<T> for F {}
 
 enum Event<T> {
     Done(T),
@@ -51,8 +63,19 @@ impl Input<'_> {
     pub(crate) fn each_object_in_batch<T: Send>(
         &self,
         work: impl Fn(&Object, &Batch) -> Result<T> + Sync,
+        take: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        self.each_batch_and_object(|_, _| None, work, take)
+    }
+
+    /// Also calls `on_batch` ahead of each batch's objects, whether or not any of them is selected.
+    pub(crate) fn each_batch_and_object<T: Send>(
+        &self,
+        on_batch: impl Fn(&Source, &Batch) -> Option<T> + Sync,
+        on_object: impl Fn(&Object, &Batch) -> Result<T> + Sync,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
+        let work = Work { on_batch, on_object };
         progress::start("reading", self.sources.iter().map(|source| source.size).sum());
         let (mut has_found, mut behind) = (false, 0);
         let mut handle = |events: Vec<Event<T>>| {
@@ -124,11 +147,12 @@ impl Input<'_> {
         let split = move |batch: Result<Batch<'a>, hsaco_container::Error>| match batch.map(Arc::new) {
             Ok(batch) => {
                 let entries = batch.entries();
-                let mut wanted = (0..entries.len()).filter(|&place| self.selector.may_select(&entries[place]));
-                if entries.iter().any(|entry| entry.compressed) {
-                    wanted.next().map(|first| Ok((batch.clone(), first..entries.len()))).into_iter().collect()
+                let wanted = (0..entries.len()).filter(|&place| self.selector.may_select(&entries[place]));
+                let first = wanted.clone().next();
+                if first.is_none() || entries.iter().any(|entry| entry.compressed) {
+                    vec![Ok((batch.clone(), 0..entries.len(), true))]
                 } else {
-                    wanted.map(|place| Ok((batch.clone(), place..place + 1))).collect()
+                    wanted.map(|place| Ok((batch.clone(), place..place + 1, Some(place) == first))).collect()
                 }
             }
             Err(error) if source.passes_over(&error) => Vec::new(),
@@ -137,7 +161,7 @@ impl Input<'_> {
         batches.into_iter().flatten().flat_map(split).chain(error)
     }
 
-    fn run_file<T>(&self, source: &Source, work: &impl Fn(&Object, &Batch) -> Result<T>) -> Vec<Event<T>> {
+    fn run_file<T>(&self, source: &Source, work: &Work<impl OnBatch<T>, impl OnObject<T>>) -> Vec<Event<T>> {
         let mut events = match source.read() {
             Ok(bytes) => self.jobs(source, &bytes).flat_map(|job| self.run(source, job, work)).collect(),
             Err(error) => vec![Event::Failed(error)],
@@ -146,8 +170,8 @@ impl Input<'_> {
         events
     }
 
-    fn run<T>(&self, source: &Source, job: Job, work: &impl Fn(&Object, &Batch) -> Result<T>) -> Vec<Event<T>> {
-        let (batch, places) = match job {
+    fn run<T>(&self, source: &Source, job: Job, work: &Work<impl OnBatch<T>, impl OnObject<T>>) -> Vec<Event<T>> {
+        let (batch, places, is_first) = match job {
             Ok(job) => job,
             Err(error) => return vec![Event::Failed(error)],
         };
@@ -155,11 +179,11 @@ impl Input<'_> {
             Ok(loaded) => loaded,
             Err(error) => return vec![Event::Failed(anyhow::Error::new(error).context(source.name.clone()))],
         };
-        let mut events = Vec::new();
+        let mut events = Vec::from_iter(is_first.then(|| (work.on_batch)(source, &batch)).flatten().map(Event::Done));
         for entry in batch.entries()[places].iter().filter(|entry| self.selector.may_select(entry)) {
             let Some(bytes) = loaded.bytes(entry).filter(|bytes| self.selector.selects(entry, bytes)) else { continue };
             let object = Object::new(source, entry, bytes, &self.selector);
-            match work(&object, &batch) {
+            match (work.on_object)(&object, &batch) {
                 Ok(result) => events.push(Event::Done(result)),
                 Err(error) => object.fault(error),
             }

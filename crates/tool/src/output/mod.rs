@@ -1,6 +1,7 @@
 //! What the commands print. Data goes to standard output; messages and progress go to standard error.
 
 mod cell;
+pub(crate) mod findings;
 pub(crate) mod kernel_text;
 pub(crate) mod messages;
 pub(crate) mod names;

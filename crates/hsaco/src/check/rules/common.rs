@@ -17,4 +17,7 @@ super::rules! {
     REQUIRED_WORKGROUP_SIZE "required-workgroup-size" Error
         "No launch can have `.reqd_workgroup_size`: a dimension is 0, or it exceeds `.max_flat_workgroup_size`."
         "Make the two agree with what the code is built for.";
+    DENIED "denied" Error
+        "With `--deny`: the condition holds for this kernel."
+        "Change the kernel. `hsaco show` says what limits its occupancy.";
 }

@@ -93,14 +93,29 @@ macro_rules! rules {
 use rules;
 
 // A new group is a file, and a line in each of these three lists.
+mod bundles;
 mod common;
 mod formats;
+mod hsa;
+mod kernels;
+mod notes;
+mod platform;
 
+pub(crate) use bundles::*;
 pub(crate) use common::*;
 pub(crate) use formats::*;
+pub(crate) use hsa::*;
+pub(crate) use kernels::*;
+pub(crate) use notes::*;
+pub(crate) use platform::*;
 
 #[rustfmt::skip]
 const GROUPS: &[&[&Rule]] = &[
     common::GROUP,
+    bundles::GROUP,
+    platform::GROUP,
+    hsa::GROUP,
+    notes::GROUP,
+    kernels::GROUP,
     formats::GROUP,
 ];

@@ -2,20 +2,21 @@
 
 mod arguments;
 mod spelling;
-mod symbols;
+pub(crate) mod symbols;
 mod twins;
 mod write;
 
 use hsaco_descriptor::Layout;
 use hsaco_elf::abi::ELFOSABI_AMDGPU_HSA;
 use hsaco_note::v2::{Isa, Version};
-use hsaco_note::{Document, NoteKind, Path, Type, Value};
+use hsaco_note::{Argument, Document, NoteKind, Path, Type, Value};
 use hsaco_target::TargetId;
 
 use self::spelling::Spelling;
 use self::symbols::Symbols;
 use super::Backend;
 use super::amdgpu::{Amdgpu, OTHER_SYSTEMS_VERSION};
+use crate::check::{self, Findings};
 use crate::edit::Draft;
 use crate::error::Result;
 use crate::{Error, Kernel};
@@ -45,7 +46,7 @@ impl<'a> Hsa<'a> {
         Ok(Self { file, target, version })
     }
 
-    fn layout(&self) -> Layout {
+    pub(crate) fn layout(&self) -> Layout {
         self.version.map_or(Layout::AmdKernelCode, Layout::of_version)
     }
 
@@ -96,6 +97,14 @@ impl Backend for Hsa<'_> {
 
     fn schema(&self, path: &Path) -> Option<Type> {
         self.spelling().key_at(path).map(|key| key.value_type())
+    }
+
+    fn check(&self, kernels: &[Kernel], findings: &mut Findings) {
+        check::hsa::check(self, kernels, findings);
+    }
+
+    fn check_argument(&self, kernel: &Kernel, index: usize, argument: &Argument, findings: &mut Findings) {
+        check::hsa::argument(self, kernel, index, argument, findings);
     }
 
     fn write(&self, draft: Draft<'_>) -> Result<Vec<u8>> {

@@ -1,0 +1,34 @@
+//! The rules for HSA code objects, layer by layer.
+
+mod descriptor;
+mod header;
+mod layout;
+mod notes;
+mod schema;
+mod symbols;
+
+use hsaco_elf::abi::ET_REL;
+pub(crate) use schema::argument;
+
+use super::Findings;
+use crate::Kernel;
+use crate::format::hsa::Hsa;
+
+/// The highest code object version that these rules know.
+const LATEST_VERSION: u8 = 6;
+
+pub(crate) fn check(hsa: &Hsa, kernels: &[Kernel], findings: &mut Findings) {
+    let Some(version) = header::check(hsa, findings) else { return };
+    let elf = &hsa.file.elf;
+    // Linkers and the HSAIL finalizer's loader have other needs.
+    let is_loadable = elf.header().kind != ET_REL && version >= 2;
+    if is_loadable {
+        layout::check(elf, findings);
+    }
+    notes::check(&hsa.file, version, findings);
+    schema::check(hsa, version, kernels, findings);
+    if !elf.sections().is_empty() {
+        symbols::check(hsa, is_loadable, kernels, findings);
+    }
+    descriptor::check(kernels, findings);
+}

@@ -1,0 +1,44 @@
+super::rules! {
+    "HSA: header and layout";
+
+    ELF_HEADER "elf-header" Error
+        "The loader refuses the ELF header: its class, version, OS ABI, type or processor is not that of a code object."
+        "Build for the triple `amdgcn-amd-amdhsa` with `-mcpu`, and link with `ld.lld -shared`.";
+    UNLINKED "unlinked" Note
+        "The object is relocatable. That is fine for a linker, but the loader refuses it."
+        "Link it with `ld.lld -shared` before loading it.";
+    OLD_VERSION "old-version" Warning
+        "The code object version is 3 or lower. Recent releases of comgr, which HIP asks on every load, know only \
+         versions from 4 on."
+        "Build with `-mcode-object-version=5`.";
+    UNKNOWN_VERSION "unknown-version" Warning
+        "The code object version is above 6. A loader refuses a version that it does not know."
+        "Update hsaco if the object comes from a newer compiler.";
+    UNKNOWN_PROCESSOR "unknown-processor" Warning
+        "The processor is not in hsaco's table, so hardware limits and most descriptor fields go unchecked."
+        "Update hsaco if the object comes from a newer compiler.";
+    TARGET_FEATURE "target-feature" Error
+        "e_flags set `xnack` or `sramecc` for a processor that lacks it, so no device matches."
+        "Drop the feature with `hsaco retarget --force`.";
+    GENERIC_VERSION "generic-version" Error
+        "The loader takes a generic target only from code object v6 on, and only with a generic version of 1 or more \
+         in the top byte of e_flags."
+        "Build with `-mcode-object-version=6`.";
+    NO_SECTION_HEADERS "no-section-headers" Error
+        "The object has no section header table. The loader needs one."
+        "Do not use `--strip-sections`. `llvm-strip --strip-debug` is harmless.";
+    IMPLIED_SIZE "implied-size" Error
+        "HIP and the loader work out an object's size as the end of whatever starts last, a section or the section \
+         header table. Here that cuts off bytes that they need, or lies past the end of the file."
+        "Write the section header table last.";
+    LOAD_SEGMENTS "load-segments" Error
+        "The loader allocates up to the end of the last PT_LOAD and copies each one in. It fails or crashes if there \
+         is none, or if they descend, overlap or leave the file."
+        "Link again, or sort the program headers by address.";
+    SPARSE_IMAGE "sparse-image" Warning
+        "Segments lie more than 64 MiB apart. The loader allocates the gap too, in GPU memory."
+        "Give the segments neighbouring addresses.";
+    MESA_LINKED "mesa-linked" Error
+        "Mesa links shaders itself. It refuses sections that have addresses, and relocations with addends."
+        "Hand it the compiler's output for the triple `amdgcn-mesa-mesa3d`, unlinked.";
+}

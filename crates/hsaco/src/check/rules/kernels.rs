@@ -1,0 +1,82 @@
+super::rules! {
+    "HSA: symbols and descriptors";
+
+    STRIPPED "stripped" Error
+        "`.symtab` or `.strtab` is gone. The loader reports success but finds no kernels, and HIP refuses the object."
+        "Build it again, and strip with `llvm-strip --strip-debug` at most.";
+    MISSING_DESCRIPTOR "missing-descriptor" Error
+        "A kernel's `.symbol` is no global descriptor symbol of `.symtab`. One such kernel fails the whole module."
+        "Correct `.symbol`, or make the symbol global. `hsaco rename` changes every copy of a name.";
+    UNDESCRIBED_KERNEL "undescribed-kernel" Warning
+        "No kernel of the metadata names this descriptor, so HIP and OpenCL cannot launch it."
+        "Add the kernel to the metadata.";
+    MISSING_FUNCTION "missing-function" Warning
+        "`.dynsym` has no function with the kernel's `.name`, so `hipModuleGetFunction` does not find it."
+        "Give the function and the kernel one name, and make the function global.";
+    DUPLICATE_SYMBOL "duplicate-symbol" Error
+        "Two global variables or descriptors have one name. The loader refuses the object."
+        "Rename one of them.";
+    UNDEFINED_SYMBOL "undefined-symbol" Error
+        "The object needs a symbol that it does not define. The loader refuses it, unless a plain HSA client defines \
+         the symbol first."
+        "Link the object or device library that defines it.";
+    RELOCATION "relocation" Error
+        "The loader cannot apply a dynamic relocation: it knows only RELA entries of the types ABS32, ABS32_LO, \
+         ABS32_HI, ABS64 and RELATIVE64, inside a PT_LOAD."
+        "Link again with `ld.lld -shared`.";
+    DESCRIPTOR_ADDRESS "descriptor-address" Error
+        "The GPU cannot read the descriptor: its address is not aligned, or no PT_LOAD puts its bytes there."
+        "Put `.p2align 6` before `.amdhsa_kernel`, in `.rodata`.";
+    ENTRY_POINT "entry-point" Error
+        "The descriptor's entry is not a multiple of 256, or is not in the loaded code. The GPU would run other bytes."
+        "Put `.p2align 8` before the kernel, or correct `kd.kernel_code_entry_byte_offset`.";
+    ENTRY_SYMBOL "entry-symbol" Warning
+        "No function symbol starts at the descriptor's entry, which may point into the middle of other code."
+        "Correct `kd.kernel_code_entry_byte_offset`, or give the kernel `.type NAME,@function`.";
+    SEGMENT_SIZE_MISMATCH "segment-size-mismatch" Error
+        "The metadata and the descriptor give different sizes for LDS, scratch or the arguments. HIP goes by the \
+         metadata and plain HSA clients by the descriptor, so one of them gives the kernel too little."
+        "Set the key with `hsaco set`, which changes both copies.";
+    VGPR_COUNT "vgpr-count" Error
+        "`.vgpr_count` says that the code uses more registers than the descriptor allocates. Those past the \
+         allocation do not hold what is written to them."
+        "Set `.vgpr_count` with `hsaco set`, which changes both copies.";
+    SGPR_COUNT "sgpr-count" Warning
+        "`.sgpr_count` is more than the descriptor allocates. That is harmless only if the metadata overstates it, \
+         as it does in some shipped assembly."
+        "Set `.sgpr_count` with `hsaco set`, which changes both copies.";
+    DYNAMIC_STACK "dynamic-stack" Error
+        "The metadata says that the kernel has a dynamic stack, and the descriptor does not. HIP goes by the \
+         descriptor, and reserves no stack."
+        "Set `.uses_dynamic_stack` with `hsaco set`, which changes both copies.";
+    MODE_MISMATCH "mode-mismatch" Warning
+        "The metadata and the descriptor disagree on the wave size, WGP mode or dynamic stack. The descriptor decides \
+         how the kernel runs, so queries and tools give wrong answers."
+        "Set the key to the descriptor's value with `hsaco set`.";
+    WAVE_SIZE "wave-size" Error
+        "The descriptor asks for a wave size that the processor does not have."
+        "Build the code for this processor.";
+    USER_SGPR_COUNT "user-sgpr-count" Error
+        "`rsrc2.user_sgpr_count` is less than the enabled values and preloaded arguments need, or more than the \
+         hardware fills. The kernel would start with wrong values in its registers."
+        "Set it to at least the number that the message gives.";
+    KERNARG_PRELOAD "kernarg-preload" Warning
+        "The preloaded arguments reach past the argument block, or the code ends before the point, 256 bytes in, \
+         where firmware that preloads starts it."
+        "Shorten `kd.kernarg_preload_spec_length`, or start the code with a 256-byte prologue.";
+    SCRATCH_DISABLED "scratch-disabled" Warning
+        "The kernel asks for scratch, but `rsrc2.enable_private_segment` is 0, so the code cannot reach it."
+        "Enable it if the code uses scratch, or set `.private_segment_fixed_size` to 0.";
+    HARDWARE_LIMIT "hardware-limit" Error
+        "The kernel asks for more registers, LDS or scratch than the processor has, or places its AGPRs outside its \
+         registers. The assembler accepts that; a launch fails."
+        "Use less, or build for another processor.";
+    WORKGROUP_FIT "workgroup-fit" Warning
+        "The largest workgroup that the metadata allows needs more VGPRs than a compute unit has. Only smaller \
+         launches work."
+        "Lower `.max_flat_workgroup_size`.";
+    RESERVED_BITS "reserved-bits" Warning
+        "The descriptor sets a reserved bit, or a field that must be 0 on this processor. The SGPR count from gfx10 \
+         on is exempt: the hardware ignores it, and older compilers wrote it."
+        "Clear a field with `hsaco set`.";
+}

@@ -1,0 +1,75 @@
+super::rules! {
+    "HSA: notes and metadata";
+
+    NOTE_MISMATCH "note-mismatch" Error
+        "PT_NOTE and the note section hold different metadata. The runtime reads the segment and `llvm-readelf` the \
+         section, so what you see is not what runs."
+        "Start from the original file and change it with `hsaco set` or `hsaco apply`, which update both.";
+    NOTE_NOT_LOADED "note-not-loaded" Warning
+        "The metadata is in no PT_NOTE and its section is not allocated. It works until `llvm-strip` deletes it."
+        "Link again, or do not strip the file.";
+    NOTE_ALIGNMENT "note-alignment" Error
+        "The notes are not padded as their section or segment says, so comgr 6.3 and `llvm-readelf` misread them."
+        "Pad each record to 4 bytes, and set `p_align` and `sh_addralign` to 4.";
+    NOTE_OWNER "note-owner" Error
+        "A note's owner does not end in exactly one NUL, so the runtime does not find the note."
+        "Write a name size of 7 for `AMDGPU`, and 4 for `AMD`.";
+    NOTE_DROPPED "note-dropped" Error
+        "lld leaves one metadata note for each input. comgr silently drops a later one, kernels included, if its \
+         `amdhsa.version` differs, if both have `amdhsa.printf`, or if either lacks `amdhsa.kernels`. Of v2 metadata \
+         it reads only the first note."
+        "Build all inputs for one code object version, and keep the kernels that call printf in one of them.";
+    V2_NOTES "v2-notes" Error
+        "The loader takes the version and the target of a v2 object from the last note section, and they are not there."
+        "Keep all notes in one section.";
+    NO_METADATA "no-metadata" Error
+        "The object has kernels but no metadata. HIP and OpenCL refuse it; only a plain HSA client can run it."
+        "Add an `.amdgpu_metadata` block to the assembly source.";
+    METADATA_ENCODING "metadata-encoding" Error
+        "The metadata has a repeated key, or a binary or extension value. comgr rejects all of it, or crashes."
+        "Remove the value with `hsaco edit`.";
+    METADATA_VERSION "metadata-version" Error
+        "`amdhsa.version` is none of 1.0, 1.1 and 1.2, so HIP and OpenCL refuse the object."
+        "Set it to 1.0 for code object v3, 1.1 for v4, and 1.2 from v5 on.";
+    VERSION_MISMATCH "version-mismatch" Note
+        "`amdhsa.version` belongs to another code object version than the ELF header. Assembly libraries ship like \
+         this, and load."
+        "Set it to 1.0 for code object v3, 1.1 for v4, and 1.2 from v5 on.";
+    NO_TARGET_KEY "no-target-key" Note
+        "The specification requires `amdhsa.target` from v4 on. Runtimes read the target from the ELF header."
+        "Add it with `hsaco set`.";
+    TARGET_MISMATCH "target-mismatch" Warning
+        "`amdhsa.target` and the ELF header name different targets. Runtimes go by the header."
+        "Change a target with `hsaco retarget`, which updates every copy.";
+    MISSING_KEY "missing-key" Error
+        "A key is missing without which the runtime refuses the module or cannot pass the arguments."
+        "Add it with `hsaco set`.";
+    INCOMPLETE_METADATA "incomplete-metadata" Warning
+        "A key that the specification requires is missing. The runtime takes it as 0, and LLVM calls the metadata \
+         invalid."
+        "Add it with `hsaco set`.";
+    KEY_TYPE "key-type" Error
+        "The runtime needs this key, and cannot read a value of this type."
+        "Give it a value of the right type with `hsaco set`.";
+    LOOSE_TYPE "loose-type" Warning
+        "A value has another type than the specification says. Launches work, as comgr hands out every scalar as \
+         text and the runtime skips what it cannot read."
+        "Give it a value of the right type with `hsaco set`.";
+    UNKNOWN_KEY "unknown-key" Note
+        "The specification does not have this key. Runtimes skip it."
+        "Correct it if it is misspelt.";
+    UNKNOWN_CHOICE "unknown-choice" Warning
+        "The specification does not have this value for the key. A runtime that does not know a hidden `.value_kind` \
+         takes it for an argument that the caller passes."
+        "Correct it if it is misspelt.";
+    PRINTF_RECORD "printf-record" Error
+        "A record of `amdhsa.printf` is not `id:count:size:...:format`, so the runtime cannot format that call."
+        "Correct it with `hsaco edit`.";
+    KERNARG_ALIGNMENT "kernarg-alignment" Warning
+        "`.kernarg_segment_align` is no power of two. HIP aligns the block to at least 128 bytes anyway."
+        "Set it to the largest alignment among the arguments.";
+    MAX_WORKGROUP_SIZE "max-workgroup-size" Error
+        "`.max_flat_workgroup_size` is 0, for which the runtime refuses the whole module, or above the 1024 that the \
+         hardware can launch."
+        "Set it to the largest workgroup that the code is built for.";
+}

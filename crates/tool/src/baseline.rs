@@ -1,0 +1,68 @@
+//! The output of `hsaco kernels --format json` or `jsonl`, read back for `diff`.
+
+use anyhow::{Context, Result, bail};
+use hsaco::diff::Snapshot;
+use hsaco::note::Value;
+use serde_json::Value as Json;
+
+use crate::input;
+use crate::kernel_row::FIELDS;
+use crate::output::Kind;
+
+/// A saved row.
+#[derive(Debug)]
+pub(crate) struct Row {
+    pub(crate) object: Option<usize>,
+    pub(crate) snapshot: Snapshot,
+}
+
+/// Whether a file starts as JSON rows do, which no GPU code or container does.
+pub(crate) fn is_baseline(bytes: &[u8]) -> bool {
+    const ENOUGH: usize = 4096;
+    encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(ENOUGH)]).0.trim_start().starts_with(['[', '{'])
+}
+
+pub(crate) fn read(bytes: &[u8]) -> Result<Vec<Row>> {
+    let (text, mut rows) = (input::decode(bytes)?, Vec::new());
+    for value in serde_json::Deserializer::from_str(&text).into_iter() {
+        let items = match value.context("not valid JSON")? {
+            Json::Array(items) => items,
+            row => vec![row],
+        };
+        for item in items {
+            rows.push(row(&item).with_context(|| format!("row {}", rows.len() + 1))?);
+        }
+    }
+    Ok(rows)
+}
+
+fn row(json: &Json) -> Result<Row> {
+    let (Some(Json::String(name)), Some(target @ (Json::String(_) | Json::Null))) =
+        (json.get("name"), json.get("target"))
+    else {
+        bail!("it needs the fields name and target, as `hsaco kernels --format json` writes them");
+    };
+    let mut fault = None;
+    let snapshot = Snapshot::from_figures(target.as_str(), name, |field| {
+        figure(field, json.get(field)?).map_err(|error| fault = Some(error)).ok()
+    });
+    let object = json.get("object").and_then(whole).map(|number| number as usize);
+    fault.map_or(Ok(Row { object, snapshot }), Err)
+}
+
+/// Spreadsheets and data frames write 64 as 64.0.
+fn whole(json: &Json) -> Option<u64> {
+    json.as_u64().or_else(|| json.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|it| it as u64))
+}
+
+fn figure(field: &str, json: &Json) -> Result<Value> {
+    let kind = FIELDS.iter().map(|it| it.column).find(|column| column.name == field).map(|column| column.kind);
+    let value = match (kind, json) {
+        (_, Json::Null) => Some(Value::Nil),
+        (Some(Kind::Number), _) => whole(json).map(Value::from),
+        (Some(Kind::Flag), _) => json.as_bool().map(Value::from),
+        (_, Json::Array(items)) => items.iter().map(|item| whole(item).map(Value::from)).collect(),
+        _ => json.as_str().map(Value::from),
+    };
+    value.with_context(|| format!("{field} cannot be {json}"))
+}

@@ -41,11 +41,14 @@ mod kernels;
 mod ls;
 mod man;
 mod metadata;
+mod mutate;
 mod notes;
 mod prune;
+mod reduce;
 mod rename;
 mod replace;
 mod retarget;
+mod sample;
 mod set;
 mod show;
 
@@ -68,6 +71,10 @@ commands! {
     Replace replace,
     Bundle bundle,
     Prune prune,
+
+    Sample sample,
+    Mutate mutate,
+    Reduce reduce,
 
     Completions completions,
     Man man,

@@ -1,6 +1,7 @@
 //! Changing files: through their containers, and onto the disk without ever leaving half a file.
 
 mod atomic;
+mod corpus;
 mod editing;
 mod rewritten;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 pub(crate) use self::atomic::write_file;
+pub(crate) use self::corpus::Corpus;
 pub(crate) use self::editing::Editing;
 pub(crate) use self::rewritten::{Opened, Rewritten};
 use crate::input::{Input, Source};

@@ -1,7 +1,7 @@
 // Every kernel attribute and kind of argument that a zebin records.
 typedef struct {
-  char tag;
   float weight;
+  float unread[8];
   long count;
 } Settings;
 
@@ -18,7 +18,7 @@ kernel void tiled(global float *restrict out, constant int *table, local float *
 
 kernel void images(read_only image3d_t volume, read_only image2d_t picture, write_only image2d_t out, sampler_t how) {
   int2 at = (int2)(get_image_width(picture), 0);
-  write_imagef(out, at, read_imagef(volume, how, (int4)(1)) + read_imagef(picture, how, (float2)(0.5f)));
+  write_imagef(out, at, read_imagef(volume, (int4)(1)) + read_imagef(picture, how, (float2)(0.5f)));
 }
 
 kernel void stack(global int *data, int n) {

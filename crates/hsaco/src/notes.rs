@@ -52,7 +52,9 @@ pub(crate) struct NoteChanges {
 impl<'a> Notes<'a> {
     pub(crate) fn read(elf: &Elf<'a>) -> Result<Self> {
         let segments: Vec<_> = elf.segments().iter().filter(|segment| segment.kind == PT_NOTE).collect();
-        let sections: Vec<_> = elf.sections().iter().filter(|section| section.kind == SHT_NOTE).collect();
+        // Intel's section of metrics has the type of notes, but holds no records.
+        let has_records = |section: &&Section| section.kind == SHT_NOTE && section.name != b".note.intelgt.metrics";
+        let sections: Vec<_> = elf.sections().iter().filter(has_records).collect();
         if segments.len() + sections.len() > MAX_NOTE_AREAS {
             return Err(error!(Malformed, "the object has more than {MAX_NOTE_AREAS} note sections and segments"));
         }

@@ -7,6 +7,16 @@ fn id(text: &str) -> TargetId {
 }
 
 #[test]
+fn intel_devices_are_targets_without_a_processor() {
+    let tgllp: TargetId = "tgllp".parse().unwrap();
+    assert_eq!(TargetId::from_intel_product(29).as_ref(), Some(&tgllp));
+    assert_eq!((tgllp.to_string().as_str(), tgllp.intel_product(), tgllp.processor()), ("tgllp", Some(29), None));
+    assert!(tgllp.runs_on(&tgllp).is_ok() && tgllp.runs_on(&"dg2".parse().unwrap()).is_err());
+    assert!(tgllp.to_e_flags(5).is_err());
+    assert_eq!(TargetId::from_intel_product(7), None);
+}
+
+#[test]
 fn every_spelling_is_read() {
     for (text, canonical) in [
         ("gfx90a:xnack-:sramecc+", "gfx90a:sramecc+:xnack-"),

@@ -3,6 +3,7 @@
 //! A test that runs a reference tool or opens a file in `real/` is marked `#[ignore]`, so `cargo test` needs
 //! nothing installed. `.ci/run` runs those too, and there a missing tool fails the test.
 
+pub mod amdil;
 pub mod hip;
 
 use std::path::{Path, PathBuf};

@@ -106,6 +106,11 @@ impl Assigner<'_, '_> {
             if !places.is_empty() {
                 return Ok(places);
             }
+        } else if let (Some(path), Ok(value)) = (key.added(), read(false)) {
+            let places = self.object.backend.spell(&draft.document, home, &path, &value)?;
+            if !places.is_empty() {
+                return Ok(places);
+            }
         }
         let path = key.native(&draft.document, home);
         if common.is_some() && draft.get(&path).is_none() && self.object.backend.schema(&path).is_none() {

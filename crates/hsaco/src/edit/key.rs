@@ -86,6 +86,12 @@ impl<'k> TypedKey<'k> {
         Some((path, value_type))
     }
 
+    /// A key of one name, as a format that translates its kernels would add it to the common ones.
+    pub(super) fn added(&self) -> Option<Path> {
+        let [Token::Name(name)] = self.tokens[..] else { return None };
+        Some(Path::default().join(format!(".{name}").as_str()))
+    }
+
     /// Whether the key starts with one that this map has.
     pub(super) fn starts_in(&self, map: &Value) -> bool {
         match self.tokens[0] {

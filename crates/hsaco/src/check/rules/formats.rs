@@ -12,7 +12,8 @@ super::rules! {
         "The entry point of a hardware stage names no symbol, so its code cannot be found."
         "Correct `.entry_point_symbol`, or `.entry_point` where that is the only name.";
     ZE_INFO_INVALID "ze-info-invalid" Error
-        "`.ze_info` lacks a required key, has a value of the wrong type, or has a major version other than 1."
+        "`.ze_info` lacks a required key, has a value of the wrong type or size, binds an argument that is no pointer, \
+         or has a major version other than 1."
         "Correct it with `hsaco edit`.";
     ZEBIN_MISSING_CODE "zebin-missing-code" Error
         "A kernel of `.ze_info` has no section `.text.NAME`. Intel's runtime refuses the whole file."

@@ -48,7 +48,7 @@ const KEYS: &[Keys] = &[
     (HEADER, &[(Type::Integer, &HEADER_WORDS)]),
 ];
 
-/// The chips from GCN on. Earlier ones have no name in the table of processors that their number could be checked by.
+/// The processor of a chip from GCN on. Any other is known by its number.
 fn device(machine: u16) -> TargetId {
     let name = match machine {
         0x3fd => "gfx600",

@@ -15,6 +15,12 @@ pub(super) fn write(pal: &Pal, mut draft: Draft) -> Result<Vec<u8>> {
     let (old, symbols) = (std::mem::take(&mut draft.old), pal.code_sizes());
     // Pipelines have no names to be told apart by, so once some come or go, each stays as it was typed.
     let is_aligned = items(&old, PIPELINES).len() == items(&draft.document, PIPELINES).len();
+    if !(is_aligned || draft.fields.is_empty()) {
+        return Err(error!(
+            Invalid,
+            "add or remove pipelines in one edit, and set the fields of registers in the next"
+        ));
+    }
     let mut renames = Vec::new();
     for (kernel, (number, before, stage)) in pal.stages(&old).into_iter().enumerate().filter(|_| is_aligned) {
         let (fields, name) = (draft.fields.remove(&kernel).unwrap_or_default(), draft.names.remove(&kernel));

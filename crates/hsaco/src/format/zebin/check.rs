@@ -3,16 +3,21 @@
 use foldhash::HashSet;
 use hsaco_note::{Node, Type, Value};
 
-use super::{ENVIRONMENT, KERNELS, PAYLOAD, Zebin, describe, keys, listed, name_of};
+use super::{CARRIER, ENVIRONMENT, KERNELS, PAYLOAD, Zebin, describe, keys, listed, name_of};
 use crate::Kernel;
 use crate::check::{Findings, report};
 use crate::format::translate::{self, items, path};
 
-/// The most local memory of any Intel GPU, and of those before Ponte Vecchio.
-const MAX_SLM: u64 = 384 << 10;
-const MAX_EARLY_SLM: u64 = 64 << 10;
-const LAST_EARLY_PRODUCT: u32 = 1270;
-const MAX_GRFS: u64 = 512;
+/// The most local memory and registers that a product family has. Later ones get the most of any.
+fn limits(product: Option<u32>) -> (u64, u64) {
+    const DG1: u32 = 1210;
+    const DG2: u32 = 1270;
+    match product {
+        Some(..=DG1) => (64 << 10, 128),
+        Some(..=DG2) => (64 << 10, 256),
+        _ => (384 << 10, 512),
+    }
+}
 
 pub(super) fn check(zebin: &Zebin, kernels: &[Kernel], findings: &mut Findings) {
     let (Some(_), Ok(code)) = (&zebin.document, zebin.code_sizes()) else { return };
@@ -22,7 +27,8 @@ pub(super) fn check(zebin: &Zebin, kernels: &[Kernel], findings: &mut Findings) 
         report!(findings, ZE_INFO_INVALID, "version {version:?} is not 1.x");
     }
     let described: HashSet<_> = items(&zebin.root, KERNELS).iter().map(|it| name_of(it).as_bytes()).collect();
-    let mut strays: Vec<_> = code.keys().filter(|&name| !described.contains(name)).collect();
+    let mut strays: Vec<_> =
+        code.keys().filter(|&name| !described.contains(name) && *name != CARRIER.as_bytes()).collect();
     strays.sort_unstable();
     for name in strays {
         report!(
@@ -33,8 +39,7 @@ pub(super) fn check(zebin: &Zebin, kernels: &[Kernel], findings: &mut Findings) 
         );
     }
 
-    let product = zebin.target.as_ref().and_then(|target| target.intel_product());
-    let max_slm = if product.is_some_and(|product| product <= LAST_EARLY_PRODUCT) { MAX_EARLY_SLM } else { MAX_SLM };
+    let (max_slm, max_grfs) = limits(zebin.target.as_ref().and_then(|target| target.intel_product()));
     let facts = describe::facts();
     for ((_, map), kernel) in listed(&zebin.root).zip(kernels) {
         if !code.contains_key(kernel.name().as_bytes()) {
@@ -42,12 +47,13 @@ pub(super) fn check(zebin: &Zebin, kernels: &[Kernel], findings: &mut Findings) 
         }
         required_keys(map, kernel, findings);
         types(map, kernel, findings);
+        bindings(map, kernel, findings);
         translate::check(&facts, map, kernel, Some(max_slm), findings);
         if let Some(lanes) = kernel.wavefront_size().filter(|lanes| ![1, 8, 16, 32].contains(lanes)) {
             report!(findings, IMPOSSIBLE_SIZE in kernel, "simd_size is {lanes}, not 1, 8, 16 or 32");
         }
-        if let Some(count) = kernel.vgpr_count().filter(|count| !(1..=MAX_GRFS).contains(count)) {
-            report!(findings, IMPOSSIBLE_SIZE in kernel, "grf_count is {count}, but a thread has 1 to {MAX_GRFS}");
+        if let Some(count) = kernel.vgpr_count().filter(|count| !(1..=max_grfs).contains(count)) {
+            report!(findings, IMPOSSIBLE_SIZE in kernel, "grf_count is {count}, but a thread has 1 to {max_grfs}");
         }
     }
 }
@@ -73,6 +79,22 @@ fn types(map: &Value, kernel: &Kernel, findings: &mut Findings) {
             if let Some(expected) = translate::type_of(keys::KEYS, group, key).filter(is_wrong) {
                 report!(findings, ZE_INFO_INVALID in kernel, "{key} in {group} is {value}, not {expected}");
             }
+            let is_too_large = |number: &Value| number.as_u64().is_some_and(|number| i32::try_from(number).is_err());
+            if [value].into_iter().chain(value.items()).any(is_too_large)
+                && translate::type_of(keys::KEYS, group, key).is_some()
+            {
+                report!(findings, ZE_INFO_INVALID in kernel, "{key} in {group} is {value}, too large for an int32");
+            }
         }
+    }
+}
+
+/// The binding table holds only buffers and images.
+fn bindings(map: &Value, kernel: &Kernel, findings: &mut Findings) {
+    let index = |entry: &Value| entry.get("arg_index")?.as_u64();
+    let is_pointer = |entry: &&Value| entry.get("arg_type").and_then(Value::as_str) == Some("arg_bypointer");
+    let pointers: HashSet<_> = items(map, PAYLOAD).iter().filter(is_pointer).filter_map(index).collect();
+    for index in items(map, "binding_table_indices").iter().filter_map(index).filter(|it| !pointers.contains(it)) {
+        report!(findings, ZE_INFO_INVALID in kernel, "the binding table has argument {index}, which is no pointer");
     }
 }

@@ -58,8 +58,14 @@ pub(super) fn kernel(name: &str, kernel: &Value, infos: &[Value]) -> Value {
         // The specification's default, which the compiler leaves out.
         keys.insert(".group_segment_fixed_size", 0u32);
     }
-    let own = dotted(kernel, &["name", PAYLOAD]);
-    Value::Map(keys.entries().iter().cloned().chain(own).collect())
+    let group = |name| {
+        let entries = kernel.get(name).into_iter().flat_map(|group| dotted(group, &[]));
+        entries.filter_map(move |(key, value)| Some((format!(".{name}{}", key.as_str()?).into(), value)))
+    };
+    let others = dotted(kernel, &["name", ATTRIBUTES, ENVIRONMENT, PAYLOAD]);
+    Value::Map(
+        keys.entries().iter().cloned().chain(group(ATTRIBUTES)).chain(group(ENVIRONMENT)).chain(others).collect(),
+    )
 }
 
 /// Bytes for each work-item. Most buffers are sized for a hardware thread, which runs a whole sub-group.

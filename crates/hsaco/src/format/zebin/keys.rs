@@ -1,8 +1,32 @@
-//! The keys that the specification of `.ze_info` documents. Choices are plain text, as every version adds some.
+//! The keys that the specification of `.ze_info` documents.
 
-use hsaco_note::Type::{Boolean, Integer, Integers, Text};
+use hsaco_note::Type::{Boolean, Choice, Integer, Integers, Text};
 
 use crate::format::translate::Keys;
+
+#[rustfmt::skip]
+const ARGUMENT_TYPES: &[&str] = &[
+    "arg_bypointer", "arg_byvalue", "assert_buffer", "buffer_address", "buffer_offset", "buffer_size", "const_base",
+    "enqueued_local_size", "flat_image_baseoffset", "flat_image_height", "flat_image_pitch", "flat_image_width",
+    "global_base", "global_id_offset", "global_size", "group_count", "image_array_size", "image_channel_data_type",
+    "image_channel_order", "image_depth", "image_height", "image_num_mip_levels", "image_num_samples",
+    "image_srgb_channel_order", "image_width", "implicit_arg_buffer", "inline_sampler", "local_id", "local_size",
+    "packed_local_ids", "printf_buffer", "private_base_stateless", "rt_global_buffer", "sampler_address",
+    "sampler_normalized", "sampler_snap_wa", "sync_buffer", "work_dimensions",
+];
+
+#[rustfmt::skip]
+const IMAGE_TYPES: &[&str] = &[
+    "image_1d", "image_1d_array", "image_2d", "image_2d_array", "image_2d_array_depth", "image_2d_array_msaa",
+    "image_2d_array_msaa_depth", "image_2d_depth", "image_2d_media", "image_2d_media_block", "image_2d_msaa",
+    "image_2d_msaa_depth", "image_3d", "image_buffer", "image_cube", "image_cube_array",
+];
+
+#[rustfmt::skip]
+const SAMPLER_TYPES: &[&str] = &[
+    "sample_8x8", "sample_8x8_2dconvolve", "sample_8x8_bool_centroid", "sample_8x8_bool_sum", "sample_8x8_centroid",
+    "sample_8x8_dilate", "sample_8x8_erode", "sample_8x8_minmax", "sample_8x8_minmaxfilter", "texture",
+];
 
 #[rustfmt::skip]
 pub(super) const KEYS: &[Keys] = &[
@@ -27,23 +51,32 @@ pub(super) const KEYS: &[Keys] = &[
             "require_disable_eufusion", "require_iab", "require_sync_buffer", "subgroup_independent_forward_progress",
         ]),
         (Integers(3), &["required_work_group_size", "work_group_walk_order_dimensions"]),
-        (Text, &["thread_scheduling_mode"]),
+        (Choice(&["age_based", "round_robin", "round_robin_stall"]), &["thread_scheduling_mode"]),
     ]),
-    ("payload_arguments per_thread_payload_arguments", &[(Text, &["arg_type"]), (Integer, &["offset", "size"])]),
+    ("payload_arguments per_thread_payload_arguments", &[
+        (Choice(ARGUMENT_TYPES), &["arg_type"]),
+        (Integer, &["offset", "size"]),
+    ]),
     ("payload_arguments", &[
         (Integer, &["arg_index", "bti_value", "sampler_index", "slm_alignment", "source_offset"]),
-        (Text, &["access_type", "addrmode", "addrspace", "image_type", "sampler_type"]),
+        (Choice(&["readonly", "readwrite", "writeonly"]), &["access_type"]),
+        (Choice(&["bindless", "slm", "stateful", "stateless"]), &["addrmode"]),
+        (Choice(&["constant", "global", "image", "local", "sampler"]), &["addrspace"]),
+        (Choice(IMAGE_TYPES), &["image_type"]),
+        (Choice(SAMPLER_TYPES), &["sampler_type"]),
         (Boolean, &["image_transformable", "is_pipe", "is_ptr"]),
     ]),
     ("binding_table_indices", &[(Integer, &["arg_index", "bti_value"])]),
     ("per_thread_memory_buffers", &[
-        (Text, &["type", "usage"]),
+        (Choice(&["global", "scratch", "slm"]), &["type"]),
+        (Choice(&["private_space", "single_space", "spill_fill_space"]), &["usage"]),
         (Integer, &["size", "slot"]),
         (Boolean, &["is_simt_thread"]),
     ]),
     ("inline_samplers", &[
         (Integer, &["sampler_index"]),
-        (Text, &["addrmode", "filtermode"]),
+        (Choice(&["clamp_border", "clamp_edge", "mirror", "none", "repeat"]), &["addrmode"]),
+        (Choice(&["linear", "nearest"]), &["filtermode"]),
         (Boolean, &["normalized"]),
     ]),
     ("global_host_access_table", &[(Text, &["device_name", "host_name"])]),

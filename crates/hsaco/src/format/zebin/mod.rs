@@ -3,6 +3,7 @@
 mod check;
 mod describe;
 mod keys;
+mod style;
 
 use std::sync::OnceLock;
 
@@ -135,19 +136,6 @@ fn argument_name(document: &Value, kernel: &Value, index: usize) -> Option<Path>
     Some(path([MISC_INFO]).join(number).join("args_info").join(place).join("name"))
 }
 
-/// Makes a changed kernel look as if the compiler had written it. Intel's parser refuses `{}`.
-fn tidy(old: Option<&Value>, new: &mut Value) {
-    let Some(entries) = new.as_map_mut() else { return };
-    entries.retain(|(_, value)| *value != Value::Map(Vec::new()) && *value != Value::Array(Vec::new()));
-    let place_of = |name| entries.iter().position(|(key, _)| key.as_str() == Some(name));
-    if let (Some(from), Some(to)) = (place_of(ATTRIBUTES), place_of(ENVIRONMENT))
-        && to < from
-        && old.is_none_or(|old| old.get(ATTRIBUTES).is_none())
-    {
-        entries[to..=from].rotate_right(1);
-    }
-}
-
 impl Backend for Zebin<'_> {
     fn target(&self) -> Option<&TargetId> {
         self.target.as_ref()
@@ -207,12 +195,13 @@ impl Backend for Zebin<'_> {
             let old = in_place.or_else(|| by_name.get(name_of(new)).copied());
             if old != Some(new) {
                 old.map_or(Ok(()), |old| translate::reconcile(&facts, old, new).map_err(|it| it.at(name_of(old))))?;
-                tidy(old, new);
+                style::place_attributes(old, new);
             }
         }
         let mut editor = Editor::new(&self.elf);
         if draft.document != self.root {
-            editor.replace_section(self.section, document.encode(&draft.document)?)?;
+            style::drop_empty(&mut draft.document);
+            editor.replace_section(self.section, style::quote_commas(&document.encode(&draft.document)?))?;
         }
         Ok(editor.finish()?.to_vec())
     }

@@ -1,0 +1,173 @@
+use hsaco::{CodeObject, Format};
+
+use crate::{apply, assert_has, assert_refused, force, keys, object, save, set};
+
+const DEVICES: [(&str, &str, u64); 3] = [("tgllp", "tgllp", 8), ("dg2", "dg2", 8), ("skl-32", "skl", 4)];
+
+pub(crate) fn zebin(name: &str) -> Vec<u8> {
+    object(&format!("intel/{name}.zebin"))
+}
+
+/// The names and contents of the sections, by an independent reader.
+fn sections(bytes: &[u8]) -> Vec<(String, Vec<u8>)> {
+    let elf = goblin::elf::Elf::parse(bytes).unwrap();
+    let section =
+        |it: &goblin::elf::SectionHeader| (elf.shdr_strtab[it.sh_name].into(), bytes[it.file_range().unwrap()].into());
+    elf.section_headers.iter().skip(1).map(section).collect()
+}
+
+/// Asserts that the files differ only by these replacements in `.ze_info`, each of the first occurrence.
+#[track_caller]
+fn assert_patched(old: &[u8], new: &[u8], replacements: &[(&str, &str)]) {
+    let ([old, new], mut seen) = ([old, new].map(sections), false);
+    assert_eq!(old.len(), new.len());
+    for ((name, old), (_, new)) in old.into_iter().zip(new) {
+        if name != ".ze_info" {
+            assert_eq!(old, new, "{name}");
+            continue;
+        }
+        let replace = |text: String, (from, to): &(&str, &str)| text.replacen(from, to, 1);
+        assert_eq!(String::from_utf8(new).unwrap(), replacements.iter().fold(String::from_utf8(old).unwrap(), replace));
+        seen = true;
+    }
+    assert!(seen);
+}
+
+#[test]
+fn kernels_have_what_their_source_declares() {
+    for (file, device, pointer) in DEVICES {
+        let bytes = zebin(file);
+        let object = CodeObject::parse(&bytes).unwrap();
+        assert_eq!((object.format(), object.target().unwrap().name()), (Format::Zebin, device));
+        let names: Vec<_> = object.kernels().map(|kernel| kernel.unwrap().name().to_owned()).collect();
+        assert_eq!(names, ["tiled", "images", "stack"]);
+        assert_eq!(
+            object.notes().unwrap().into_iter().map(|note| note.unwrap().note_type()).collect::<Vec<_>>(),
+            [1, 2, 3, 4]
+        );
+
+        let tiled = keys(&bytes, "tiled");
+        assert_has(&tiled, "{.reqd_workgroup_size: [16, 2, 1], .workgroup_size_hint: [4, 2, 1], .wavefront_size: 16}");
+        assert_has(
+            &tiled,
+            "{.vec_type_hint: float4, .group_segment_fixed_size: 1024, .vgpr_count: 128, .sgpr_count: null}",
+        );
+        assert_has(&keys(&bytes, "stack"), "{.private_segment_fixed_size: 4096, .reqd_workgroup_size: null}");
+        let expected = [
+            format!(
+                "{{.name: out, .type_name: float*, .value_kind: global_buffer, .is_restrict: true, .size: {pointer}}}"
+            ),
+            "{.name: table, .address_space: constant, .is_const: true}".into(),
+            "{.name: extra, .value_kind: dynamic_shared_pointer, .address_space: local, .pointee_align: 4}".into(),
+            "{.name: flag, .address_space: global, .is_volatile: true, .is_const: null}".into(),
+            "{.name: settings, .type_name: Settings, .value_kind: by_value, .source_offset: 0}".into(),
+            "{.name: n, .type_name: uint, .size: 4}".into(),
+            "{.name: y, .type_name: float4, .size: 16}".into(),
+        ];
+        let arguments = tiled.get(".args").unwrap().items();
+        expected.iter().enumerate().for_each(|(index, expected)| assert_has(&arguments[index], expected));
+        let piece = arguments[7..].iter().find(|it| it.get(".source_offset").is_some()).unwrap();
+        assert_has(piece, "{.arg_index: 4, .source_offset: 40, .size: 8, .value_kind: by_value}");
+
+        let images = keys(&bytes, "images");
+        let arguments = images.get(".args").unwrap().items();
+        assert_has(
+            &arguments[0],
+            "{.value_kind: image, .access: read_only, .image_type: image_3d, .image_transformable: true}",
+        );
+        assert_has(&arguments[1], "{.name: picture, .image_type: image_2d, .image_transformable: null}");
+        assert_has(&arguments[2], "{.name: out, .access: write_only}");
+        assert_has(&arguments[3], "{.name: how, .value_kind: sampler}");
+        let width = arguments.iter().find(|it| it.get(".value_kind") == Some(&"hidden_image_width".into())).unwrap();
+        assert_has(width, "{.arg_index: 1, .size: 4}");
+    }
+}
+
+#[test]
+fn an_edit_changes_both_copies_and_no_other_text() {
+    for (file, ..) in DEVICES {
+        let bytes = zebin(file);
+        let edited = set(&bytes, "tiled", &[".reqd_workgroup_size=[128,4,2]"]);
+        assert_patched(&bytes, &edited, &[("[ 16, 2, 1 ]", "[ 128, 4, 2 ]"); 2]);
+        assert_eq!(set(&bytes, "tiled", &["user_attributes.reqd_work_group_size=[128,4,2]"]), edited);
+        assert_eq!(
+            apply(&bytes, r#""required_work_group_size":[16,2,1]"#, r#""required_work_group_size":[128,4,2]"#).unwrap(),
+            edited
+        );
+
+        let edited = set(&bytes, "tiled", &[".group_segment_fixed_size=2048", ".args[5].name=count"]);
+        assert_patched(
+            &bytes,
+            &edited,
+            &[("slm_size:        1024", "slm_size:        2048"), ("     n\n", "     count\n")],
+        );
+        assert_has(
+            &keys(&force(&bytes, "tiled", &[".wavefront_size=8"]), "tiled"),
+            "{.user_attributes.intel_reqd_sub_group_size: 8}",
+        );
+    }
+}
+
+#[test]
+fn keys_come_and_go_in_the_compilers_style() {
+    let bytes = zebin("tgllp");
+    let added = set(&bytes, "images", &[".reqd_workgroup_size=[8,4,2]"]);
+    let replacements = [
+        ("images\n", "images\n    user_attributes:\n      reqd_work_group_size: [ 8, 4, 2 ]\n"),
+        ("      simd_size:       32", "      required_work_group_size: [ 8, 4, 2 ]\n      simd_size:       32"),
+    ];
+    assert_patched(&bytes, &added, &replacements);
+    assert_patched(&bytes, &set(&bytes, "tiled", &[".vec_type_hint=a, b"]), &[("float4", "'a, b'")]);
+    assert!(!crate::dump(&set(&bytes, "tiled", &["kernels_misc_info=[]"])).contains("kernels_misc_info"));
+    assert_patched(&bytes, &set(&added, "images", &[".reqd_workgroup_size"]), &[]);
+    assert_patched(&bytes, &set(&added, "images", &["user_attributes.reqd_work_group_size"]), &[]);
+}
+
+#[test]
+fn a_newer_version_keeps_its_keys_and_shows_its_functions() {
+    let newer = force(&zebin("dg2"), "tiled", &["version=1.73", "execution_env.from_next_year=7"]);
+    let newer = save(&newer, |edit| {
+        let functions = r#""functions":[{"name":"helper","execution_env":{"grf_count":128,"simd_size":8}}],"kernels""#;
+        let text = crate::dump(&newer).replacen(r#""kernels""#, functions, 1);
+        edit.create(true).apply(hsaco::note::Dump::from_text(&text).unwrap());
+    });
+    let newer = newer.unwrap();
+    assert_patched(&newer, &set(&newer, "tiled", &[".vec_type_hint=uint2"]), &[("float4", "uint2")]);
+    assert_has(&keys(&newer, "tiled"), "{.execution_env.from_next_year: 7}");
+    assert_has(
+        &keys(&newer, "Intel_Symbol_Table_Void_Program").get(".functions").unwrap().items()[0],
+        "{name: helper}",
+    );
+}
+
+#[test]
+fn what_has_no_meaning_says_so() {
+    let bytes = zebin("tgllp");
+    for (assignment, reason) in [
+        (".sgpr_count=8", "no counterpart in a zebin"),
+        ("rsrc1.priority=1", "a zebin has none"),
+        (".private_segment_fixed_size=64", "computed from per_thread_memory_buffers"),
+        (".wavefront_size=32", "waves of 16 lanes"),
+        (".group_segment_fixed_size=4", "may use 1024 bytes"),
+        (".reqd_workgroup_size=[1,2]", "a list of 3"),
+        ("execution_env.slm_sise=4", "did you mean slm_size"),
+        ("payload_arguments[0].arg_type=local_sise", "did you mean local_size"),
+        (".name=other", "no section .text.other"),
+    ] {
+        assert_refused(&bytes, "tiled", assignment, reason);
+    }
+    let message = |result: Result<_, hsaco::Error>| result.map(drop).unwrap_err().to_string();
+    assert!(message(save(&bytes, |edit| _ = edit.rename("tiled", "x"))).contains("cannot be renamed"));
+    assert!(message(save(&bytes, |edit| _ = edit.retarget("dg2".parse().unwrap()))).contains("cannot be retargeted"));
+}
+
+#[test]
+fn a_product_without_a_name_is_known_by_its_notes() {
+    let mut bytes = zebin("tgllp");
+    let product = bytes.windows(8).position(|text| text == b"IntelGT\0").unwrap() + 8;
+    bytes[product..][..4].copy_from_slice(&9999u32.to_le_bytes());
+    assert_eq!(CodeObject::parse(&bytes).unwrap().target().unwrap().name(), "intel-product-9999");
+    bytes[product - 12] = 6;
+    bytes[product..][..4].copy_from_slice(&(12u32 << 22 | 55 << 14 | 8).to_le_bytes());
+    assert_eq!(CodeObject::parse(&bytes).unwrap().target().unwrap().name(), "12.55.8");
+}

@@ -4,6 +4,8 @@ mod containers;
 mod containers_live;
 mod documents;
 mod elf;
+mod formats;
+mod formats_live;
 mod harness;
 mod labels;
 mod mutate;

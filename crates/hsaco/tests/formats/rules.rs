@@ -78,5 +78,6 @@ fn amdil_rules_fire() {
     assert_eq!(after(&|kernel| kernel.set(0x8000_1042, 200)), ["impossible-size"]);
     assert_eq!(after(&|kernel| kernel.replace(";uavid:11", ";error:E005:no")), ["amdil-compiler-error"]);
     assert_eq!(after(&|kernel| kernel.replace("u32:1:1:160", "u32:1:1")), ["amdil-bad-record"]);
+    assert_eq!(after(&|kernel| kernel.replace("u32:1:1:160", "u64:3:1:160")), [""; 0]);
     assert_eq!(after(&|kernel| kernel.replace("u32:1:1:160", "u32:1:1:64")), ["argument-overlap"]);
 }

@@ -105,7 +105,12 @@ fn value_sizes(element: &str, count: u64) -> (u64, u64) {
         "i64" | "u64" | "double" => 8,
         _ => 4,
     };
-    let count = if count == 3 { 4 } else { count };
+    let count = match (count, width) {
+        // The compiler gives every vector of three a single slot, even where that is too small.
+        (3, 8) => 2,
+        (3, _) => 4,
+        _ => count,
+    };
     (count.saturating_mul(width), count.saturating_mul(width.max(4)))
 }
 

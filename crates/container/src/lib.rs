@@ -47,4 +47,4 @@ pub use error::Error;
 pub use kpack::KpackReference;
 pub use prune::Pruning;
 pub use rewrite::{Action, Change, rewrite};
-pub use scan::{Limits, Options, Scan, scan};
+pub use scan::{Limits, MAGIC_SIZE, Options, Scan, is_promising, scan};

@@ -59,10 +59,10 @@ impl Container {
 }
 
 /// How many bytes [`is_promising`] needs.
-pub(crate) const MAGIC_SIZE: u64 = 32;
+pub const MAGIC_SIZE: u64 = 32;
 
 /// Whether a file that starts like this may hold GPU code.
-pub(crate) fn is_promising(front: &[u8]) -> bool {
+pub fn is_promising(front: &[u8]) -> bool {
     const BITCODE: &[u8] = b"BC\xc0\xde";
     const WRAPPED_BITCODE: &[u8] = b"\xde\xc0\x17\x0b";
     const SPIRV: &[u8] = b"\x03\x02\x23\x07";

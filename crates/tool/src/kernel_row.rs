@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use anyhow::Result;
 use hsaco::Kernel;
-use hsaco::target::Occupancy;
+use hsaco::target::{Limit, Occupancy, OccupancyStep};
 
 use crate::input::Object;
 use crate::output::Kind::{Flag, Number, Path, Text, Word};
@@ -25,6 +25,12 @@ impl<'a> KernelRow<'a> {
 
     fn occupancy(&self) -> Option<Occupancy> {
         *self.occupancy.get_or_init(|| self.kernel.occupancy())
+    }
+
+    fn occupancy_step(&self) -> Option<OccupancyStep> {
+        // Most kernels are at the hardware's limit, where there is no step to look for.
+        self.occupancy().filter(|occupancy| occupancy.limit != Limit::Hardware)?;
+        self.kernel.next_occupancy_step()
     }
 
     /// The value of a field, by its position in [`FIELDS`].
@@ -77,7 +83,7 @@ pub(crate) const FIELDS: &[Field] = fields! {
     code_size "CODE" Number,
     occupancy "WAVES" Number |row| row.occupancy().map(|occupancy| occupancy.waves),
     occupancy_limit "LIMIT" Word |row| row.occupancy().map(|occupancy| occupancy.limit.name()),
-    occupancy_step "NEXT" Word |row| row.kernel.next_occupancy_step(),
+    occupancy_step "NEXT" Word |row| row.occupancy_step(),
     demangled "DEMANGLED" Text |row| names::demangled(row.kernel.name()),
     member "MEMBER" Path |row| row.object.entry.member.as_deref(),
 };

@@ -34,8 +34,16 @@ impl<'a> Object<'a> {
 
     /// The selected kernels. Parts that cannot be read are reported after the object's output.
     pub(crate) fn kernels<'c>(&self, code: &'c CodeObject) -> Vec<Kernel<'c>> {
-        let readable = code.kernels().filter_map(|kernel| kernel.map_err(|fault| self.fault(fault)).ok());
-        readable.filter(|kernel| self.selector.selects_kernel(kernel.name())).collect()
+        let all = code.kernels();
+        let mut selected = Vec::with_capacity(all.size_hint().0);
+        for kernel in all {
+            match kernel {
+                Ok(kernel) if self.selector.selects_kernel(kernel.name()) => selected.push(kernel),
+                Ok(_) => {}
+                Err(fault) => self.fault(fault),
+            }
+        }
+        selected
     }
 
     pub(crate) fn fault(&self, fault: impl Into<anyhow::Error>) {

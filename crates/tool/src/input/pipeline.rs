@@ -9,8 +9,11 @@ use hsaco_container::{Batch, scan};
 use super::{Input, Object, Source, ordered};
 use crate::output::{messages, progress};
 
-/// Small files go to a thread in groups, since one alone is less work than handing it over.
-const FILES_IN_A_JOB: usize = 16;
+/// Many files go to the threads in groups, since a small one is less work than handing it over.
+const MOST_FILES_IN_A_JOB: usize = 32;
+
+/// From this size on, a container is worth splitting among the threads.
+const LARGE: usize = 4 << 20;
 
 /// The error with which a command says that it has seen enough.
 #[derive(Debug)]
@@ -28,23 +31,58 @@ impl std::error::Error for Stop {}
 type Job<'a> = Result<(Arc<Batch<'a>>, Range<usize>, bool)>;
 
 /// What a command does with a batch as a whole, and with each object.
-struct Work<B, O> {
-    on_batch: B,
-    on_object: O,
+struct Work<'w, T> {
+    on_batch: &'w (dyn Fn(&Source, &Batch) -> Option<T> + Sync),
+    on_object: &'w (dyn Fn(&Object, &Batch) -> Result<T> + Sync),
 }
 
-trait OnBatch<T>: Fn(&Source, &Batch) -> Option<T> + Sync {}
-impl<T, F: Fn(&Source, &Batch) -> Option<T> + Sync> OnBatch<T> for F {}
-
-trait OnObject<T>: Fn(&Object, &Batch) -> Result<T> + Sync {}
-impl<T, F: Fn(&Object, &Batch) -> Result<T> + Sync> OnObject<T> for F {}
-
-enum Event<T> {
+enum Event<'s, T> {
     Done(T),
     Failed(anyhow::Error),
     /// So many bytes of the current file are behind us.
     Reached(u64),
     FileEnded(u64),
+    /// A large container, which one thread should not read alone.
+    Split(&'s Source),
+}
+
+/// Takes the events of all threads, in order.
+struct Receiver<'s, T> {
+    input: &'s Input<'s>,
+    work: &'s Work<'s, T>,
+    take: &'s mut dyn FnMut(T) -> Result<()>,
+    has_found: bool,
+    /// Bytes of the files that have ended.
+    behind: u64,
+}
+
+impl<T: Send> Receiver<'_, T> {
+    fn receive(&mut self, events: Vec<Event<T>>) -> Result<()> {
+        for event in events {
+            match event {
+                Event::Done(result) => {
+                    self.has_found = true;
+                    (self.take)(result)?;
+                }
+                Event::Failed(error) => messages::report(&error),
+                Event::Reached(position) => progress::reach(self.behind + position),
+                Event::FileEnded(size) => self.behind += size,
+                Event::Split(source) => self.split(source)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn split(&mut self, source: &Source) -> Result<()> {
+        let (input, work) = (self.input, self.work);
+        let bytes = match source.read() {
+            Ok(bytes) => bytes,
+            Err(error) => return self.receive(vec![Event::Failed(error)]),
+        };
+        let (jobs, run) = (input.jobs(source, &bytes), |job| input.run(source, job, work));
+        ordered::run(|| input.settings.threads(), jobs, run, |events| self.receive(events))?;
+        self.receive(vec![Event::FileEnded(bytes.len() as u64)])
+    }
 }
 
 impl Input<'_> {
@@ -69,51 +107,28 @@ impl Input<'_> {
     }
 
     /// Also calls `on_batch` ahead of each batch's objects, whether or not any of them is selected.
-    pub(crate) fn each_batch_and_object<T: Send>(
-        &self,
+    pub(crate) fn each_batch_and_object<'s, T: Send>(
+        &'s self,
         on_batch: impl Fn(&Source, &Batch) -> Option<T> + Sync,
         on_object: impl Fn(&Object, &Batch) -> Result<T> + Sync,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let work = Work { on_batch, on_object };
-        progress::start("reading", self.sources.iter().map(|source| source.size).sum());
-        let (mut has_found, mut behind) = (false, 0);
-        let mut handle = |events: Vec<Event<T>>| {
-            for event in events {
-                match event {
-                    Event::Done(result) => {
-                        has_found = true;
-                        take(result)?;
-                    }
-                    Event::Failed(error) => messages::report(&error),
-                    Event::Reached(position) => progress::reach(behind + position),
-                    Event::FileEnded(size) => {
-                        behind += size;
-                        progress::reach(behind);
-                    }
-                }
-            }
-            Ok(())
-        };
+        let work = Work { on_batch: &on_batch, on_object: &on_object };
+        progress::start("reading", || self.sources.iter().map(Source::size).sum());
+        let mut receiver = Receiver { input: self, work: &work, take: &mut take, has_found: false, behind: 0 };
         let threads = || self.settings.threads();
-        let outcome = self.sources.chunk_by(|a, b| a.is_small() && b.is_small()).try_for_each(|run| match run {
-            [source] => {
-                let bytes = source.read();
-                match bytes.as_ref().map(|bytes| self.jobs(source, bytes)) {
-                    Ok(jobs) => ordered::run(threads, jobs, |job| self.run(source, job, &work), &mut handle)?,
-                    Err(error) => messages::report(error),
-                }
-                handle(vec![Event::FileEnded(source.size)])
+        let outcome = match &self.sources[..] {
+            [only] => receiver.split(only),
+            sources => {
+                let group = (sources.len() / (threads() * 32)).clamp(1, MOST_FILES_IN_A_JOB);
+                let run = |files: &'s [Source]| files.iter().flat_map(|file| self.run_file(file, &work)).collect();
+                ordered::run(threads, sources.chunks(group), run, |events| receiver.receive(events))
             }
-            _ => {
-                let group = |files: &[Source]| files.iter().flat_map(|file| self.run_file(file, &work)).collect();
-                ordered::run(threads, run.chunks(FILES_IN_A_JOB), group, &mut handle)
-            }
-        });
+        };
         progress::finish();
         match outcome {
             Err(error) if error.is::<Stop>() => Ok(()),
-            Ok(()) if !has_found && !messages::has_failed() => Err(self.selector.nothing_matches()),
+            Ok(()) if !receiver.has_found && !messages::has_failed() => Err(self.selector.nothing_matches()),
             outcome => outcome,
         }
     }
@@ -161,16 +176,18 @@ impl Input<'_> {
         batches.into_iter().flatten().flat_map(split).chain(error)
     }
 
-    fn run_file<T>(&self, source: &Source, work: &Work<impl OnBatch<T>, impl OnObject<T>>) -> Vec<Event<T>> {
-        let mut events = match source.read() {
-            Ok(bytes) => self.jobs(source, &bytes).flat_map(|job| self.run(source, job, work)).collect(),
+    fn run_file<'s, T>(&self, source: &'s Source, work: &Work<T>) -> Vec<Event<'s, T>> {
+        match source.read() {
+            Ok(bytes) if bytes.len() >= LARGE && hsaco::Format::of(&bytes).is_none() => vec![Event::Split(source)],
+            Ok(bytes) => {
+                let events = self.jobs(source, &bytes).flat_map(|job| self.run(source, job, work));
+                events.chain([Event::FileEnded(bytes.len() as u64)]).collect()
+            }
             Err(error) => vec![Event::Failed(error)],
-        };
-        events.push(Event::FileEnded(source.size));
-        events
+        }
     }
 
-    fn run<T>(&self, source: &Source, job: Job, work: &Work<impl OnBatch<T>, impl OnObject<T>>) -> Vec<Event<T>> {
+    fn run<'s, T>(&self, source: &Source, job: Job, work: &Work<T>) -> Vec<Event<'s, T>> {
         let (batch, places, is_first) = match job {
             Ok(job) => job,
             Err(error) => return vec![Event::Failed(error)],

@@ -13,7 +13,7 @@ use super::parse_number;
 use crate::output::messages;
 
 /// Below this size, reading a file costs less than mapping it.
-const SMALL: u64 = 256 << 10;
+const SMALL: u64 = 64 << 10;
 
 const NOT_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'_').remove(b'.').remove(b'~').remove(b'-');
 
@@ -26,7 +26,6 @@ pub(crate) struct Source {
     pub(crate) in_folder: Option<PathBuf>,
     /// The part of the file that a URI points to.
     pub(crate) range: Option<Range<u64>>,
-    pub(crate) size: u64,
     /// What was read from a pipe, which can be read only once.
     piped: Option<Arc<Vec<u8>>>,
 }
@@ -92,29 +91,45 @@ impl Source {
         } else {
             let metadata = fs::metadata(&path)?;
             if metadata.is_file() {
-                return Ok(Self { name, path, in_folder: None, range, size: metadata.len(), piped: None });
+                return Ok(Self { name, path, in_folder: None, range, piped: None });
             }
             File::open(&path)?.read_to_end(&mut piped)?;
         }
-        Ok(Self { name, path, in_folder: None, range, size: piped.len() as u64, piped: Some(piped.into()) })
+        Ok(Self { name, path, in_folder: None, range, piped: Some(piped.into()) })
     }
 
     pub(crate) fn is_piped(&self) -> bool {
         self.piped.is_some()
     }
 
-    pub(super) fn is_small(&self) -> bool {
-        self.size < SMALL
+    pub(super) fn size(&self) -> u64 {
+        let on_disk = || fs::metadata(&self.path).map_or(0, |metadata| metadata.len());
+        self.piped.as_ref().map_or_else(on_disk, |bytes| bytes.len() as u64)
     }
 
-    /// The whole file, whatever part a URI points to.
+    /// The whole file, whatever part a URI points to. Of a file in a folder that cannot hold GPU code, only the start.
     pub(crate) fn read(&self) -> Result<Bytes> {
-        let read = || match &self.piped {
+        match &self.piped {
             Some(bytes) => Ok(Bytes::Read(bytes.clone())),
-            None if self.is_small() => fs::read(&self.path).map(|bytes| Bytes::Read(bytes.into())),
-            None => Bytes::map(&File::open(&self.path)?),
+            None => self.read_file().with_context(|| self.name.clone()),
+        }
+    }
+
+    fn read_file(&self) -> io::Result<Bytes> {
+        let file = File::open(&self.path)?;
+        let append = |bytes: &mut Vec<u8>, most: u64| {
+            bytes.reserve_exact(most as usize);
+            (&file).take(most).read_to_end(bytes)
         };
-        read().with_context(|| self.name.clone())
+        let mut bytes = Vec::new();
+        append(&mut bytes, hsaco_container::MAGIC_SIZE)?;
+        if self.in_folder.is_none() || hsaco_container::is_promising(&bytes) {
+            match file.metadata()?.len() {
+                size @ ..SMALL => append(&mut bytes, size.saturating_sub(hsaco_container::MAGIC_SIZE))?,
+                _ => return Bytes::map(&file),
+            };
+        }
+        Ok(Bytes::Read(bytes.into()))
     }
 
     /// The part of the file's bytes that is meant.
@@ -143,27 +158,18 @@ impl Source {
 fn walk(folder: &Path, sources: &mut Vec<Source>) {
     // A library's several names must not count it several times, but a link to a file elsewhere is that file.
     let leads_outside = |link: &Path| match (link.canonicalize(), folder.canonicalize()) {
-        (Ok(target), Ok(folder)) => !target.starts_with(folder),
+        (Ok(target), Ok(folder)) => target.is_file() && !target.starts_with(folder),
         _ => false,
     };
-    for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
-        let entry = match entry {
-            Ok(entry) if entry.file_type().is_file() || entry.path_is_symlink() && leads_outside(entry.path()) => entry,
-            Ok(_) => continue,
-            Err(error) => {
-                messages::report(&anyhow::anyhow!("{error}"));
-                continue;
-            }
-        };
-        let path = entry.into_path();
-        let name = path.to_string_lossy().into_owned();
-        match fs::metadata(&path) {
-            Ok(metadata) if metadata.is_file() => {
+    for entry in walkdir::WalkDir::new(folder).sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str())) {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() || entry.path_is_symlink() && leads_outside(entry.path()) => {
+                let path = entry.into_path();
                 let in_folder = path.strip_prefix(folder).ok().map(Path::to_owned);
-                sources.push(Source { name, path, in_folder, range: None, size: metadata.len(), piped: None });
+                sources.push(Source { name: path.to_string_lossy().into(), path, in_folder, range: None, piped: None });
             }
             Ok(_) => {}
-            Err(error) => messages::report(&anyhow::Error::new(error).context(name)),
+            Err(error) => messages::report(&anyhow::anyhow!("{error}")),
         }
     }
 }

@@ -20,10 +20,10 @@ fn current() -> Option<ProgressBar> {
     BAR.lock().ok()?.clone()
 }
 
-pub(crate) fn start(activity: &'static str, total_bytes: u64) {
+pub(crate) fn start(activity: &'static str, total_bytes: impl FnOnce() -> u64) {
     if io::stderr().is_terminal() {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}").expect("a valid template");
-        let bar = ProgressBar::with_draw_target(Some(total_bytes), ProgressDrawTarget::hidden());
+        let bar = ProgressBar::with_draw_target(Some(total_bytes()), ProgressDrawTarget::hidden());
         replace(Some(bar.with_style(style).with_message(activity)));
     }
 }

@@ -61,7 +61,7 @@ fn replace(path: &Path, bytes: &Rope, model: Option<&Path>, verify: impl FnOnce(
 
 fn copy(bytes: &Rope, file: &File) -> Result<()> {
     const STEP: usize = 16 << 20;
-    progress::start("writing", bytes.len());
+    progress::start("writing", || bytes.len());
     let (mut writer, mut done) = (BufWriter::with_capacity(256 << 10, file), 0);
     for piece in bytes.chunks().flat_map(|chunk| chunk.chunks(STEP)) {
         writer.write_all(piece)?;

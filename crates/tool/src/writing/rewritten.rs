@@ -43,7 +43,7 @@ impl<'a> Opened<'a> {
         mut select: impl FnMut(&Entry) -> Action,
         mut change: impl FnMut(&Entry, &[u8]) -> Result<Change>,
     ) -> Result<Rewritten<'a>> {
-        progress::start("changing", self.bytes.len() as u64);
+        progress::start("changing", || self.bytes.len() as u64);
         let (object_count, has_removed, mut new_objects) = (Cell::new(0), Cell::new(false), HashSet::default());
         // Reading numbers the objects from the start of a URI's part, so writing does too.
         let skipped = Cell::new(0);

@@ -1,5 +1,7 @@
 //! The command, end to end.
 
+mod bindings;
+mod browser;
 mod containers;
 mod containers_live;
 mod documents;
@@ -12,6 +14,7 @@ mod mutate;
 mod reading;
 mod reduce;
 mod reference;
+mod report;
 mod sample;
 mod setting;
 mod writing;

@@ -1,11 +1,13 @@
 //! The `hsaco` command.
 
 mod baseline;
+mod bindings;
 mod commands;
 mod expression;
 mod input;
 mod kernel_row;
 mod output;
+mod report;
 mod writing;
 
 use std::process::ExitCode;

@@ -31,6 +31,7 @@ macro_rules! commands {
 }
 
 mod apply;
+mod bindings;
 mod bundle;
 mod check;
 mod completions;
@@ -47,6 +48,7 @@ mod prune;
 mod reduce;
 mod rename;
 mod replace;
+mod report;
 mod retarget;
 mod sample;
 mod set;
@@ -60,6 +62,9 @@ commands! {
     Notes notes,
     Check check,
     Diff diff,
+
+    Bindings bindings,
+    Report report,
 
     Set set,
     Apply apply,

@@ -4,6 +4,7 @@ mod bindings;
 mod browser;
 mod containers;
 mod containers_live;
+mod docs;
 mod documents;
 mod elf;
 mod formats;

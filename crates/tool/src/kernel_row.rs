@@ -51,12 +51,17 @@ impl<'a> KernelRow<'a> {
 
 pub(crate) struct Field {
     pub(crate) column: Column,
+    meaning: &'static str,
     read: for<'a> fn(&KernelRow<'a>) -> Cell<'a>,
 }
 
 macro_rules! fields {
-    ($($name:ident $heading:literal $kind:ident $(|$row:ident| $read:expr)?,)*) => {
-        &[$(Field { column: Column::new(stringify!($name), $heading, $kind), read: fields!(@read $name $($row $read)?) }),*]
+    ($(#[doc = $meaning:literal] $name:ident $heading:literal $kind:ident $(|$row:ident| $read:expr)?,)*) => {
+        &[$(Field {
+            column: Column::new(stringify!($name), $heading, $kind),
+            meaning: $meaning,
+            read: fields!(@read $name $($row $read)?),
+        }),*]
     };
     (@read $name:ident) => { |row| row.kernel.$name().into() };
     (@read $name:ident $row:ident $read:expr) => { |$row| $read.into() };
@@ -64,37 +69,60 @@ macro_rules! fields {
 
 /// The last two are given only on request.
 pub(crate) const FIELDS: &[Field] = fields! {
+    /// The file, as it was named
     file "FILE" Path |row| row.object.source.name.as_str(),
+    /// The object's number in it
     object "OBJ" Number |row| row.object.entry.index,
+    /// The target id
     target "TARGET" Word |row| row.target,
+    /// The name in the file
     name "NAME" Text,
+    /// Vector registers, with AGPRs
     vgpr_count "VGPR" Number,
+    /// Accumulation registers
     agpr_count "AGPR" Number,
+    /// Scalar registers
     sgpr_count "SGPR" Number,
+    /// Spills of vector registers
     vgpr_spill_count "VSPILL" Number,
+    /// Spills of scalar registers
     sgpr_spill_count "SSPILL" Number,
+    /// LDS bytes per workgroup
     group_segment_fixed_size "LDS" Number,
+    /// Scratch bytes per work-item
     private_segment_fixed_size "SCRATCH" Number,
+    /// Bytes of arguments
     kernarg_segment_size "KERNARG" Number,
+    /// The largest workgroup
     max_flat_workgroup_size "MAX_WG" Number,
+    /// The required one, as [x,y,z]
     reqd_workgroup_size "REQD_WG" Word,
+    /// Work-items in a wave
     wavefront_size "LANES" Number,
+    /// Whether the stack can grow
     uses_dynamic_stack "DYN_STACK" Flag,
+    /// Bytes of machine code
     code_size "CODE" Number,
+    /// Waves per SIMD
     occupancy "WAVES" Number |row| row.occupancy().map(|occupancy| occupancy.waves),
+    /// What limits the waves
     occupancy_limit "LIMIT" Word |row| row.occupancy().map(|occupancy| occupancy.limit.name()),
+    /// What to cut for more waves
     occupancy_step "NEXT" Word |row| row.occupancy_step(),
+    /// The demangled name
     demangled "DEMANGLED" Text |row| names::demangled(row.kernel.name()),
+    /// The member of an archive
     member "MEMBER" Path |row| row.object.entry.member.as_deref(),
 };
 
-pub(crate) fn columns() -> impl Iterator<Item = Column> + Clone {
-    FIELDS.iter().map(|field| field.column)
+/// A line for each field: its name, its heading in a table, and what it means.
+pub(crate) fn help() -> String {
+    FIELDS.iter().map(|it| format!("  {:26}  {:9} {}\n", it.column.name, it.column.heading, it.meaning)).collect()
 }
 
 /// The position of a field in [`FIELDS`].
 pub(crate) fn find(name: &str) -> Result<usize> {
-    Column::find(columns(), name)
+    Column::find(FIELDS.iter().map(|field| field.column), name)
 }
 
 /// The fields of a row in JSON and CSV.

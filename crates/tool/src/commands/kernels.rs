@@ -8,12 +8,13 @@ use crate::input::{Input, Inputs, Object, Settings, Stop};
 use crate::kernel_row::{self, FIELDS, KernelRow};
 use crate::output::{Cell, Chunk, Column, Format, Rows};
 
+const EXAMPLE: &str = "Example:\n  hsaco kernels librocrand.so --where 'occupancy<8' --sort vgpr_count --top 10";
+
 /// List kernels with their registers, memory and occupancy
 #[derive(Debug, clap::Args)]
-#[command(after_help = format!(
-    "Fields: {}\n\nExample:\n  hsaco kernels librocrand.so --where 'occupancy<8' --sort vgpr_count --top 10",
-    kernel_row::columns().map(|column| column.name).collect::<Vec<_>>().join(", ")
-))]
+#[command(after_help = EXAMPLE, after_long_help = format!("Fields:
+{}
+{EXAMPLE}", kernel_row::help()))]
 pub(crate) struct Args {
     /// Only rows for which this holds, such as 'occupancy<4 && wavefront_size==64'
     #[arg(long = "where", value_name = "EXPR")]

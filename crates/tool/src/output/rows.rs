@@ -31,7 +31,7 @@ pub(crate) enum Kind {
 pub(crate) struct Column {
     /// The field of JSON and CSV.
     pub(crate) name: &'static str,
-    pub(super) heading: &'static str,
+    pub(crate) heading: &'static str,
     pub(crate) kind: Kind,
     /// A narrow terminal drops the columns with the highest of these first, and never those with 0.
     pub(super) expendable: u8,

@@ -1,0 +1,170 @@
+//! The reference pages that are made from the code's own tables.
+
+use std::fmt::Display;
+
+use hsaco::check::Rule;
+use hsaco::descriptor::{Field, Group, Layout};
+use hsaco::limits;
+use hsaco::note::{Key, Scope, Type};
+use hsaco::target::{Generation, Processor};
+
+use super::help::{help, section};
+use super::{expect_generated, text_of};
+use crate::harness::Shell;
+
+fn table<const N: usize>(title: &str, headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let line = |cells: [String; N]| format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "));
+    let rows: String = rows.into_iter().map(line).collect();
+    format!("\n## {title}\n\n{}|{}\n{rows}", line(headings.map(String::from)), "---|".repeat(N))
+}
+
+/// `a`, `b`, in backticks.
+fn code(words: impl IntoIterator<Item = impl Display>) -> String {
+    words.into_iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
+}
+
+fn span<T: Display + PartialEq>(first: T, last: Option<T>) -> String {
+    match last {
+        None => format!("{first} on"),
+        Some(last) if last == first => first.to_string(),
+        Some(last) => format!("{first} to {last}"),
+    }
+}
+
+#[test]
+fn the_page_of_keys_is_fresh() {
+    let row = |key: &Key| {
+        let (first, last) = key.versions().into_inner();
+        let kind = match key.value_type() {
+            Type::Integer => "number".into(),
+            Type::Choice(_) => "[choice](#choices)".into(),
+            other => other.to_string(),
+        };
+        [
+            code([key.name()]) + if key.is_required() { " \\*" } else { "" },
+            kind,
+            span(first, (last != u8::MAX).then_some(last)),
+            code(Some(key.v2_path().join(".")).filter(|path| !path.is_empty())),
+            code(key.twin()),
+            key.description().into(),
+        ]
+    };
+    let choices = |key: &Key| match key.value_type() {
+        Type::Choice(choices) => Some([code([key.name()]), code(choices)]),
+        _ => None,
+    };
+    let scopes = [("Root", Scope::Root), ("Kernel", Scope::Kernel), ("Argument", Scope::Argument)];
+    let headings = ["Key", "Type", "Versions", "In v2", "Copy", "Meaning"];
+    let keys = scopes.map(|(title, scope)| table(title, headings, scope.keys().iter().map(row))).concat();
+    let choices = scopes.iter().flat_map(|(_, scope)| scope.keys()).filter_map(choices);
+    expect_generated("docs/keys.md", &(keys + &table("Choices", ["Key", "Values"], choices)));
+}
+
+#[test]
+fn the_page_of_descriptor_fields_is_fresh() {
+    let row = |field: &Field| {
+        let is_everywhere = field.since() == Generation::Gfx6 && field.until().is_none();
+        let directive = |layout| if field.is_in(layout) { code(field.directive(layout)) } else { "absent".into() };
+        [
+            code([field.key()]),
+            span(field.bits().start, Some(field.bits().end - 1)),
+            if is_everywhere { "all".into() } else { span(field.since(), field.until()) },
+            directive(Layout::KernelDescriptor),
+            directive(Layout::AmdKernelCode),
+            format!("{}{}", field.doc(), if field.must_be_zero() { " Must be 0 in a file." } else { "" }),
+        ]
+    };
+    let headings = ["Field", "Bits", "Generations", "From v3", "In v2", "Meaning"];
+    let group =
+        |group: Group| table(group.name(), headings, Field::all().iter().filter(|it| it.group() == group).map(row));
+    expect_generated("docs/descriptor.md", &[Group::Kd, Group::Rsrc1, Group::Rsrc2, Group::Rsrc3].map(group).concat());
+}
+
+#[test]
+fn the_page_of_processors_is_fresh() {
+    let present = |all: [(bool, &str); 2]| all.iter().filter(|it| it.0).map(|it| it.1).collect::<Vec<_>>().join(", ");
+    let names = |it: &Processor| [code([it.name()]), format!("{:#04x}", it.mach())];
+    let row = |it: &Processor| {
+        let [name, mach] = names(it);
+        [
+            name,
+            mach,
+            it.generation().to_string(),
+            present([(it.has_sramecc(), "sramecc"), (it.has_xnack(), "xnack")]),
+            present([(it.supports_wave32(), "32"), (it.supports_wave64(), "64")]),
+            it.max_total_vgprs().to_string(),
+            it.max_total_sgprs().to_string(),
+            (it.max_lds() >> 10).to_string(),
+            it.min_code_object_version().to_string(),
+        ]
+    };
+    let (old, current): (Vec<_>, Vec<_>) = Processor::all().iter().partition(|it| it.generation() == Generation::R600);
+    let headings = ["Name", "Mach", "Generation", "Features", "Lanes", "VGPRs", "SGPRs", "LDS, KiB", "From version"];
+    let current = table("GCN, CDNA and RDNA", headings, current.into_iter().map(row));
+    let old = table("Known only by name", ["Name", "Mach"], old.into_iter().map(names));
+    expect_generated("docs/processors.md", &(current + &old));
+}
+
+#[test]
+fn the_page_of_rules_is_fresh() {
+    let row = |it: &&Rule| [code([it.name()]), it.severity().to_string(), it.problem().into(), it.fix().into()];
+    let group = |all: &[&Rule]| table(all[0].group(), ["Rule", "Severity", "Problem", "Fix"], all.iter().map(row));
+    let rules: Vec<_> = Rule::all().collect();
+    expect_generated("docs/rules.md", &rules.chunk_by(|a, b| a.group() == b.group()).map(group).collect::<String>());
+}
+
+#[test]
+fn the_table_of_limits_is_fresh() {
+    let rows = [
+        (
+            "What one bundle, kpack entry or zip member may decompress to, without `--max-decompressed`",
+            format!("{} GiB", limits::MAX_DECOMPRESSED_SIZE >> 30),
+        ),
+        ("Zip files and archives within one another", limits::MAX_CONTAINER_DEPTH.to_string()),
+        ("Note sections and note segments in one object", limits::MAX_NOTE_AREAS.to_string()),
+        ("All symbol names of an object together", format!("{} times its size", limits::MAX_NAME_EXPANSION)),
+        ("Maps and lists within one another, in metadata", limits::MAX_NESTING.to_string()),
+        ("What the aliases of a YAML text may expand to", format!("{} MiB", limits::MAX_ALIAS_BYTES >> 20)),
+    ];
+    let rows = rows.map(|(limit, value)| [limit.into(), value]);
+    expect_generated("docs/usage.md", &table("Limits", ["Limit", "Value"], rows));
+}
+
+#[test]
+fn the_table_of_kernel_fields_is_fresh() {
+    let help = help(&Shell::new(), "kernels", "--help");
+    let row = |line: &str| {
+        let (name, rest) = line.split_once(' ').unwrap();
+        let (heading, meaning) = rest.trim_start().split_once(' ').unwrap();
+        [code([name]), heading.into(), meaning.trim_start().into()]
+    };
+    let rows: Vec<_> = section(&help, "Fields").into_iter().map(row).collect();
+    assert!(rows.len() > 1, "{help}");
+    expect_generated("docs/fields.md", &table("kernels", ["Field", "In a table", "Meaning"], rows));
+}
+
+#[test]
+fn every_field_of_json_is_documented() {
+    let (shell, page) = (Shell::new(), text_of("docs/fields.md"));
+    let documented = |heading: &str| {
+        let section = page.split("\n## ").find(|section| section.starts_with(&format!("{heading}\n"))).expect(heading);
+        let first_cells = section.lines().filter_map(|line| line.strip_prefix("| ")?.split(" | ").next());
+        first_cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect::<Vec<_>>()
+    };
+    let lines = [
+        ("ls", "v5-gfx90a.hsaco"),
+        ("ls --summary", "v5-gfx90a.hsaco"),
+        ("show", "v5-gfx90a.hsaco"),
+        ("notes", "v5-gfx90a.hsaco"),
+        ("check", "v5-gfx90a.hsaco -C"),
+        ("check --list-rules", ""),
+        ("diff", "v5-gfx90a.hsaco v5-gfx90a.hsaco -C"),
+        ("extract", "v5-gfx90a.hsaco -o objects"),
+    ];
+    for (command, arguments) in lines {
+        let csv = shell.ok(&format!("hsaco {command} {arguments} --format csv"));
+        let mut fields: Vec<_> = csv.lines().next().unwrap().split(',').collect();
+        fields.retain(|field| command != "show" || !documented("kernels").contains(field));
+        assert_eq!(documented(command), fields, "{command}");
+    }
+}

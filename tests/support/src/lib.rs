@@ -4,6 +4,8 @@
 //! nothing installed. `.ci/run` runs those too, and there a missing tool fails the test.
 
 pub mod amdil;
+#[cfg(feature = "archives")]
+pub mod archives;
 pub mod hip;
 
 use std::path::{Path, PathBuf};

@@ -6,9 +6,8 @@ mod pruning;
 mod reading;
 mod writing;
 
-use std::io::{Cursor, Write};
-
 use hsaco_container::{Action, Change, Entry, Error, Limits, Options, rewrite, scan};
+use hsaco_test_support::archives::{ar, kpack, offload_v2, wheel, zip};
 use hsaco_test_support::{read, testdata};
 
 const OPTIONS: Options = Options { limits: Limits { decompressed_size: 1 << 30, depth: 3 }, is_payload };
@@ -97,75 +96,4 @@ fn section(file: &[u8], name: &str) -> goblin::elf::SectionHeader {
 
 fn section_bytes<'a>(file: &'a [u8], name: &str) -> &'a [u8] {
     &file[section(file, name).file_range().unwrap()]
-}
-
-fn zip(members: &[(&str, &[u8])], method: zip::CompressionMethod) -> Vec<u8> {
-    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in members {
-        zip.start_file(*name, zip::write::SimpleFileOptions::default().compression_method(method)).unwrap();
-        zip.write_all(bytes).unwrap();
-    }
-    zip.finish().unwrap().into_inner()
-}
-
-fn wheel(members: &[(&str, &[u8])]) -> Vec<u8> {
-    zip(members, zip::CompressionMethod::Deflated)
-}
-
-/// An archive without a symbol index, as ocloc writes them.
-fn ar(members: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut file = b"!<arch>\n".to_vec();
-    for (name, bytes) in members {
-        writeln!(file, "{:16}{:<12}{:<6}{:<6}{:<8}{:<10}`", format!("{name}/"), 0, 0, 0, 644, bytes.len()).unwrap();
-        file.extend(*bytes);
-        file.resize(file.len().next_multiple_of(2), b'\n');
-    }
-    file
-}
-
-fn msgpack_map<const N: usize>(entries: [(&str, rmpv::Value); N]) -> rmpv::Value {
-    rmpv::Value::Map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
-}
-
-/// A kpack archive of names, targets and payloads.
-fn kpack(entries: &[(&str, &str, &[u8])], compress: bool) -> Vec<u8> {
-    let mut file = vec![0; 64];
-    if compress {
-        file.extend((entries.len() as u32).to_le_bytes());
-    }
-    let (mut names, mut blobs) = (Vec::new(), Vec::new());
-    for (ordinal, &(name, arch, bytes)) in entries.iter().enumerate() {
-        let record = [("type", "hsaco".into()), ("ordinal", ordinal.into()), ("original_size", bytes.len().into())];
-        names.insert(0, (name.into(), msgpack_map([(arch, msgpack_map(record))])));
-        blobs.push(msgpack_map([("offset", file.len().into()), ("size", bytes.len().into())]));
-        if compress {
-            let frame = zstd::bulk::compress(bytes, 3).unwrap();
-            file.extend((frame.len() as u32).to_le_bytes().into_iter().chain(frame));
-        } else {
-            file.extend(bytes);
-        }
-    }
-    let contents = msgpack_map([
-        ("compression_scheme", if compress { "zstd-per-kernel" } else { "none" }.into()),
-        ("blobs", blobs.into()),
-        ("zstd_offset", 64.into()),
-        ("zstd_size", (file.len() - 64).into()),
-        ("toc", rmpv::Value::Map(names)),
-    ]);
-    let mut file = patched(&file, 0, &[b"KPAK\x01\0\0\0", &(file.len() as u64).to_le_bytes()[..]].concat());
-    rmpv::encode::write_value(&mut file, &contents).unwrap();
-    file
-}
-
-/// An OffloadBinary of version 2, which no tool here writes: gfx906 with `one`, gfx1030 with `two`.
-fn offload_v2() -> Vec<u8> {
-    let words: [&[u64]; 5] = [
-        &[0x2_ad10_ff10, 200, 32, 2],
-        &[0x4_0001, 112, 1, 184, 3],
-        &[0x4_0001, 136, 1, 192, 3],
-        &[160, 165, 6],
-        &[160, 171, 7],
-    ];
-    let tables = words.concat().into_iter().flat_map(u64::to_le_bytes);
-    tables.chain(*b"arch\0gfx906gfx1030\0\0\0\0\0\0one\0\0\0\0\0two\0\0\0\0\0").collect()
 }

@@ -142,9 +142,56 @@ impl Mutator {
             if attempt % 8 == 0 {
                 kind = *dice.choose(&self.kinds)?;
             }
-            let ((bytes, description), object) = descend(file, dice, |bytes, dice| damage(bytes, kind, dice))?;
+            let (bytes, description, object) = descend(file, dice, |bytes, dice| damage(bytes, kind, dice))?;
             (bytes != file).then_some(Mutant { bytes, kind, object, description })
         })
+    }
+
+    /// The body of a custom mutator for libFuzzer. `builtin` is libFuzzer's own mutation, `LLVMFuzzerMutate`.
+    ///
+    /// It takes turns: named damage, `builtin` on an inner part, and `builtin` on the whole file.
+    ///
+    /// ```
+    /// # macro_rules! fuzz_mutator {
+    /// #     ($body:expr) => {
+    /// #         let mut data = hsaco_sample::Sampler::new().sample(0).unwrap().bytes;
+    /// #         let (old, size) = (data.clone(), data.len());
+    /// #         data.resize(1 << 20, 0);
+    /// #         let size = $body(&mut data, size, 1 << 20, 0);
+    /// #         assert_ne!(data[..size], old);
+    /// #     };
+    /// # }
+    /// # fn fuzzer_mutate(_: &mut [u8], size: usize, _: usize) -> usize { size }
+    /// // `fuzz_mutator` and `fuzzer_mutate` are those of the crate libfuzzer-sys.
+    /// fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    ///     hsaco_sample::Mutator::new().for_libfuzzer(data, size, max_size, seed, fuzzer_mutate)
+    /// });
+    /// ```
+    pub fn for_libfuzzer(
+        &self,
+        data: &mut [u8],
+        size: usize,
+        max_size: usize,
+        seed: u32,
+        builtin: impl Fn(&mut [u8], usize, usize) -> usize,
+    ) -> usize {
+        const ROOM_TO_GROW: usize = 64;
+        let change = |part: &mut Vec<u8>| {
+            let size = part.len();
+            part.resize(size + ROOM_TO_GROW, 0);
+            let size = builtin(part, size, size + ROOM_TO_GROW);
+            part.truncate(size);
+        };
+        let mutant = match seed % 3 {
+            0 => self.mutate(&data[..size], seed.into()).map(|mutant| mutant.bytes),
+            1 => mutate_inside(&data[..size], seed.into(), change),
+            _ => None,
+        };
+        let Some(mutant) = mutant.filter(|mutant| mutant.len() <= max_size) else {
+            return builtin(data, size, max_size);
+        };
+        data[..mutant.len()].copy_from_slice(&mutant);
+        mutant.len()
     }
 }
 
@@ -160,7 +207,7 @@ pub fn mutate_inside(file: &[u8], seed: u64, change: impl FnOnce(&mut Vec<u8>)) 
             Some((bytes, String::new()))
         })
     };
-    descend(file, &mut Dice::Seeded(seed), act).map(|((bytes, _), _)| bytes)
+    descend(file, &mut Dice::Seeded(seed), act).map(|(bytes, ..)| bytes)
 }
 
 /// The file cut at every boundary of its headers, tables and sections; then each of its objects, in a whole file.
@@ -186,16 +233,16 @@ fn descend(
     file: &[u8],
     dice: &mut Dice,
     act: impl FnOnce(&[u8], &mut Dice) -> Outcome,
-) -> Option<((Vec<u8>, String), Option<usize>)> {
+) -> Option<(Vec<u8>, String, Option<usize>)> {
     if let Some(entry) = dice.choose(layers::entries(file)).filter(|_| !dice.one_in(3)) {
         let (object, description) = act(&layers::object(file, entry.index)?, dice)?;
-        return Some(((layers::replace(file, entry.index, &object)?, description), Some(entry.index)));
+        return Some((layers::replace(file, entry.index, &object)?, description, Some(entry.index)));
     }
     if let Some((plain, form)) = dice.flag().then(|| layers::decompress(file)).flatten() {
         let (new, description) = act(&plain, dice).filter(|(new, _)| *new != plain)?;
-        return Some(((stored::compress(&new, form)?, format!("decompressed: {description}")), None));
+        return Some((stored::compress(&new, form)?, format!("decompressed: {description}"), None));
     }
-    Some((act(file, dice)?, None))
+    act(file, dice).map(|(bytes, description)| (bytes, description, None))
 }
 
 /// Acts on a part of an ELF file, by preference on its metadata. Any other file is one part.

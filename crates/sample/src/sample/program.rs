@@ -88,8 +88,8 @@ fn vgprs(dice: &mut Dice, program: &mut ProgramInfo, processor: &Processor, work
     const WORKITEM_IDS: u32 = 3;
     let (mut most, mut most_agprs) = match work_items {
         ..=64 => (processor.max_vgprs(), processor.max_agprs()),
-        ..=256 => (256, processor.max_agprs()),
-        ..=512 => (128, 0),
+        65..=256 => (256, processor.max_agprs()),
+        257..=512 => (128, 0),
         _ => (64, 0),
     };
     if most_agprs == 0 && processor.max_agprs() > 0 {

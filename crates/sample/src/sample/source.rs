@@ -7,19 +7,10 @@ use hsaco::emit::{Access, AddressSpace, Argument, ArgumentKind, Hidden, Kernel, 
 use crate::dice::Dice;
 
 const PLAIN_NAMES: [&str; 8] = ["add", "scale", "gemm", "count", "input", "output", "reduce_f32", "x"];
-/// Text that YAML, JSON, CSV, HTML, a shell, a glob or a demangler takes for something else.
-const ODD_NAMES: [&str; 32] = [
-    "n",
-    "y",
-    "on",
-    "null",
-    "true",
-    "inf",
-    ".nan",
-    "12",
-    "0x1f",
-    "1e3",
-    "~",
+/// Text that YAML takes for a number, a truth value or nothing.
+const SCALAR_NAMES: [&str; 11] = ["n", "y", "on", "null", "true", "inf", ".nan", "12", "0x1f", "1e3", "~"];
+/// Text that means something to YAML, JSON, CSV, HTML, a shell, a glob or a demangler.
+const ODD_NAMES: [&str; 21] = [
     "-",
     "---",
     "key: value",
@@ -61,7 +52,8 @@ pub(super) fn draw(dice: &mut Dice, version: u8, count: u32) -> (Vec<Kernel>, Ve
     let mut names = HashSet::new();
     let kernels = (0..count).map(|number| {
         let mut name = name(dice);
-        while !names.insert(name.clone()) {
+        // comgr reads such a name in v2 as a number or a truth value, quoted or not, and then finds no symbol.
+        while version == 2 && SCALAR_NAMES.contains(&name.as_str()) || !names.insert(name.clone()) {
             name += &format!("_{number}");
         }
         let prints = calls > 0 && (number == 0 || dice.flag());
@@ -73,7 +65,8 @@ pub(super) fn draw(dice: &mut Dice, version: u8, count: u32) -> (Vec<Kernel>, Ve
 fn name(dice: &mut Dice) -> String {
     match dice.within(0..=39) {
         0..30 => dice.pick(PLAIN_NAMES).into(),
-        30..39 => dice.pick(ODD_NAMES).into(),
+        30..33 => dice.pick(SCALAR_NAMES).into(),
+        33..39 => dice.pick(ODD_NAMES).into(),
         // At the lengths where MessagePack takes a wider header.
         _ => "long_".chars().cycle().take(dice.pick([31, 32, 255, 256, 1000])).collect(),
     }

@@ -1,0 +1,3 @@
+#![no_main]
+
+hsaco_fuzz::file_target!(hsaco_properties::containers);

@@ -1,0 +1,13 @@
+//! Writes the first inputs of each fuzz target to a folder of its name, below the given one.
+
+fn main() -> std::io::Result<()> {
+    let root = std::path::PathBuf::from(std::env::args_os().nth(1).expect("usage: seeds FOLDER"));
+    for target in hsaco_properties::TARGETS {
+        let folder = root.join(target.name);
+        std::fs::create_dir_all(&folder)?;
+        for (number, seed) in (target.seeds)().iter().enumerate() {
+            std::fs::write(folder.join(format!("seed-{number}")), seed)?;
+        }
+    }
+    Ok(())
+}

@@ -105,7 +105,7 @@ fn a_mistake_is_reported_with_its_line_and_key() {
             (".vgpr_count: [2}", "dump"),
         ] {
             shell.write("dump", [&lines[..index], &[&format!("    {typed}")], &lines[index + 1..]].concat().join("\n"));
-            shell.fails("hsaco apply two-notes.hsaco dump -o out", &[&format!("line {}:", index + 1), phrase]);
+            shell.fails("hsaco apply two-notes.hsaco dump -o out", &[&format!("line {}", index + 1), phrase]);
         }
     }
     shell.fails(": | hsaco apply two-notes.hsaco - -o out", &["no document"]);

@@ -194,6 +194,7 @@ fn mistakes_are_named_and_write_nothing() {
         assert!(!shell.path("out").exists());
     }
     shell.fails("hsaco set v2-gfx803.hsaco .agpr_count=1 -o out", &["no counterpart in code object v2"]);
+    shell.fails("hsaco set v2-gfx803.hsaco '.args[+]={size: 4, offset: 96}' -n", &[".offset has no counterpart"]);
     shell.fails("hsaco set v4-gfx906.hsaco .vgpr_count=8", &["--in-place"]);
 }
 

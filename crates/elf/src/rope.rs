@@ -60,16 +60,38 @@ impl<'a> Rope<'a> {
         Self::default()
     }
 
-    /// The bytes of `new`, borrowed from `old` wherever a block is the same at the same offset.
+    /// The bytes of `new`, owning only the blocks that are not zero and that `old` lacks.
+    ///
+    /// A block is looked for at the same distance from the start and from the end. Between them these find what lies
+    /// before and after a section that has grown, such as megabytes of debug information.
     pub fn delta(old: &'a [u8], new: &[u8]) -> Self {
-        let same: Vec<bool> = (new.chunks(BLOCK).enumerate())
-            .map(|(index, block)| old.get(index * BLOCK..).is_some_and(|rest| rest.starts_with(block)))
-            .collect();
+        #[derive(Clone, Copy, PartialEq)]
+        enum Origin {
+            Shifted(isize),
+            Zeros,
+            New,
+        }
+        let origin = |(index, block): (usize, &[u8])| {
+            let is_at = |&shift: &isize| {
+                let start = (index * BLOCK).checked_add_signed(shift);
+                start.and_then(|start| old.get(start..)).is_some_and(|rest| rest.starts_with(block))
+            };
+            match [0, old.len() as isize - new.len() as isize].into_iter().find(is_at) {
+                Some(shift) => Origin::Shifted(shift),
+                None if ZEROS.starts_with(block) => Origin::Zeros,
+                None => Origin::New,
+            }
+        };
+        let origins: Vec<_> = new.chunks(BLOCK).enumerate().map(origin).collect();
         let mut rope = Self::new();
-        for run in same.chunk_by(|a, b| a == b) {
+        for run in origins.chunk_by(|a, b| a == b) {
             let start = rope.len as usize;
-            let range = start..new.len().min(start + run.len() * BLOCK);
-            rope.append(if run[0] { Self::from(&old[range]) } else { new[range].to_vec().into() });
+            let bytes = &new[start..new.len().min(start + run.len() * BLOCK)];
+            match run[0] {
+                Origin::Shifted(shift) => rope.append(old[start.wrapping_add_signed(shift)..][..bytes.len()].into()),
+                Origin::Zeros => rope.push_zeros(bytes.len() as u64),
+                Origin::New => rope.append(bytes.to_vec().into()),
+            }
         }
         rope
     }

@@ -58,7 +58,8 @@ impl Value {
 
     /// Undoes what a trip through text did to `original`, and keeps the edits made on the way.
     ///
-    /// Tools sort keys, and JSON has no integer keys, binary values or infinities. All of these are restored.
+    /// Tools sort keys and write 8 as `8.0` or `"8"`, and JSON has no integer keys, binary values or infinities. All
+    /// of these are restored.
     #[must_use]
     pub fn restored_from(&self, original: &Value) -> Value {
         match (original, self) {
@@ -72,6 +73,8 @@ impl Value {
             }
             (Value::Map(old), Value::Map(new)) => restore_entries(old, new),
             (Value::Float(old), Value::Int(new)) if *old == *new as f64 => original.clone(),
+            (Value::Int(_), &Value::Float(new)) if new as i64 as f64 == new => (new as i64).into(),
+            (Value::Int(_), Value::Text(new)) => new.parse::<u64>().map_or_else(|_| self.clone(), Value::from),
             (Value::Bytes(_) | Value::Ext(..) | Value::Float(_), _) if original.to_string() == self.to_string() => {
                 original.clone()
             }

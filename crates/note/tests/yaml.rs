@@ -76,7 +76,7 @@ fn mistakes_and_values_have_lines() {
 #[test]
 fn sorted_keys_and_integer_keys_as_text_are_restored() {
     let original = Value::from_yaml("{z: 1.0, registers: {11794: 1, 9: 2}}").unwrap();
-    let from_jq = Value::from_yaml(r#"{"registers": {"10": 5, "11794": 3, "9": 2}, "z": 1}"#).unwrap();
+    let from_jq = Value::from_yaml(r#"{"registers": {"10": 5, "11794": 3.0, "9": "2"}, "z": 1}"#).unwrap();
     let expected = Value::from_yaml("{z: 1.0, registers: {11794: 3, 9: 2, 10: 5}}").unwrap();
     assert_eq!(from_jq.restored_from(&original), expected);
     let paths: Vec<_> = original.differences(&expected).iter().map(|found| found.path.to_string()).collect();

@@ -55,3 +55,12 @@ fn many_patches_and_many_zeros() {
     rope.slice(..400_000).write_to(&mut written).unwrap();
     assert!(written == [[1, 0].repeat(100_000), vec![0; 200_000]].concat());
 }
+
+#[test]
+fn a_delta_borrows_what_an_insertion_has_shifted() {
+    let old: Vec<u8> = (0..25_000u32).flat_map(u32::to_le_bytes).collect();
+    let new = [&old[..1024], &[7; 100], &old[1024..]].concat();
+    let rope = Rope::delta(&old, &new);
+    let owned = rope.chunks().filter(|chunk| !old.as_ptr_range().contains(&chunk.as_ptr()));
+    assert_eq!((rope.to_vec(), owned.map(<[u8]>::len).sum()), (new, 512));
+}

@@ -49,7 +49,7 @@ pub(super) fn run(object: &CodeObject, revisions: &[Revision], create: bool) -> 
         }
     }
     let locate = |error: Error| match error.path.as_ref().and_then(|path| line(dumps, path)) {
-        Some(line) => error.at(format_args!("line {line}")),
+        Some(line) => error.at(format_args!("line {line} of the dump")),
         None => error,
     };
     schema.validate(&draft.document).map_err(locate)?;

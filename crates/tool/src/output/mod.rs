@@ -31,7 +31,7 @@ impl Stdout {
     }
 
     pub(crate) fn print(&mut self, bytes: &[u8]) -> io::Result<()> {
-        if !self.is_terminal {
+        if !self.is_terminal || bytes.is_empty() {
             return self.buffer.write_all(bytes);
         }
         progress::suspend(|| self.buffer.write_all(bytes).and_then(|()| self.buffer.flush()))

@@ -92,6 +92,9 @@ impl Backend for Hsa<'_> {
     }
 
     fn spell(&self, _document: &Value, home: &Path, path: &Path, value: &Value) -> Result<Vec<(Path, Value)>> {
+        if self.spelling() == Spelling::V2 {
+            spelling::expect_v2_keys(value)?;
+        }
         Ok(self.spelling().spell(home, path, value).into_iter().collect())
     }
 

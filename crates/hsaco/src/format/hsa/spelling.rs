@@ -2,6 +2,8 @@
 
 use hsaco_note::{Key, Path, Scope, Step, Type, Value, v2};
 
+use crate::error::{Result, error};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Spelling {
     Common,
@@ -63,4 +65,14 @@ impl Spelling {
             }
         }
     }
+}
+
+/// Fails on a key inside a value that v2 has no spelling for, and that would be lost.
+pub(super) fn expect_v2_keys(value: &Value) -> Result<()> {
+    for name in value.entries().iter().filter_map(|entry| entry.0.as_str()) {
+        if Scope::Argument.key(name).or(Scope::Kernel.key(name)).is_some_and(|key| key.v2_path().is_empty()) {
+            return Err(error!(Unsupported, "{name} has no counterpart in code object v2"));
+        }
+    }
+    value.items().iter().chain(value.entries().iter().map(|entry| &entry.1)).try_for_each(expect_v2_keys)
 }

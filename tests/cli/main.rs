@@ -2,8 +2,10 @@
 
 mod bindings;
 mod browser;
+mod check;
 mod containers;
 mod containers_live;
+mod diff;
 mod docs;
 mod documents;
 mod elf;

@@ -1,6 +1,7 @@
 //! A descriptor against its metadata and against the hardware.
 
 use hsaco_descriptor::{Descriptor, Field, Layout};
+use hsaco_note::Fields;
 use hsaco_target::{Generation, Processor, Resources, WorkgroupSize};
 
 use crate::Kernel;
@@ -31,18 +32,24 @@ pub(super) fn check(kernels: &[Kernel], findings: &mut Findings) {
 fn sizes(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
     let Some(metadata) = kernel.metadata() else { return };
     let kernarg_size = Some(descriptor.kernarg_size()).filter(|&size| size != 0);
-    // The runtime takes a missing size as 0.
-    let or_zero = |size: Option<u64>, stored: u32| Some((size.unwrap_or(0), stored.into()));
+    // The runtime takes a missing size as 0. One of the wrong type has its own finding.
+    let is_missing = |name| metadata.fields().any(|(key, value)| key.name() == name && value.is_none());
     let copies = [
-        (".group_segment_fixed_size", or_zero(metadata.group_segment_fixed_size(), descriptor.group_segment_size())),
+        (
+            ".group_segment_fixed_size",
+            metadata.group_segment_fixed_size(),
+            Some(descriptor.group_segment_size().into()),
+        ),
         (
             ".private_segment_fixed_size",
-            or_zero(metadata.private_segment_fixed_size(), descriptor.private_segment_size()),
+            metadata.private_segment_fixed_size(),
+            Some(descriptor.private_segment_size().into()),
         ),
-        (".kernarg_segment_size", metadata.kernarg_segment_size().zip(kernarg_size)),
+        (".kernarg_segment_size", metadata.kernarg_segment_size(), kernarg_size),
     ];
-    for (key, copies) in copies {
-        if let Some((stated, stored)) = copies.filter(|(stated, stored)| stated != stored) {
+    for (key, stated, stored) in copies {
+        let stated = stated.or_else(|| is_missing(key).then_some(0));
+        if let Some((stated, stored)) = stated.zip(stored).filter(|(stated, stored)| stated != stored) {
             report!(findings, SEGMENT_SIZE_MISMATCH in kernel, "{key} is {stated}, but the descriptor says {stored}");
         }
     }

@@ -8,6 +8,7 @@ mod schema;
 mod symbols;
 
 use hsaco_elf::abi::ET_REL;
+use hsaco_note::{Fields, Node, Root};
 pub(crate) use schema::argument;
 
 use super::Findings;
@@ -31,4 +32,9 @@ pub(crate) fn check(hsa: &Hsa, kernels: &[Kernel], findings: &mut Findings) {
         symbols::check(hsa, is_loadable, kernels, findings);
     }
     descriptor::check(kernels, findings);
+}
+
+/// A root key's value, whatever its type.
+fn root_value<'a>(root: &Root<'a>, name: &str) -> Option<Node<'a>> {
+    root.fields().find(|(key, _)| key.name() == name)?.1
 }

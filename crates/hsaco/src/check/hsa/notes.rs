@@ -2,7 +2,7 @@
 
 use hsaco_elf::Elf;
 use hsaco_elf::abi::*;
-use hsaco_note::{Fields, Metadata, Note, NoteKind};
+use hsaco_note::{Metadata, Note, NoteKind};
 
 use crate::check::{Findings, report};
 use crate::format::amdgpu::Amdgpu;
@@ -91,7 +91,7 @@ struct Mergeable {
 
 impl Mergeable {
     fn of(view: &Metadata) -> Self {
-        let value = |name| view.root().fields().find(|(key, _)| key.name() == name).and_then(|(_, value)| value);
+        let value = |name| super::root_value(view.root(), name);
         let number = |item: hsaco_note::Node| (item.as_u64(), matches!(item.as_msgpack(), [0xd0..=0xd3, ..]));
         Self {
             version: value("amdhsa.version").map(|version| version.items().map(number).collect()),

@@ -145,14 +145,17 @@ fn unreadable_part(value: &Value) -> Option<&'static str> {
 
 pub(super) fn check(hsa: &Hsa, version: u8, kernels: &[Kernel], findings: &mut Findings) {
     let map = Map { scope: Scope::Root, version: dialect(hsa), kernel: None, argument: 0 };
-    let mut check_root = |root: &Root| {
+    let mut check_root = |root: &Root, kernel_count: usize| {
         map.check(root, findings);
+        kernel_list(root, kernel_count, findings);
         root_values(root, &hsa.target, version, findings);
     };
     match (hsa.documents(), kernels.first().and_then(|kernel| kernel.root)) {
         // A view costs a pass over the whole document, and the kernels have taken it already.
-        ([_], Some(root)) => check_root(&root),
-        (documents, _) => documents.iter().flat_map(|it| it.view()).for_each(|view| check_root(view.root())),
+        ([_], Some(root)) => check_root(&root, kernels.iter().filter(|it| it.metadata.is_some()).count()),
+        (documents, _) => {
+            documents.iter().flat_map(|it| it.view()).for_each(|view| check_root(view.root(), view.kernels().len()))
+        }
     }
     for kernel in kernels {
         let Some(metadata) = kernel.metadata() else { continue };
@@ -174,6 +177,16 @@ pub(crate) fn argument(hsa: &Hsa, kernel: &Kernel, index: usize, argument: &Argu
 /// The version whose keys the metadata must have. The runtime goes by the kind of note, not by the header.
 fn dialect(hsa: &Hsa) -> u8 {
     if hsa.documents().first().is_some_and(|it| it.is_yaml()) { 2 } else { hsa.version().unwrap_or(0).max(3) }
+}
+
+/// Items of `amdhsa.kernels` that reading has passed over.
+fn kernel_list(root: &Root, kernel_count: usize, findings: &mut Findings) {
+    let items = super::root_value(root, "amdhsa.kernels").map(Node::items);
+    // The stated length tells whether there are any, without another pass over the list.
+    let items = items.filter(|items| items.size_hint().1 != Some(kernel_count)).into_iter().flatten();
+    for (index, _) in items.enumerate().filter(|(_, item)| item.entries().next().is_none()) {
+        report!(findings, KEY_TYPE, "amdhsa.kernels[{index}] must be a map of a kernel's keys");
+    }
 }
 
 fn root_values(root: &Root, target: &TargetId, version: u8, findings: &mut Findings) {

@@ -1,5 +1,7 @@
 //! Symbols and relocations, as the loader and HIP read them.
 
+use std::cell::LazyCell;
+
 use foldhash::{HashSet, HashSetExt};
 use hsaco_descriptor::Layout;
 use hsaco_elf::abi::*;
@@ -26,7 +28,10 @@ pub(super) fn check(hsa: &Hsa, is_loadable: bool, kernels: &[Kernel], findings: 
     if lacks_metadata && hsa.faults().is_empty() && !kernels.is_empty() && hsa.version() > Some(2) {
         report!(findings, NO_METADATA, "the object has kernels, but no metadata note");
     }
-    let is_damaged = !hsa.faults().is_empty() || kernels.iter().all(|kernel| kernel.metadata.is_none());
+    // Metadata that is absent or damaged has one finding, not one for each kernel.
+    let is_whole = LazyCell::new(|| {
+        !lacks_metadata && hsa.faults().is_empty() && hsa.documents().iter().all(|document| document.view().is_ok())
+    });
     let (symbols, code) = (Symbols::read(elf, hsa.layout()), Code::of(elf));
     for kernel in kernels {
         let Some(found) = kernel.descriptor.and_then(|placed| symbols.get(placed.symbol)) else {
@@ -36,7 +41,7 @@ pub(super) fn check(hsa: &Hsa, is_loadable: bool, kernels: &[Kernel], findings: 
             continue;
         };
         if kernel.metadata.is_none() {
-            if !is_damaged {
+            if *is_whole {
                 report!(findings, UNDESCRIBED_KERNEL in kernel, "the metadata does not have this kernel");
             }
         } else if registered.as_ref().is_some_and(|names| !names.contains(found.placed.symbol)) {
@@ -127,7 +132,7 @@ fn relocations(elf: &Elf, findings: &mut Findings) {
                 (_, Err(fault)) => report!(findings, RELOCATION, "{fault}"),
                 // An undefined variable has been reported with the symbol table.
                 (_, Ok(symbol)) if symbol.index != 0 && symbol.section == SHN_UNDEF && symbol.kind != STT_OBJECT => {
-                    if undefined.insert(symbol.index) {
+                    if symbol.binding != STB_WEAK && undefined.insert(symbol.index) {
                         let name = symbols.name(&symbol).unwrap_or_default();
                         report!(findings, UNDEFINED_SYMBOL, "{:.1000} is not defined", String::from_utf8_lossy(name));
                     }

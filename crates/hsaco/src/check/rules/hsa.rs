@@ -2,7 +2,7 @@ super::rules! {
     "HSA: header and layout";
 
     ELF_HEADER "elf-header" Error
-        "The loader refuses the ELF header: its class, version, OS ABI, type or processor is not that of a code object."
+        "The runtime refuses the ELF header: its class, version, OS ABI, type or processor is not that of a code object."
         "Build for the triple `amdgcn-amd-amdhsa` with `-mcpu`, and link with `ld.lld -shared`.";
     UNLINKED "unlinked" Note
         "The object is relocatable. That is fine for a linker, but the loader refuses it."

@@ -17,8 +17,8 @@ super::rules! {
         "Two global variables or descriptors have one name. The loader refuses the object."
         "Rename one of them.";
     UNDEFINED_SYMBOL "undefined-symbol" Error
-        "The object needs a symbol that it does not define. The loader refuses it, unless a plain HSA client defines \
-         the symbol first."
+        "The object needs a symbol that it does not define. Unless a plain HSA client defines it first, the loader \
+         refuses the object or leaves the code a null address."
         "Link the object or device library that defines it.";
     RELOCATION "relocation" Error
         "The loader cannot apply a dynamic relocation: it knows only RELA entries of the types ABS32, ABS32_LO, \

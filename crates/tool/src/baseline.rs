@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail};
 use hsaco::diff::Snapshot;
 use hsaco::note::Value;
 use serde_json::Value as Json;
+use serde_json::value::RawValue;
 
 use crate::input;
 use crate::kernel_row::FIELDS;
@@ -24,13 +25,13 @@ pub(crate) fn is_baseline(bytes: &[u8]) -> bool {
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Vec<Row>> {
     let (text, mut rows) = (input::decode(bytes)?, Vec::new());
-    for value in serde_json::Deserializer::from_str(&text).into_iter() {
-        let items = match value.context("not valid JSON")? {
-            Json::Array(items) => items,
-            row => vec![row],
-        };
+    // One row at a time becomes a tree: all of them would take ten times the file's size.
+    for value in serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>() {
+        let value = value.context("not valid JSON")?;
+        let items = if value.get().starts_with('[') { serde_json::from_str(value.get())? } else { vec![value] };
         for item in items {
-            rows.push(row(&item).with_context(|| format!("row {}", rows.len() + 1))?);
+            let read = || row(&item.get().parse()?);
+            rows.push(read().with_context(|| format!("row {}", rows.len() + 1))?);
         }
     }
     Ok(rows)

@@ -49,9 +49,10 @@ fn figures_arguments_and_descriptor_fields() {
 }
 
 #[test]
-fn linking_changes_nothing_but_the_distance_to_the_code() {
-    let linked = with_u32(&object("v5-gfx90a.hsaco"), 48, 0x53f);
-    assert_eq!(lines(&object("v5-gfx90a.o"), &linked), [""; 0]);
+fn the_distance_to_the_code_does_not_count() {
+    let at = descriptor(&sound(), "reverse");
+    let moved = with_u64(&sound(), at + 16, symbol(&sound(), "gather").1 - at as u64);
+    assert_eq!(lines(&sound(), &moved), ["reverse: code_size: 80 → 956"]);
 }
 
 #[test]

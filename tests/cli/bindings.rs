@@ -1,7 +1,7 @@
 //! `hsaco bindings`. Compilers and Python judge what it writes.
 
 use hsaco::note::Document;
-use hsaco_test_support::real;
+use hsaco_test_support::{amdil, real};
 use serde_json::{Value, json};
 
 use crate::harness::Shell;
@@ -59,7 +59,7 @@ fn words(names: &[&str]) -> Value {
     names.iter().zip(0..).map(|(name, index)| value(name, 4 * index, 4)).collect()
 }
 
-const COMPILED: &str = "v?-*.hsaco *printf.o handwritten.hsaco two-notes.hsaco containers/mixed.so";
+const COMPILED: &str = "v?-*.hsaco *printf.o handwritten.hsaco two-notes.hsaco containers/mixed.so intel/*.zebin";
 
 #[test]
 fn the_test_objects_compile() {
@@ -112,6 +112,25 @@ fn targets_share_a_struct_only_if_their_layouts_agree() {
     assert_eq!(fields(&header, "reverse_gfx1030_args"), ["uint64_t data", "uint32_t count"]);
     assert!(fields(&header, "reverse_gfx900_args").contains(&"uint64_t hidden_global_offset_x"), "{header}");
     assert!(header.contains("#define reverse_gfx900_args_EXPLICIT_SIZE 12\n"), "{header}");
+}
+
+#[test]
+fn a_zebin_has_values_in_pieces_and_arguments_without_a_place() {
+    let header = compile(&Shell::new(), "intel/dg2.zebin");
+    assert!(fields(&header, "tiled_args").contains(&"uint64_t settings_at40"), "{header}");
+    assert!(header.contains("// args[0] \"volume\" takes no room in the block.\n"), "{header}");
+}
+
+#[test]
+fn amdil_gives_each_element_a_word() {
+    let shell = Shell::new();
+    shell.write("amdil.bin", amdil::Binary::sample(false).build());
+    let header = compile(&shell, "amdil.bin");
+    // `mask` is a uchar8 at offset 32, and `options` follows at 64.
+    assert_eq!(
+        fields(&header, "filter_args")[2..6],
+        ["uint32_t taps", "uint8_t _pad20[12]", "uint32_t mask[8]", "uint8_t options[20]"]
+    );
 }
 
 /// Would end a comment or a string in some language, and then fail to compile.

@@ -37,21 +37,26 @@ fn document(input: &[u8], open: fn(&[u8]) -> Option<Document<'_>>) {
     views(&document);
     let Ok(value) = document.to_value() else { return };
     assert_eq!(document.encode(&value).unwrap(), input, "no edit, same bytes");
-    assert_eq!(Value::from_msgpack(&value.to_msgpack()).unwrap(), value, "MessagePack reads back");
+    assert_same(&value, &Value::from_msgpack(&value.to_msgpack()).unwrap(), "MessagePack");
 
     let mut edited = value.clone();
     edit(&mut edited, choice(input));
     if let Ok(bytes) = document.encode(&edited) {
-        assert_eq!(open(&bytes).unwrap().to_value().unwrap(), edited, "an edit reads back");
+        assert_same(&edited, &open(&bytes).unwrap().to_value().unwrap(), "an edit");
     }
     _ = value.differences(&edited);
 
     let mut text = Vec::new();
     if document.write_yaml(&mut text).is_ok() {
         let read = Value::from_yaml(str::from_utf8(&text).unwrap()).unwrap();
-        assert_eq!(read.restored_from(&value), value, "a YAML dump reads back");
+        assert_same(&value, &read.restored_from(&value), "a YAML dump");
     }
     _ = document.write_json(&mut text);
+}
+
+#[track_caller]
+fn assert_same(written: &Value, read: &Value, what: &str) {
+    assert!(written == read, "{what} does not read back: {:?}", written.differences(read));
 }
 
 fn views(document: &Document) {

@@ -90,3 +90,14 @@ fn a_tab_in_a_printf_record_stays_as_llvm_writes_it() {
     assert_eq!(yaml, b"---\nPrintf:\n  - '1:0:a\tb'\n...\n");
     assert_eq!(Document::from_yaml(&yaml).unwrap().to_value().unwrap(), document);
 }
+
+#[test]
+fn a_value_that_is_not_text_keeps_its_type_under_a_key_that_holds_text() {
+    for value in [Value::Int(12), Value::Bool(true), Value::Float(1.5), Value::Nil] {
+        let map = Value::map([(".name", value.clone())]);
+        let map = Value::map([("Name".into(), value), (map, Value::Nil)]);
+        let mut text = Vec::new();
+        Document::from_value(&map).write_yaml(&mut text).unwrap();
+        assert_eq!(Value::from_yaml(str::from_utf8(&text).unwrap()).unwrap(), map);
+    }
+}

@@ -70,7 +70,8 @@ fn set(old: &CodeObject, number: usize) {
     let new = CodeObject::parse(edit.bytes()).expect("what we write, we read back");
     let [before, after] = [old, &new].map(|object| object.kernels().flatten().collect::<Vec<_>>());
     assert!(before.iter().map(Kernel::name).eq(after.iter().map(Kernel::name)), "the kernels stay");
-    for (before, after) in before.iter().zip(&after) {
+    // A kernel without metadata reports what its descriptor allocates, which is coarser.
+    for (before, after) in before.iter().zip(&after).filter(|(before, _)| before.metadata().is_some()) {
         for (other, _, report) in FACTS {
             let expected = if other == key { Value::from_yaml(text).unwrap() } else { report(before) };
             assert_eq!(report(after), expected, "{other} of {}, after setting {key}", before.name());

@@ -4,6 +4,7 @@ mod table;
 
 use std::fmt;
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 pub use table::{Argument, Kernel, Root};
 
@@ -143,8 +144,12 @@ impl Key {
     }
 
     /// Whether a key of this name, in either spelling, holds free text.
-    pub(crate) fn holds_text(name: &str) -> bool {
-        let mut keys = [Root::KEYS, Kernel::KEYS, Argument::KEYS].into_iter().flatten();
-        keys.any(|key| key.value_type == Type::Text && (key.name == name || key.v2.last() == Some(&name)))
+    pub(crate) fn holds_text(name: &[u8]) -> bool {
+        static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
+            let keys = [Root::KEYS, Kernel::KEYS, Argument::KEYS].into_iter().flatten();
+            let texts = keys.filter(|key| key.value_type == Type::Text);
+            texts.flat_map(|key| [key.name].into_iter().chain(key.v2.last().copied())).collect()
+        });
+        NAMES.iter().any(|known| known.as_bytes() == name)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::scalar;
 use crate::msgpack::{Reader, Token, text};
-use crate::{Error, json};
+use crate::{Error, Key, json};
 
 /// LLVM starts a value this many columns after the start of its key.
 const VALUE_COLUMN: usize = 17;
@@ -65,7 +65,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn entry(&mut self, column: usize, depth: usize) -> Result<(), Error> {
-        let start = self.out.len();
+        let (start, key) = (self.out.len(), self.reader);
         self.flow(depth)?;
         if self.out.len() - start > LONGEST_SIMPLE_KEY {
             self.out.splice(start..start, *b"? ");
@@ -77,7 +77,23 @@ impl<'a> Emitter<'a> {
             self.block(column + 2, depth)
         } else {
             self.pad((start + VALUE_COLUMN).saturating_sub(self.out.len()).max(1));
+            self.tag_if_mistaken(key);
             self.flow(depth)
+        }
+    }
+
+    /// Under a key that holds text, a plain `12` or `true` is read as text. A tag keeps the type of the next value.
+    #[inline(always)]
+    fn tag_if_mistaken(&mut self, mut key: Reader<'a>) {
+        let tag: &[u8] = match { self.reader }.token() {
+            Ok(Token::Unsigned(_) | Token::Signed(_)) => b"!!int ",
+            Ok(Token::Bool(_)) => b"!!bool ",
+            Ok(Token::Float(_)) => b"!!float ",
+            Ok(Token::Nil) => b"!!null ",
+            _ => return,
+        };
+        if matches!(key.token(), Ok(Token::Text(name)) if Key::holds_text(name)) {
+            self.out.extend_from_slice(tag);
         }
     }
 
@@ -118,12 +134,18 @@ impl<'a> Emitter<'a> {
     fn flow_collection(&mut self, brackets: &[u8; 2], children: u64, depth: usize) -> Result<(), Error> {
         let depth = self.reader.descend(depth)?;
         self.out.push(brackets[0]);
+        let mut previous = self.reader;
         for index in 0..children {
+            let is_value = brackets == b"{}" && index % 2 == 1;
             self.out.extend_from_slice(match index {
                 0 => b" ",
-                _ if brackets == b"{}" && index % 2 == 1 => b": ",
+                _ if is_value => b": ",
                 _ => b", ",
             });
+            if is_value {
+                self.tag_if_mistaken(previous);
+            }
+            previous = self.reader;
             match { self.reader }.token()? {
                 // A comma is plain text on its own line, but here it would end the value.
                 Token::Text(bytes) if bytes.contains(&b',') => json::write_scalar(self.out, self.reader.token()?),

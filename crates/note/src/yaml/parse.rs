@@ -134,7 +134,7 @@ impl Builder<'_> {
         };
         scalar::resolve(plain).is_some()
             && !matches!(plain, "" | "~")
-            && key.is_some_and(Key::holds_text)
+            && key.is_some_and(|key| Key::holds_text(key.as_bytes()))
             && !key_is_quoted()
     }
 

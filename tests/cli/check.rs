@@ -99,3 +99,13 @@ fn rules_are_listed_and_explained() {
     );
     assert!(shell.ok("hsaco check --explain stripped").contains("--strip-debug"));
 }
+
+#[test]
+fn host_wrappers() {
+    let shell = Shell::new();
+    let mut library = shell.read("containers/mixed.so");
+    let wrapper = library.windows(4).position(|window| window == b"FPIH").unwrap();
+    library[wrapper + 4] = 2;
+    shell.write("damaged.so", library);
+    assert!(shell.exits(1, "hsaco check damaged.so").0.contains("error host-wrapper"));
+}

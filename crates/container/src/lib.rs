@@ -38,6 +38,7 @@ mod rewrite;
 mod scan;
 mod source;
 mod wheel;
+mod wrappers;
 
 pub use batch::{Batch, BundleInfo, Entry, Loaded};
 pub use bundle::{MAX_TABLE_SIZE, bundle, plain_bundle};
@@ -48,3 +49,4 @@ pub use kpack::KpackReference;
 pub use prune::Pruning;
 pub use rewrite::{Action, Change, rewrite};
 pub use scan::{Limits, MAGIC_SIZE, Options, Scan, is_promising, scan};
+pub use wrappers::wrapper_faults;

@@ -12,21 +12,21 @@ use crate::host::Role;
 use crate::rewrite::Part;
 
 /// A wrapper is a magic, a version, the bundle's address and an unused word.
-const WRAPPER_FRONT: &[u8] = b"FPIH\x01\0\0\0";
+pub(crate) const WRAPPER_FRONT: &[u8] = b"FPIH\x01\0\0\0";
 /// Android's packed relocations and LLVM's compact ones, which hide their addends.
 const ENCODED_RELOCATIONS: [u32; 2] = [0x6000_0002, 0x4000_0014];
 
 /// The types of relocation that store a 64-bit address.
 #[derive(Clone, Copy)]
-struct RelocationKinds {
+pub(crate) struct RelocationKinds {
     /// The symbol's value plus the addend.
     absolute: u32,
     /// The load address plus the addend.
-    relative: u32,
+    pub(crate) relative: u32,
 }
 
 impl RelocationKinds {
-    fn of(elf: &Elf<'_>) -> Option<Self> {
+    pub(crate) fn of(elf: &Elf<'_>) -> Option<Self> {
         let (absolute, relative) = match elf.header().machine {
             abi::EM_X86_64 => (abi::R_X86_64_64, abi::R_X86_64_RELATIVE),
             abi::EM_AARCH64 => (abi::R_AARCH64_ABS64, abi::R_AARCH64_RELATIVE),
@@ -250,6 +250,6 @@ impl Pointers<'_, '_> {
     }
 }
 
-fn wrapper_sections<'b, 'a>(elf: &'b Elf<'a>) -> impl Iterator<Item = &'b Section<'a>> {
+pub(crate) fn wrapper_sections<'b, 'a>(elf: &'b Elf<'a>) -> impl Iterator<Item = &'b Section<'a>> {
     elf.sections().iter().filter(|section| Role::of(section.name) == Some(Role::Wrappers))
 }

@@ -10,7 +10,7 @@ use crate::{CodeObject, Error, Format};
 /// Its objects are numbered from 0, in the order in which they lie in the file.
 #[derive(Clone, Copy)]
 pub struct File<'a> {
-    bytes: &'a [u8],
+    pub(crate) bytes: &'a [u8],
     decompressed_limit: u64,
 }
 

@@ -44,7 +44,7 @@ pub fn object(object: &CodeObject<'_>) -> Vec<Finding> {
 ///
 /// A finding comes with the number of its object. One about a whole bundle has that of the bundle's first, if any.
 pub fn file(file: &File<'_>, platform: &Platform) -> Result<Vec<(Option<usize>, Finding)>, Error> {
-    let mut findings = Vec::new();
+    let mut findings: Vec<_> = host(file.bytes).into_iter().map(|finding| (None, finding)).collect();
     for found in file.batches() {
         let found = found?;
         let first = found.entries().first().map(|entry| entry.index);
@@ -64,6 +64,14 @@ pub fn batch(batch: &Batch<'_>, platform: &Platform) -> Vec<Finding> {
     let mut findings = Findings::default();
     bundle::check(batch, &mut findings);
     platform.check_batch(batch, &mut findings);
+    findings.into_vec()
+}
+
+/// The part of [`file`] that is about the host binary around the bundles.
+#[doc(hidden)]
+pub fn host(file: &[u8]) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    hsaco_container::wrapper_faults(file).iter().for_each(|fault| report!(findings, HOST_WRAPPER, "{fault}"));
     findings.into_vec()
 }
 

@@ -62,3 +62,15 @@ fn compression() {
     let first = compress(&object("containers/plain.bundle"), Compression { version: 1, method: Method::Zlib }).unwrap();
     tells_apart("bundle-version", &good, &first, "version 1");
 }
+
+#[test]
+fn host_wrappers() {
+    let good = object("containers/mixed.so");
+    let wrappers = section(&good, ".hipFatBinSegment").offset;
+    tells_apart("host-wrapper", &good, &with_u32(&good, wrappers + 24 + 4, 2), "wrong magic or version");
+
+    // lld keeps the pointer in an addend, and maps the bundles at their offset.
+    let (first, table) = (section(&good, ".hip_fatbin").offset as u64, section(&good, ".rela.dyn").offset);
+    let addend = table + find(&good[table..], &first.to_le_bytes());
+    tells_apart("host-wrapper", &good, &with_u64(&good, addend, first + 8), "where no bundle starts");
+}

@@ -117,6 +117,11 @@ impl Args {
             return None;
         }
         let mut findings = check::batch(batch, platform);
+        if batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0)
+            && let Ok(file) = source.read()
+        {
+            findings.extend(source.part(&file).into_iter().flat_map(check::host));
+        }
         findings.retain(|finding| self.is_wanted(finding));
         (!findings.is_empty()).then(|| Found::in_batch(source, batch, findings))
     }

@@ -15,6 +15,10 @@ super::rules! {
         "HIP takes the first compatible entry, not the most specific. An earlier entry matches every device that \
          this one does, so this one is never used."
         "Put the more specific entry first.";
+    HOST_WRAPPER "host-wrapper" Error
+        "A record of `.hipFatBinSegment` has the wrong magic or version, or does not point at the start of a bundle. \
+         HIP registers none of its kernels."
+        "Start from the original file and change it with `hsaco replace`, which moves the pointers with the bundles.";
     BUNDLE_TABLE_SIZE "bundle-table-size" Error
         "The entry table is longer than the 4096 bytes that HIP reads of it."
         "Drop targets with `hsaco prune`.";

@@ -122,15 +122,16 @@ fn a_zebin_has_values_in_pieces_and_arguments_without_a_place() {
 }
 
 #[test]
-fn amdil_gives_each_element_a_word() {
+fn amdil_spreads_a_long_vector_of_small_elements_over_slots() {
     let shell = Shell::new();
     shell.write("amdil.bin", amdil::Binary::sample(false).build());
     let header = compile(&shell, "amdil.bin");
     // `mask` is a uchar8 at offset 32, and `options` follows at 64.
     assert_eq!(
         fields(&header, "filter_args")[2..6],
-        ["uint32_t taps", "uint8_t _pad20[12]", "uint32_t mask[8]", "uint8_t options[20]"]
+        ["uint32_t taps", "uint8_t _pad20[12]", "uint8_t mask[32]", "uint8_t options[20]"]
     );
+    assert!(header.contains("uchar8 (four elements at the start of each 16 bytes)\n"), "{header}");
 }
 
 /// Would end a comment or a string in some language, and then fail to compile.

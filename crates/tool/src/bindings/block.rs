@@ -47,14 +47,22 @@ impl Field {
             words => words,
         };
         let has_own_name = name.as_deref() == Some(&identifier);
+        let spread = Type::spread(argument);
         let facts = [
             Some(format!("args[{index}]").into()),
             name.filter(|_| !has_own_name).map(|name| format!("\"{name}\"").into()),
             kind.filter(|kind| *kind != identifier),
             argument.type_name(),
+            spread.map(|_| "(four elements at the start of each 16 bytes)".into()),
         ];
         let comment = text::comment(&facts.into_iter().flatten().collect::<Vec<_>>().join(" "));
-        Self { identifier, has_own_name, offset, host_type: Type::of(argument, size), comment }
+        Self {
+            identifier,
+            has_own_name,
+            offset,
+            host_type: spread.unwrap_or_else(|| Type::of(argument, size)),
+            comment,
+        }
     }
 
     /// No argument's identifier starts with an underscore, so these are free.

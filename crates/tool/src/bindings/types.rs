@@ -49,18 +49,17 @@ impl Type {
         // For a pointer or a pipe, both keys describe the elements.
         let is_value = argument.value_kind().is_some_and(|kind| kind == "by_value");
         let declared = [by_name, by_value_type].into_iter().flatten().find(|it| is_value && it.size() == size);
-        let found = declared.unwrap_or(match size {
+        declared.unwrap_or(match size {
             1 | 2 | 4 | 8 => Self { class: Class::Unsigned, width: size, length: None },
             _ => Self::bytes(size),
-        });
-        // AMDIL gives each element of a value at least a word.
-        let element = own_key(argument, ".element_type").filter(|_| is_value);
-        let count = match element.as_ref().and_then(Value::as_str) {
-            Some("i1" | "i8" | "u8") => size,
-            Some("i16" | "u16" | "half") => size.div_ceil(2),
-            _ => return found,
-        };
-        Self { width: 4, length: (count > 1).then_some(count), ..found }
+        })
+    }
+
+    /// The bytes of an AMDIL vector that is not in one piece: each four of its small elements start a 16-byte slot.
+    pub(super) fn spread(argument: &Argument) -> Option<Self> {
+        let count = own_key(argument, ".element_count")?.as_u64().filter(|&count| count > 4)?;
+        let is_small = matches!(own_key(argument, ".element_type")?.as_str()?, "i8" | "u8" | "i16" | "u16");
+        is_small.then(|| Self::bytes(count.div_ceil(4).saturating_mul(16)))
     }
 
     pub(super) fn bytes(length: u64) -> Self {

@@ -39,7 +39,7 @@ impl Args {
         })?;
         ensure!(!report.is_empty(), messages::Reported);
         let paths = || paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ");
-        let page = report.to_html(&self.title.unwrap_or_else(paths), !messages::has_failed())?;
+        let page = report.into_html(&self.title.unwrap_or_else(paths), !messages::has_failed())?;
         match self.output.to_str() {
             Some("-") => output::print(page.as_bytes())?,
             _ => write_file(&self.output, &page.as_bytes().into(), None, |_| Ok(()))?,

@@ -109,7 +109,7 @@ impl Report {
     }
 
     /// Unless it `is_complete`, the page says that some of the input could not be read.
-    pub(crate) fn to_html(self, title: &str, is_complete: bool) -> Result<String> {
+    pub(crate) fn into_html(self, title: &str, is_complete: bool) -> Result<String> {
         let columns: Map<_, _> = self.columns.into_iter().map(|(name, it)| (name.into(), it.into_json())).collect();
         let symbols = columns["name"]["values"].as_array().into_iter().flatten().filter_map(Value::as_str);
         let demangle = |symbol| Some(names::short(symbol)).filter(|name| name != symbol);

@@ -13,13 +13,22 @@ fn entry<'a>(map: &'a Value, key: &Value) -> Option<&'a Value> {
     map.entries().iter().find(|entry| entry.0 == *key).map(|entry| &entry.1)
 }
 
+/// The entries of a map without those that repeat a key, which no reader looks at.
+fn distinct(map: &Value) -> impl Iterator<Item = &(Value, Value)> {
+    let mut seen = foldhash::HashSet::default();
+    map.entries().iter().filter(move |entry| seen.insert(entry.0.to_msgpack()))
+}
+
 pub(crate) fn merge(parts: &[Value]) -> Value {
-    let Some((first, later)) = parts.split_first() else { return Value::Map(Vec::new()) };
-    let mut merged = first.clone();
-    let Some(entries) = merged.as_map_mut() else { return merged };
-    let mut places = foldhash::HashMap::default();
-    places.extend(entries.iter().enumerate().rev().map(|(place, entry)| (entry.0.to_msgpack(), place)));
-    for (key, value) in later.iter().flat_map(Value::entries) {
+    match parts {
+        [first, later @ ..] if later.is_empty() || !matches!(first, Value::Map(_)) => first.clone(),
+        _ => Value::Map(join(parts)),
+    }
+}
+
+fn join(parts: &[Value]) -> Vec<(Value, Value)> {
+    let (mut entries, mut places) = (Vec::new(), foldhash::HashMap::default());
+    for (key, value) in parts.iter().flat_map(distinct) {
         let place = *places.entry(key.to_msgpack()).or_insert(entries.len());
         match entries.get_mut(place) {
             None => entries.push((key.clone(), value.clone())),
@@ -27,7 +36,7 @@ pub(crate) fn merge(parts: &[Value]) -> Value {
             Some(_) => {}
         }
     }
-    merged
+    entries
 }
 
 /// Hands a changed document back to the notes that it was merged from. Each item of a list stays in its note.
@@ -43,8 +52,9 @@ pub(crate) fn distribute(mut parts: Vec<Value>, document: Value, is_named: impl 
             parts.iter_mut().for_each(|part| drop(part.remove(key.clone())));
         }
     }
-    for (key, value) in document.entries() {
-        let before = entry(&old, key);
+    let old: foldhash::HashMap<_, _> = old.entries().iter().map(|(key, value)| (key.to_msgpack(), value)).collect();
+    for (key, value) in distinct(&document) {
+        let before = old.get(&key.to_msgpack()).copied();
         if before.is_some_and(|before| is_joined(key, before)) && is_joined(key, value) {
             split_list(&mut parts, key, before.map_or(&[], Value::items), value.items());
         } else if before.is_none() {
@@ -71,5 +81,19 @@ fn split_list(parts: &mut [Value], key: &Value, old: &[Value], new: &[Value]) {
         };
         part.insert(key.clone(), Value::Array(new[start..end].to_vec()));
         start = end;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeated_root_key_takes_nothing_from_another_note() {
+        let parts =
+            ["{Kernels: [a], Kernels: [b]}", "{Kernels: [c], Kernels: [d]}"].map(|it| Value::from_yaml(it).unwrap());
+        let merged = merge(&parts);
+        assert_eq!(merged, Value::from_yaml("{Kernels: [a, c]}").unwrap());
+        assert_eq!(distribute(parts.to_vec(), merged, |_| false), parts);
     }
 }

@@ -200,7 +200,7 @@ impl Backend for Zebin<'_> {
         }
         let mut editor = Editor::new(&self.elf);
         if draft.document != self.root {
-            style::drop_empty(&mut draft.document);
+            style::drop_empty(Some(&draft.old), &mut draft.document);
             editor.replace_section(self.section, style::quote_commas(&document.encode(&draft.document)?))?;
         }
         Ok(editor.finish()?.to_vec())

@@ -16,18 +16,23 @@ pub(super) fn place_attributes(old: Option<&Value>, new: &mut Value) {
     }
 }
 
-/// The parser refuses `{}` and `[]`. Leaving the key out means the same.
-pub(super) fn drop_empty(value: &mut Value) {
-    let is_empty = |value: &Value| *value == Value::Map(Vec::new()) || *value == Value::Array(Vec::new());
-    let keep = |value: &mut Value| {
-        drop_empty(value);
-        !is_empty(value)
-    };
-    match value {
-        Value::Map(entries) => entries.retain_mut(|(_, value)| keep(value)),
-        Value::Array(items) => items.retain_mut(keep),
-        _ => {}
+/// The parser refuses `{}` and `[]`. Leaving the key out means the same. What is unchanged stays, empty or not.
+///
+/// Returns whether the value itself stays.
+pub(super) fn drop_empty(old: Option<&Value>, value: &mut Value) -> bool {
+    if old == Some(value) {
+        return true;
     }
+    match value {
+        Value::Map(entries) => entries
+            .retain_mut(|(key, value)| drop_empty(old.zip(key.as_str()).and_then(|(old, key)| old.get(key)), value)),
+        Value::Array(items) => {
+            let mut old = old.map_or(&[][..], Value::items).iter();
+            items.retain_mut(|item| drop_empty(old.next(), item));
+        }
+        _ => return true,
+    }
+    !value.entries().is_empty() || !value.items().is_empty()
 }
 
 /// The parser takes a comma in unquoted text for part of a list.
@@ -41,4 +46,17 @@ pub(super) fn quote_commas(text: &[u8]) -> Vec<u8> {
         _ => line.into(),
     };
     String::from_utf8_lossy(text).split_inclusive('\n').map(quote).collect::<String>().into_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_an_edit_has_emptied_is_dropped() {
+        let [old, mut new, expected] =
+            ["{a: [], b: {c: 1}}", "{a: [], b: {}}", "{a: []}"].map(|it| Value::from_yaml(it).unwrap());
+        drop_empty(Some(&old), &mut new);
+        assert_eq!(new, expected);
+    }
 }

@@ -95,9 +95,19 @@ fn a_tab_in_a_printf_record_stays_as_llvm_writes_it() {
 fn a_value_that_is_not_text_keeps_its_type_under_a_key_that_holds_text() {
     for value in [Value::Int(12), Value::Bool(true), Value::Float(1.5), Value::Nil] {
         let map = Value::map([(".name", value.clone())]);
-        let map = Value::map([("Name".into(), value), (map, Value::Nil)]);
-        let mut text = Vec::new();
-        Document::from_value(&map).write_yaml(&mut text).unwrap();
-        assert_eq!(Value::from_yaml(str::from_utf8(&text).unwrap()).unwrap(), map);
+        assert_dump_reads_back(&Value::map([("Name".into(), value), (map, Value::Nil)]));
     }
+}
+
+#[test]
+fn a_long_key_within_a_key_reads_back() {
+    let inner = Value::map([("long".repeat(300), Value::Nil)]);
+    assert_dump_reads_back(&Value::map([(inner, Value::Nil)]));
+}
+
+#[track_caller]
+fn assert_dump_reads_back(value: &Value) {
+    let mut text = Vec::new();
+    Document::from_value(value).write_yaml(&mut text).unwrap();
+    assert_eq!(Value::from_yaml(str::from_utf8(&text).unwrap()).unwrap(), *value);
 }

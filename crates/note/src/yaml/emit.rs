@@ -146,10 +146,14 @@ impl<'a> Emitter<'a> {
                 self.tag_if_mistaken(previous);
             }
             previous = self.reader;
+            let start = self.out.len();
             match { self.reader }.token()? {
                 // A comma is plain text on its own line, but here it would end the value.
                 Token::Text(bytes) if bytes.contains(&b',') => json::write_scalar(self.out, self.reader.token()?),
                 _ => self.flow(depth)?,
+            }
+            if brackets == b"{}" && !is_value && self.out.len() - start > LONGEST_SIMPLE_KEY {
+                self.out.splice(start..start, *b"? ");
             }
         }
         self.pad(usize::from(children > 0));

@@ -16,8 +16,8 @@ use crate::dice::Dice;
 use crate::parts::{Part, Syntax};
 use crate::{layers, stored};
 
-/// How often another place is tried when the chosen one has nothing to damage.
-const ATTEMPTS: u32 = 64;
+/// How many places are tried for one kind of damage, before the next kind gets its turn.
+const ATTEMPTS: usize = 48;
 
 macro_rules! kinds {
     ($(#[doc = $doc:literal] $variant:ident $name:literal;)*) => {
@@ -136,12 +136,9 @@ impl Mutator {
     /// The file may be damaged already, so mutants can be mutated again.
     pub fn mutate(&self, file: &[u8], seed: u64) -> Option<Mutant> {
         let dice = &mut Dice::Seeded(seed);
-        let mut kind = *dice.choose(&self.kinds)?;
-        (1..=ATTEMPTS).find_map(|attempt| {
-            // A kind keeps its turn for a while, or those that need a rare place would hardly be seen.
-            if attempt % 8 == 0 {
-                kind = *dice.choose(&self.kinds)?;
-            }
+        let first = dice.index(self.kinds.len())?;
+        let kinds = self.kinds.iter().cycle().skip(first).take(self.kinds.len());
+        kinds.flat_map(|&kind| std::iter::repeat_n(kind, ATTEMPTS)).find_map(|kind| {
             let (bytes, description, object) = descend(file, dice, |bytes, dice| damage(bytes, kind, dice))?;
             (bytes != file).then_some(Mutant { bytes, kind, object, description })
         })

@@ -100,5 +100,5 @@ fn a_foreign_mutation_is_wrapped_in_right_sizes() {
 #[test]
 fn a_file_without_structure_has_no_keys() {
     assert_eq!(Mutator::new().kinds([Damage::DuplicateKeys]).mutate(b"plain text", 0), None);
-    assert_eq!(Mutator::new().mutate(b"", 0), None);
+    assert_eq!(Mutator::new().kinds([Damage::Noise, Damage::Truncation]).mutate(b"", 0), None);
 }

@@ -163,4 +163,7 @@ fn rocsparse_is_edited_pruned_and_compressed_in_a_small_heap() {
     shell.ok(&format!("{HEAP_CAP}; hsaco prune compressed.so --keep gfx1030 -o both.so"));
     assert_loads(&hip, &shell.path("both.so"), &kept);
     assert_note_grows(&shell, "compressed.so", 309);
+    // Every object of the plain file changes, and then every bundle of the compressed one.
+    shell.ok(&format!("{HEAP_CAP}; hsaco set whole.so --create .filler=1 --dry-run >/dev/null"));
+    shell.ok(&format!("{HEAP_CAP}; hsaco set compressed.so -t gfx1030 --create .filler=1 --dry-run >/dev/null"));
 }

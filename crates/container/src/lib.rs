@@ -47,6 +47,6 @@ pub use codec::Method;
 pub use error::Error;
 pub use kpack::KpackReference;
 pub use prune::Pruning;
-pub use rewrite::{Action, Change, rewrite};
+pub use rewrite::{Action, Change, rewrite, rewrite_spilling};
 pub use scan::{Limits, MAGIC_SIZE, Options, Scan, is_promising, scan};
 pub use wrappers::wrapper_faults;

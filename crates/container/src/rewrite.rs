@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use hsaco_elf::Rope;
+use hsaco_elf::{Rope, Shared};
 use hsaco_target::TargetId;
 
 use crate::batch::{Batch, Entry, Form};
@@ -78,6 +78,18 @@ pub fn rewrite<'a, E: From<Error>>(
     bytes: &'a [u8],
     options: Options,
     compress: bool,
+    select: impl FnMut(&Entry) -> Action,
+    change: impl FnMut(&Entry, &[u8]) -> Result<Change, E>,
+) -> Result<Rope<'a>, E> {
+    rewrite_spilling(bytes, options, compress, |_| None, select, change)
+}
+
+/// As [`rewrite`], with a place outside the heap for the new bytes of each finished bundle: see [`Rope::spill`].
+pub fn rewrite_spilling<'a, E: From<Error>>(
+    bytes: &'a [u8],
+    options: Options,
+    compress: bool,
+    store: fn(&Rope) -> Option<Shared>,
     mut select: impl FnMut(&Entry) -> Action,
     mut change: impl FnMut(&Entry, &[u8]) -> Result<Change, E>,
 ) -> Result<Rope<'a>, E> {
@@ -91,6 +103,7 @@ pub fn rewrite<'a, E: From<Error>>(
         let shrinks = compress || actions.contains(&Action::Remove);
         let locate = |error| batch.locate(error);
 
+        let first_part = parts.len();
         let loaded = batch.load_prefix(if is_touched { u64::MAX } else { 0 })?;
         if let Some(reason) = batch.source.read_only {
             if compress || !edits(&batch, loaded.all(), &actions, &mut change)?.is_empty() {
@@ -111,6 +124,7 @@ pub fn rewrite<'a, E: From<Error>>(
                 parts.push(Part { range, new: new.transpose().map_err(locate)?, shrinks });
             }
         }
+        parts[first_part..].iter_mut().flat_map(|part| &mut part.new).for_each(|new| new.spill(store));
     }
     parts.sort_by_key(|part| part.range.start);
     let file = assemble(bytes, parts)?;

@@ -21,5 +21,5 @@ pub use error::{Error, Result};
 pub use hash::HashTables;
 pub use read::Elf;
 pub use record::{Header, Relocation, Section, Segment, Symbol};
-pub use rope::Rope;
+pub use rope::{Rope, Shared};
 pub use table::Symbols;

@@ -10,10 +10,13 @@ static ZEROS: [u8; 1 << 16] = [0; _];
 /// The unit in which [`Rope::delta`] compares.
 const BLOCK: usize = 512;
 
+/// Bytes that several pieces can own together.
+pub type Shared = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
 #[derive(Clone)]
 enum Piece<'a> {
     Borrowed(&'a [u8]),
-    Owned(Arc<Vec<u8>>, Range<usize>),
+    Owned(Shared, Range<usize>),
     Zeros(u64),
 }
 
@@ -39,7 +42,7 @@ impl Piece<'_> {
         let block = ZEROS.len() as u64;
         let (blocks, rest) = match self {
             Self::Borrowed(bytes) => (0, *bytes),
-            Self::Owned(bytes, range) => (0, &bytes[range.clone()]),
+            Self::Owned(bytes, range) => (0, &(**bytes).as_ref()[range.clone()]),
             Self::Zeros(count) => (count / block, &ZEROS[..(count % block) as usize]),
         };
         (0..blocks).map(|_| &ZEROS[..]).chain((!rest.is_empty()).then_some(rest))
@@ -151,6 +154,17 @@ impl<'a> Rope<'a> {
         self.split_at(end);
         self.pieces.extract_if(offset..end, |_, _| true).for_each(drop);
         self.pieces.extend(bytes.pieces.into_iter().map(|(start, piece)| (offset + start, piece)));
+    }
+
+    /// Shows `store` the bytes that the rope owns. If it answers with a copy, such as a mapped file, the rope uses that.
+    pub fn spill(&mut self, store: impl FnOnce(&Rope) -> Option<Shared>) {
+        let is_owned = |piece: &Piece| matches!(piece, Piece::Owned(..));
+        let mut owned = Self::new();
+        self.pieces.values().filter(|piece| is_owned(piece)).for_each(|piece| owned.push(piece.clone()));
+        let Some(copy) = store(&owned).filter(|copy| (**copy).as_ref().len() as u64 == owned.len) else { return };
+        for (piece, &start) in self.pieces.values_mut().filter(|piece| is_owned(piece)).zip(owned.pieces.keys()) {
+            *piece = Piece::Owned(copy.clone(), start as usize..(start + piece.len()) as usize);
+        }
     }
 
     /// The contents, in order, as slices that are never empty.

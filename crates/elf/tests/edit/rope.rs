@@ -64,3 +64,14 @@ fn a_delta_borrows_what_an_insertion_has_shifted() {
     let owned = rope.chunks().filter(|chunk| !old.as_ptr_range().contains(&chunk.as_ptr()));
     assert_eq!((rope.to_vec(), owned.map(<[u8]>::len).sum()), (new, 512));
 }
+
+#[test]
+fn spilling_hands_over_only_owned_bytes_and_then_reads_the_copy() {
+    let mut rope = Rope::from(&b"borrowed"[..]);
+    rope.overwrite(1, b"one".to_vec().into());
+    rope.overwrite(9, b"two".to_vec().into());
+    rope.spill(|_| Some(std::sync::Arc::new(*b"wrong size")));
+    assert_eq!(rope.to_vec(), b"boneowed\0two");
+    rope.spill(|owned| Some(std::sync::Arc::new(owned.to_vec().to_ascii_uppercase())));
+    assert_eq!(rope.to_vec(), b"bONEowed\0TWO");
+}

@@ -21,7 +21,7 @@ pub(crate) use self::source::{Bytes, Source};
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Resources", next_display_order = 900)]
 pub(crate) struct Settings {
-    /// Threads to use [default: one for each core, up to 16]
+    /// Threads to use [default: one for each core, up to 16, and fewer under `ulimit -d`]
     #[arg(short, long, global = true, value_name = "N")]
     jobs: Option<NonZero<usize>>,
     /// The most that one bundle or archive member may decompress to, such as 16G [default: 4G]
@@ -39,8 +39,17 @@ impl Settings {
         // Each thread may hold a whole decompressed bundle.
         const MOST_BY_DEFAULT: usize = 16;
         let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_BY_DEFAULT));
-        self.jobs.map_or_else(cores, NonZero::get)
+        self.jobs.map_or_else(|| cores().min(threads_within_heap_limit()), NonZero::get)
     }
+}
+
+/// Under `ulimit -d`, each thread gets room for the largest bundles that ROCm's libraries have.
+fn threads_within_heap_limit() -> usize {
+    #[cfg(unix)]
+    if let Some(limit) = rustix::process::getrlimit(rustix::process::Resource::Data).current {
+        return usize::try_from(limit / (128 << 20)).unwrap_or(usize::MAX).max(1);
+    }
+    usize::MAX
 }
 
 /// The inputs of a command that reads any number of files.

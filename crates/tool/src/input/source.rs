@@ -48,6 +48,12 @@ impl Deref for Bytes {
     }
 }
 
+impl AsRef<[u8]> for Bytes {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
 impl Bytes {
     pub(crate) fn map(file: &File) -> io::Result<Self> {
         // SAFETY: not provable. If another program truncates the file while it is mapped, the process gets SIGBUS, and

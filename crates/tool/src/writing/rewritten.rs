@@ -2,13 +2,14 @@
 
 use std::cell::Cell;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use foldhash::HashSet;
 use hsaco_container::{Action, Change, Entry, Options};
-use hsaco_elf::Rope;
+use hsaco_elf::{Rope, Shared};
 
-use crate::input::Source;
+use crate::input::{Bytes, Source};
 use crate::output::progress;
 
 /// A file that is about to be changed.
@@ -33,6 +34,15 @@ pub(crate) struct Rewritten<'a> {
 
 fn fingerprint(bytes: &[u8]) -> (u64, u64) {
     (bytes.len() as u64, foldhash::quality::FixedState::default().hash_one(bytes))
+}
+
+/// Moves new bytes to a nameless temporary file, so that the heap need not hold all that a large library gains.
+/// If that fails, they simply stay in memory.
+fn store(new: &Rope) -> Option<Shared> {
+    const WORTH_A_FILE: u64 = 256 << 10;
+    let file = (new.len() >= WORTH_A_FILE).then(tempfile::tempfile)?.ok()?;
+    new.write_to(&file).ok()?;
+    Some(Arc::new(Bytes::map(&file).ok()?))
 }
 
 impl<'a> Opened<'a> {
@@ -72,7 +82,8 @@ impl<'a> Opened<'a> {
             }
             anyhow::Ok(change)
         };
-        let bytes = hsaco_container::rewrite(self.bytes, self.options, compress, select, change).map_err(|error| {
+        let bytes = hsaco_container::rewrite_spilling(self.bytes, self.options, compress, store, select, change);
+        let bytes = bytes.map_err(|error| {
             // An error of `change` names its place already.
             if error.is::<hsaco_container::Error>() { error.context(self.source.name.clone()) } else { error }
         })?;

@@ -57,16 +57,20 @@
 
 pub mod check;
 pub mod diff;
+mod draft;
 mod edit;
 pub mod emit;
 mod error;
 mod file;
+mod findings;
 mod format;
 mod kernel;
 pub mod limits;
 mod merge;
+mod message;
 mod notes;
 mod object;
+mod rules;
 
 pub use edit::{Change, Edit, Kernels};
 pub use error::{Error, ErrorKind};

@@ -6,7 +6,7 @@ use hsaco_elf::abi::ET_REL;
 use hsaco_target::TargetId;
 
 use super::platform::modes;
-use super::{Findings, report};
+use crate::findings::{Findings, report};
 use crate::{CodeObject, Format};
 
 /// The rest of an entry's id, if HIP is to load it.

@@ -2,8 +2,8 @@
 
 use foldhash::{HashSet, HashSetExt};
 
-use super::{Findings, report};
 use crate::Kernel;
+use crate::findings::{Findings, report};
 use crate::format::Backend;
 
 /// The bytes of the argument block that an argument takes.

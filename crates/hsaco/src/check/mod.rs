@@ -14,18 +14,15 @@
 //! ```
 
 mod bundle;
-mod findings;
-pub(crate) mod hsa;
 mod kernels;
 mod platform;
-pub(crate) mod rules;
 
-pub use findings::Finding;
-pub(crate) use findings::{Findings, report};
 use hsaco_container::{Batch, Entry};
 pub use platform::{Platform, Release};
-pub use rules::{Rule, Severity};
 
+pub use crate::findings::Finding;
+use crate::findings::{Findings, report};
+pub use crate::rules::{Rule, Severity};
 use crate::{CodeObject, Error, File, Format};
 
 /// Runs every rule that needs only the object.

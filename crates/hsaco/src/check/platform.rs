@@ -7,8 +7,8 @@ use hsaco_container::{Batch, Entry};
 use hsaco_target::{Feature, Mismatch, TargetId};
 
 use super::bundle::label;
-use super::{Findings, report};
 use crate::error::error;
+use crate::findings::{Findings, report};
 use crate::{CodeObject, Error};
 
 /// Where the code is to run. The default asks for nothing.

@@ -3,10 +3,11 @@
 use hsaco_descriptor::Field;
 use hsaco_note::{Path, Scope, Step, Type, Value};
 
-use super::Draft;
 use super::key::{Insertion, TypedKey};
-use super::schema::{Schema, suggestion};
+use super::schema::Schema;
+use crate::draft::Draft;
 use crate::error::{Result, error};
+use crate::message::suggestion;
 use crate::{CodeObject, Error};
 
 /// The right-hand side.

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use hsaco_note::{Document, Note, Path, Value};
 
 use crate::error::Result;
+use crate::message::brief;
 use crate::{CodeObject, Kernel};
 
 /// One value that an edit changes. It displays as `kernel: key: old → new`.
@@ -29,16 +30,6 @@ impl fmt::Display for Change {
         }
         let [old, new] = [&self.old, &self.new].map(|value| value.as_ref().map_or("(absent)".into(), brief));
         write!(f, "{}: {old} → {new}", self.key)
-    }
-}
-
-/// A value for a message, cut short if it is long.
-pub(crate) fn brief(value: &Value) -> String {
-    const LONGEST: usize = 240;
-    let text = value.to_string();
-    match text.char_indices().nth(LONGEST) {
-        Some((end, _)) => format!("{}… ({} bytes)", &text[..end], text.len()),
-        None => text,
     }
 }
 

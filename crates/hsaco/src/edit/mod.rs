@@ -2,7 +2,6 @@
 
 mod assign;
 mod changes;
-mod draft;
 mod key;
 mod objections;
 mod records;
@@ -18,8 +17,6 @@ use hsaco_target::TargetId;
 use self::assign::Input;
 pub use self::changes::Change;
 use self::changes::Versions;
-pub(crate) use self::changes::brief;
-pub(crate) use self::draft::{Draft, enter};
 use self::records::RecordEdit;
 use self::revise::Revision;
 use crate::CodeObject;

@@ -4,10 +4,12 @@ use foldhash::HashMap;
 use hsaco_note::{Dump, Path, Value};
 use hsaco_target::TargetId;
 
+use super::Kernels;
 use super::assign::{Assigner, Input};
-use super::schema::{Schema, suggestion};
-use super::{Draft, Kernels};
+use super::schema::Schema;
+use crate::draft::Draft;
 use crate::error::{Result, error};
+use crate::message::suggestion;
 use crate::{CodeObject, Error, Kernel, merge};
 
 #[derive(Clone, Debug)]
@@ -27,7 +29,7 @@ impl Revision {
 
 pub(super) fn run(object: &CodeObject, revisions: &[Revision], create: bool) -> Result<Vec<u8>> {
     let (backend, kernels) = (&*object.backend, object.readable_kernels());
-    let mut draft = Draft::new(object, &kernels).map_err(|error| error.at("metadata"))?;
+    let mut draft = Draft::new(object.backend.documents(), &kernels).map_err(|error| error.at("metadata"))?;
     let old = std::mem::take(&mut draft.old);
     let (schema, homes, names) = (Schema::new(backend, &old, create), backend.homes(&old), Names::new(&kernels));
     let assigner = Assigner { object, schema: &schema, homes: &homes };

@@ -7,9 +7,9 @@ use foldhash::HashMap;
 use hsaco_descriptor::Field;
 use hsaco_note::{Node, Path, Scope, Step, Type, Value, v2};
 
-use super::changes::brief;
 use crate::error::{Result, error};
 use crate::format::Backend;
+use crate::message::{brief, suggestion};
 
 /// The documented keys of a format, and those that the object uses already.
 pub(super) struct Schema<'a> {
@@ -161,13 +161,4 @@ fn collect_examples<'a>(shape: &mut String, value: &'a Value, examples: &mut Has
         }
         shape.truncate(length);
     }
-}
-
-/// `: did you mean …?` with the nearest candidate, or nothing if none is near.
-pub(super) fn suggestion<'c>(typed: &str, candidates: impl Iterator<Item = &'c str>) -> String {
-    let likeness = |candidate: &str| strsim::jaro_winkler(typed, candidate);
-    let nearest = candidates.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    nearest
-        .filter(|nearest| likeness(nearest) > 0.85)
-        .map_or(String::new(), |nearest| format!(": did you mean {nearest}?"))
 }

@@ -1,8 +1,8 @@
 //! The kinds of GPU code, and what each must provide.
 
-pub(crate) mod amdgpu;
+mod amdgpu;
 mod amdil;
-pub(crate) mod hsa;
+mod hsa;
 mod pal;
 mod translate;
 mod zebin;
@@ -14,9 +14,10 @@ use hsaco_elf::{Elf, Header};
 use hsaco_note::{Argument, Document, Path, Type, Value};
 use hsaco_target::TargetId;
 
-use crate::check::{Findings, Rule};
-use crate::edit::Draft;
+use crate::draft::Draft;
 use crate::error::{Result, error};
+use crate::findings::Findings;
+use crate::rules::Rule;
 use crate::{Error, Kernel};
 
 /// The `e_type` of the ELF file that wraps Intel's patch tokens.

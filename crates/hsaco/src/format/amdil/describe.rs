@@ -96,7 +96,7 @@ fn arguments(map: &Value) -> Vec<Argument> {
     arguments
 }
 
-/// The bytes of a value, and of the slots that it takes. There, each element of a vector has at least a word.
+/// A value's size in memory, and in the constant buffer, where each element of a vector takes at least a word.
 fn value_sizes(element: &str, count: u64) -> (u64, u64) {
     let width = match element {
         "struct" | "union" | "opaque" => return (count, count),

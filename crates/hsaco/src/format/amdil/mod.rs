@@ -18,9 +18,9 @@ use self::cal::Encoding;
 use self::lines::{Block, LINES};
 use super::Backend;
 use super::translate::{self, Defined, Keys, Translation, items, path, present};
-use crate::check::{Findings, report};
-use crate::edit::Draft;
+use crate::draft::Draft;
 use crate::error::{Result, error};
+use crate::findings::{Findings, report};
 use crate::{Error, Kernel};
 
 /// The values of `e_machine` that stand for GPUs.

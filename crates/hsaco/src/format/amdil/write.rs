@@ -8,7 +8,7 @@ use hsaco_note::Value;
 use super::lines::LINES;
 use super::{Amdil, FUNCTIONS, HEADER, HEADER_WORDS, KERNELS, PROGINFO, Part, Unit, facts};
 use crate::Format;
-use crate::edit::Draft;
+use crate::draft::Draft;
 use crate::error::{Result, error};
 use crate::format::translate::{self, Bits, items, path};
 

@@ -3,7 +3,7 @@
 use hsaco_note::{Path, Scope, Value};
 
 use super::spelling::Spelling;
-use crate::edit::Draft;
+use crate::draft::Draft;
 use crate::error::Result;
 
 /// A type's size does not tell its alignment, but a larger one than this is rare and must be spelt out.

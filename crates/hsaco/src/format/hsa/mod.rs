@@ -1,8 +1,9 @@
 //! Code objects for ROCm, from v2 on.
 
 mod arguments;
+mod check;
 mod spelling;
-pub(crate) mod symbols;
+mod symbols;
 mod twins;
 mod write;
 
@@ -16,9 +17,9 @@ use self::spelling::Spelling;
 use self::symbols::Symbols;
 use super::Backend;
 use super::amdgpu::{Amdgpu, OTHER_SYSTEMS_VERSION};
-use crate::check::{self, Findings};
-use crate::edit::Draft;
+use crate::draft::Draft;
 use crate::error::Result;
+use crate::findings::Findings;
 use crate::{Error, Kernel};
 
 #[derive(Debug)]
@@ -103,11 +104,11 @@ impl Backend for Hsa<'_> {
     }
 
     fn check(&self, kernels: &[Kernel], findings: &mut Findings) {
-        check::hsa::check(self, kernels, findings);
+        check::check(self, kernels, findings);
     }
 
     fn check_argument(&self, kernel: &Kernel, index: usize, argument: &Argument, findings: &mut Findings) {
-        check::hsa::argument(self, kernel, index, argument, findings);
+        check::argument(self, kernel, index, argument, findings);
     }
 
     fn write(&self, draft: Draft<'_>) -> Result<Vec<u8>> {

@@ -11,7 +11,7 @@ use hsaco_target::TargetId;
 use super::spelling::Spelling;
 use super::symbols::{Symbols, code_symbol, without_v2_suffix};
 use super::{Hsa, OTHER_SYSTEMS_VERSION, arguments, twins};
-use crate::edit::Draft;
+use crate::draft::Draft;
 use crate::error::{Result, error};
 use crate::format::amdgpu::with_target;
 use crate::{Error, Kernel};

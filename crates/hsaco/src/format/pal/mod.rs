@@ -14,9 +14,10 @@ use self::stage::{REGISTERS, Stage};
 use super::Backend;
 use super::amdgpu::{Amdgpu, OTHER_SYSTEMS_VERSION};
 use super::translate::{self, Described, Translation, items, path, present};
-use crate::check::{Findings, Rule, report, rules};
-use crate::edit::Draft;
+use crate::draft::Draft;
 use crate::error::{Result, error};
+use crate::findings::{Findings, report};
+use crate::rules::{self, Rule};
 use crate::{Error, Kernel, merge};
 
 const PIPELINES: &str = "amdpal.pipelines";

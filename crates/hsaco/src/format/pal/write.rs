@@ -5,7 +5,7 @@ use hsaco_note::{Path, Value};
 
 use super::stage::{REGISTERS, Stage};
 use super::{PIPELINES, Pal, pairs_document};
-use crate::edit::Draft;
+use crate::draft::Draft;
 use crate::error::{Result, error};
 use crate::format::amdgpu::OTHER_SYSTEMS_VERSION;
 use crate::format::translate::{self, Place, items, path};

@@ -17,9 +17,9 @@ pub(super) use self::registers::{read_fields, register_map, register_pairs, set_
 pub(super) use self::symbols::{Defined, NameBudget, defined_symbols};
 use super::Format;
 use crate::Kernel;
-use crate::check::{Findings, report};
-use crate::edit::Draft;
+use crate::draft::Draft;
 use crate::error::{Result, error};
+use crate::findings::{Findings, report};
 
 /// One kernel under the keys of HSA metadata.
 #[derive(Debug, Default)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use hsaco_note::{Path, Value};
 
-use crate::edit::enter;
+use crate::draft::enter;
 use crate::error::{Result, error};
 
 /// Where one copy of a fact lies within a map. It displays as its native key.

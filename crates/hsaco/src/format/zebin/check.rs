@@ -5,7 +5,7 @@ use hsaco_note::{Node, Type, Value};
 
 use super::{CARRIER, ENVIRONMENT, KERNELS, PAYLOAD, Zebin, describe, keys, listed, name_of};
 use crate::Kernel;
-use crate::check::{Findings, report};
+use crate::findings::{Findings, report};
 use crate::format::translate::{self, items, path};
 
 /// The most local memory and registers that a product family has. Later ones get the most of any.

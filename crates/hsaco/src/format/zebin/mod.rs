@@ -15,9 +15,9 @@ use hsaco_target::TargetId;
 
 use super::translate::{self, Described, Translation, items, path};
 use super::{Backend, Format};
-use crate::check::Findings;
-use crate::edit::Draft;
+use crate::draft::Draft;
 use crate::error::{Result, error};
+use crate::findings::Findings;
 use crate::{Error, Kernel};
 
 const SHT_ZEBIN_ZEINFO: u32 = 0xff00_0011;

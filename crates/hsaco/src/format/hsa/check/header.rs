@@ -6,7 +6,7 @@ use hsaco_note::NoteKind;
 use hsaco_target::{Generation, generic_version};
 
 use super::LATEST_VERSION;
-use crate::check::{Findings, report};
+use crate::findings::{Findings, report};
 use crate::format::Backend;
 use crate::format::hsa::Hsa;
 

@@ -7,7 +7,8 @@ use hsaco_note::{Document, Path, Step, Value};
 use hsaco_target::TargetId;
 
 use crate::error::{Result, error};
-use crate::{CodeObject, Kernel, merge};
+use crate::message::brief;
+use crate::{Kernel, merge};
 
 #[derive(Debug)]
 pub(crate) struct Draft<'a> {
@@ -18,7 +19,7 @@ pub(crate) struct Draft<'a> {
     /// The same with the changes so far.
     pub(crate) document: Value,
     /// The documents that `document` was merged from. Empty if there is only one.
-    pub(super) parts: Vec<Value>,
+    pub(crate) parts: Vec<Value>,
     /// The paths that were assigned to, and those above them. A value that stays the same still overrules its copies.
     named: HashSet<String>,
     /// By the kernel's number: descriptor fields such as `rsrc1.priority`, and common keys of a kernel without metadata.
@@ -29,8 +30,8 @@ pub(crate) struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub(super) fn new(object: &CodeObject, kernels: &'a [Kernel<'a>]) -> Result<Self> {
-        let mut parts = object.backend.documents().iter().map(Document::to_value).collect::<Result<Vec<_>, _>>()?;
+    pub(crate) fn new(documents: &[Document], kernels: &'a [Kernel<'a>]) -> Result<Self> {
+        let mut parts = documents.iter().map(Document::to_value).collect::<Result<Vec<_>, _>>()?;
         let document = merge::merge(&parts);
         let old = if parts.len() == 1 { parts.remove(0) } else { document.clone() };
         let (named, fields, names) = Default::default();
@@ -105,7 +106,7 @@ pub(crate) fn enter<'v>(value: &'v mut Value, step: &Step) -> Result<&'v mut Val
             }
             items.get_mut(index).ok_or_else(|| error!(Invalid, "there is no item {index}: the list has {count}"))
         }
-        (other, Step::Key(_)) => Err(error!(Invalid, "{} has no keys", super::changes::brief(other))),
-        (other, Step::Index(_)) => Err(error!(Invalid, "{} is not a list", super::changes::brief(other))),
+        (other, Step::Key(_)) => Err(error!(Invalid, "{} has no keys", brief(other))),
+        (other, Step::Index(_)) => Err(error!(Invalid, "{} is not a list", brief(other))),
     }
 }

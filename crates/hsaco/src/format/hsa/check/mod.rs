@@ -11,8 +11,8 @@ use hsaco_elf::abi::ET_REL;
 use hsaco_note::{Fields, Node, Root};
 pub(crate) use schema::argument;
 
-use super::Findings;
 use crate::Kernel;
+use crate::findings::Findings;
 use crate::format::hsa::Hsa;
 
 /// The highest code object version that these rules know.

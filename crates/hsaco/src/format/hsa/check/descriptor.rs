@@ -5,7 +5,7 @@ use hsaco_note::Fields;
 use hsaco_target::{Generation, Processor, Resources, WorkgroupSize};
 
 use crate::Kernel;
-use crate::check::{Findings, report};
+use crate::findings::{Findings, report};
 
 /// Where firmware that preloads arguments starts a kernel.
 const PRELOAD_PROLOGUE: u64 = 256;

@@ -1,6 +1,8 @@
+//! What the rules have found.
+
 use std::fmt;
 
-use super::{Rule, Severity};
+use crate::rules::{Rule, Severity};
 
 /// One thing that is wrong.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -19,7 +21,7 @@ pub struct Finding {
 impl Finding {
     /// The finding for a kernel that breaks a condition of the caller's own, as with `hsaco check --deny`.
     pub fn denied(kernel: &str, message: String) -> Self {
-        let rule = &super::rules::DENIED;
+        let rule = &crate::rules::DENIED;
         Self { rule: rule.name(), severity: rule.severity(), kernel: Some(kernel.into()), message }
     }
 }
@@ -32,7 +34,7 @@ pub(crate) struct Findings {
 }
 
 impl Findings {
-    pub(super) fn without(exempt: &'static [&'static Rule]) -> Self {
+    pub(crate) fn without(exempt: &'static [&'static Rule]) -> Self {
         Self { found: Vec::new(), exempt }
     }
 
@@ -45,7 +47,7 @@ impl Findings {
         }
     }
 
-    pub(super) fn into_vec(self) -> Vec<Finding> {
+    pub(crate) fn into_vec(self) -> Vec<Finding> {
         self.found
     }
 }
@@ -53,10 +55,10 @@ impl Findings {
 /// `report!(findings, RULE, "…")` is about the object, and `report!(findings, RULE in kernel, "…")` about a kernel.
 macro_rules! report {
     ($findings:expr, $rule:ident in $kernel:expr, $($message:tt)*) => {
-        $findings.add(&$crate::check::rules::$rule, Some($kernel.name()), format_args!($($message)*))
+        $findings.add(&$crate::rules::$rule, Some($kernel.name()), format_args!($($message)*))
     };
     ($findings:expr, $rule:ident, $($message:tt)*) => {
-        $findings.add(&$crate::check::rules::$rule, None, format_args!($($message)*))
+        $findings.add(&$crate::rules::$rule, None, format_args!($($message)*))
     };
 }
 pub(crate) use report;

@@ -8,7 +8,7 @@ use hsaco_elf::abi::*;
 use hsaco_elf::{Elf, Section, Symbol};
 
 use crate::Kernel;
-use crate::check::{Findings, report};
+use crate::findings::{Findings, report};
 use crate::format::Backend;
 use crate::format::hsa::Hsa;
 use crate::format::hsa::symbols::{Address, Found, Symbols};

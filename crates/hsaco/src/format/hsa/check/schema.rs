@@ -8,10 +8,10 @@ use hsaco_target::TargetId;
 
 use super::LATEST_VERSION;
 use crate::Kernel;
-use crate::check::rules::{self, Rule};
-use crate::check::{Findings, report};
+use crate::findings::{Findings, report};
 use crate::format::Backend;
 use crate::format::hsa::Hsa;
+use crate::rules::{self, Rule};
 
 const MAX_WORKGROUP_SIZE: u64 = 1024;
 
@@ -99,7 +99,7 @@ impl Map<'_> {
         };
         let is_needed = is_vital(key, self.scope) || matches!(expected, Type::Maps(_)) || name.ends_with("_fixed_size");
         let rule = if is_needed && !reads_as_text { &rules::KEY_TYPE } else { &rules::LOOSE_TYPE };
-        self.report(rule, format_args!("{name} must be {expected}, not {}", crate::edit::brief(&value)), findings);
+        self.report(rule, format_args!("{name} must be {expected}, not {}", crate::message::brief(&value)), findings);
     }
 
     /// A map with keys that are repeated or not in the table, or no map at all.

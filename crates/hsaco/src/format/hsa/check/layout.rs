@@ -3,7 +3,7 @@
 use hsaco_elf::abi::*;
 use hsaco_elf::{Elf, Segment};
 
-use crate::check::{Findings, report};
+use crate::findings::{Findings, report};
 
 const LARGEST_GAP: u64 = 64 << 20;
 const SECTION_HEADER_SIZE: u64 = 64;

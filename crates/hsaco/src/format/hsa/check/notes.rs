@@ -4,7 +4,7 @@ use hsaco_elf::Elf;
 use hsaco_elf::abi::*;
 use hsaco_note::{Metadata, Note, NoteKind};
 
-use crate::check::{Findings, report};
+use crate::findings::{Findings, report};
 use crate::format::amdgpu::Amdgpu;
 use crate::notes::Home;
 
@@ -126,7 +126,7 @@ fn merging(file: &Amdgpu, findings: &mut Findings) {
         let offset = file.notes.records[number].note.offset();
         for name in view.kernels().iter().map(|kernel| kernel.name().unwrap_or_default()) {
             let message = format_args!("comgr drops the note at {offset:#x}, and this kernel with it: {reason}");
-            findings.add(&crate::check::rules::NOTE_DROPPED, Some(&name), message);
+            findings.add(&crate::rules::NOTE_DROPPED, Some(&name), message);
         }
         if view.kernels().is_empty() && note.has_printf {
             report!(findings, NOTE_DROPPED, "comgr drops the note at {offset:#x}, and its printf formats: {reason}");

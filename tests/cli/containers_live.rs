@@ -104,8 +104,8 @@ fn shipped_files_have_the_known_numbers_of_objects_and_kernels() {
 fn fingerprints(file: &[u8]) -> Vec<u64> {
     use std::hash::BuildHasher;
     let mut hashes = Vec::new();
-    let hash = |_, object: &[u8]| {
-        hashes.push(foldhash::quality::FixedState::default().hash_one(object));
+    let hash = |entry: hsaco::Entry| {
+        hashes.push(foldhash::quality::FixedState::default().hash_one(entry.bytes));
         Ok::<_, hsaco::Error>(())
     };
     hsaco::File::new(file).for_each(hash).unwrap();

@@ -8,9 +8,9 @@ use hsaco_target::TargetId;
 
 use crate::ccob::{self, Compression, Header};
 use crate::codec::{Method, Stream};
-use crate::error::{Error, Result, printable};
-use crate::id;
+use crate::error::{Error, Result};
 use crate::source::Source;
+use crate::{id, printable};
 
 /// One payload: a code object, bitcode or SPIR-V.
 #[derive(Debug, Clone)]

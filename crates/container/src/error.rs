@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::KpackReference;
+use crate::{KpackReference, printable};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -93,19 +93,6 @@ impl From<hsaco_elf::Error> for Error {
     fn from(error: hsaco_elf::Error) -> Self {
         Self::new(error.to_string())
     }
-}
-
-/// Escapes control characters, so that a name from a file cannot steer a terminal.
-pub(crate) fn printable(text: &str) -> String {
-    let mut printable = String::new();
-    for character in text.chars() {
-        if character.is_control() {
-            printable.extend(character.escape_default());
-        } else {
-            printable.push(character);
-        }
-    }
-    printable
 }
 
 /// Returns an [`Error`] with a formatted message.

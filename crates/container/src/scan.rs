@@ -6,6 +6,7 @@ use hsaco_elf::abi;
 
 use crate::batch::{Batch, Form};
 use crate::error::{Error, Result};
+use crate::magic::{BIG_ENDIAN_SPIRV, BITCODE, PATCH_TOKENS, SPIRV, WRAPPED_BITCODE};
 use crate::source::Source;
 use crate::{archive, fatbin, host, kpack, offload, wheel};
 
@@ -63,13 +64,8 @@ pub const MAGIC_SIZE: u64 = 32;
 
 /// Whether a file that starts like this may hold GPU code.
 pub fn is_promising(front: &[u8]) -> bool {
-    const BITCODE: &[u8] = b"BC\xc0\xde";
-    const WRAPPED_BITCODE: &[u8] = b"\xde\xc0\x17\x0b";
-    const SPIRV: &[u8] = b"\x03\x02\x23\x07";
-    const BIG_ENDIAN_SPIRV: &[u8] = b"\x07\x23\x02\x03";
-    const INTEL_PATCH_TOKENS: &[u8] = b"CTNI";
     const PE: &[u8] = b"MZ";
-    let magics = [abi::MAGIC, BITCODE, WRAPPED_BITCODE, SPIRV, BIG_ENDIAN_SPIRV, INTEL_PATCH_TOKENS, PE];
+    let magics: [&[u8]; _] = [abi::MAGIC, BITCODE, WRAPPED_BITCODE, SPIRV, BIG_ENDIAN_SPIRV, PATCH_TOKENS, PE];
     Container::of(front).is_some() || magics.iter().any(|magic| front.starts_with(magic)) || host::is_windows(front)
 }
 

@@ -89,8 +89,8 @@ impl Snapshot {
     /// Every kernel of a file.
     pub fn all(file: &File<'_>) -> Result<Vec<Self>, Error> {
         let mut snapshots = Vec::new();
-        file.for_each(|_, bytes| {
-            let object = CodeObject::parse(bytes)?;
+        file.for_each(|entry| {
+            let object = CodeObject::parse(entry.bytes)?;
             object.kernels().try_for_each(|kernel| kernel.map(|it| snapshots.push(Self::of(object.target(), &it))))
         })?;
         Ok(snapshots)

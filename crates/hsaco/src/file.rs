@@ -1,6 +1,9 @@
 //! Any file that holds GPU code.
 
+use std::fmt;
+
 use hsaco_container::{Action, Change, Limits, Options};
+use hsaco_target::TargetId;
 
 use crate::limits::{MAX_CONTAINER_DEPTH, MAX_DECOMPRESSED_SIZE};
 use crate::{CodeObject, Error, Format};
@@ -26,24 +29,17 @@ impl<'a> File<'a> {
         Self { decompressed_limit: bytes, ..self }
     }
 
-    /// For the `hsaco` command, which drives the internal container crate itself.
-    #[doc(hidden)]
-    pub fn container_options(&self) -> Options {
-        let limits = Limits { decompressed_size: self.decompressed_limit, depth: MAX_CONTAINER_DEPTH };
-        Options { limits, is_payload: |bytes| Format::of(bytes).is_some_and(Format::stands_alone) }
-    }
-
     pub(crate) fn batches(&self) -> hsaco_container::Scan<'a> {
-        hsaco_container::scan(self.bytes, self.container_options())
+        hsaco_container::scan(self.bytes, container_options(self.decompressed_limit))
     }
 
-    /// Calls `visit` with the number and the bytes of each object, until the first error.
-    pub fn for_each<E: From<Error>>(&self, mut visit: impl FnMut(usize, &[u8]) -> Result<(), E>) -> Result<(), E> {
+    /// Calls `visit` with each object, until the first error.
+    pub fn for_each<E: From<Error>>(&self, mut visit: impl FnMut(Entry<'_>) -> Result<(), E>) -> Result<(), E> {
         for batch in self.batches() {
             let batch = batch.map_err(Error::from)?;
             let loaded = batch.load(|_| true).map_err(Error::from)?;
             for entry in batch.entries() {
-                visit(entry.index, loaded.bytes(entry).unwrap_or_default())?;
+                visit(Entry::new(entry, loaded.bytes(entry).unwrap_or_default()))?;
             }
         }
         Ok(())
@@ -52,27 +48,73 @@ impl<'a> File<'a> {
     /// The file with the objects that `change` returns in place of the old ones. `None` keeps an object.
     ///
     /// Every layer around a new object follows: its bundle id, sizes and hashes, and the host's pointers.
-    pub fn rewrite(
+    pub fn rewrite<E: From<Error>>(
         &self,
-        mut change: impl FnMut(usize, &[u8]) -> Result<Option<Vec<u8>>, Error>,
-    ) -> Result<Vec<u8>, Error> {
+        mut change: impl FnMut(Entry<'_>) -> Result<Option<Vec<u8>>, E>,
+    ) -> Result<Vec<u8>, E> {
         let open = |entry: &hsaco_container::Entry, old: &[u8]| {
-            Ok::<_, Error>(change(entry.index, old)?.map_or(Change::Keep, |new| Self::replacement(old, new)))
+            let new = change(Entry::new(entry, old)).map_err(Stopped)?;
+            Ok(new.map_or(Change::Keep, |new| replacement(old, new)))
         };
-        Ok(hsaco_container::rewrite(self.bytes, self.container_options(), false, |_| Action::Open, open)?.to_vec())
-    }
-
-    /// Relabels the entry only if the object's own target has changed.
-    #[doc(hidden)]
-    pub fn replacement(old: &[u8], new: Vec<u8>) -> Change {
-        let target_of = |bytes| CodeObject::parse(bytes).ok()?.target().cloned();
-        let target = target_of(&new).filter(|target| Some(target) != target_of(old).as_ref());
-        Change::Replace { bytes: new, target }
+        let options = container_options(self.decompressed_limit);
+        let rewritten = hsaco_container::rewrite(self.bytes, options, false, |_| Action::Open, open);
+        rewritten.map(|rope| rope.to_vec()).map_err(|Stopped(error)| error)
     }
 }
 
-impl std::fmt::Debug for File<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Debug for File<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("File").field("size", &self.bytes.len()).finish_non_exhaustive()
     }
+}
+
+/// One object of a [`File`], and what its container says about it.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Entry<'a> {
+    /// Its position in the file, from 0.
+    pub number: usize,
+    /// The object, decompressed.
+    pub bytes: &'a [u8],
+    /// The target that the container labels it with.
+    pub label: Option<&'a TargetId>,
+    /// Whether it lies in a host binary, which registers its kernels by name. Hand it to
+    /// [`Edit::registered_by_host`](crate::Edit::registered_by_host) before renaming one.
+    pub is_registered_by_host: bool,
+}
+
+impl<'a> Entry<'a> {
+    fn new(entry: &'a hsaco_container::Entry, bytes: &'a [u8]) -> Self {
+        Self { number: entry.index, bytes, label: entry.target.as_ref(), is_registered_by_host: entry.in_host }
+    }
+}
+
+impl fmt::Debug for Entry<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut out = f.debug_struct("Entry");
+        out.field("number", &self.number).field("size", &self.bytes.len()).field("label", &self.label);
+        out.finish_non_exhaustive()
+    }
+}
+
+/// Carries a caller's error through the container crate, whose own error stays out of the public API.
+struct Stopped<E>(E);
+
+impl<E: From<Error>> From<hsaco_container::Error> for Stopped<E> {
+    fn from(error: hsaco_container::Error) -> Self {
+        Self(Error::from(error).into())
+    }
+}
+
+/// How the containers of a file are read.
+pub fn container_options(decompressed_limit: u64) -> Options {
+    let limits = Limits { decompressed_size: decompressed_limit, depth: MAX_CONTAINER_DEPTH };
+    Options { limits, is_payload: |bytes| Format::of(bytes).is_some_and(Format::stands_alone) }
+}
+
+/// Puts an object back, and relabels its entry only if the object's own target has changed.
+pub fn replacement(old: &[u8], new: Vec<u8>) -> Change {
+    let target_of = |bytes| CodeObject::parse(bytes).ok()?.target().cloned();
+    let target = target_of(&new).filter(|target| Some(target) != target_of(old).as_ref());
+    Change::Replace { bytes: new, target }
 }

@@ -19,11 +19,14 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// The finding for a kernel that breaks a condition of the caller's own, as with `hsaco check --deny`.
-    pub fn denied(kernel: &str, message: String) -> Self {
-        let rule = &crate::rules::DENIED;
-        Self { rule: rule.name(), severity: rule.severity(), kernel: Some(kernel.into()), message }
+    fn new(rule: &Rule, kernel: Option<&str>, message: String) -> Self {
+        Self { rule: rule.name(), severity: rule.severity(), kernel: kernel.map(String::from), message }
     }
+}
+
+/// The finding for a kernel that meets a condition of `hsaco check --deny`.
+pub fn denied(kernel: &str, message: String) -> Finding {
+    Finding::new(&crate::rules::DENIED, Some(kernel), message)
 }
 
 /// Gathers findings. It costs nothing until a rule fires.
@@ -42,8 +45,7 @@ impl Findings {
     #[cold]
     pub(crate) fn add(&mut self, rule: &Rule, kernel: Option<&str>, message: fmt::Arguments) {
         if !self.exempt.iter().any(|exempt| exempt.name() == rule.name()) {
-            let (kernel, message) = (kernel.map(String::from), message.to_string());
-            self.found.push(Finding { rule: rule.name(), severity: rule.severity(), kernel, message });
+            self.found.push(Finding::new(rule, kernel, message.to_string()));
         }
     }
 

@@ -7,8 +7,8 @@
 //! ```
 //! # let bytes = hsaco_test_support::read(hsaco_test_support::testdata("v5-gfx90a.hsaco"));
 //! let mut names = Vec::new();
-//! hsaco::File::new(&bytes).for_each(|_number, object| {
-//!     for kernel in hsaco::CodeObject::parse(object)?.kernels() {
+//! hsaco::File::new(&bytes).for_each(|entry| {
+//!     for kernel in hsaco::CodeObject::parse(entry.bytes)?.kernels() {
 //!         let kernel = kernel?;
 //!         println!("{} uses {:?} VGPRs", kernel.name(), kernel.vgpr_count());
 //!         names.push(kernel.name().to_owned());
@@ -64,6 +64,8 @@ mod error;
 mod file;
 mod findings;
 mod format;
+#[doc(hidden)]
+pub mod internal;
 mod kernel;
 pub mod limits;
 mod merge;
@@ -74,7 +76,7 @@ mod rules;
 
 pub use edit::{Change, Edit, Kernels};
 pub use error::{Error, ErrorKind};
-pub use file::File;
+pub use file::{Entry, File};
 pub use format::Format;
 pub use hsaco_descriptor as descriptor;
 pub use hsaco_note as note;

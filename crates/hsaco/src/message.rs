@@ -13,7 +13,7 @@ pub(crate) fn brief(value: &Value) -> String {
 }
 
 /// `: did you mean …?` with the nearest candidate, or nothing if none is near.
-pub(crate) fn suggestion<'c>(typed: &str, candidates: impl Iterator<Item = &'c str>) -> String {
+pub fn suggestion<'c>(typed: &str, candidates: impl Iterator<Item = &'c str>) -> String {
     let likeness = |candidate: &str| strsim::jaro_winkler(typed, candidate);
     let nearest = candidates.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     nearest

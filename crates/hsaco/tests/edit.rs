@@ -1,6 +1,6 @@
 //! The life of an edit: collected, listed, saved or discarded.
 
-use hsaco::{CodeObject, Edit, ErrorKind, File, Kernels};
+use hsaco::{CodeObject, Edit, Entry, ErrorKind, File, Kernels};
 use hsaco_test_support::{read, testdata};
 
 fn spills(object: &[u8]) -> Vec<Option<u64>> {
@@ -37,17 +37,41 @@ fn a_failed_save_changes_nothing() {
 #[test]
 fn a_file_is_rewritten_through_its_containers() {
     let bytes = read(testdata("containers/mixed.so"));
-    assert_eq!(File::new(&bytes).rewrite(|_, _| Ok(None)).unwrap(), bytes);
-    let patch = |number, object: &[u8]| {
-        let mut edit = Edit::new(object);
-        edit.set(Kernels::All, ".vgpr_spill_count", number as u64).save()?;
-        Ok(Some(edit.into_bytes()))
+    assert_eq!(File::new(&bytes).rewrite(|_| Ok::<_, hsaco::Error>(None)).unwrap(), bytes);
+    let patch = |entry: Entry| {
+        let mut edit = Edit::new(entry.bytes);
+        edit.set(Kernels::All, ".vgpr_spill_count", entry.number as u64).save()?;
+        Ok::<_, hsaco::Error>(Some(edit.into_bytes()))
     };
     let (patched, mut found) = (File::new(&bytes).rewrite(patch).unwrap(), Vec::new());
-    let collect = |_, object: &[u8]| {
-        found.extend(spills(object));
+    let collect = |entry: Entry| {
+        found.extend(spills(entry.bytes));
         Ok::<_, hsaco::Error>(())
     };
     File::new(&patched).for_each(collect).unwrap();
     assert_eq!(found, (0..8).map(Some).collect::<Vec<_>>());
+}
+
+#[test]
+fn an_entry_says_what_its_container_knows() {
+    for (name, is_host) in [("plain.bundle", false), ("mixed.so", true)] {
+        let bytes = read(testdata("containers").join(name));
+        let renamed = File::new(&bytes).rewrite(|entry| {
+            let object = CodeObject::parse(entry.bytes)?;
+            assert_eq!(entry.label, object.target());
+            let kernel = object.kernels().next().unwrap()?;
+            let mut edit = Edit::new(entry.bytes);
+            edit.registered_by_host(entry.is_registered_by_host).rename(kernel.name(), "other").save()?;
+            Ok::<_, hsaco::Error>(Some(edit.into_bytes()))
+        });
+        assert_eq!(renamed.err().map(|error| error.kind()), is_host.then_some(hsaco::ErrorKind::Refused), "{name}");
+    }
+}
+
+#[test]
+fn a_rewrite_ends_with_the_error_of_its_caller_or_of_the_file() {
+    let refuse = |_: Entry| Err::<_, Box<dyn std::error::Error>>(std::fmt::Error.into());
+    let bytes = read(testdata("containers/plain.bundle"));
+    assert!(File::new(&bytes).rewrite(refuse).unwrap_err().is::<std::fmt::Error>());
+    assert!(File::new(&bytes[..30]).rewrite(refuse).unwrap_err().is::<hsaco::Error>());
 }

@@ -1,6 +1,6 @@
 //! Reaching the objects of a file, and putting changed ones back under right sizes and hashes.
 
-use hsaco::{File, Format};
+use hsaco::Format;
 use hsaco_container::{Action, Change, Compression, Entry, Error, Options};
 
 use crate::stored;
@@ -11,7 +11,7 @@ const LEAST_LIMIT: u64 = 16 << 20;
 const MOST_RATIO: u64 = 256;
 
 fn options(file: &[u8]) -> Options {
-    File::new(file).decompressed_limit(LEAST_LIMIT.max(file.len() as u64 * MOST_RATIO)).container_options()
+    hsaco::internal::container_options(LEAST_LIMIT.max(file.len() as u64 * MOST_RATIO))
 }
 
 /// The entries of a container. A bare object has none.

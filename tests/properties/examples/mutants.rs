@@ -13,16 +13,16 @@ const COUNT: u64 = 100_000;
 /// Whether the file can be read, passes `check`, and takes an edit.
 fn exercise(bytes: &[u8]) -> [bool; 3] {
     let file = File::new(bytes);
-    let read = file.for_each(|_, object| {
-        let object = CodeObject::parse(object)?;
+    let read = file.for_each(|entry| {
+        let object = CodeObject::parse(entry.bytes)?;
         if let Some(document) = object.metadata()? {
             document.write_yaml(&mut Vec::new())?;
         }
         object.kernels().try_for_each(|kernel| kernel.map(|it| drop((it.occupancy(), it.entry_registers()))))
     });
     let findings = check::file(&file, &Platform::default());
-    let edited = file.rewrite(|_, object| {
-        let mut edit = Edit::new(object);
+    let edited = file.rewrite(|entry| {
+        let mut edit = Edit::new(entry.bytes);
         edit.set(Kernels::All, ".group_segment_fixed_size", 32_768u32).force(true).save()?;
         Ok::<_, Error>(Some(edit.into_bytes()))
     });

@@ -1,19 +1,21 @@
 //! Bundles, host binaries, archives, wheels and kpack files.
 
-use hsaco::check::{self, Platform};
+use hsaco::check::Platform;
 use hsaco::{Error, File};
 use hsaco_container::{Change, Pruning};
 
 use crate::choice;
 
+const DECOMPRESSED_LIMIT: u64 = 1 << 20;
+
 fn open(bytes: &[u8]) -> File<'_> {
-    File::new(bytes).decompressed_limit(1 << 20)
+    File::new(bytes).decompressed_limit(DECOMPRESSED_LIMIT)
 }
 
 fn objects(bytes: &[u8]) -> Result<Vec<Vec<u8>>, Error> {
     let mut objects = Vec::new();
-    open(bytes).for_each(|_, object| {
-        objects.push(object.to_vec());
+    open(bytes).for_each(|entry| {
+        objects.push(entry.bytes.to_vec());
         Ok::<_, Error>(())
     })?;
     Ok(objects)
@@ -22,11 +24,12 @@ fn objects(bytes: &[u8]) -> Result<Vec<Vec<u8>>, Error> {
 /// The input as any file that holds GPU code.
 pub fn containers(input: &[u8]) {
     let (file, choice) = (open(input), choice(input));
+    let options = hsaco::internal::container_options(DECOMPRESSED_LIMIT);
     let mut platform = Platform::default();
     platform.gpus.push("gfx906".parse().unwrap());
     // Unlike `objects`, this goes on past a damaged part.
-    for batch in hsaco_container::scan(input, file.container_options()).flatten() {
-        check::batch(&batch, &platform);
+    for batch in hsaco_container::scan(input, options).flatten() {
+        hsaco::internal::check_batch(&batch, &platform);
     }
     let Ok(mut expected) = objects(input) else { return };
     if expected.is_empty() || hsaco::Format::of(input).is_some() {
@@ -34,20 +37,19 @@ pub fn containers(input: &[u8]) {
     }
     let rewritten = match choice % 4 {
         0 => {
-            let same = file.rewrite(|_, object| Ok(Some(object.into())));
+            let same = file.rewrite(|entry| Ok::<_, Error>(Some(entry.bytes.into())));
             return assert!(same.ok().is_none_or(|same| same == input), "no edit, same bytes");
         }
         1 => {
-            let Ok(pruning) = Pruning::plan(input, file.container_options(), &platform.gpus, |_| None) else { return };
+            let Ok(pruning) = Pruning::plan(input, options, &platform.gpus, |_| None) else { return };
             expected = pruning.kept.iter().map(|entry| expected[entry.index].clone()).collect();
             let (select, keep) = (|entry: &_| pruning.action(entry), |_: &_, _: &_| Ok::<_, Error>(Change::Keep));
-            hsaco_container::rewrite(input, file.container_options(), choice % 8 == 1, select, keep)
-                .map(|it| it.to_vec())
+            hsaco_container::rewrite(input, options, choice % 8 == 1, select, keep).map(|it| it.to_vec())
         }
         _ => {
             let number = choice / 4 % expected.len();
             expected[number].extend(vec![1; [8, 5000][choice % 2]]);
-            file.rewrite(|other, _| Ok((other == number).then(|| expected[number].clone())))
+            file.rewrite(|entry| Ok((entry.number == number).then(|| expected[number].clone())))
         }
     };
     if let Some(rewritten) = rewritten.ok().filter(|_| !expected.is_empty()) {

@@ -75,16 +75,16 @@ pub fn edits(input: &[u8]) {
         None => Sample::arbitrary(input).unwrap().bytes,
     };
     let mut edited = None;
-    let rewritten = File::new(&file).rewrite(|index, object| {
-        if index == 0 {
-            edited = edit(object, number.into(), &steps, flags & 4 != 0);
+    let rewritten = File::new(&file).rewrite(|entry| {
+        if entry.number == 0 {
+            edited = edit(entry.bytes, number.into(), &steps, flags & 4 != 0);
         }
-        Ok(edited.clone().filter(|_| index == 0))
+        Ok::<_, hsaco::Error>(edited.clone().filter(|_| entry.number == 0))
     });
     // A bundle refuses a second entry for one target.
     if let (Ok(rewritten), Some(edited)) = (rewritten, edited) {
-        let compare = |index, object: &[u8]| {
-            assert!(index > 0 || object == edited, "the container holds the edited object");
+        let compare = |entry: hsaco::Entry| {
+            assert!(entry.number > 0 || entry.bytes == edited, "the container holds the edited object");
             Ok::<_, Error>(())
         };
         File::new(&rewritten).for_each(compare).unwrap();

@@ -15,15 +15,16 @@
 
 mod bundle;
 mod kernels;
+pub(crate) mod parts;
 mod platform;
 
-use hsaco_container::{Batch, Entry};
+use hsaco_container::Batch;
 pub use platform::{Platform, Release};
 
 pub use crate::findings::Finding;
 use crate::findings::{Findings, report};
 pub use crate::rules::{Rule, Severity};
-use crate::{CodeObject, Error, File, Format};
+use crate::{CodeObject, Error, File};
 
 /// Runs every rule that needs only the object.
 pub fn object(object: &CodeObject<'_>) -> Vec<Finding> {
@@ -41,55 +42,18 @@ pub fn object(object: &CodeObject<'_>) -> Vec<Finding> {
 ///
 /// A finding comes with the number of its object. One about a whole bundle has that of the bundle's first, if any.
 pub fn file(file: &File<'_>, platform: &Platform) -> Result<Vec<(Option<usize>, Finding)>, Error> {
-    let mut findings: Vec<_> = host(file.bytes).into_iter().map(|finding| (None, finding)).collect();
+    let mut findings: Vec<_> = parts::check_host(file.bytes).into_iter().map(|finding| (None, finding)).collect();
     for found in file.batches() {
         let found = found?;
         let first = found.entries().first().map(|entry| entry.index);
-        findings.extend(batch(&found, platform).into_iter().map(|finding| (first, finding)));
+        findings.extend(parts::check_batch(&found, platform).into_iter().map(|finding| (first, finding)));
         let loaded = found.load(|_| true)?;
         for each in found.entries() {
-            let of_entry = entry(&found, each, loaded.bytes(each).unwrap_or_default(), platform);
+            let of_entry = parts::check_entry(&found, each, loaded.bytes(each).unwrap_or_default(), platform);
             findings.extend(of_entry.into_iter().map(|finding| (Some(each.index), finding)));
         }
     }
     Ok(findings)
-}
-
-/// The part of [`file`] that is about a bundle as a whole. For the `hsaco` command, which runs the parts in parallel.
-#[doc(hidden)]
-pub fn batch(batch: &Batch<'_>, platform: &Platform) -> Vec<Finding> {
-    let mut findings = Findings::default();
-    bundle::check(batch, &mut findings);
-    platform.check_batch(batch, &mut findings);
-    findings.into_vec()
-}
-
-/// The part of [`file`] that is about the host binary around the bundles.
-#[doc(hidden)]
-pub fn host(file: &[u8]) -> Vec<Finding> {
-    let mut findings = Findings::default();
-    hsaco_container::wrapper_faults(file).iter().for_each(|fault| report!(findings, HOST_WRAPPER, "{fault}"));
-    findings.into_vec()
-}
-
-/// The part of [`file`] that is about one entry.
-#[doc(hidden)]
-pub fn entry(batch: &Batch<'_>, entry: &Entry, bytes: &[u8], platform: &Platform) -> Vec<Finding> {
-    let mut findings = Findings::default();
-    let code = match CodeObject::parse(bytes) {
-        Ok(code) => code,
-        // A bundle may also hold code for other makers' devices.
-        Err(_) if entry.target.is_none() && Format::of(bytes).is_none() => return Vec::new(),
-        Err(fault) => {
-            report!(findings, UNREADABLE, "{fault}");
-            return findings.into_vec();
-        }
-    };
-    bundle::entry(batch, entry, &code, &mut findings);
-    platform.check_entry(batch, entry, &code, &mut findings);
-    let mut findings = findings.into_vec();
-    findings.extend(object(&code));
-    findings
 }
 
 /// A batch, as the subject of a message.

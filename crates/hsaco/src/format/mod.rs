@@ -9,6 +9,7 @@ mod zebin;
 
 use std::fmt;
 
+use hsaco_container::magic;
 use hsaco_elf::abi::{ELFOSABI_AMDGPU_MESA3D, ELFOSABI_AMDGPU_PAL, EM_AMDGPU, EM_INTELGT};
 use hsaco_elf::{Elf, Header};
 use hsaco_note::{Argument, Document, Path, Type, Value};
@@ -55,9 +56,9 @@ impl Format {
     /// Recognises an object by its first bytes.
     pub fn of(bytes: &[u8]) -> Option<Self> {
         match bytes.first_chunk()? {
-            b"BC\xc0\xde" | b"\xde\xc0\x17\x0b" => return Some(Self::Bitcode),
-            b"\x03\x02\x23\x07" | b"\x07\x23\x02\x03" => return Some(Self::SpirV),
-            b"CTNI" => return Some(Self::PatchTokens),
+            magic::BITCODE | magic::WRAPPED_BITCODE => return Some(Self::Bitcode),
+            magic::SPIRV | magic::BIG_ENDIAN_SPIRV => return Some(Self::SpirV),
+            magic::PATCH_TOKENS => return Some(Self::PatchTokens),
             _ => {}
         }
         let header = Header::parse(bytes).ok()?;

@@ -8,8 +8,8 @@ fn no_damaged_byte_causes_a_panic() {
     let archive = object("intel/devices.a");
     let mut seeds = vec![object("pal.o"), object("pal-pairs.o"), Binary::sample(true).build()];
     hsaco::File::new(&archive)
-        .for_each(|_, bytes| {
-            seeds.push(bytes.into());
+        .for_each(|entry| {
+            seeds.push(entry.bytes.into());
             Ok::<_, hsaco::Error>(())
         })
         .unwrap();

@@ -13,8 +13,8 @@ fn fixture(name: &str) -> Vec<u8> {
 
 fn objects(file: &[u8]) -> Result<Vec<Vec<u8>>, hsaco::Error> {
     let mut objects = Vec::new();
-    File::new(file).for_each(|_, object| {
-        objects.push(object.to_vec());
+    File::new(file).for_each(|entry| {
+        objects.push(entry.bytes.to_vec());
         Ok::<_, hsaco::Error>(())
     })?;
     Ok(objects)

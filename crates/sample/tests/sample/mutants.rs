@@ -40,7 +40,8 @@ fn a_repeated_key_reaches_an_independent_reader_through_a_compressed_bundle() {
             || items.chain(entries.iter().map(|(_, value)| value)).any(has_repeat)
     }
     let file = fixture("containers/compressed-v2.co");
-    let (options, whole) = (hsaco::File::new(&file).container_options(), objects(&file).unwrap());
+    let (options, whole) =
+        (hsaco::internal::container_options(hsaco::limits::MAX_DECOMPRESSED_SIZE), objects(&file).unwrap());
     let mut seen = 0;
     for mutant in mutants(&file, Damage::DuplicateKeys, 40).filter(|mutant| mutant.description.contains("the key")) {
         let batch = hsaco_container::scan(&mutant.bytes, options).next().unwrap().unwrap();

@@ -67,8 +67,8 @@ impl Args {
         let bundle = hsaco_container::bundle(&objects, self.compress)?;
         write_file(&self.output, &Rope::from(bundle), None, |written| {
             let mut same = 0;
-            File::new(written).decompressed_limit(u64::MAX).for_each(|index, bytes| {
-                same += usize::from(members.get(index).is_some_and(|member| member.bytes == bytes));
+            File::new(written).decompressed_limit(u64::MAX).for_each(|entry| {
+                same += usize::from(members.get(entry.number).is_some_and(|member| member.bytes == entry.bytes));
                 Ok::<_, Error>(())
             })?;
             ensure!(same == members.len(), "it holds {same} of the {} objects", members.len());

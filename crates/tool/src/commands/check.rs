@@ -1,6 +1,6 @@
 use anyhow::{Context, Result};
 use clap::builder::styling::Style;
-use hsaco::check::{self, Finding, Platform, Release, Rule, Severity};
+use hsaco::check::{Finding, Platform, Release, Rule, Severity};
 use hsaco::target::TargetId;
 use hsaco_container::Batch;
 
@@ -116,18 +116,18 @@ impl Args {
         if !numbers.is_empty() && !batch.entries().iter().any(|entry| numbers.contains(&entry.index)) {
             return None;
         }
-        let mut findings = check::batch(batch, platform);
+        let mut findings = hsaco::internal::check_batch(batch, platform);
         if batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0)
             && let Ok(file) = source.read()
         {
-            findings.extend(source.part(&file).into_iter().flat_map(check::host));
+            findings.extend(source.part(&file).into_iter().flat_map(hsaco::internal::check_host));
         }
         findings.retain(|finding| self.is_wanted(finding));
         (!findings.is_empty()).then(|| Found::in_batch(source, batch, findings))
     }
 
     fn of_object(&self, input: &Input, object: &Object, batch: &Batch, platform: &Platform) -> Found {
-        let mut findings = check::entry(batch, object.entry, object.bytes, platform);
+        let mut findings = hsaco::internal::check_entry(batch, object.entry, object.bytes, platform);
         findings.extend(self.denied(object));
         let is_selected =
             |finding: &Finding| finding.kernel.as_ref().is_none_or(|name| input.selector.selects_kernel(name));
@@ -148,7 +148,7 @@ impl Args {
                 fields.dedup();
                 let value = |&field: &usize| format!("{} is {}", FIELDS[field].column.name, row.get(field));
                 let values = fields.iter().map(value).collect::<Vec<_>>().join(", ");
-                findings.push(Finding::denied(kernel.name(), format!("{condition}: {values}")));
+                findings.push(hsaco::internal::denied(kernel.name(), format!("{condition}: {values}")));
             }
         }
         findings

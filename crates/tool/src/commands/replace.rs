@@ -54,7 +54,7 @@ impl Args {
                 }
                 lines.push(old.title());
                 lines.extend(changes.iter().map(|change| format!("  {change}")));
-                Ok(hsaco::File::replacement(old.bytes, bytes.into()))
+                Ok(hsaco::internal::replacement(old.bytes, bytes.into()))
             })?;
             rewritten.changes = lines;
             Ok(Some(rewritten))

@@ -35,7 +35,7 @@ impl Args {
         self.expect_no_twins(&input)?;
         let put_back = |old: &[u8], bytes| match self.add {
             true => Change::Add { bytes, target: self.to.clone() },
-            false => hsaco::File::replacement(old, bytes),
+            false => hsaco::internal::replacement(old, bytes),
         };
         self.editing.run_with(&input, |_, _, edit| Ok(edit.retarget(self.to.clone()).is_dirty()), put_back)?;
         Ok(Status::Fine)

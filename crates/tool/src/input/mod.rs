@@ -32,7 +32,7 @@ pub(crate) struct Settings {
 impl Settings {
     pub(crate) fn options(&self) -> Options {
         let limit = self.max_decompressed.unwrap_or(hsaco::limits::MAX_DECOMPRESSED_SIZE);
-        hsaco::File::new(&[]).decompressed_limit(limit).container_options()
+        hsaco::internal::container_options(limit)
     }
 
     fn threads(&self) -> usize {

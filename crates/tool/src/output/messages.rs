@@ -94,9 +94,6 @@ pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
 
 /// `: did you mean …?` with the nearest of some names, or else a list of them all.
 pub(crate) fn nearest(typed: &str, names: &[&str]) -> String {
-    let likeness = |name: &&&str| strsim::jaro_winkler(typed, name);
-    match names.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|name| likeness(name) > 0.8) {
-        Some(name) => format!(": did you mean {name}?"),
-        None => format!(": choose from {}", names.join(", ")),
-    }
+    let hint = hsaco::internal::suggestion(typed, names.iter().copied());
+    if hint.is_empty() { format!(": choose from {}", names.join(", ")) } else { hint }
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use cpp_demangle::{BorrowedSymbol, DemangleOptions, Symbol};
+pub(crate) use hsaco_container::printable;
 
 /// Substitutions can make a short name demangle to gigabytes.
 const LONGEST_DEMANGLED: usize = 64 << 10;
@@ -43,16 +44,4 @@ pub(crate) fn readable_forms(name: &str) -> impl Iterator<Item = String> {
         let (whole, short) = (DemangleOptions::new(), DemangleOptions::new().no_return_type());
         [whole, short, short.no_params()].into_iter().filter_map(move |options| spell(&symbol, options))
     })
-}
-
-/// Escapes what could steer a terminal or reorder a line.
-pub(crate) fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte)) || !text.contains(is_unsafe) {
-        return text.into();
-    }
-    text.chars()
-        .map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.into() })
-        .collect::<String>()
-        .into()
 }

@@ -31,7 +31,7 @@ impl Editing {
         input: &Input,
         plan: impl FnMut(&Object, &CodeObject, &mut Edit) -> Result<bool>,
     ) -> Result<()> {
-        self.run_with(input, plan, hsaco::File::replacement)
+        self.run_with(input, plan, hsaco::internal::replacement)
     }
 
     /// As [`run`](Self::run). `put_back` says what the container does with the old bytes and the new.

@@ -1,0 +1,41 @@
+//! The parts of checking a file, which the command runs in parallel.
+
+use hsaco_container::{Batch, Entry};
+
+use super::{Finding, Platform, bundle, object};
+use crate::findings::{Findings, report};
+use crate::{CodeObject, Format};
+
+/// The findings about a bundle as a whole.
+pub fn check_batch(batch: &Batch<'_>, platform: &Platform) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    bundle::check(batch, &mut findings);
+    platform.check_batch(batch, &mut findings);
+    findings.into_vec()
+}
+
+/// The findings about the host binary around the bundles.
+pub fn check_host(file: &[u8]) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    hsaco_container::wrapper_faults(file).iter().for_each(|fault| report!(findings, HOST_WRAPPER, "{fault}"));
+    findings.into_vec()
+}
+
+/// The findings about one entry.
+pub fn check_entry(batch: &Batch<'_>, entry: &Entry, bytes: &[u8], platform: &Platform) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    let code = match CodeObject::parse(bytes) {
+        Ok(code) => code,
+        // A bundle may also hold code for other makers' devices.
+        Err(_) if entry.target.is_none() && Format::of(bytes).is_none() => return Vec::new(),
+        Err(fault) => {
+            report!(findings, UNREADABLE, "{fault}");
+            return findings.into_vec();
+        }
+    };
+    bundle::entry(batch, entry, &code, &mut findings);
+    platform.check_entry(batch, entry, &code, &mut findings);
+    let mut findings = findings.into_vec();
+    findings.extend(object(&code));
+    findings
+}

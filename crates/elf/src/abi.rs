@@ -4,27 +4,21 @@
 pub const MAGIC: &[u8; 4] = b"\x7fELF";
 
 // e_ident[EI_OSABI]
-pub const ELFOSABI_NONE: u8 = 0;
 pub const ELFOSABI_AMDGPU_HSA: u8 = 64;
 pub const ELFOSABI_AMDGPU_PAL: u8 = 65;
 pub const ELFOSABI_AMDGPU_MESA3D: u8 = 66;
 
 // e_type
-pub const ET_NONE: u16 = 0;
 pub const ET_REL: u16 = 1;
 pub const ET_EXEC: u16 = 2;
 pub const ET_DYN: u16 = 3;
 
 // e_machine
-pub const EM_NONE: u16 = 0;
-pub const EM_386: u16 = 3;
 pub const EM_PPC64: u16 = 21;
 pub const EM_X86_64: u16 = 62;
 pub const EM_AARCH64: u16 = 183;
 pub const EM_INTELGT: u16 = 205;
 pub const EM_AMDGPU: u16 = 224;
-pub const EM_RISCV: u16 = 243;
-pub const EM_LOONGARCH: u16 = 258;
 
 // sh_type
 pub const SHT_NULL: u32 = 0;
@@ -38,10 +32,8 @@ pub const SHT_NOTE: u32 = 7;
 pub const SHT_NOBITS: u32 = 8;
 pub const SHT_REL: u32 = 9;
 pub const SHT_DYNSYM: u32 = 11;
-pub const SHT_GROUP: u32 = 17;
 pub const SHT_SYMTAB_SHNDX: u32 = 18;
 pub const SHT_RELR: u32 = 19;
-pub const SHT_LLVM_OFFLOADING: u32 = 0x6fff_4c0b;
 pub const SHT_GNU_HASH: u32 = 0x6fff_fff6;
 pub const SHT_GNU_VERDEF: u32 = 0x6fff_fffd;
 pub const SHT_GNU_VERNEED: u32 = 0x6fff_fffe;
@@ -52,15 +44,10 @@ pub const SHF_WRITE: u64 = 1;
 pub const SHF_ALLOC: u64 = 2;
 pub const SHF_EXECINSTR: u64 = 4;
 pub const SHF_TLS: u64 = 0x400;
-pub const SHF_COMPRESSED: u64 = 0x800;
-pub const SHF_EXCLUDE: u64 = 0x8000_0000;
 
 // st_shndx and e_shstrndx
 pub const SHN_UNDEF: u16 = 0;
 pub const SHN_LORESERVE: u16 = 0xff00;
-pub const SHN_AMDGPU_LDS: u16 = 0xff00;
-pub const SHN_ABS: u16 = 0xfff1;
-pub const SHN_COMMON: u16 = 0xfff2;
 pub const SHN_XINDEX: u16 = 0xffff;
 
 // e_phnum
@@ -74,10 +61,8 @@ pub const PT_INTERP: u32 = 3;
 pub const PT_NOTE: u32 = 4;
 pub const PT_PHDR: u32 = 6;
 pub const PT_TLS: u32 = 7;
-pub const PT_GNU_EH_FRAME: u32 = 0x6474_e550;
 pub const PT_GNU_STACK: u32 = 0x6474_e551;
 pub const PT_GNU_RELRO: u32 = 0x6474_e552;
-pub const PT_GNU_PROPERTY: u32 = 0x6474_e553;
 
 // p_flags
 pub const PF_X: u32 = 1;
@@ -85,13 +70,11 @@ pub const PF_W: u32 = 2;
 pub const PF_R: u32 = 4;
 
 // Symbol types
-pub const STT_NOTYPE: u8 = 0;
 pub const STT_OBJECT: u8 = 1;
 pub const STT_FUNC: u8 = 2;
 pub const STT_SECTION: u8 = 3;
 pub const STT_FILE: u8 = 4;
 pub const STT_COMMON: u8 = 5;
-pub const STT_TLS: u8 = 6;
 pub const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 
 // Symbol bindings
@@ -100,25 +83,14 @@ pub const STB_GLOBAL: u8 = 1;
 pub const STB_WEAK: u8 = 2;
 
 // Symbol visibilities
-pub const STV_DEFAULT: u8 = 0;
-pub const STV_INTERNAL: u8 = 1;
-pub const STV_HIDDEN: u8 = 2;
 pub const STV_PROTECTED: u8 = 3;
 
 // d_tag
 pub const DT_NULL: u64 = 0;
-pub const DT_PLTRELSZ: u64 = 2;
 pub const DT_HASH: u64 = 4;
 pub const DT_STRTAB: u64 = 5;
 pub const DT_SYMTAB: u64 = 6;
-pub const DT_RELA: u64 = 7;
-pub const DT_RELASZ: u64 = 8;
 pub const DT_STRSZ: u64 = 10;
-pub const DT_REL: u64 = 17;
-pub const DT_RELSZ: u64 = 18;
-pub const DT_JMPREL: u64 = 23;
-pub const DT_RELRSZ: u64 = 35;
-pub const DT_RELR: u64 = 36;
 pub const DT_GNU_HASH: u64 = 0x6fff_fef5;
 pub const DT_VERSYM: u64 = 0x6fff_fff0;
 pub const DT_VERDEF: u64 = 0x6fff_fffc;
@@ -132,7 +104,6 @@ pub const R_AARCH64_RELATIVE: u32 = 1027;
 pub const R_AMDGPU_ABS32_LO: u32 = 1;
 pub const R_AMDGPU_ABS32_HI: u32 = 2;
 pub const R_AMDGPU_ABS64: u32 = 3;
-pub const R_AMDGPU_REL32: u32 = 4;
 pub const R_AMDGPU_REL64: u32 = 5;
 pub const R_AMDGPU_ABS32: u32 = 6;
 pub const R_AMDGPU_RELATIVE64: u32 = 13;

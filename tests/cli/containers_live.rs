@@ -91,7 +91,7 @@ fn counts(shell: &Shell, path: &Path) -> [u64; 2] {
 }
 
 #[test]
-#[ignore = "needs real files"]
+#[ignore = "needs the real files"]
 fn shipped_files_have_the_known_numbers_of_objects_and_kernels() {
     let shell = Shell::new();
     assert_eq!(counts(&shell, &real("librocrand.so")), [7, 560]);
@@ -125,7 +125,7 @@ fn assert_note_grows(shell: &Shell, file: &str, object: usize) {
 }
 
 #[test]
-#[ignore = "needs real files"]
+#[ignore = "needs the real files"]
 fn a_note_grows_inside_the_jax_plugin() {
     let shell = Shell::new();
     shell.link("linalg.so", real("jax/jax_rocm7_plugin/_linalg.so"));
@@ -140,7 +140,7 @@ fn assert_loads(hip: &Hip, library: &Path, expected: &[u64]) {
 }
 
 #[test]
-#[ignore = "needs real files"]
+#[ignore = "needs the real files"]
 fn rocsparse_is_edited_pruned_and_compressed_in_a_small_heap() {
     let (shell, hip) = (Shell::new(), Hip::default());
     shell.link("whole.so", real("librocsparse.so"));

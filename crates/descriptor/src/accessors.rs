@@ -156,7 +156,7 @@ impl Descriptor {
     }
 
     /// Changes [`user_sgpr_count`](Self::user_sgpr_count), which moves the system SGPRs.
-    pub fn set_user_sgpr_count(&mut self, count: u32) -> Result<(), Error> {
+    pub(crate) fn set_user_sgpr_count(&mut self, count: u32) -> Result<(), Error> {
         self.set("rsrc2.user_sgpr_count", count.into())
     }
 
@@ -170,7 +170,7 @@ impl Descriptor {
     }
 
     /// Changes [`kernarg_preload`](Self::kernarg_preload), but not the user SGPR count.
-    pub fn set_kernarg_preload(&mut self, dwords: Range<u32>) -> Result<(), Error> {
+    pub(crate) fn set_kernarg_preload(&mut self, dwords: Range<u32>) -> Result<(), Error> {
         let length = dwords.end.saturating_sub(dwords.start);
         PRELOAD_OFFSET.check(dwords.start.into())?;
         self.set_if_any(PRELOAD_LENGTH.key, length)?;
@@ -218,7 +218,7 @@ impl Descriptor {
     }
 
     /// Starts the AGPRs after `vgprs` ordinary VGPRs, rounded up to a multiple of 4.
-    pub fn set_accum_offset(&mut self, vgprs: u32) -> Result<(), Error> {
+    pub(crate) fn set_accum_offset(&mut self, vgprs: u32) -> Result<(), Error> {
         within("the offset of the AGPRs", vgprs, 0..=ACCUM_GRANULE << ACCUM_OFFSET.width)?;
         self.set_granules(ACCUM_OFFSET, ACCUM_GRANULE, vgprs)
     }

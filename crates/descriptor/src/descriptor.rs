@@ -41,7 +41,7 @@ impl fmt::Display for Layout {
 }
 
 /// Set bits, within one little-endian word, that belong to no field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct ReservedBits {
     /// The word's offset in the descriptor.

@@ -148,7 +148,7 @@ impl fmt::Display for Register {
 }
 
 /// One value and where it is at entry.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct EntryRegister {
     /// An [`EntryValue::name`], or the name of a preloaded argument.

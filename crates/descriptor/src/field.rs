@@ -52,7 +52,7 @@ impl fmt::Display for Group {
 }
 
 /// A run of bits with a name. A key whose bits or rules change between generations has one `Field` for each form.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Field {
     pub(crate) key: &'static str,
     pub(crate) group: Group,
@@ -67,7 +67,7 @@ pub struct Field {
     pub(crate) must_be_zero: bool,
     pub(crate) directive: Option<&'static str>,
     pub(crate) code_directive: Option<&'static str>,
-    pub(crate) doc: &'static str,
+    pub(crate) description: &'static str,
 }
 
 impl Field {
@@ -146,8 +146,8 @@ impl Field {
     }
 
     /// One sentence on what the field does.
-    pub fn doc(&self) -> &'static str {
-        self.doc
+    pub fn description(&self) -> &'static str {
+        self.description
     }
 
     fn mask(&self) -> i128 {

@@ -8,7 +8,7 @@ use crate::error::within;
 use crate::{Descriptor, EntryValue, Error, Layout};
 
 /// Registers that the code leaves to a debugger. `amd_kernel_code_t` records them; later versions only allocate them.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct DebuggerRegisters {
     /// The VGPRs that the debugger may use.
@@ -22,7 +22,7 @@ pub struct DebuggerRegisters {
 }
 
 /// What a kernel's code uses and expects. A mode left at `None` gets the assembler's default for the processor.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct ProgramInfo {
     /// The highest VGPR in use, plus one.

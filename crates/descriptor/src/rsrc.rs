@@ -16,7 +16,7 @@ use crate::{Descriptor, Error, Field, Group, Layout};
 /// assert_eq!(rsrc2.bits(), 0x88d);
 /// # Ok::<(), hsaco_descriptor::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Rsrc {
     group: Group,
     bytes: [u8; 4],

@@ -6,7 +6,7 @@ use crate::Layout::{self, *};
 use crate::{Field, Group};
 
 /// A field of both layouts and every generation. The key gives the group, and the bits count from its start.
-const fn bits(key: &'static str, low: usize, width: usize, doc: &'static str) -> Field {
+const fn bits(key: &'static str, low: usize, width: usize, description: &'static str) -> Field {
     let (group, only_in) = match key.as_bytes() {
         [b'r', b's', b'r', b'c', b'1', ..] => (Group::Rsrc1, None),
         [b'r', b's', b'r', b'c', b'2', ..] => (Group::Rsrc2, None),
@@ -28,18 +28,18 @@ const fn bits(key: &'static str, low: usize, width: usize, doc: &'static str) ->
         must_be_zero,
         directive,
         code_directive,
-        doc,
+        description,
     }
 }
 
 /// Whole bytes of one layout.
-const fn bytes(layout: Layout, key: &'static str, offset: usize, size: usize, doc: &'static str) -> Field {
-    bits(key, offset * 8, size * 8, doc).only(layout)
+const fn bytes(layout: Layout, key: &'static str, offset: usize, size: usize, description: &'static str) -> Field {
+    bits(key, offset * 8, size * 8, description).only(layout)
 }
 
 /// Bits of the code properties, at byte 56 of both layouts.
-const fn property(key: &'static str, low: usize, width: usize, doc: &'static str) -> Field {
-    bits(key, 56 * 8 + low, width, doc)
+const fn property(key: &'static str, low: usize, width: usize, description: &'static str) -> Field {
+    bits(key, 56 * 8 + low, width, description)
 }
 
 impl Field {

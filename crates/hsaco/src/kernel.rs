@@ -11,7 +11,7 @@ use crate::error::Result;
 /// A kernel, or a hardware stage of a PAL pipeline.
 ///
 /// Values are the metadata's own, as they stand. Only a kernel without metadata takes them from its descriptor.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Kernel<'a> {
     pub(crate) name: Cow<'a, str>,
     pub(crate) processor: Option<&'static Processor>,
@@ -47,15 +47,18 @@ macro_rules! facts {
 }
 
 impl<'a> Kernel<'a> {
+    /// One of which nothing else is known yet.
+    pub(crate) fn new(name: Cow<'a, str>, processor: Option<&'static Processor>) -> Self {
+        Self { name, processor, metadata: None, root: None, descriptor: None, fields: Vec::new(), code_size: None }
+    }
+
     /// The kernels of a document that has the keys of HSA metadata.
     pub(crate) fn all_of(document: &'a Document<'_>, processor: Option<&'static Processor>) -> Result<Vec<Self>> {
         let view = document.view()?;
         let kernel = |metadata: &hsaco_note::Kernel<'a>| Self {
-            name: metadata.name().or_else(|| metadata.symbol()).unwrap_or_default(),
-            processor,
             metadata: Some(*metadata),
             root: Some(*view.root()),
-            ..Self::default()
+            ..Self::new(metadata.name().or_else(|| metadata.symbol()).unwrap_or_default(), processor)
         };
         Ok(view.kernels().iter().map(kernel).collect())
     }

@@ -1,4 +1,4 @@
-//! Bounds on the work that a file can ask for. Each lies far above what real files need.
+//! Bounds on the work that a file can ask for. Each lies far above what real files need, and a release may raise it.
 
 pub use hsaco_note::limits::{MAX_ALIAS_BYTES, MAX_NESTING};
 

@@ -61,6 +61,7 @@ impl Value {
     /// Tools sort keys and write 8 as `8.0` or `"8"`, and JSON has no integer keys, binary values or infinities. All
     /// of these are restored.
     #[must_use]
+    #[doc(hidden)]
     pub fn restored_from(&self, original: &Value) -> Value {
         match (original, self) {
             _ if self == original => self.clone(),

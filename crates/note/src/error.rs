@@ -3,7 +3,7 @@ use std::fmt;
 use crate::limits::MAX_NESTING;
 
 /// Where in the input a fault lies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Place {
     /// A byte offset.

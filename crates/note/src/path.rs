@@ -3,7 +3,7 @@ use std::fmt;
 use crate::Value;
 
 /// One step down into a value.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
     /// To an entry of a map.
     Key(Value),
@@ -24,7 +24,7 @@ impl From<usize> for Step {
 }
 
 /// The way from a root to a value. It displays as `amdhsa.kernels[0].args[2].name`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Path(Vec<Step>);
 
 impl Path {

@@ -1,7 +1,7 @@
 use std::fmt::{self, Write};
 
 /// One call of printf, as the runtime needs it to format the output. It displays as the record that LLVM writes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Printf {
     /// What the kernel writes to the buffer to name this call.

@@ -5,7 +5,7 @@ use crate::{Document, Error};
 const HEADER_SIZE: usize = 12;
 
 /// The records that AMD's tools write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum NoteKind {
     /// Holds a [`v2::Version`](crate::v2::Version).
@@ -126,6 +126,7 @@ impl<'a> Note<'a> {
     }
 
     /// Whether exactly one NUL ends the owner's name. Loaders overlook a note where it does not.
+    #[doc(hidden)]
     pub fn has_exact_owner(&self) -> bool {
         self.name.len() == self.owner().len() + 1
     }

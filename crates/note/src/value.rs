@@ -1,6 +1,7 @@
 //! The owned tree that edits work on.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use crate::msgpack::{self, Reader};
 use crate::{Error, Path, Step, json, yaml};
@@ -154,6 +155,12 @@ impl PartialEq for Value {
 }
 
 impl Eq for Value {}
+
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.to_msgpack().hash(state);
+    }
+}
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -3,7 +3,7 @@
 use crate::{Feature, Processor, TargetId};
 
 /// Why the runtime does not load code on a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[non_exhaustive]
 pub enum Mismatch {
     /// The code is for neither the device's processor nor its generic target.

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::{Generation, Processor, table};
 
 /// What a kernel takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Resources {
     /// VGPRs and AGPRs together, as `.vgpr_count` counts them: see [`Processor::total_vgprs`].
@@ -30,7 +30,8 @@ impl Default for Resources {
 }
 
 /// What is known about the number of work-items in a workgroup.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum WorkgroupSize {
     /// The product of `.reqd_workgroup_size`.
     Fixed(u32),
@@ -74,7 +75,7 @@ impl fmt::Display for Limit {
 }
 
 /// How full a kernel can make a SIMD.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Occupancy {
     /// Wavefronts per SIMD; 0 if the kernel takes more than there is.
@@ -84,7 +85,7 @@ pub struct Occupancy {
 }
 
 /// The least to give up for a higher occupancy. All three amounts are needed together; most are 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct OccupancyStep {
     /// Wavefronts per SIMD afterwards.

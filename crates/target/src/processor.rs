@@ -72,7 +72,7 @@ impl Processor {
         self.traits & traits != 0
     }
 
-    /// Every known processor, by generation. The first sixteen are of [`Generation::R600`].
+    /// Every known processor, by generation, from [`Generation::R600`] on.
     pub fn all() -> &'static [Self] {
         PROCESSORS
     }

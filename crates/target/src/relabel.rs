@@ -45,8 +45,8 @@ pub enum RelabelError {
 }
 
 impl TargetId {
-    /// Whether code built for this id provably runs unchanged on every device that loads code labelled `to`.
-    pub fn relabel(&self, to: &Self) -> Result<(), RelabelError> {
+    /// Fails unless code built for this id provably runs unchanged on every device that loads code labelled `to`.
+    pub fn check_relabel(&self, to: &Self) -> Result<(), RelabelError> {
         to.validate()?;
         if self.name() != to.name() {
             let known = |id: &Self| id.processor().ok_or_else(|| RelabelError::Unknown(id.name().into()));

@@ -71,6 +71,7 @@ impl TargetId {
     }
 
     /// A device of which only the name is known. It has no [`processor`](Self::processor) and no features.
+    #[doc(hidden)]
     pub fn other_device(name: &str) -> Self {
         Self::of(Chip::Unknown(name.into()))
     }

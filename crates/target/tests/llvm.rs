@@ -161,7 +161,7 @@ fn clang_compiles_interchangeable_processors_alike() {
     let pairs = compiled.iter().flat_map(|left| compiled.iter().map(move |right| (left, right)));
     let mut alike = 0;
     for ((from, before), (to, after)) in pairs.clone().filter(|(left, right)| left.0 < right.0) {
-        if from.relabel(to).is_ok() && to.relabel(from).is_ok() {
+        if from.check_relabel(to).is_ok() && to.check_relabel(from).is_ok() {
             assert!(before == after, "{from} and {to} are compiled differently");
             alike += 1;
         }

@@ -121,7 +121,7 @@ fn grid(processor: &Processor) -> Vec<Kernel> {
 
 fn to_ir((index, kernel): (usize, &Kernel)) -> String {
     let Kernel { vgprs, agprs, sgprs, lds, size } = *kernel;
-    let (Fixed(most) | AtMost(most)) = size;
+    let (Fixed(most) | AtMost(most)) = size else { unreachable!() };
     let least = if size == Fixed(most) { most } else { 1 };
     let mut clobbers = format!("~{{v{}}},~{{s{}}}", vgprs - 1, sgprs - 1);
     if agprs > 0 {

@@ -132,17 +132,17 @@ fn loading_follows_hip() {
 #[test]
 fn relabelling_only_narrows() {
     for (from, to) in [("gfx1030", "gfx1031"), ("gfx90a", "gfx90a:xnack-"), ("gfx9-generic", "gfx906:sramecc+")] {
-        assert_eq!(id(from).relabel(&id(to)), Ok(()));
+        assert_eq!(id(from).check_relabel(&id(to)), Ok(()));
     }
     for (from, to) in
         [("gfx1030", "gfx942"), ("gfx1100", "gfx1102"), ("gfx1100", "gfx11-generic"), ("gfx940", "gfx942")]
     {
-        assert!(matches!(id(from).relabel(&id(to)), Err(RelabelError::Processor { .. })), "{from} to {to}");
+        assert!(matches!(id(from).check_relabel(&id(to)), Err(RelabelError::Processor { .. })), "{from} to {to}");
     }
     for to in ["gfx90a", "gfx90a:xnack+"] {
-        let message = id("gfx90a:xnack-").relabel(&id(to)).unwrap_err().to_string();
+        let message = id("gfx90a:xnack-").check_relabel(&id(to)).unwrap_err().to_string();
         assert_eq!(message, "the code was built for xnack- only, so the new target id must keep that");
     }
-    assert_eq!(id("gfx1030").relabel(&id("gfx1037")), Err(RelabelError::Unknown("gfx1037".into())));
-    assert!(matches!(id("gfx1030").relabel(&id("gfx1031:xnack-")), Err(RelabelError::Invalid(_))));
+    assert_eq!(id("gfx1030").check_relabel(&id("gfx1037")), Err(RelabelError::Unknown("gfx1037".into())));
+    assert!(matches!(id("gfx1030").check_relabel(&id("gfx1031:xnack-")), Err(RelabelError::Invalid(_))));
 }

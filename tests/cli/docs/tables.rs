@@ -71,7 +71,7 @@ fn the_page_of_descriptor_fields_is_fresh() {
             if is_everywhere { "all".into() } else { span(field.since(), field.until()) },
             directive(Layout::KernelDescriptor),
             directive(Layout::AmdKernelCode),
-            format!("{}{}", field.doc(), if field.must_be_zero() { " Must be 0 in a file." } else { "" }),
+            format!("{}{}", field.description(), if field.must_be_zero() { " Must be 0 in a file." } else { "" }),
         ]
     };
     let headings = ["Field", "Bits", "Generations", "From v3", "In v2", "Meaning"];

@@ -151,7 +151,7 @@ fn clang_offload_bundler_unbundles_what_we_bundle() {
 }
 
 #[test]
-#[ignore = "needs real files"]
+#[ignore = "needs the real files"]
 fn shipped_files_have_the_known_numbers_of_objects() {
     let count = |path: PathBuf| contents(&read(path)).iter().filter(|(_, payload)| is_payload(payload)).count();
     assert_eq!(count(real("librocrand.so")), 7);
@@ -167,7 +167,7 @@ fn shipped_files_have_the_known_numbers_of_objects() {
 }
 
 #[test]
-#[ignore = "needs real files"]
+#[ignore = "needs the real files"]
 fn objects_in_the_jax_plugin_grow() {
     for path in std::fs::read_dir(real("jax/jax_rocm7_plugin")).unwrap() {
         let file = read(path.unwrap().path());
@@ -194,7 +194,7 @@ fn by_target(file: &[u8]) -> BTreeMap<String, Vec<&[u8]>> {
 }
 
 #[test]
-#[ignore = "needs real files"]
+#[ignore = "needs the real files"]
 fn rocsparse_pruned_to_one_target_is_small_and_loads() {
     let file = read(real("librocsparse.so"));
     let payloads = by_target(&file);

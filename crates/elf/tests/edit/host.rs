@@ -194,7 +194,7 @@ fn lld_output_with_relr_survives_the_tools() {
 }
 
 #[test]
-#[ignore = "needs real files"]
+#[ignore = "needs the real files"]
 fn a_shipped_library_shrinks_by_what_its_section_loses() {
     let file = read(real("librocrand.so"));
     let old = contents(&file, ".hip_fatbin");

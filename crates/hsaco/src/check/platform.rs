@@ -12,7 +12,7 @@ use crate::findings::{Findings, report};
 use crate::{CodeObject, Error};
 
 /// Where the code is to run. The default asks for nothing.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Platform {
     /// The devices, on each of which every bundle must load.
@@ -171,7 +171,7 @@ fn on_device(place: &str, labels: &[&TargetId], device: &TargetId, findings: &mu
 fn remedy(labels: &[&TargetId], device: &TargetId) -> String {
     let relabelled = |label: &TargetId| {
         let new = TargetId::from(device.processor()?).with_xnack(label.xnack()).with_sramecc(label.sramecc());
-        (label.relabel(&new).is_ok() && new.runs_on(device).is_ok()).then_some(new)
+        (label.check_relabel(&new).is_ok() && new.runs_on(device).is_ok()).then_some(new)
     };
     match labels.iter().find_map(|label| Some((label, relabelled(label)?))) {
         Some((old, new)) => {

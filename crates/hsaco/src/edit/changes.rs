@@ -10,7 +10,7 @@ use crate::message::brief;
 use crate::{CodeObject, Kernel};
 
 /// One value that an edit changes. It displays as `kernel: key: old → new`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Change {
     /// The kernel that it belongs to, under its old name.

@@ -23,7 +23,7 @@ use crate::CodeObject;
 use crate::error::{Result, error};
 
 /// The kernels that a key is changed in. A name converts to it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kernels {
     /// Every kernel of the object.
@@ -108,7 +108,7 @@ impl<'a> Edit<'a> {
         self.revise(Revision::Rename(old.into(), new.into()))
     }
 
-    /// Labels the code for another target, which [`TargetId::relabel`] must allow.
+    /// Labels the code for another target, which [`TargetId::check_relabel`] must allow.
     pub fn retarget(&mut self, target: TargetId) -> &mut Self {
         self.revise(Revision::Retarget(target))
     }

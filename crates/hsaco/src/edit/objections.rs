@@ -13,7 +13,7 @@ pub(super) fn objections(versions: &Versions, is_registered: bool) -> Vec<String
     let mut reasons = Vec::new();
     if let (Some(old), Some(new)) = (old.target(), new.target())
         && old != new
-        && let Err(reason) = old.relabel(new)
+        && let Err(reason) = old.check_relabel(new)
     {
         // Under another instruction set every figure reads differently, and saying so would only hide this.
         return vec![reason.to_string()];

@@ -1,7 +1,7 @@
 //! The arguments that the source declares.
 
 /// What an argument is, which decides its size and how the runtime fills it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ArgumentKind {
     /// A scalar, vector or struct that is copied.
@@ -43,7 +43,7 @@ impl ArgumentKind {
 }
 
 /// Where a buffer lies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum AddressSpace {
     /// Device memory.
@@ -55,7 +55,7 @@ pub enum AddressSpace {
 }
 
 /// What is done with the memory behind an argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Access {
     /// It is only read.
     ReadOnly,
@@ -66,7 +66,7 @@ pub enum Access {
 }
 
 /// An argument that the source declares. Only its kind affects a launch; the rest informs queries and tools.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Argument {
     /// What it is.

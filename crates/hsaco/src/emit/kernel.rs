@@ -10,7 +10,7 @@ use crate::Error;
 const LARGEST_WORKGROUP: u32 = 1024;
 
 /// Who launches a kernel.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KernelKind {
     /// The program.
@@ -23,7 +23,7 @@ pub enum KernelKind {
 }
 
 /// What a compiler knows about a kernel.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Kernel {
     /// The name that the runtime finds it by: the mangled one.

@@ -10,7 +10,7 @@ use super::{Kernel, KernelOutput, check_version, ensure};
 use crate::Error;
 
 /// What goes into one code object.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Module {
     /// The processor and its features.

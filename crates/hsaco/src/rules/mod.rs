@@ -31,7 +31,7 @@ impl fmt::Display for Severity {
 }
 
 /// One kind of fault.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Rule {
     name: &'static str,
     group: &'static str,
@@ -47,7 +47,7 @@ impl Rule {
     }
 
     /// The rule with this name.
-    pub fn named(name: &str) -> Option<&'static Self> {
+    pub fn from_name(name: &str) -> Option<&'static Self> {
         Self::all().find(|rule| rule.name == name)
     }
 

@@ -12,7 +12,7 @@ use crate::Node;
 use crate::msgpack::Token;
 
 /// The kind of map that a key belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Scope {
     /// The top of the document.
@@ -40,7 +40,7 @@ impl Scope {
 }
 
 /// The type of a key's value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Type {
     /// An integer that is not negative.
@@ -96,7 +96,7 @@ impl fmt::Display for Type {
 }
 
 /// A documented key.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Key {
     name: &'static str,
     description: &'static str,

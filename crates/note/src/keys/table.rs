@@ -295,6 +295,7 @@ impl<'a> Kernel<'a> {
 
     /// The bytes of `.symbol`, which is what a loader compares.
     #[inline]
+    #[doc(hidden)]
     pub fn symbol_bytes(&self) -> Option<&'a [u8]> {
         self.0.get(kernel::Slot::symbol as usize)?.as_text_bytes()
     }

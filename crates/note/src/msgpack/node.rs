@@ -52,7 +52,7 @@ impl<'a> Node<'a> {
     }
 
     /// The value, if it is an array of exactly `N` integers that are not negative.
-    pub fn as_u64_array<const N: usize>(self) -> Option<[u64; N]> {
+    pub(crate) fn as_u64_array<const N: usize>(self) -> Option<[u64; N]> {
         let (mut items, mut numbers) = (self.items(), [0; N]);
         for number in &mut numbers {
             *number = items.next()?.as_u64()?;

@@ -1,10 +1,11 @@
-//! Code object v2: its binary notes, and its metadata under the keys of later versions.
+//! Code object v2: its binary notes, and its spelling of the metadata.
 
 mod notes;
 mod translate;
 
 pub use notes::{Hsail, Isa, Version};
-pub use translate::{from_v3, spell, to_v3};
+pub(crate) use translate::to_v3;
+pub use translate::{from_v3, spell};
 
 use crate::yaml::{self, Quoting};
 use crate::{Error, Value};

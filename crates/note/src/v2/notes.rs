@@ -3,7 +3,7 @@
 use crate::record::words;
 
 /// The data of `NT_AMD_HSA_CODE_OBJECT_VERSION`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Version {
     /// 1 or 2.
     pub major: u32,
@@ -24,7 +24,7 @@ impl Version {
 }
 
 /// The data of `NT_AMD_HSA_HSAIL`, which only the HSAIL finalizer wrote.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Hsail {
     /// Major version of HSAIL.
     pub major: u32,
@@ -58,7 +58,7 @@ impl Hsail {
 }
 
 /// The data of `NT_AMD_HSA_ISA_VERSION`, from which the loader takes the target.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Isa {
     /// `AMD`.
     pub vendor: String,

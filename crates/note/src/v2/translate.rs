@@ -3,7 +3,7 @@
 use crate::{Key, Scope, Type, Value};
 
 /// A v2 document under the keys of later versions, with each argument's offset computed. Unknown keys stay as they are.
-pub fn to_v3(document: &Value) -> Value {
+pub(crate) fn to_v3(document: &Value) -> Value {
     map_to_v3(Scope::Root, document)
 }
 
@@ -65,6 +65,7 @@ pub fn from_v3(document: &Value) -> Value {
 }
 
 /// The v2 spelling of a value of some type: `global_buffer` is `GlobalBuffer`. For a list of maps it also takes one map.
+#[doc(hidden)]
 pub fn spell(value_type: Type, value: &Value) -> Value {
     match (value_type, value) {
         (Type::Choice(_), Value::Text(word)) => choice_in_v2(word).into(),

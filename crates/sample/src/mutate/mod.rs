@@ -108,7 +108,7 @@ impl fmt::Debug for Mutant {
 type Outcome = Option<(Vec<u8>, String)>;
 
 /// Damages files. Sizes, offsets and hashes around the damage are made right, so that it reaches the inner parser.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mutator {
     kinds: Vec<Damage>,
 }

@@ -17,7 +17,7 @@ use crate::link::{self, Function, Object};
 use crate::stored;
 
 /// Whether an object has been through the linker.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Linkage {
     /// A shared object, which a loader takes.
     Linked,
@@ -26,7 +26,7 @@ pub enum Linkage {
 }
 
 /// What lies around the objects of a sample.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Wrapping {
     /// Nothing: the sample is one object.
@@ -56,7 +56,7 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// A valid file, and what went into it. As an [`Arbitrary`] it is any sample, in any wrapping.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Sample {
     /// The file.
@@ -90,7 +90,7 @@ impl<'a> Arbitrary<'a> for Sample {
 }
 
 /// Makes valid code objects. Each kernel is an `s_endpgm`, and all that describes it varies.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sampler {
     targets: Vec<TargetId>,
     versions: Vec<u8>,

@@ -1,5 +1,6 @@
 //! Samples, mutants and reduction, judged by independent readers.
 
+mod api;
 mod mutants;
 mod reduction;
 mod samples;

@@ -62,7 +62,7 @@ fn parse_gpu(text: &str) -> Result<TargetId> {
 
 fn parse_rule(name: &str) -> Result<&'static Rule> {
     let names: Vec<_> = Rule::all().map(Rule::name).collect();
-    Rule::named(name.trim()).with_context(|| format!("there is no such rule{}", messages::nearest(name, &names)))
+    Rule::from_name(name.trim()).with_context(|| format!("there is no such rule{}", messages::nearest(name, &names)))
 }
 
 impl Args {

@@ -146,11 +146,9 @@ impl<'a> Symbols<'a> {
     /// A kernel for each descriptor that no metadata describes, then the faults.
     pub(super) fn into_rest(self, processor: Option<&'static Processor>) -> Vec<Result<Kernel<'a>>> {
         let kernel = |found: &Found<'a>| Kernel {
-            name: name_of(found.placed.symbol),
-            processor,
             descriptor: Some(found.placed),
             code_size: self.code_size(found),
-            ..Kernel::default()
+            ..Kernel::new(name_of(found.placed.symbol), processor)
         };
         let kernels: Vec<_> = self.found.iter().filter(|found| !found.is_joined).map(kernel).map(Ok).collect();
         kernels.into_iter().chain(self.faults.into_iter().map(Err)).collect()

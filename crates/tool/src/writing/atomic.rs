@@ -3,12 +3,16 @@
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
 
 use anyhow::{Context, Result, ensure};
 use hsaco_elf::Rope;
 
 use crate::input::Bytes;
 use crate::output::{Stdout, progress};
+
+/// The most that is written at once.
+const STEP: usize = 4 << 20;
 
 /// Writes a file, or standard output for `-`. `verify` sees the bytes on the disk before they replace anything.
 ///
@@ -34,7 +38,7 @@ fn replace(path: &Path, bytes: &Rope, model: Option<&Path>, verify: impl FnOnce(
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         // Renaming over a device or a pipe would remove it.
         verify(&bytes.to_vec())?;
-        return copy(bytes, &File::options().write(true).open(path)?);
+        return copy(bytes, &File::options().write(true).open(path)?, || ());
     }
     let path = follow_links(path)?;
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
@@ -51,7 +55,7 @@ fn replace(path: &Path, bytes: &Rope, model: Option<&Path>, verify: impl FnOnce(
     // Before the writing, so that nobody else can read a private file, and after it, since writing clears set-user-id.
     let set_mode = || mode.clone().map_or(Ok(()), |mode| file.set_permissions(mode));
     set_mode()?;
-    copy(bytes, file)?;
+    copy_and_flush(bytes, file)?;
     set_mode()?;
     verify(&Bytes::map(file)?).context("the result does not read back")?;
     file.sync_all()?;
@@ -59,14 +63,31 @@ fn replace(path: &Path, bytes: &Rope, model: Option<&Path>, verify: impl FnOnce(
     Ok(())
 }
 
-fn copy(bytes: &Rope, file: &File) -> Result<()> {
-    const STEP: usize = 16 << 20;
+/// Keeps the disk busy from the start, which leaves little for the last sync to wait for.
+fn copy_and_flush(bytes: &Rope, file: &File) -> Result<()> {
+    if bytes.len() <= STEP as u64 {
+        return copy(bytes, file, || ());
+    }
+    std::thread::scope(|scope| {
+        let (ask, requests) = mpsc::sync_channel(1);
+        let flusher = scope.spawn(move || requests.iter().try_for_each(|()| file.sync_data()));
+        copy(bytes, file, move || _ = ask.try_send(()))?;
+        // The system reports a failed write to one sync only.
+        Ok(flusher.join().expect("syncing does not panic")?)
+    })
+}
+
+fn copy(bytes: &Rope, file: &File, after_step: impl Fn()) -> Result<()> {
+    const PAGE: usize = 4096;
     progress::start("writing", || bytes.len());
     let (mut writer, mut done) = (BufWriter::with_capacity(256 << 10, file), 0);
     for piece in bytes.chunks().flat_map(|chunk| chunk.chunks(STEP)) {
+        // Linux copies far more slowly from mapped pages that nobody has touched yet.
+        piece.iter().step_by(PAGE).for_each(|&byte| _ = std::hint::black_box(byte));
         writer.write_all(piece)?;
         done += piece.len() as u64;
         progress::reach(done);
+        after_step();
     }
     Ok(writer.flush()?)
 }

@@ -7,6 +7,7 @@ use hsaco::descriptor::{Field, Group, Layout};
 use hsaco::limits;
 use hsaco::note::{Key, Scope, Type};
 use hsaco::target::{Generation, Processor};
+use hsaco_sample::Damage;
 
 use super::help::{help, section};
 use super::{expect_generated, text_of};
@@ -128,6 +129,12 @@ fn the_table_of_limits_is_fresh() {
     ];
     let rows = rows.map(|(limit, value)| [limit.into(), value]);
     expect_generated("docs/usage.md", &table("Limits", ["Limit", "Value"], rows));
+}
+
+#[test]
+fn the_table_of_damage_is_fresh() {
+    let rows = Damage::ALL.iter().map(|kind| [code([kind]), kind.description().into()]);
+    expect_generated("docs/fuzzing.md", &table("Kinds of damage", ["Kind", "Damage"], rows));
 }
 
 #[test]

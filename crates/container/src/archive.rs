@@ -6,10 +6,12 @@ use std::ops::Range;
 use hsaco_elf::Rope;
 use object::read::archive::{ArchiveFile, ArchiveKind};
 
+use crate::batch::{Batches, boxed};
+use crate::edits::{Part, take_last};
 use crate::error::{Error, Result, bail};
 use crate::fields::{disjoint, span};
-use crate::rewrite::{self, Part, take_last};
-use crate::scan::{self, Batches, boxed};
+use crate::rewrite;
+use crate::scan;
 use crate::source::{Source, check_path};
 
 pub(crate) const MAGIC: &[u8] = b"!<arch>\n";

@@ -196,6 +196,12 @@ impl fmt::Debug for Batch<'_> {
     }
 }
 
+pub(crate) type Batches<'a> = Box<dyn Iterator<Item = Result<Batch<'a>>> + Send + 'a>;
+
+pub(crate) fn boxed<'a>(batches: impl IntoIterator<Item = Result<Batch<'a>>, IntoIter: Send + 'a>) -> Batches<'a> {
+    Box::new(batches.into_iter())
+}
+
 /// The bytes of a batch, as far as they were asked for.
 pub struct Loaded<'a> {
     batch: &'a Batch<'a>,

@@ -7,10 +7,10 @@ use hsaco_elf::Rope;
 use hsaco_target::TargetId;
 
 use crate::ccob::{self, Compression};
+use crate::edits::{Edit, Edits, in_place};
 use crate::error::{Result, bail};
 use crate::fields::{Fields, disjoint, repeated, span, words};
 use crate::id;
-use crate::rewrite::{Edit, Edits, in_place};
 
 pub(crate) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 /// What clang aligns payloads and bundles to.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{KpackReference, printable};
+use crate::printable;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -19,7 +19,7 @@ enum Kind {
     Other,
     Limit,
     NoGpuCode,
-    Kpack(Box<KpackReference>),
+    Kpack,
 }
 
 impl Error {
@@ -39,9 +39,8 @@ impl Error {
         Self { kind: Kind::NoGpuCode, ..Self::new(format!("no GPU code: {reason}")) }
     }
 
-    pub(crate) fn kpack(reference: KpackReference) -> Self {
-        let message = reference.to_string();
-        Self { kind: Kind::Kpack(Box::new(reference)), ..Self::new(message) }
+    pub(crate) fn kpack(message: String) -> Self {
+        Self { kind: Kind::Kpack, ..Self::new(message) }
     }
 
     /// Puts the place in front of the message.
@@ -64,12 +63,9 @@ impl Error {
         matches!(self.kind, Kind::NoGpuCode)
     }
 
-    /// Where the GPU code went, if the file is a host binary that kpack has split.
-    pub fn kpack_reference(&self) -> Option<&KpackReference> {
-        match &self.kind {
-            Kind::Kpack(reference) => Some(reference),
-            _ => None,
-        }
+    /// Whether the file is a host binary whose GPU code kpack has moved elsewhere.
+    pub fn is_split_by_kpack(&self) -> bool {
+        matches!(self.kind, Kind::Kpack)
     }
 
     /// The path of the zip or archive member that the error is about.

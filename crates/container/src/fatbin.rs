@@ -5,9 +5,9 @@ use hsaco_elf::Rope;
 use crate::batch::{Batch, BundleInfo, Form};
 use crate::bundle::{self, ALIGN, MAX_READ_TABLE_SIZE, Table};
 use crate::ccob::{self, Compression, Header};
+use crate::edits::Part;
 use crate::error::{Error, Result, bail};
 use crate::fields::skip_zeros;
-use crate::rewrite::Part;
 use crate::source::Source;
 
 /// How often the walk looks for another bundle after losing its way. Each try may read to the end of the run.

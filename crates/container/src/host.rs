@@ -5,13 +5,12 @@ use std::ops::Range;
 use hsaco_elf::{Elf, abi};
 use object::{FileKind, Object, ObjectSection};
 
-use crate::batch::{Batch, Form};
+use crate::batch::{Batch, Batches, Form, boxed};
 use crate::bundle::{self, MAX_TABLE_SIZE};
 use crate::error::{Error, Result, bail};
 use crate::fields::{disjoint, span};
-use crate::scan::{Batches, boxed};
 use crate::source::Source;
-use crate::{KpackReference, fatbin, offload};
+use crate::{fatbin, kpack, offload};
 
 const WINDOWS_IS_READ_ONLY: &str =
     "Windows binaries are read-only here: extract the code objects, edit those, and load them with hipModuleLoad";
@@ -98,9 +97,7 @@ fn batches<'a>(source: &Source<'a>, mut sections: Vec<Section<'_>>, otherwise: &
             sections.iter().filter(|section| section.role == role).flat_map(|section| section.range.clone());
         ranges.next().map(|range| &source.bytes()[range])
     };
-    if let Some(reference) = KpackReference::find(contents(Role::Wrappers), contents(Role::KpackReference))? {
-        return Err(Error::kpack(reference));
-    }
+    kpack::expect_whole(contents(Role::Wrappers), contents(Role::KpackReference))?;
     let is_debug_file = sections.iter().any(|section| section.role == Role::Bundles && section.range.is_none());
 
     sections.sort_by_key(|section| section.range.as_ref().map(|range| range.start));

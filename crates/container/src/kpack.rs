@@ -1,57 +1,38 @@
 //! kpack archives, and the host binaries that refer to them.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use hsaco_note::Value;
 use hsaco_target::TargetId;
 
-use crate::batch::{Batch, Form};
+use crate::batch::{Batch, Batches, Form, boxed};
 use crate::error::{Error, Result, bail};
 use crate::fields::{Fields, disjoint, span};
-use crate::scan::{Batches, boxed};
 use crate::source::Source;
 
 pub(crate) const MAGIC: &[u8] = b"KPAK";
 const WRAPPER_MAGIC: &[u8] = b"HIPK";
 const READ_ONLY: &str = "kpack archives are read-only here: extract the code objects, and pack them with rocm-kpack";
 
-/// Where a host binary's GPU code went when kpack split it off.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct KpackReference {
-    /// The binary's name in the archives. Its entries there are called `name#0`, `name#1` and so on, one for each
-    /// bundle that it had, or just `name` in early archives.
-    pub key: String,
-    /// The archives, relative to the binary's folder. `@GFXARCH@` in a path stands for a target.
-    pub search_paths: Vec<String>,
+/// Fails, and says where the GPU code went, if kpack has split a host binary with this wrapper section and this
+/// `.rocm_kpack_ref`. The marker alone means nothing: HIP goes by the wrappers.
+pub(crate) fn expect_whole(wrappers: Option<&[u8]>, marker: Option<&[u8]>) -> Result<()> {
+    if !wrappers.is_some_and(|wrappers| wrappers.starts_with(WRAPPER_MAGIC)) {
+        return Ok(());
+    }
+    Err(match whereabouts(marker) {
+        Ok(message) => Error::kpack(message),
+        Err(error) => error.at("kpack has moved its GPU code, but .rocm_kpack_ref does not say where"),
+    })
 }
 
-impl KpackReference {
-    /// The reference of a split binary, given the contents of its wrapper section and of `.rocm_kpack_ref`.
-    ///
-    /// The marker alone means nothing: HIP goes by the wrappers.
-    pub(crate) fn find(wrappers: Option<&[u8]>, marker: Option<&[u8]>) -> Result<Option<Self>> {
-        if !wrappers.is_some_and(|wrappers| wrappers.starts_with(WRAPPER_MAGIC)) {
-            return Ok(None);
-        }
-        let read = || {
-            let marker = document(marker.ok_or_else(|| Error::new("the section is missing"))?)?;
-            let paths = field(&marker, "kpack_search_paths", Some)?.items().iter().filter_map(Value::as_str);
-            let key = field(&marker, "kernel_name", Value::as_str)?.to_owned();
-            Ok(Some(Self { key, search_paths: paths.map(str::to_owned).collect() }))
-        };
-        read().map_err(|error: Error| error.at("kpack has moved its GPU code, but .rocm_kpack_ref does not say where"))
-    }
-}
-
-impl fmt::Display for KpackReference {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (paths, key) = (self.search_paths.join(" or "), &self.key);
-        write!(f, "kpack has moved its GPU code to {paths} (relative to this file), under the key {key}")
-    }
+fn whereabouts(marker: Option<&[u8]>) -> Result<String> {
+    let marker = document(marker.ok_or_else(|| Error::new("the section is missing"))?)?;
+    let paths: Vec<_> = field(&marker, "kpack_search_paths", Some)?.items().iter().filter_map(Value::as_str).collect();
+    let (paths, key) = (paths.join(" or "), field(&marker, "kernel_name", Value::as_str)?);
+    Ok(format!("kpack has moved its GPU code to {paths} (relative to this file), under the key {key}"))
 }
 
 fn document(bytes: &[u8]) -> Result<Value> {

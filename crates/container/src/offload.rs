@@ -7,9 +7,9 @@ use hsaco_elf::Rope;
 use hsaco_target::TargetId;
 
 use crate::batch::{Batch, Form};
+use crate::edits::{Edit, Edits, in_place};
 use crate::error::{Error, Result, bail};
 use crate::fields::{Fields, disjoint, repeated, skip_zeros, span, words};
-use crate::rewrite::{Edit, Edits, in_place};
 use crate::source::Source;
 
 pub(crate) const MAGIC: &[u8] = &[0x10, 0xff, 0x10, 0xad];

@@ -6,10 +6,10 @@ use std::collections::HashSet;
 
 use hsaco_elf::{Editor, Elf, Relocation, Section, Symbol, Symbols, abi};
 
+use crate::edits::Part;
 use crate::error::{Result, bail};
 use crate::fields::disjoint;
 use crate::host::Role;
-use crate::rewrite::Part;
 
 /// A wrapper is a magic, a version, the bundle's address and an unused word.
 pub(crate) const WRAPPER_FRONT: &[u8] = b"FPIH\x01\0\0\0";

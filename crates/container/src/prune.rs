@@ -4,8 +4,9 @@ use hsaco_target::TargetId;
 
 use crate::batch::{Entry, Form};
 use crate::error::Result;
+use crate::options::Options;
 use crate::rewrite::Action;
-use crate::scan::{Options, scan};
+use crate::scan::scan;
 
 /// The entries of a file, sorted into those that some GPUs can load and the rest.
 ///

@@ -3,11 +3,11 @@
 use hsaco_elf::{Editor, Elf, Rope, Section, abi};
 
 use crate::bundle::ALIGN;
+use crate::edits::{Part, take_last};
 use crate::error::{Result, bail};
 use crate::fatbin;
 use crate::host::Role;
 use crate::pointers::{self, Moves};
-use crate::rewrite::{Part, take_last};
 
 /// Compilers write at most one for each target. Resizing a section takes a pass over all others.
 const MAX_SECTIONS: usize = 256;

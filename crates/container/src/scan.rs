@@ -4,35 +4,12 @@ use std::fmt;
 
 use hsaco_elf::abi;
 
-use crate::batch::{Batch, Form};
+use crate::batch::{Batch, Batches, Form, boxed};
 use crate::error::{Error, Result};
 use crate::magic::{BIG_ENDIAN_SPIRV, BITCODE, PATCH_TOKENS, SPIRV, WRAPPED_BITCODE};
+use crate::options::Options;
 use crate::source::Source;
 use crate::{archive, fatbin, host, kpack, offload, wheel};
-
-/// Bounds on the work that a file can ask for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Limits {
-    /// The most bytes that one bundle, kpack entry or zip member may decompress to.
-    pub decompressed_size: u64,
-    /// How many zip files and archives may lie within one another.
-    pub depth: usize,
-}
-
-/// What reading needs to know from the caller.
-#[derive(Debug, Clone, Copy)]
-pub struct Options {
-    /// Bounds on the work.
-    pub limits: Limits,
-    /// Whether a whole file or member that is no bundle or archive is GPU code itself.
-    pub is_payload: fn(&[u8]) -> bool,
-}
-
-pub(crate) type Batches<'a> = Box<dyn Iterator<Item = Result<Batch<'a>>> + Send + 'a>;
-
-pub(crate) fn boxed<'a>(batches: impl IntoIterator<Item = Result<Batch<'a>>, IntoIter: Send + 'a>) -> Batches<'a> {
-    Box::new(batches.into_iter())
-}
 
 /// The containers that their magic alone identifies.
 #[derive(Clone, Copy)]

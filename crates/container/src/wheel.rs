@@ -5,10 +5,11 @@ use std::sync::atomic::Ordering;
 
 use zip::{CompressionMethod, ZipArchive};
 
+use crate::batch::{Batches, boxed};
 use crate::codec::{DEFLATE_RATIO, make_room};
 use crate::error::{Error, Result, bail};
 use crate::fields::span;
-use crate::scan::{self, Batches, boxed};
+use crate::scan;
 use crate::source::Source;
 
 pub(crate) const MAGIC: &[u8] = b"PK\x03\x04";

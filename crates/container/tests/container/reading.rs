@@ -211,10 +211,7 @@ fn kpack_archives_list_their_entries_in_file_order() {
 fn a_library_split_by_kpack_names_its_archive() {
     let split = fixture("split.so");
     let error = first_error(&split);
-    let reference = error.kpack_reference().unwrap();
-    assert_eq!(reference.search_paths, ["../.kpack/blas_@GFXARCH@.kpack"]);
-    assert_eq!(reference.key, "lib/split.so");
-    assert!(!error.is_no_gpu_code());
+    assert!(error.is_split_by_kpack() && !error.is_no_gpu_code());
     assert!(error.to_string().contains("../.kpack/blas_@GFXARCH@.kpack") && error.to_string().contains("lib/split.so"));
     assert_eq!(first_error(&wheel(&[("lib/mixed.so", &split)])).member(), Some("lib/mixed.so"));
     let unmarked = patched(&split, find(&split, b".rocm_kpack_ref").unwrap(), b"_");

@@ -157,7 +157,7 @@ impl Source {
 
     /// Whether an error only says that a file, which nobody asked for by name, is of no interest.
     pub(crate) fn passes_over(&self, error: &hsaco_container::Error) -> bool {
-        self.in_folder.is_some() && (error.is_no_gpu_code() || error.kpack_reference().is_some())
+        self.in_folder.is_some() && (error.is_no_gpu_code() || error.is_split_by_kpack())
     }
 }
 

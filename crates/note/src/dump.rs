@@ -9,10 +9,12 @@ use crate::{Error, Path, Value};
 pub struct Dump(Parsed);
 
 impl Dump {
-    /// Reads a stream of YAML or JSON documents, or the whole output of `llvm-readelf --notes`.
+    /// Reads a stream of YAML or JSON documents, or all that llvm-readelf or llvm-readobj prints for `--notes`.
     pub fn from_text(text: &str) -> Result<Vec<Self>, Error> {
-        let is_readelf = text.lines().any(|line| line.starts_with("Displaying notes found"));
-        let text = if is_readelf { documents_of_readelf(text) } else { separate_json_documents(text) };
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let starts_notes = |line: &str| line.starts_with("Displaying notes found") || line.starts_with("AddressSize: ");
+        let is_readelf = text.lines().any(starts_notes);
+        let text = if is_readelf { documents_of_readelf(&text) } else { separate_json_documents(&text) };
         Ok(yaml::parse(&text)?.into_iter().filter(|parsed| parsed.value != Value::Nil).map(Self).collect())
     }
 
@@ -49,14 +51,19 @@ impl From<Value> for Dump {
 fn documents_of_readelf(text: &str) -> String {
     let (mut out, mut previous, mut inside) = (String::new(), "", false);
     for line in text.lines() {
+        // llvm-readobj starts a note's contents on the line of its heading, and llvm-readelf on the next.
+        let (heading, contents) = match line.split_once("Metadata: ") {
+            Some((heading, contents)) => (Some(heading.trim_start()), contents.trim()),
+            None => (previous.strip_suffix("Metadata:"), line.trim()),
+        };
         if inside {
             out += line;
             inside = line.trim_end() != "...";
-        } else if previous.ends_with("Metadata:") && line.trim() == "---" {
+        } else if heading.is_some() && contents == "---" {
             out += "---";
             inside = true;
-        } else if previous == "AMD PAL Metadata:" {
-            let registers = line.trim().trim_matches(['[', ']']).replace("][", ", ");
+        } else if heading == Some("AMD PAL ") {
+            let registers = contents.trim_matches(['[', ']']).replace("][", ", ");
             out += &format!("--- {{amdpal.pipelines: [{{.registers: {{{registers}}}}}]}}");
         }
         out.push('\n');

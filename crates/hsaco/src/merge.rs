@@ -67,21 +67,35 @@ pub(crate) fn distribute(mut parts: Vec<Value>, document: Value, is_named: impl 
     parts
 }
 
-/// Items before and after the changed stretch keep their notes. Within it they are matched by position.
+/// What tells an item from the others after an edit: a kernel's name, or else all of it.
+fn identity(item: &Value) -> Vec<u8> {
+    item.get(".name").or(item.get("Name")).unwrap_or(item).to_msgpack()
+}
+
+/// An item that was in one note only stays there. For the others their position decides.
 fn split_list(parts: &mut [Value], key: &Value, old: &[Value], new: &[Value]) {
     let head = old.iter().zip(new).take_while(|(old, new)| old == new).count();
     let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(old, new)| old == new).count();
-    let (mut old_end, mut start) = (0, 0);
-    for part in parts {
+    let (mut old_end, mut by_position, mut by_identity) = (0, Vec::new(), foldhash::HashMap::default());
+    let mut lists = Vec::new();
+    for (number, part) in parts.iter().enumerate() {
         let Some(Value::Array(items)) = entry(part, key) else { continue };
+        for item in items {
+            let owner = by_identity.entry(identity(item)).or_insert(Some(lists.len()));
+            *owner = owner.filter(|&owner| owner == lists.len());
+        }
         old_end += items.len();
         let end = match old.len() - old_end {
             after if after <= tail => new.len() - after,
             _ => old_end.min(new.len() - tail),
         };
-        part.insert(key.clone(), Value::Array(new[start..end].to_vec()));
-        start = end;
+        by_position.resize(end, lists.len());
+        lists.push((number, Vec::new()));
     }
+    for (item, owner) in new.iter().zip(by_position) {
+        lists[by_identity.get(&identity(item)).copied().flatten().unwrap_or(owner)].1.push(item.clone());
+    }
+    lists.into_iter().for_each(|(number, items)| parts[number].insert(key.clone(), Value::Array(items)));
 }
 
 #[cfg(test)]

@@ -121,6 +121,8 @@ impl Args {
     }
 
     fn change(&self, input: &Input) -> Result<()> {
+        let files = self.add.iter().map(|(_, _, file)| file).chain([&self.path]);
+        ensure!(files.filter(|&file| file == Path::new("-")).count() < 2, "only one file can be standard input");
         let read = |file: &Path| Source::named(file)?.read();
         let data = self.add.iter().map(|(_, _, file)| read(file)).collect::<Result<Vec<_>>>()?;
         self.editing.run(input, |_, code, edit| {

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use hsaco::Kernels;
 
 use super::Status;
-use crate::input::Settings;
+use crate::input::{Settings, parse_number};
 use crate::writing::Editing;
 
 /// Change metadata keys and descriptor fields, in every copy
@@ -38,12 +38,19 @@ fn parse_assignment(text: &str) -> Result<(String, String)> {
     Ok((key.trim().into(), value.into()))
 }
 
+/// Keys go before items, and items from the back, so that no removal renumbers a later one. Two spellings of a key
+/// are equal.
+fn removal_order(key: &str) -> (bool, Reverse<Vec<u64>>, Vec<String>) {
+    let parts = || key.split(['.', '[', ']']).map(str::trim).filter(|part| !part.is_empty());
+    let indices = parts().filter_map(|part| parse_number(part).ok());
+    let names = parts().map(|part| if parse_number(part).is_ok() { String::new() } else { part.into() });
+    (key.ends_with(']'), Reverse(indices.collect()), names.collect())
+}
+
 impl Args {
     pub(crate) fn run(mut self, settings: &Settings) -> Result<Status> {
-        // From the back, so that removing one item does not renumber the next.
-        let indices = |key: &str| key.split(['[', ']']).filter_map(|part| part.parse().ok()).collect::<Vec<usize>>();
-        self.unset.sort_by_key(|key| Reverse((indices(key), key.clone())));
-        self.unset.dedup();
+        self.unset.sort_by_cached_key(|key| removal_order(key));
+        self.unset.dedup_by_key(|key| removal_order(key));
         let input = self.editing.open(&self.path, settings)?;
         self.editing.run(&input, |object, code, edit| {
             let named = || Kernels::Named(object.kernels(code).iter().map(|kernel| kernel.name().into()).collect());

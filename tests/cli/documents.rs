@@ -46,8 +46,8 @@ fn an_edited_dump_does_what_set_does_however_it_is_saved() {
             let text = shell.ok(&dump).replace(": 164", ": 70000");
             let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
             let utf16 = |encode: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(encode).collect::<Vec<_>>();
-            for saved in [text.clone().into(), windows.clone().into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]
-            {
+            let texts = [text.clone(), windows.clone(), text.replace('\n', "\r")].map(String::into_bytes);
+            for saved in texts.into_iter().chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]) {
                 shell.write("dump", saved);
                 shell.ok(&format!("hsaco apply {file} dump -o out && cmp expected out"));
             }
@@ -82,9 +82,48 @@ fn descriptors_follow_their_kernels_when_the_list_is_reordered() {
 }
 
 #[test]
+fn kernels_keep_their_notes_and_their_changes_when_others_go_or_move() {
+    let shell = Shell::new();
+    let apply = |change: fn(&mut Vec<serde_json::Value>)| {
+        let mut document = shell.json("hsaco metadata two-notes.hsaco");
+        change(document["amdhsa.kernels"].as_array_mut().unwrap());
+        shell.write("dump", document.to_string());
+        let printed = shell.ok("hsaco apply two-notes.hsaco dump -o out");
+        let second = elf::documents(&shell.read("out"))[1]["amdhsa.kernels"].as_array().unwrap().clone();
+        assert_eq!(second.iter().map(|it| it[".name"].as_str().unwrap()).collect::<Vec<_>>(), ["lookup"]);
+        printed
+    };
+    let printed = apply(|kernels| {
+        kernels.remove(0);
+        kernels[2][".max_flat_workgroup_size"] = json!(64);
+    });
+    assert!(
+        printed.lines().count() == 3 && printed.ends_with("lookup: .max_flat_workgroup_size: 256 → 64\n"),
+        "{printed}"
+    );
+    let printed = apply(|kernels| {
+        kernels[0][".name"] = json!("flip");
+        kernels.swap(0, 1);
+    });
+    assert!(printed.contains("reverse: .name: \"reverse\" → \"flip\"") && !printed.contains("args"), "{printed}");
+    apply(|kernels| kernels.reverse());
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn what_llvm_readobj_prints_is_taken_too() {
+    let shell = Shell::new();
+    for file in OBJECTS {
+        shell.ok(&format!("llvm-readobj-22 --notes {file} | hsaco apply {file} - -o out && cmp {file} out"));
+    }
+}
+
+#[test]
 fn a_stream_goes_to_as_many_objects() {
     let shell = Shell::new();
     shell.ok("hsaco metadata containers/mixed.so > all; hsaco apply containers/mixed.so all -o out; cmp containers/mixed.so out");
+    shell
+        .ok("hsaco metadata containers/mixed.so --format json | tr '\\n' '\\r' | hsaco apply containers/mixed.so - -n");
     shell.ok("sed 's/group_segment_fixed_size: 0/group_segment_fixed_size: 64/' all | hsaco apply containers/mixed.so - -o out");
     assert_eq!(shell.column("hsaco kernels out", "group_segment_fixed_size"), json!(vec![64; 8]));
     shell

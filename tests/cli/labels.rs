@@ -136,6 +136,10 @@ fn notes_are_added_where_loaders_look_and_removed_again() {
         json!(["2.1", "AMD:AMDGPU:8:0:3", "amdgcn-amd-amdhsa--gfx803", "3 kernels"])
     );
     shell.fails("hsaco notes v2-gfx803.hsaco --remove 9 -n", &["no such note"]);
+    shell.fails(
+        "hsaco notes v2-gfx803.hsaco --add A:1=- --add B:1=- -n <data",
+        &["only one file can be standard input"],
+    );
 }
 
 #[test]

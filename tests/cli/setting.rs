@@ -72,6 +72,8 @@ fn registers_are_allocated_in_granules_and_agprs_count() {
     assert_eq!(granules("v5-gfx1030.hsaco", ".vgpr_count=41"), 5);
     assert_eq!(granules("v5-gfx90a.hsaco", ".agpr_count=21"), 3);
     assert_eq!(shell.column("hsaco kernels out -k names", "vgpr_count"), json!([25]));
+    shell.ok("hsaco set out -k names .vgpr_count=128 -i && hsaco set out -k names .agpr_count=22 -i");
+    assert_eq!(shell.column("hsaco kernels out -k names", "vgpr_count"), json!([128]));
 }
 
 #[test]
@@ -216,7 +218,73 @@ fn what_contradicts_the_code_needs_force() {
         assert!(!shell.path("out").exists());
         shell.ok(&format!("hsaco set v5-gfx1030.hsaco {change} --force -o out && rm out"));
     }
-    shell.fails("hsaco set v2-gfx803.hsaco -k gather --unset '.args[0]' -n", &["would move to"]);
+    for (change, reason) in [
+        (
+            "v5-gfx90a.hsaco -k names '.args[1].offset=12' '.args[2].offset=8'",
+            ".args[1] at offset 8, and it would move to 12",
+        ),
+        ("v5-gfx90a.hsaco -k reverse '.args[0].size=4'", "8 bytes of .args[0], and would get only 4"),
+        ("v5-gfx90a.hsaco -k names .vgpr_count=8 .agpr_count=200", "200 AGPRs need a .vgpr_count of 204"),
+        ("v6-gfx12-generic.hsaco -k names rsrc2.enable_dynamic_vgpr=1", "rsrc2.enable_dynamic_vgpr = 0, not 1"),
+        ("v2-gfx803.hsaco -k gather --unset '.args[0]'", ".args[1] at offset 8, and it would move to 0"),
+        ("v2-gfx803.hsaco -k names '.args[1].align=16' .kernarg_segment_size=64", "it would move to 16"),
+        ("v2-gfx803.hsaco -k gather '.args[3].size=32' .kernarg_segment_size=96", ".args[4] at offset 32"),
+        ("v2-gfx803.hsaco -k gather kd.private_element_size=3", "kd.private_element_size = 1, not 3"),
+        ("v2-gfx803.hsaco -k gather kd.wavefront_size=5", "kd.wavefront_size = 6, not 5"),
+        ("v2-gfx803.hsaco -k gather kd.amd_machine_version_major=9", "a copy of the target"),
+        ("v2-gfx803.hsaco -k gather .is_xnack_enabled=true", "a copy of the target"),
+        ("containers/mixed.so --object 0 --unset 'amdhsa.kernels[0]'", "could not launch it"),
+    ] {
+        shell.fails(&format!("hsaco set {change} -n"), &[reason, "--force"]);
+        shell.ok(&format!("hsaco set {change} -n --force"));
+    }
+    shell.ok("hsaco notes v5-gfx90a.hsaco --remove 0 --force -o bare");
+    shell.fails("hsaco set bare -k gather .kernarg_segment_size=4 -n", &["may read 48 bytes of arguments"]);
+    shell.fails("hsaco set bare -k gather .vgpr_count=-1 -n", &["0 or more, not -1"]);
+}
+
+#[test]
+fn a_key_finds_its_kernel_after_the_list_has_changed() {
+    let shell = Shell::new();
+    let printed = shell.ok("hsaco set v5-gfx90a.hsaco -k gather --unset 'amdhsa.kernels[0]' --unset .language -o out");
+    let kernels = &elf::documents(&shell.read("out"))[0]["amdhsa.kernels"];
+    assert_eq!([0, 1].map(|index| kernels[index][".language"].as_str()), [None, Some("OpenCL C")]);
+    assert!(printed.lines().count() == 3 && printed.contains("  gather: .language: "), "{printed}");
+
+    let first = &shell.json("hsaco metadata v5-gfx90a.hsaco")["amdhsa.kernels"][0];
+    shell.ok(&format!("hsaco set out -k names 'amdhsa.kernels[+0]={first}' .sgpr_spill_count=7 -i"));
+    let kernels = &elf::documents(&shell.read("out"))[0]["amdhsa.kernels"];
+    assert_eq!([0, 1, 2].map(|index| kernels[index][".sgpr_spill_count"].as_u64().unwrap()), [0, 0, 7]);
+}
+
+#[test]
+fn items_are_removed_by_their_old_numbers_however_they_are_spelt() {
+    let shell = Shell::new();
+    shell.ok("hsaco set v5-gfx90a.hsaco -k names --unset '.args[1]' --unset 'args[0x1]' --unset '.args[0]' -o out");
+    let arguments = &elf::documents(&shell.read("out"))[0]["amdhsa.kernels"][2][".args"];
+    assert_eq!((arguments[0][".name"].as_str(), arguments.as_array().unwrap().len()), (Some("on"), 5));
+}
+
+#[test]
+fn an_argument_that_replaces_another_gets_a_place() {
+    let shell = Shell::new();
+    shell.ok("hsaco set v5-gfx90a.hsaco -k reverse '.args[1]={size: 8, value_kind: by_value}' -o out");
+    assert_eq!(elf::documents(&shell.read("out"))[0]["amdhsa.kernels"][0][".args"][1][".offset"], 8.into());
+    assert_eq!(elf::word(&shell.read("out"), "reverse.kd", 8), 16);
+}
+
+#[test]
+fn v2_keeps_its_symbol_under_the_name_and_spells_out_a_true_flag() {
+    let shell = Shell::new();
+    shell.ok("hsaco set v2-gfx803.hsaco -k gather .symbol=other@kd kd.is_dynamic_callstack=1 -o out");
+    let (old, out) = (shell.read("v2-gfx803.hsaco"), shell.read("out"));
+    assert_eq!(elf::symbol(&out, "gather").0.st_value, elf::symbol(&old, "gather").0.st_value);
+    assert_eq!(String::from_utf8_lossy(&elf::notes(&out, 10)[0]).matches("IsDynamicCallStack: true").count(), 1);
+}
+
+#[test]
+fn a_bare_target_id_gets_its_triple() {
+    Shell::new().ok("hsaco set v5-gfx1030.hsaco amdhsa.target=gfx1031 -o out && cmp out v5-gfx1031.hsaco");
 }
 
 #[test]

@@ -180,6 +180,9 @@ fn assign_field(draft: &mut Draft, kernel: usize, field: Option<String>, key: &T
         }
     };
     let number = match input.read(false).map_err(|error| error.at(&name))? {
+        Some(Value::Int(number @ ..0)) if name.starts_with('.') => {
+            return Err(error!(Invalid, "{name} takes a whole number, 0 or more, not {number}"));
+        }
         Some(Value::Int(number)) => number,
         Some(Value::Bool(flag)) => flag.into(),
         Some(other) => return Err(error!(Invalid, "{name} takes a whole number, not {other}")),

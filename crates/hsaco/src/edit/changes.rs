@@ -3,7 +3,7 @@
 use std::fmt;
 
 use foldhash::HashMap;
-use hsaco_note::{Document, Note, Path, Value};
+use hsaco_note::{Document, Note, Value};
 
 use crate::error::Result;
 use crate::message::brief;
@@ -36,29 +36,41 @@ impl fmt::Display for Change {
 /// An object before and after an edit.
 pub(super) struct Versions<'a> {
     pub(super) objects: [&'a CodeObject<'a>; 2],
-    /// The kernels that are in both, with the old one's number.
-    pub(super) kernels: Vec<(usize, Kernel<'a>, Kernel<'a>)>,
+    /// The kernels that are in both.
+    pub(super) kernels: Vec<Pair<'a>>,
+}
+
+pub(super) struct Pair<'a> {
+    /// The kernel's number in each version.
+    numbers: [usize; 2],
+    pub(super) old: Kernel<'a>,
+    pub(super) new: Kernel<'a>,
 }
 
 impl<'a> Versions<'a> {
-    /// Kernels are matched by name. Those that are left were renamed, and are matched by position.
+    /// Kernels are matched by name. Those that are left were renamed, and are matched in order.
     pub(super) fn new(old: &'a CodeObject<'a>, new: &'a CodeObject<'a>) -> Self {
         let (before, after) = (old.readable_kernels(), new.readable_kernels());
-        let by_name: HashMap<_, _> = after.iter().rev().map(|kernel| (kernel.name(), kernel)).collect();
-        let pair = |(number, kernel): (usize, &Kernel<'a>)| {
-            let in_place = after.get(number).filter(|_| before.len() == after.len());
-            let namesake =
-                in_place.filter(|other| other.name() == kernel.name()).or(by_name.get(kernel.name()).copied());
-            Some((number, kernel.clone(), namesake.or(in_place)?.clone()))
+        let by_name: HashMap<_, _> = after.iter().map(Kernel::name).zip(0..after.len()).rev().collect();
+        let namesake = |(number, kernel): (usize, &Kernel)| match after.get(number) {
+            Some(other) if other.name() == kernel.name() => Some(number),
+            _ => by_name.get(kernel.name()).copied(),
         };
-        Self { objects: [old, new], kernels: before.iter().enumerate().filter_map(pair).collect() }
+        let namesakes: Vec<_> = before.iter().enumerate().map(namesake).collect();
+        let taken: foldhash::HashSet<_> = namesakes.iter().flatten().collect();
+        let mut renamed = (0..after.len()).filter(|number| before.len() == after.len() && !taken.contains(number));
+        let pair = |(number, namesake): (usize, &Option<usize>)| {
+            let other = namesake.or_else(|| renamed.next())?;
+            Some(Pair { numbers: [number, other], old: before[number].clone(), new: after[other].clone() })
+        };
+        Self { objects: [old, new], kernels: namesakes.iter().enumerate().filter_map(pair).collect() }
     }
 
     pub(super) fn changes(&self) -> Result<Vec<Change>> {
         let [old_target, new_target] = self.objects.map(|object| object.target().map(|it| it.to_string().into()));
         let mut changes = vec![(None, Change { kernel: None, key: "target".into(), old: old_target, new: new_target })];
         self.of_metadata(&mut changes)?;
-        for (number, old, new) in &self.kernels {
+        for Pair { numbers: [number, _], old, new } in &self.kernels {
             let change = |key: &str, before, after| {
                 (Some(*number), Change { kernel: Some(old.name().into()), key: key.into(), old: before, new: after })
             };
@@ -85,26 +97,29 @@ impl<'a> Versions<'a> {
 
     fn of_metadata(&self, changes: &mut Vec<(Option<usize>, Change)>) -> Result<()> {
         let [old, new] = self.objects.map(|object| object.metadata().ok().flatten());
-        let (Some(Ok(old)), Some(Ok(new))) =
+        let (Some(Ok(mut old)), Some(Ok(mut new))) =
             (old.as_ref().map(Document::to_value), new.as_ref().map(Document::to_value))
         else {
             return Ok(());
         };
-        let homes = self.objects[0].backend.homes(&old);
-        let is_aligned = homes.len() == self.objects[1].backend.homes(&new).len();
-        let owner = |(number, kernel, _): &'_ (usize, Kernel, Kernel)| {
-            Some((homes.get(*number)?.to_string(), (*number, kernel.name().to_owned())))
+        let homes = [self.objects[0].backend.homes(&old), self.objects[1].backend.homes(&new)];
+        let mut compare = |pair: Option<&Pair>, old: &Value, new: &Value| {
+            for difference in old.differences(new) {
+                let (kernel, key) = (pair.map(|pair| pair.old.name().into()), difference.path.to_string());
+                let change = Change { kernel, key, old: difference.old.cloned(), new: difference.new.cloned() };
+                changes.push((pair.map(|pair| pair.numbers[0]), change));
+            }
         };
-        let owners: HashMap<_, _> = self.kernels.iter().filter(|_| is_aligned).filter_map(owner).collect();
-        for difference in old.differences(&new) {
-            let steps = difference.path.steps();
-            let text = |steps: &[_]| steps.iter().cloned().collect::<Path>().to_string();
-            let owner = (1..steps.len()).find_map(|depth| Some((depth, owners.get(&text(&steps[..depth]))?)));
-            let kernel = owner.map(|(_, (_, name))| name.clone());
-            let key = text(&steps[owner.map_or(0, |(depth, _)| depth)..]);
-            let change = Change { kernel, key, old: difference.old.cloned(), new: difference.new.cloned() };
-            changes.push((owner.map(|(_, (number, _))| *number), change));
+        // Each kernel is compared with itself, wherever it now stands, and leaves only its name in the document.
+        for pair in &self.kernels {
+            let before = homes[0].get(pair.numbers[0]).and_then(|home| old.at_mut(home));
+            let after = homes[1].get(pair.numbers[1]).and_then(|home| new.at_mut(home));
+            if let Some((before, after @ Value::Map(_))) = before.zip(after) {
+                compare(Some(pair), before, after);
+                (*before, *after) = (pair.old.name().into(), pair.old.name().into());
+            }
         }
+        compare(None, &old, &new);
         Ok(())
     }
 

@@ -65,6 +65,14 @@ impl<'k> TypedKey<'k> {
         }
     }
 
+    /// Whether it is a whole list of kernels or pipelines, or an item of one.
+    pub(super) fn can_move_kernels(&self) -> bool {
+        let list = match &self.tokens[..] {
+            [list @ .., Token::Index(_)] | list => list,
+        };
+        matches!(list, [.., Token::Name("kernels" | "Kernels" | "pipelines")])
+    }
+
     /// The path under HSA's documented keys from a map of `scope`, and the type of its last key.
     pub(super) fn common(&self, scope: Scope) -> Option<(Path, Type)> {
         let (mut path, mut value_type, mut rest) = (Path::default(), Type::Maps(scope), &self.tokens[..]);

@@ -4,6 +4,7 @@ mod assign;
 mod changes;
 mod key;
 mod objections;
+mod placement;
 mod records;
 mod revise;
 mod schema;

@@ -1,9 +1,10 @@
 //! Why an edit should not be made: it contradicts the machine code, or adds an error.
 
 use foldhash::{HashMap, HashSet};
-use hsaco_descriptor::{Descriptor, EntryRegister};
+use hsaco_descriptor::{Descriptor, EntryRegister, Field};
 
-use super::changes::Versions;
+use super::changes::{Pair, Versions};
+use super::placement::moved_argument;
 use crate::check::{self, Finding, Severity};
 use crate::{CodeObject, Kernel};
 
@@ -18,10 +19,15 @@ pub(super) fn objections(versions: &Versions, is_registered: bool) -> Vec<String
         // Under another instruction set every figure reads differently, and saying so would only hide this.
         return vec![reason.to_string()];
     }
-    for (_, old, new) in &versions.kernels {
+    let (backend, keeps_target) = (&old.backend, old.target() == new.target());
+    for Pair { old, new, .. } in &versions.kernels {
         let mut of_kernel = contradictions(old, new);
+        of_kernel.extend(backend.contradictions(old, new));
+        of_kernel.extend(keeps_target.then(|| relabelled(old, new)).flatten());
         if is_registered && old.name() != new.name() {
             of_kernel.push("the host code registers it by this name, and would no longer find it".into());
+        } else if is_registered && old.metadata().is_some() && new.metadata().is_none() {
+            of_kernel.push("the host code registers it, and could not launch it without its metadata".into());
         }
         reasons.extend(of_kernel.into_iter().map(|reason| format!("{}: {reason}", old.name())));
     }
@@ -47,7 +53,9 @@ fn contradictions(old: &Kernel, new: &Kernel) -> Vec<String> {
     for (what, figure, allocation) in resources {
         let allocated =
             descriptors.as_ref().and_then(|(old, new)| Some((allocation(old)?.into(), allocation(new)?.into())));
-        let mut copies = [figure(old).zip(figure(new)), allocated].into_iter().flatten();
+        // A kernel without metadata shows what it allocates, which new metadata may well undercut.
+        let stated = old.metadata().and(figure(old)).zip(figure(new));
+        let mut copies = [stated, allocated].into_iter().flatten();
         if let Some((old, new)) = copies.find(|(old, new)| new < old) {
             reasons.push(format!("the code may use {old} {what}, and would get only {new}"));
         }
@@ -57,12 +65,28 @@ fn contradictions(old: &Kernel, new: &Kernel) -> Vec<String> {
         reasons.push(format!("the code is built for waves of {old} lanes, not {new}"));
     }
     match descriptors {
-        Some((before, after)) if before != after => reasons.extend(descriptor_contradictions(&before, &after)),
-        None => reasons.extend(register_contradictions(old, new)),
+        Some((before, after)) if before != after => {
+            reasons.extend(descriptor_contradictions(&before, &after));
+            reasons.extend(field_contradictions(old, new));
+        }
+        None if old.fields != new.fields => {
+            reasons.extend(register_contradictions(old, new));
+            reasons.extend(field_contradictions(old, new));
+        }
         _ => {}
     }
-    reasons.extend(shifted_argument(old, new));
+    reasons.extend(agprs_without_room(old, new));
+    reasons.extend(moved_argument(old, new));
     reasons
+}
+
+/// More AGPRs need more of the register file, which an edit that also names the VGPRs may not have given them.
+fn agprs_without_room(old: &Kernel, new: &Kernel) -> Option<String> {
+    let agprs = u32::try_from(new.agpr_count().filter(|&count| count > old.agpr_count().unwrap_or(0))?).ok()?;
+    let descriptor = new.descriptor()?;
+    let needed = descriptor.processor()?.total_vgprs(descriptor.accum_offset().unwrap_or(0), agprs);
+    let allocated = descriptor.vgprs().filter(|&allocated| allocated < needed)?;
+    Some(format!("{agprs} AGPRs need a .vgpr_count of {needed}, and it would get only {allocated}"))
 }
 
 fn descriptor_contradictions(old: &Descriptor, new: &Descriptor) -> Vec<String> {
@@ -85,39 +109,65 @@ fn descriptor_contradictions(old: &Descriptor, new: &Descriptor) -> Vec<String> 
     if loses("rsrc2.enable_private_segment") || old.uses_dynamic_stack() && !new.uses_dynamic_stack() {
         reasons.push("the code may use its stack, which would no longer be set up".into());
     }
-    if loses("rsrc3.shared_vgpr_count") {
-        reasons.push("the code may use its shared VGPRs, and would get fewer".into());
-    }
-    if !old.wgp_mode() && new.wgp_mode() || old.get("rsrc3.tg_split") < new.get("rsrc3.tg_split") {
-        reasons.push("the code synchronises as if a workgroup stayed on one compute unit".into());
-    }
     reasons
+}
+
+/// Each field of `old` with its value, and its value in `new` if that still has it.
+fn field_changes(old: &Kernel, new: &Kernel) -> impl Iterator<Item = (&'static Field, i128, Option<i128>)> + use<> {
+    let after: HashMap<_, _> = new.descriptor_fields().into_iter().map(|(field, value)| (field.key(), value)).collect();
+    let pair = move |(field, value): (&'static Field, _)| (field, value, after.get(field.key()).copied());
+    old.descriptor_fields().into_iter().map(pair).filter(|&(_, old, new)| Some(old) != new)
+}
+
+fn built_for(field: &Field, old: i128, new: i128) -> String {
+    format!("the code is built for {} = {old}, not {new}", field.key())
+}
+
+/// The fields that count the same in a descriptor and in bare RSRC registers.
+fn field_contradictions(old: &Kernel, new: &Kernel) -> Vec<String> {
+    let reason = |(field, old, new): (&Field, i128, Option<i128>)| {
+        let new = new?;
+        match field.name() {
+            "wgp_mode" | "tg_split" if new > old => {
+                Some("the code synchronises as if a workgroup stayed on one compute unit".into())
+            }
+            "shared_vgpr_count" if new < old => Some("the code may use its shared VGPRs, and would get fewer".into()),
+            "named_bar_cnt" | "gds_segment_byte_size" | "workgroup_fbarrier_count" | "enable_ordered_append_gds" => {
+                (new < old).then(|| built_for(field, old, new))
+            }
+            "enable_dynamic_vgpr" | "private_element_size" | "is_ptr64" | "wavefront_size" => {
+                Some(built_for(field, old, new))
+            }
+            _ => None,
+        }
+    };
+    field_changes(old, new).filter_map(reason).collect()
 }
 
 /// For formats that have RSRC registers but no descriptor.
 fn register_contradictions(old: &Kernel, new: &Kernel) -> Vec<String> {
-    let contradicts = |(&(field, old), &(_, new)): (&(&hsaco_descriptor::Field, i128), &(_, i128))| {
-        let name = field.name();
-        let places_registers = name.starts_with("enable_sgpr") || name == "user_sgpr_count";
-        let allocates =
-            name.starts_with("granulated") || matches!(name, "enable_vgpr_workitem_id" | "enable_private_segment");
-        (places_registers && old != new || allocates && new < old)
-            .then(|| format!("the code is built for {} = {old}, not {new}", field.key()))
+    let is_fixed = |field: &Field| field.name().starts_with("enable_sgpr") || field.name() == "user_sgpr_count";
+    let allocates = |field: &Field| {
+        field.name().starts_with("granulated")
+            || matches!(field.name(), "enable_vgpr_workitem_id" | "enable_private_segment")
     };
-    old.fields.iter().zip(&new.fields).filter_map(contradicts).collect()
+    let reason = |(field, old, new): (&Field, i128, Option<i128>)| match new {
+        Some(new) => (is_fixed(field) || allocates(field) && new < old).then(|| built_for(field, old, new)),
+        None => (is_fixed(field) || allocates(field)).then(|| format!("{} would no longer be set", field.key())),
+    };
+    field_changes(old, new).filter_map(reason).collect()
 }
 
-/// In v2 an argument's place follows from those before it, so adding or removing one can move the rest.
-fn shifted_argument(old: &Kernel, new: &Kernel) -> Option<String> {
-    let (before, after): (Vec<_>, Vec<_>) = (old.args().collect(), new.args().collect());
-    let identity =
-        |it: &hsaco_note::Argument| (it.name().map(String::from), it.value_kind().map(String::from), it.size());
-    let (last, now) = before.last().zip(after.last()).filter(|_| before.len() != after.len())?;
-    let (from, to) = (last.offset()?, now.offset()?);
-    let keeps_its_place = after.iter().any(|it| it.offset() == Some(from) && identity(it) == identity(last));
-    let is_its_neighbour = before.iter().any(|it| it.offset() == Some(to) && identity(it) == identity(now));
-    (last.align().is_some() && identity(last) == identity(now) && !keeps_its_place && !is_its_neighbour)
-        .then(|| format!("the code reads its last argument at offset {from}, and it would move to {to}"))
+/// An `amd_kernel_code_t` repeats the target, and must not name another than its object.
+fn relabelled(old: &Kernel, new: &Kernel) -> Option<String> {
+    if old.descriptor?.bytes == new.descriptor?.bytes {
+        return None;
+    }
+    let is_label = |(field, old, new): &(&Field, i128, Option<i128>)| {
+        field.name().starts_with("amd_machine_") || field.name() == "is_xnack_enabled" && Some(*old) < *new
+    };
+    let (field, ..) = field_changes(old, new).find(is_label)?;
+    Some(format!("{} is a copy of the target: `hsaco retarget` changes them all", field.key()))
 }
 
 /// The errors of rules that fire more often than before. An old error may stay, also under a kernel's new name.

@@ -6,6 +6,7 @@ use hsaco_target::TargetId;
 
 use super::Kernels;
 use super::assign::{Assigner, Input};
+use super::key::TypedKey;
 use super::schema::Schema;
 use crate::draft::Draft;
 use crate::error::{Result, error};
@@ -23,7 +24,8 @@ pub(super) enum Revision {
 impl Revision {
     /// Whether the next one can share a pass. After any other it must see the object anew.
     pub(super) fn combines_with(&self, next: &Self) -> bool {
-        matches!((self, next), (Self::Assign(..), Self::Assign(..)))
+        let keeps_numbers = |key| !TypedKey::parse(key).is_ok_and(|key| key.can_move_kernels());
+        [self, next].into_iter().all(|it| matches!(it, Self::Assign(_, key, _) if keeps_numbers(key)))
     }
 }
 

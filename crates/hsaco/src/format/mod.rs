@@ -192,6 +192,11 @@ pub(crate) trait Backend: Send + Sync {
         &[]
     }
 
+    /// Why the code of `old`, a kernel of this object, cannot run as `new`, beyond what holds in every format.
+    fn contradictions(&self, _old: &Kernel, _new: &Kernel) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The object with the draft's changes, each carried to every other copy of the same fact.
     fn write(&self, draft: Draft<'_>) -> Result<Vec<u8>>;
 }

@@ -157,6 +157,11 @@ fn what_cannot_be_stored_is_refused() {
         (".group_segment_fixed_size=4", "may use 300 bytes"),
         (".group_segment_fixed_size=40000", "a workgroup can have 32768"),
         (".private_segment_fixed_size=0x100000000", "does not fit"),
+        (".region_size=32", ".region_size = 64, not 32"),
+        ("header.hardware_region=0", ".region_size = 64, not 0"),
+        ("proginfo[0x80001045]=1", ".scratch_size = 24, not 4"),
+        (".scratch_size=64", "computed from proginfo"),
+        (".uav_id=3", "computed from lines"),
         (".vgpr_count", "cannot be removed"),
         (".args[0].name=x", "computed from lines"),
         (".name=other", "cannot be renamed"),
@@ -169,6 +174,8 @@ fn what_cannot_be_stored_is_refused() {
     ] {
         assert_refused(&bytes, "filter", assignment, reason);
     }
+    let moved = apply(&bytes, "u32:1:1:160", "u32:1:1:192").map(drop).unwrap_err().to_string();
+    assert!(moved.contains("at offset 160, and it would move to 192"), "{moved}");
 }
 
 #[test]

@@ -82,6 +82,10 @@ fn wrong_edits_are_refused() {
         (".lds_size=512", "may use 1024 bytes of LDS"),
         (".wavefront_size=64", "waves of 32 lanes"),
         ("rsrc2.user_sgpr_count=3", "the code is built for"),
+        ("amdpal.pipelines[0].registers[11795]", "rsrc2.user_sgpr_count would no longer be set"),
+        (".entry_point_symbol=pixel", "would run the code of pixel"),
+        (".name=other", "computed from .entry_point_symbol"),
+        (".group_segment_fixed_size", "cannot be removed"),
         ("rsrc1.priority=4", "does not fit"),
         ("kd.kernarg_size=4", "no descriptor"),
         (".kernarg_segment_size=4", "no counterpart"),
@@ -89,6 +93,7 @@ fn wrong_edits_are_refused() {
     ] {
         assert_refused(&bytes, "compute", assignment, reason);
     }
+    assert_refused(&set(&bytes, "compute", &["rsrc1.wgp_mode=0"]), "compute", "rsrc1.wgp_mode=1", "one compute unit");
 }
 
 #[test]

@@ -162,6 +162,24 @@ fn what_has_no_meaning_says_so() {
 }
 
 #[test]
+fn what_the_code_is_built_for_needs_force() {
+    let bytes = zebin("dg2");
+    for (assignment, reason) in [
+        (".vgpr_count=256", "grf_count = 128, not 256"),
+        ("payload_arguments[9].offset=68", ".args[5] at offset 64, and it would move to 68"),
+        ("payload_arguments[13].offset=152", "at offset 144, and it would move to 152"),
+        ("payload_arguments[10].size=8", "16 bytes of .args[6]"),
+        ("per_thread_payload_arguments[0].offset=32", "per_thread_payload_arguments"),
+        ("binding_table_indices[0].bti_value=3", "binding_table_indices"),
+        ("execution_env.barrier_count", "barrier_count = 1, not (absent)"),
+        ("execution_env.offset_to_skip_per_thread_data_load=0", "= 192, not 0"),
+    ] {
+        assert_refused(&bytes, "tiled", assignment, reason);
+        assert_ne!(force(&bytes, "tiled", &[assignment]), bytes);
+    }
+}
+
+#[test]
 fn a_product_without_a_name_is_known_by_its_notes() {
     let mut bytes = zebin("tgllp");
     let product = bytes.windows(8).position(|text| text == b"IntelGT\0").unwrap() + 8;

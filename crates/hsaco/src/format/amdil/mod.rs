@@ -17,7 +17,7 @@ use hsaco_target::{Processor, TargetId};
 use self::cal::Encoding;
 use self::lines::{Block, LINES};
 use super::Backend;
-use super::translate::{self, Defined, Keys, Translation, items, path, present};
+use super::translate::{self, Defined, Keys, Need, Translation, items, path, present};
 use crate::draft::Draft;
 use crate::error::{Result, error};
 use crate::findings::{Findings, report};
@@ -46,6 +46,26 @@ const HEADER_WORDS: [&str; 8] = [
 const KEYS: &[Keys] = &[
     ("kernels functions", &[(Type::Text, &["name"]), (Type::Texts, &[LINES])]),
     (HEADER, &[(Type::Integer, &HEADER_WORDS)]),
+];
+
+const NEEDS: &[(&str, Need)] = &[
+    (".region_size", Need::AtLeast),
+    (".scratch_size", Need::AtLeast),
+    (".emulated_private_size", Need::AtLeast),
+    (".emulated_local_size", Need::AtLeast),
+    (".emulated_region_size", Need::AtLeast),
+];
+
+/// Translated keys after the native key that they come from. An emulated size can be set once it has its line.
+#[rustfmt::skip]
+const DERIVED: [(&str, &[&str]); 2] = [
+    (LINES, &[
+        ".args", ".kernarg_segment_size", "amdhsa.printf", ".device", ".version", ".unique_id", ".samplers",
+        ".read_only_images", ".write_only_images", ".uav_id", ".private_id", ".constant_buffer_id", ".printf_id",
+        ".functions", ".intrinsics", ".errors", ".warnings", ".emulated_private_size", ".emulated_local_size",
+        ".emulated_region_size",
+    ]),
+    (PROGINFO, &[".scratch_size", ".float_mode", ".ieee_mode"]),
 ];
 
 /// The processor of a chip from GCN on. Any other is known by its number.
@@ -209,8 +229,13 @@ impl Backend for Amdil<'_> {
     }
 
     fn spell(&self, document: &Value, home: &Path, path: &Path, value: &Value) -> Result<Vec<(Path, Value)>> {
-        translate::refuse_derived(path, &[".args", ".kernarg_segment_size", "amdhsa.printf"].map(|key| (key, LINES)))?;
-        translate::spell(document, home, |kernel| facts::facts(kernel, self.target.processor()), path, value)
+        let places =
+            translate::spell(document, home, |kernel| facts::facts(kernel, self.target.processor()), path, value)?;
+        if places.is_empty() {
+            let sources = DERIVED.iter().flat_map(|&(source, keys)| keys.iter().map(move |&key| (key, source)));
+            translate::refuse_derived(path, &sources.collect::<Vec<_>>())?;
+        }
+        Ok(places)
     }
 
     fn schema(&self, path: &Path) -> Option<Type> {
@@ -229,6 +254,10 @@ impl Backend for Amdil<'_> {
                 report!(findings, AMDIL_BAD_RECORD in kernel, "the fields of the line \";{}\" are wrong", record.escape_debug());
             }
         }
+    }
+
+    fn contradictions(&self, old: &Kernel, new: &Kernel) -> Vec<String> {
+        translate::unmet(NEEDS, old, new)
     }
 
     fn write(&self, draft: Draft<'_>) -> Result<Vec<u8>> {

@@ -9,6 +9,13 @@ use crate::error::Result;
 /// A type's size does not tell its alignment, but a larger one than this is rare and must be spelt out.
 const MAX_NATURAL_ALIGNMENT: u64 = 16;
 
+/// How many arguments name no place.
+pub(super) fn unplaced(spelling: Spelling, arguments: &[Value]) -> usize {
+    let key = if spelling == Spelling::V2 { ".align" } else { ".offset" };
+    let path = spelling.path(&Path::default(), Scope::Argument, key).unwrap_or_default();
+    arguments.iter().filter(|argument| argument.at(&path).is_none()).count()
+}
+
 /// Puts each argument that names no place after those before it, and grows the segment to hold them all.
 pub(super) fn place(draft: &mut Draft, spelling: Spelling, home: &Path) -> Result<()> {
     let Some(list) = spelling.path(home, Scope::Kernel, ".args") else { return Ok(()) };

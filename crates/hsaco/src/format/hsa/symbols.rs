@@ -172,7 +172,7 @@ impl<'a> Symbols<'a> {
     }
 }
 
-pub(super) fn without_v2_suffix(symbol: &[u8]) -> &[u8] {
+fn without_v2_suffix(symbol: &[u8]) -> &[u8] {
     symbol.strip_suffix(b"@kd").unwrap_or(symbol)
 }
 

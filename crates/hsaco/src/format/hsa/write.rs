@@ -9,7 +9,7 @@ use hsaco_note::{Path, Scope, Type, Value};
 use hsaco_target::TargetId;
 
 use super::spelling::Spelling;
-use super::symbols::{Symbols, code_symbol, without_v2_suffix};
+use super::symbols::{Symbols, code_symbol};
 use super::{Hsa, OTHER_SYSTEMS_VERSION, arguments, twins};
 use crate::draft::Draft;
 use crate::error::{Result, error};
@@ -68,7 +68,13 @@ impl Writer<'_> {
                 Some(target)
             }
             (None, Some(stated)) if self.draft.touches(&path) => {
-                Some(stated.parse().map_err(|cause| Error::from(cause).at_path(&path))?)
+                let target = stated.parse().map_err(|cause| Error::from(cause).at_path(&path))?;
+                if stated.starts_with("gfx") {
+                    // The key holds a triple before the target id.
+                    let old = self.draft.old.at(&path).and_then(Value::as_str).unwrap_or_default();
+                    self.draft.put(&path, with_target(old, &stated).into())?;
+                }
+                Some(target)
             }
             (target, _) => target,
         };
@@ -126,11 +132,8 @@ impl Writer<'_> {
             return Ok(());
         }
         self.rename(kernel, homes, new_name)?;
-        if let Some(homes) = homes {
-            let count = |list: Option<&Value>| list.map_or(0, |list| list.items().len());
-            if count(self.touched(homes, ".args").as_ref().map(|found| &found.1)) > count(self.old(homes, ".args")) {
-                arguments::place(&mut self.draft, self.spelling, &homes.new)?;
-            }
+        if let Some(homes) = homes.filter(|homes| self.has_new_arguments(homes)) {
+            arguments::place(&mut self.draft, self.spelling, &homes.new)?;
         }
 
         let (Some(placed), Some(stored)) = (kernel.descriptor, kernel.descriptor()) else {
@@ -161,6 +164,14 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// Whether the list has grown, or an argument without a place has been assigned in another's stead.
+    fn has_new_arguments(&self, homes: &Homes) -> bool {
+        let Some((path, new)) = self.touched(homes, ".args") else { return false };
+        let (old, new) = (self.old(homes, ".args").map_or(&[][..], Value::items), new.items());
+        let unplaced = |list| arguments::unplaced(self.spelling, list);
+        new.len() > old.len() || self.draft.is_named(&path) && unplaced(new) > unplaced(old)
+    }
+
     /// `.vgpr_count` includes the AGPRs, so it follows them.
     fn count_agprs(&mut self, homes: &Homes, descriptor: &Descriptor) -> Result<()> {
         let agprs = self.touched(homes, ".agpr_count").and_then(|(_, value)| u32::try_from(value.as_u64()?).ok());
@@ -170,7 +181,8 @@ impl Writer<'_> {
             return Ok(());
         }
         let total = processor.total_vgprs(descriptor.accum_offset().unwrap_or(old(".vgpr_count")), agprs);
-        self.update(homes, ".vgpr_count", |_| total.into())
+        let least = if agprs > old(".agpr_count") { old(".vgpr_count") } else { 0 };
+        self.update(homes, ".vgpr_count", |_| total.max(least).into())
     }
 
     /// Whichever copy of a fact the edit touches, the other follows. If it touches both, both stay as they were typed.
@@ -189,6 +201,9 @@ impl Writer<'_> {
                     if descriptor.layout() == Layout::AmdKernelCode {
                         twins::write(key, descriptor, None, new)?;
                     }
+                    if self.spelling == Spelling::V2 && key.value_type() == Type::Boolean && new != 0 {
+                        self.add_flag(homes, key.name())?;
+                    }
                     let is_boolean = |old: &Value| old.as_bool().is_some() || key.value_type() == Type::Boolean;
                     self.update(homes, key.name(), |old| if is_boolean(old) { (new != 0).into() } else { new.into() })?;
                 }
@@ -198,7 +213,15 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// v2 leaves out a flag that is false, so one that becomes true needs its key.
+    fn add_flag(&mut self, homes: &Homes, key: &str) -> Result<()> {
+        let has_group = |path: &Path| path.split_last().is_some_and(|(group, _)| self.draft.get(&group).is_some());
+        self.path(&homes.new, key).filter(has_group).map_or(Ok(()), |path| self.draft.put(&path, true.into()))
+    }
+
     /// A new name goes to the code's symbol and to the descriptor's. A new `.symbol` goes only to the descriptor's.
+    ///
+    /// In v2 the two are one symbol, which the runtime finds by the kernel's name, whatever `.symbol` says.
     fn rename(&mut self, kernel: &Kernel, homes: Option<&Homes>, asked: Option<String>) -> Result<()> {
         let typed = |key| Some(self.touched(homes?, key)?.1.as_str()?.to_owned());
         let name = asked.or_else(|| typed(".name")).filter(|name| name != kernel.name());
@@ -210,16 +233,19 @@ impl Writer<'_> {
                 self.update(homes, ".name", |_| name.as_str().into())?;
                 self.update(homes, ".symbol", |_| stated.into())?;
             }
-            if let Some(placed) = kernel.descriptor.filter(|_| !is_v2) {
-                self.renames.push((code_symbol(self.elf, kernel.name().as_bytes(), placed.symbol).into(), name.into()));
+            if let Some(placed) = kernel.descriptor {
+                let code = match is_v2 {
+                    true => placed.symbol,
+                    false => code_symbol(self.elf, kernel.name().as_bytes(), placed.symbol),
+                };
+                self.renames.push((code.into(), name.into()));
             }
-        } else if symbol.as_ref().is_some_and(|symbol| self.symbols.get(without_v2_suffix(symbol.as_bytes())).is_some())
-        {
+        } else if symbol.as_ref().is_some_and(|symbol| self.symbols.get(symbol.as_bytes()).is_some()) {
             // It points to a descriptor that exists, so only the metadata was wrong.
             return Ok(());
         }
-        if let (Some(symbol), Some(placed)) = (symbol, kernel.descriptor) {
-            self.renames.push((placed.symbol.into(), without_v2_suffix(symbol.as_bytes()).into()));
+        if let Some((symbol, placed)) = symbol.zip(kernel.descriptor).filter(|_| !is_v2) {
+            self.renames.push((placed.symbol.into(), symbol.into()));
         }
         Ok(())
     }

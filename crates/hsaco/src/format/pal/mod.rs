@@ -126,6 +126,7 @@ impl Backend for Pal<'_> {
 
     fn spell(&self, document: &Value, home: &Path, path: &Path, value: &Value) -> Result<Vec<(Path, Value)>> {
         let Some((pipeline, within)) = home.steps().split_at_checked(2) else { return Ok(Vec::new()) };
+        translate::refuse_derived(path, &[(".name", ".entry_point_symbol")])?;
         let facts = |pipeline: &Value| {
             let mut stages = Stage::all_in(pipeline, self.target.processor(), self.is_pairs).into_iter();
             stages.find(|stage| stage.home().steps() == within).map_or(Vec::new(), |stage| stage.facts(pipeline))
@@ -151,6 +152,12 @@ impl Backend for Pal<'_> {
     /// PAL finds a stage by its place in its pipeline.
     fn exempt_rules(&self) -> &'static [&'static Rule] {
         &[&rules::DUPLICATE_KERNEL]
+    }
+
+    fn contradictions(&self, old: &Kernel, new: &Kernel) -> Vec<String> {
+        let has_code = |kernel: &Kernel| self.code_sizes().contains_key(kernel.name().as_bytes());
+        let is_redirected = old.name() != new.name() && has_code(old) && has_code(new);
+        Vec::from_iter(is_redirected.then(|| format!("the stage would run the code of {}", new.name())))
     }
 
     fn write(&self, draft: Draft<'_>) -> Result<Vec<u8>> {

@@ -53,9 +53,10 @@ impl Fact {
 
     fn remove(&self, map: &mut Value) -> Result<()> {
         let count = if self.is_optional { self.places.len() } else { 1 };
+        let shown = self.places.iter().find(|place| place.read(map).is_some());
         self.places[..count].iter().try_for_each(|place| place.clear(map))?;
-        match self.places[0].read(map) {
-            Some(_) => Err(error!(Invalid, "{} lies in {} and cannot be removed", self.key, self.places[0])),
+        match shown.filter(|place| place.read(map).is_some()) {
+            Some(place) => Err(error!(Invalid, "{} lies in {place} and cannot be removed", self.key)),
             None => Ok(()),
         }
     }

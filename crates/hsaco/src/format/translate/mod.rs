@@ -2,6 +2,7 @@
 
 mod fact;
 mod keys;
+mod needs;
 mod place;
 mod registers;
 mod symbols;
@@ -12,6 +13,7 @@ use hsaco_target::Processor;
 
 pub(super) use self::fact::{Fact, reconcile, spell};
 pub(super) use self::keys::{Keys, documented, type_of};
+pub(super) use self::needs::{Need, unmet};
 pub(super) use self::place::{Bits, Granules, Place, Triple, number};
 pub(super) use self::registers::{read_fields, register_map, register_pairs, set_fields, words};
 pub(super) use self::symbols::{Defined, NameBudget, defined_symbols};

@@ -13,7 +13,7 @@ use hsaco_elf::{Editor, Elf};
 use hsaco_note::{Document, Note, Path, Step, Type, Value};
 use hsaco_target::TargetId;
 
-use super::translate::{self, Described, Translation, items, path};
+use super::translate::{self, Described, Need, Translation, items, path};
 use super::{Backend, Format};
 use crate::draft::Draft;
 use crate::error::{Result, error};
@@ -33,6 +33,17 @@ const PAYLOAD: &str = "payload_arguments";
 
 /// Not a kernel of the source: the compiler adds it to carry the program's symbols and external functions.
 const CARRIER: &str = "Intel_Symbol_Table_Void_Program";
+
+/// Registers, payloads and surfaces lie where the code was compiled to find them.
+const NEEDS: &[(&str, Need)] = &[
+    (".execution_env.grf_count", Need::Same),
+    (".execution_env.barrier_count", Need::AtLeast),
+    (".execution_env.inline_data_payload_size", Need::Same),
+    (".execution_env.offset_to_skip_per_thread_data_load", Need::Same),
+    (".execution_env.offset_to_skip_set_ffid_gp", Need::Same),
+    (".per_thread_payload_arguments", Need::Same),
+    (".binding_table_indices", Need::Same),
+];
 
 #[derive(Debug)]
 pub(crate) struct Zebin<'a> {
@@ -179,6 +190,10 @@ impl Backend for Zebin<'_> {
 
     fn check(&self, kernels: &[Kernel], findings: &mut Findings) {
         check::check(self, kernels, findings);
+    }
+
+    fn contradictions(&self, old: &Kernel, new: &Kernel) -> Vec<String> {
+        translate::unmet(NEEDS, old, new)
     }
 
     fn write(&self, mut draft: Draft<'_>) -> Result<Vec<u8>> {

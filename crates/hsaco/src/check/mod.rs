@@ -15,6 +15,7 @@
 
 mod bundle;
 mod kernels;
+mod ocloc;
 pub(crate) mod parts;
 mod platform;
 
@@ -42,7 +43,8 @@ pub fn object(object: &CodeObject<'_>) -> Vec<Finding> {
 ///
 /// A finding comes with the number of its object. One about a whole bundle has that of the bundle's first, if any.
 pub fn file(file: &File<'_>, platform: &Platform) -> Result<Vec<(Option<usize>, Finding)>, Error> {
-    let mut findings: Vec<_> = parts::check_host(file.bytes).into_iter().map(|finding| (None, finding)).collect();
+    let of_file = [parts::check_host(file.bytes), parts::check_archives(file.batches(), platform)];
+    let mut findings: Vec<_> = of_file.into_iter().flatten().map(|finding| (None, finding)).collect();
     for found in file.batches() {
         let found = found?;
         let first = found.entries().first().map(|entry| entry.index);

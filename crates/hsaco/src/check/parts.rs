@@ -1,8 +1,8 @@
 //! The parts of checking a file, which the command runs in parallel.
 
-use hsaco_container::{Batch, Entry};
+use hsaco_container::{Batch, Entry, Scan};
 
-use super::{Finding, Platform, bundle, object};
+use super::{Finding, Platform, bundle, object, ocloc};
 use crate::findings::{Findings, report};
 use crate::{CodeObject, Format};
 
@@ -18,6 +18,13 @@ pub fn check_batch(batch: &Batch<'_>, platform: &Platform) -> Vec<Finding> {
 pub fn check_host(file: &[u8]) -> Vec<Finding> {
     let mut findings = Findings::default();
     hsaco_container::wrapper_faults(file).iter().for_each(|fault| report!(findings, HOST_WRAPPER, "{fault}"));
+    findings.into_vec()
+}
+
+/// The findings about the archives of `ocloc` among a file's batches, which are read only for an Intel GPU.
+pub fn check_archives(batches: Scan<'_>, platform: &Platform) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    ocloc::check(batches, platform, &mut findings);
     findings.into_vec()
 }
 

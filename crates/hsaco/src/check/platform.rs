@@ -1,12 +1,14 @@
 //! Whether code loads on a given GPU, and under a given release of ROCm.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
 use hsaco_container::{Batch, Entry};
-use hsaco_target::{Feature, Mismatch, TargetId};
+use hsaco_target::{Feature, Mismatch, Processor, TargetId};
 
 use super::bundle::label;
+use super::ocloc;
 use crate::error::error;
 use crate::findings::{Findings, report};
 use crate::{CodeObject, Error};
@@ -25,11 +27,11 @@ pub struct Platform {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Release(u32, u32);
 
-/// The first release that reads each code object version.
-const FIRST_FOR_VERSION: [(u8, Release); 3] = [(4, Release(4, 1)), (5, Release(5, 0)), (6, Release(6, 3))];
+// No release before these reads the feature. `docs/rules.md` says what each rests on.
+const FIRST_FOR_VERSION: [(u8, Release); 3] = [(4, Release(4, 1)), (5, Release(5, 3)), (6, Release(6, 3))];
+const FIRST_FOR_GENERIC: Release = Release(6, 4);
 const FIRST_FOR_COMPRESSION: Release = Release(6, 2);
-/// The latest release that is known not to read compressed bundles of version 3.
-const LAST_WITHOUT_COMPRESSION_V3: Release = Release(6, 3);
+const FIRST_FOR_COMPRESSION_V3: Release = Release(7, 0);
 
 impl FromStr for Release {
     type Err = Error;
@@ -73,11 +75,11 @@ impl Platform {
     pub(super) fn check_batch(&self, batch: &Batch, findings: &mut Findings) {
         if let Some((rocm, compression)) = self.rocm.zip(batch.bundle().and_then(|bundle| bundle.compression)) {
             let place = super::place(batch);
-            if compression.version >= 3 && rocm <= LAST_WITHOUT_COMPRESSION_V3 {
+            if compression.version >= 3 && rocm < FIRST_FOR_COMPRESSION_V3 {
                 report!(
                     findings,
                     ROCM_VERSION,
-                    "{place} is compressed in format 3, which needs a ROCm after {LAST_WITHOUT_COMPRESSION_V3}, not \
+                    "{place} is compressed in format 3, which needs ROCm {FIRST_FOR_COMPRESSION_V3}, not \
                      {rocm}: build without --offload-compress, or for {FIRST_FOR_COMPRESSION} and later with \
                      COMPRESSED_BUNDLE_FORMAT_VERSION=2"
                 );
@@ -116,27 +118,43 @@ impl Platform {
         let Some(target) = object.target() else { return };
         let is_bare = entry.target.is_none() && batch.bundle().is_none();
         if is_bare {
-            self.gpus.iter().for_each(|device| on_device("the object", &[target], device, findings));
+            let is_alternative = ocloc::archive_of(entry).is_some();
+            for device in self.gpus.iter().filter(|device| !(is_alternative && is_intel(device))) {
+                on_device("the object", &[target], device, findings);
+            }
         }
         let is_taken = |device: TargetId| is_bare || choice(batch, &device).is_some_and(|it| it.index == entry.index);
-        let first = FIRST_FOR_VERSION.iter().rfind(|(version, _)| Some(*version) <= object.version());
-        if let (Some(rocm), Some(version), Some(&(_, first))) = (self.rocm, object.version(), first)
-            && rocm < first
+        if let Some((rocm, version)) = self.rocm.zip(object.version())
             && (self.gpus.is_empty() || self.gpus.iter().flat_map(modes).any(is_taken))
         {
-            let readable = FIRST_FOR_VERSION.iter().rfind(|(_, first)| *first <= rocm).map_or(3, |row| row.0);
-            let is_generic = target.processor().is_some_and(|processor| processor.is_generic());
-            let how = if is_generic { "for the processor itself, not a generic target, with" } else { "with" };
-            report!(
-                findings,
-                ROCM_VERSION,
-                "code object v{version} needs ROCm {first}, not {rocm}: build {how} -mcode-object-version={readable}"
-            );
+            on_release(target, version, rocm, findings);
         }
     }
 }
 
-fn on_device(place: &str, labels: &[&TargetId], device: &TargetId, findings: &mut Findings) {
+fn on_release(target: &TargetId, version: u8, rocm: Release, findings: &mut Findings) {
+    let first = FIRST_FOR_VERSION.iter().rfind(|row| row.0 <= version).map(|row| row.1).filter(|&first| rocm < first);
+    let option = || {
+        let readable = FIRST_FOR_VERSION.iter().rfind(|row| row.1 <= rocm).map_or(3, |row| row.0);
+        format!("with -mcode-object-version={readable}")
+    };
+    if target.processor().is_some_and(Processor::is_generic) && rocm < FIRST_FOR_GENERIC {
+        report!(
+            findings,
+            ROCM_VERSION,
+            "{target} needs ROCm {FIRST_FOR_GENERIC}, not {rocm}: build for the processor itself{}",
+            first.map_or(String::new(), |_| format!(", {}", option()))
+        );
+    } else if let Some(first) = first {
+        report!(findings, ROCM_VERSION, "code object v{version} needs ROCm {first}, not {rocm}: build {}", option());
+    }
+}
+
+pub(super) fn is_intel(device: &TargetId) -> bool {
+    device.intel_product().is_some()
+}
+
+pub(super) fn on_device(place: &str, labels: &[&TargetId], device: &TargetId, findings: &mut Findings) {
     let loads = |device: &TargetId| labels.iter().any(|label| label.runs_on(device).is_ok());
     if loads(device) {
         let failing: Vec<_> = modes(device).filter(|mode| !loads(mode)).collect();
@@ -177,10 +195,18 @@ fn remedy(labels: &[&TargetId], device: &TargetId) -> String {
         Some((old, new)) => {
             format!("the code for {old} runs on it unchanged, after `hsaco retarget -t {old} --to {new}`")
         }
+        None if is_intel(device) => format!("build with `ocloc -device {device}`"),
+        None if device.processor().is_none() => {
+            format!(
+                "hsaco knows no such processor, so check its spelling, or build with --offload-arch={}",
+                device.name()
+            )
+        }
         None => format!("build with --offload-arch={}", device.name()),
     }
 }
 
-fn list(targets: &[impl fmt::Display]) -> String {
-    targets.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+/// From the oldest processor to the newest.
+fn list(targets: &[impl fmt::Display + Ord]) -> String {
+    BTreeSet::from_iter(targets).iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }

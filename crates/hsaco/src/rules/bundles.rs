@@ -26,8 +26,9 @@ super::rules! {
         "The hash in a compressed bundle's header is not that of its contents. comgr keys a cache on it, and can \
          hand out the code of another bundle."
         "Change bundles with `hsaco replace`, which computes the hash again.";
-    BUNDLE_VERSION "bundle-version" Warning
-        "The compressed bundle has a header of version 1, which lacks the total size. HIP reads another field for it."
+    BUNDLE_VERSION "bundle-version" Error
+        "The compressed bundle has a header of version 1, which lacks the total size. HIP takes another field for \
+         it, and can crash."
         "Take the objects out with `hsaco extract`, and bundle them again with `hsaco bundle --compress`.";
     BUNDLE_PADDING "bundle-padding" Warning
         "Bytes follow the compressed bundle in its file. HIP ignores them, but `clang-offload-bundler` and comgr \

@@ -15,8 +15,9 @@ super::rules! {
          something else."
         "Raise `.kernarg_segment_size` with `hsaco set`, or correct the argument.";
     REQUIRED_WORKGROUP_SIZE "required-workgroup-size" Error
-        "No launch can have `.reqd_workgroup_size`: a dimension is 0, or it exceeds `.max_flat_workgroup_size`."
-        "Make the two agree with what the code is built for.";
+        "No launch can have `.reqd_workgroup_size`: a dimension is 0, it exceeds `.max_flat_workgroup_size`, or such \
+         a workgroup needs more VGPRs than a compute unit has."
+        "Set the sizes that the code is built for, or build it with fewer registers.";
     DENIED "denied" Error
         "With `--deny`: the condition holds for this kernel."
         "Change the kernel. `hsaco show` says what limits its occupancy.";

@@ -16,6 +16,7 @@ super::rules! {
         "With `--gpu`: only SPIR-V matches, which HIP compiles while it loads the bundle."
         "Build with `--offload-arch` to save that time.";
     ROCM_VERSION "rocm-version" Error
-        "With `--rocm`: the release cannot read the code object version or the compressed bundle."
+        "With `--rocm`: the release cannot read the code object version, the generic target or the compressed \
+         bundle."
         "Use the release or the compiler option that the message names.";
 }

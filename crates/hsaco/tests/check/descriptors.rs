@@ -89,6 +89,9 @@ fn workgroup_fit() {
         kernel.insert(".max_flat_workgroup_size", 1024u32);
     });
     tells_apart("workgroup-fit", &with(&large, VGPRS, 15), &with(&large, VGPRS, 16), "with 136 VGPRs only 768 fit");
+    let required = with_key(&large, ".reqd_workgroup_size", crate::damage::yaml("[32, 32, 1]"));
+    let [fits, too_large] = [15, 16].map(|granules| with(&required, VGPRS, granules));
+    tells_apart("required-workgroup-size", &fits, &too_large, "must have 1024 work-items, but with 136 VGPRs only 768");
 }
 
 #[test]

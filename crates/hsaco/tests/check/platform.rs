@@ -31,8 +31,9 @@ fn says(rule: &str, bytes: &[u8], gpu: &str, rocm: &str, phrase: &str) {
 fn processors() {
     let plain = object("containers/plain.bundle");
     loads(&plain, "gfx906:sramecc+:xnack- gfx1030", "");
-    says("gpu-no-code", &plain, "gfx1010", "", "only for gfx1030, gfx906: build with --offload-arch=gfx1010");
+    says("gpu-no-code", &plain, "gfx1010", "", "only for gfx906, gfx1030: build with --offload-arch=gfx1010");
     says("gpu-no-code", &plain, "gfx1031", "", "`hsaco retarget -t gfx1030 --to gfx1031`");
+    says("gpu-no-code", &plain, "gfx90", "", "check its spelling");
     says("gpu-no-code", &sound(), "gfx942", "", "the object has no code for gfx942");
     says("gpu-no-code", &object("containers/rdc-offload.o"), "gfx942", "", "the device code");
     says("gpu-no-code", &plain_bundle(&[("host-x86_64-unknown-linux", &[])], 8), "gfx942", "", "nor any other");
@@ -90,13 +91,26 @@ fn kpack_entries_of_one_name_are_alternatives() {
 }
 
 #[test]
+fn members_of_an_ocloc_archive_are_alternatives() {
+    let archive = object("intel/devices.a");
+    loads(&archive, "tgllp dg2", "");
+    says("gpu-no-code", &archive, "pvc", "", "only for dg2, tgllp: build with `ocloc -device pvc`");
+    says("gpu-no-code", &object("intel/tgllp.zebin"), "dg2", "", "the object has no code for dg2");
+    assert_eq!(findings(&archive, &platform("gfx90a", "")).len(), 2);
+}
+
+#[test]
 fn code_object_versions() {
     let v6 = object("v6-gfx1100.hsaco");
     loads(&v6, "", "6.3");
     loads(&v6, "", "6.10");
     says("rocm-version", &v6, "", "6.2", "needs ROCm 6.3, not 6.2: build with -mcode-object-version=5");
-    says("rocm-version", &object("v6-gfx12-generic.hsaco"), "gfx1200", "6.2", "not a generic target");
-    says("rocm-version", &sound(), "", "4.5", "-mcode-object-version=4");
+    loads(&sound(), "", "5.3");
+    says("rocm-version", &sound(), "", "5.2.3", "-mcode-object-version=4");
+    let generic = object("v6-gfx12-generic.hsaco");
+    loads(&generic, "gfx1200", "6.4");
+    says("rocm-version", &generic, "gfx1200", "6.3", "gfx12-generic needs ROCm 6.4");
+    says("rocm-version", &generic, "gfx1200", "6.2", "the processor itself, with -mcode-object-version=5");
 }
 
 #[test]
@@ -116,7 +130,7 @@ fn compressed_bundles() {
     assert_eq!(of_bundle("compressed-v2.co", "6.2"), None);
     assert!(of_bundle("compressed-v2.co", "5.7").unwrap().contains("needs ROCm 6.2"));
     assert_eq!(of_bundle("compressed-v3.co", "7.1"), None);
-    assert!(of_bundle("compressed-v3.co", "6.3.3").unwrap().contains("COMPRESSED_BUNDLE_FORMAT_VERSION=2"));
+    assert!(of_bundle("compressed-v3.co", "6.4.3").unwrap().contains("COMPRESSED_BUNDLE_FORMAT_VERSION=2"));
 }
 
 #[test]

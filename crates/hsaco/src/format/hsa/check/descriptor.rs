@@ -162,7 +162,8 @@ fn workgroup_fit(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor
     const FEW_VGPRS: u32 = 64;
     let Some(vgprs) = descriptor.vgprs().filter(|&vgprs| vgprs > FEW_VGPRS) else { return };
     let required = kernel.reqd_workgroup_size().map(|size| size.into_iter().fold(1, u64::saturating_mul));
-    let Some(size) = required.filter(|&size| size > 0).or(kernel.max_flat_workgroup_size()) else { return };
+    let required = required.filter(|&size| size > 0);
+    let Some(size) = required.or(kernel.max_flat_workgroup_size()) else { return };
     let lanes = descriptor.wavefront_size();
     let mut resources = Resources::default();
     (resources.vgprs, resources.wavefront_size, resources.wgp_mode) = (vgprs, lanes, descriptor.wgp_mode());
@@ -170,7 +171,12 @@ fn workgroup_fit(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor
     let Some(occupancy) = processor.occupancy(&resources) else { return };
     let simds = if processor.supports_wgp_mode() && !descriptor.wgp_mode() { 2 } else { 4 };
     let room = occupancy.waves * simds * lanes;
-    if size > room.into() && descriptor.get("rsrc3.tg_split") != Some(1) {
+    if size <= room.into() || descriptor.get("rsrc3.tg_split") == Some(1) {
+        return;
+    }
+    if required.is_some() {
+        report!(findings, REQUIRED_WORKGROUP_SIZE in kernel, "a workgroup must have {size} work-items, but with {vgprs} VGPRs only {room} fit");
+    } else {
         report!(findings, WORKGROUP_FIT in kernel, "a workgroup may have {size} work-items, but with {vgprs} VGPRs only {room} fit");
     }
 }

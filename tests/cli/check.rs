@@ -35,6 +35,7 @@ fn gpu_as_rocminfo_prints_it() {
         assert_eq!(shell.ok(&format!("hsaco check containers/mixed.so --gpu {gpu}")), "");
     }
     shell.fails("hsaco check containers/mixed.so --gpu radeon", &["radeon"]);
+    shell.fails("hsaco check v6-gfx1100.hsaco --gpu amdgcn-amd-amdhsa--gfx11-generic", &["a family of GPUs"]);
     shell.fails("hsaco check containers/mixed.so --gpu gfx1030:xnack+", &["xnack"]);
     shell.fails("hsaco check containers/mixed.so --rocm new", &["such as 6.2"]);
     assert!(shell.exits(1, "hsaco check v6-gfx1100.hsaco --rocm 6.2").0.contains("needs ROCm 6.3"));
@@ -98,6 +99,7 @@ fn rules_are_listed_and_explained() {
         json!(hsaco::check::Rule::all().map(|it| it.name()).collect::<Vec<_>>())
     );
     assert!(shell.ok("hsaco check --explain stripped").contains("--strip-debug"));
+    assert_eq!(shell.column("hsaco check --explain stripped", "rule"), json!(["stripped"]));
 }
 
 #[test]
@@ -108,4 +110,29 @@ fn host_wrappers() {
     library[wrapper + 4] = 2;
     shell.write("damaged.so", library);
     assert!(shell.exits(1, "hsaco check damaged.so").0.contains("error host-wrapper"));
+}
+
+#[test]
+fn an_ocloc_archive_needs_one_member_for_the_device() {
+    let shell = Shell::new();
+    for input in ["intel/devices.a", "intel/devices.a -t dg2", "intel/devices.a --object 1", "- < intel/devices.a"] {
+        assert_eq!(shell.ok(&format!("hsaco check {input} --gpu tgllp,dg2")), "");
+        let (rows, _) = shell.exits(1, &format!("hsaco check {input} --gpu pvc --format jsonl"));
+        assert!(rows.lines().count() == 1 && rows.contains("the archive has no code for pvc"), "{rows}");
+    }
+}
+
+#[test]
+fn a_format_that_is_not_read_is_not_judged() {
+    assert_eq!(Shell::new().exits(2, "hsaco check intel/patch-tokens.bin").0, "");
+}
+
+#[test]
+fn a_gate_fails_even_if_its_reader_has_left() {
+    let shell = Shell::new();
+    shell.ok("hsaco kernels $(yes v5-gfx90a.hsaco | head -2000) --format jsonl > many.jsonl");
+    let check = "check $(yes v5-gfx90a.hsaco | head -1000) --deny name";
+    for line in [&format!("{check} --all"), &format!("{check} --format csv"), "diff many.jsonl v5-gfx90a.hsaco"] {
+        assert_eq!(shell.exits(0, &format!("{{ hsaco {line}; echo $? >&2; }} | true")).1, "1\n", "{line}");
+    }
 }

@@ -79,6 +79,10 @@ fn baselines_as_people_save_them() {
             shell.exits(1, "hsaco diff saved new.hsaco --fail-on-increase vgpr_spill_count");
         }
     }
+    shell.write("quoted", r#"{"name": "gather", "target": "gfx90a:xnack-", "vgpr_spill_count": "0"}"#);
+    shell.ok("hsaco diff quoted old.hsaco --fail-on-increase vgpr_spill_count");
+    shell.exits(1, "hsaco diff quoted new.hsaco --fail-on-increase vgpr_spill_count");
+    shell.ok("hsaco diff containers/objects.a containers/objects.a");
     shell.ok("hsaco kernels containers/objects.a containers/plain.o --format json > saved && hsaco diff saved saved");
 }
 
@@ -93,9 +97,22 @@ fn what_cannot_be_compared_is_an_error() {
     );
     shell.fails("hsaco ls old.hsaco --format json | hsaco diff - new.hsaco", &["row 1", "name and target"]);
     shell.fails("head -c 90 few.json | hsaco diff - new.hsaco", &["not valid JSON", "line 3"]);
-    shell.write("text.json", r#"{"name": "k", "target": null, "vgpr_count": "8"}"#);
-    shell.fails("hsaco diff text.json new.hsaco", &["text.json", "vgpr_count cannot be \"8\""]);
+    shell.write("text.json", r#"{"name": "k", "target": null, "vgpr_count": "8,5"}"#);
+    shell.fails("hsaco diff text.json new.hsaco", &["text.json", "vgpr_count cannot be \"8,5\""]);
+    for format in ["csv", "table"] {
+        shell.fails(&format!("hsaco kernels old.hsaco --format {format} | hsaco diff - new.hsaco"), &["--format json"]);
+    }
+    shell.fails("hsaco diff old.hsaco new.hsaco --format json | hsaco diff - new.hsaco", &["comes from `hsaco diff`"]);
     shell.fails("hsaco diff old.hsaco new.hsaco -k nothing", &["nothing matches"]);
     assert_eq!(shell.exits(2, "hsaco diff old.hsaco missing.hsaco").0, "");
     assert!(shell.exits(1, "hsaco diff containers/mixed.so containers/plain.o -k third").0.contains("removed"));
+}
+
+#[test]
+fn a_gate_that_compares_nothing_does_not_pass() {
+    let shell = shell();
+    let targets = "OLD has kernels for gfx90a:xnack-; NEW has kernels for gfx1030";
+    shell.fails("hsaco diff old.hsaco v5-gfx1030.hsaco --fail-on-increase vgpr_count", &[targets]);
+    shell.fails("echo [] | hsaco diff - new.hsaco --fail-on-increase vgpr_count", &["OLD has none"]);
+    assert!(shell.exits(1, "hsaco diff old.hsaco v5-gfx1030.hsaco").1.contains(targets));
 }

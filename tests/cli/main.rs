@@ -20,4 +20,5 @@ mod reference;
 mod report;
 mod sample;
 mod setting;
+mod terminal;
 mod writing;

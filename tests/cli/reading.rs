@@ -128,6 +128,43 @@ fn selection_filters_and_order() {
     shell.fails("hsaco kernels v5-gfx90a.hsaco -t gfx90a:xnack+", &["nothing matches --target gfx90a:xnack+"]);
     shell.fails("hsaco kernels v5-gfx90a.hsaco --where 'vgpr_cuont>1'", &["did you mean vgpr_count"]);
     shell.fails("hsaco kernels v5-gfx90a.hsaco --where 'vgpr_count>1x'", &["1x is not a whole number"]);
+    shell.fails("hsaco kernels v5-gfx90a.hsaco --sort waves", &["did you mean occupancy?"]);
+    assert_eq!(shell.ok("hsaco kernels v5-gfx90a.hsaco --top 1 --columns name,name --format csv"), "name\nreverse\n");
+    let (table, remark) = shell.exits(0, "hsaco kernels v5-gfx90a.hsaco --where vgpr_spill_count");
+    assert_eq!([table, remark], ["", "No kernel meets the condition.\n"]);
+    for command in ["kernels", "show"] {
+        assert!(shell.exits(0, &format!("hsaco {command} containers/rdc-offload.o")).1.starts_with("No kernels."));
+    }
+}
+
+#[test]
+fn a_target_in_a_condition_may_leave_features_out() {
+    let shell = Shell::new();
+    for (condition, targets) in [
+        ("target==gfx90a", json!(["gfx90a:xnack-"])),
+        ("target!=gfx90a", json!(["gfx906", "gfx1030"])),
+        ("target==gfx90a:xnack+ || target==gfx906:xnack-", json!([])),
+        ("target>=gfx90a", json!(["gfx90a:xnack-", "gfx1030"])),
+    ] {
+        let line =
+            format!("hsaco kernels v4-gfx906.hsaco v5-gfx90a.hsaco v5-gfx1030.hsaco -k names --where '{condition}'");
+        assert_eq!(shell.column(&line, "target"), targets, "{condition}");
+    }
+}
+
+#[test]
+fn a_condition_that_can_never_hold_is_refused() {
+    let shell = Shell::new();
+    for (condition, phrase) in [
+        ("occupancy_limit==LDS", "none of hardware, workgroup, lds, vgpr, sgpr"),
+        ("reqd_workgroup_size>64", "such as [64,1,1]"),
+        ("vgpr_count>name", "name is not a number"),
+        ("occupancy_step>3", "only be compared with null"),
+        ("name==gath*", "no globs"),
+        ("target==mi250", "not a processor"),
+    ] {
+        shell.fails(&format!("hsaco check v5-gfx90a.hsaco --deny '{condition}'"), &[phrase]);
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The output of `hsaco kernels --format json` or `jsonl`, read back for `diff`.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use hsaco::diff::Snapshot;
 use hsaco::note::Value;
 use serde_json::Value as Json;
@@ -17,14 +17,24 @@ pub(crate) struct Row {
     pub(crate) snapshot: Snapshot,
 }
 
-/// Whether a file starts as JSON rows do, which no GPU code or container does.
+/// Whether a file starts as text, which of all GPU code and containers only an `ar` archive may.
 pub(crate) fn is_baseline(bytes: &[u8]) -> bool {
     const ENOUGH: usize = 4096;
-    encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(ENOUGH)]).0.trim_start().starts_with(['[', '{'])
+    let start = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(ENOUGH)]).0;
+    let is_text = !start.is_empty() && !start.contains('\0') && !start.starts_with("!<");
+    is_text || starts_as_json(&start)
+}
+
+fn starts_as_json(text: &str) -> bool {
+    text.trim_start().starts_with(['[', '{'])
 }
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Vec<Row>> {
     let (text, mut rows) = (input::decode(bytes)?, Vec::new());
+    ensure!(
+        starts_as_json(&text),
+        "this is text, but does not start as JSON: save a baseline with `hsaco kernels PATH --format json`"
+    );
     // One row at a time becomes a tree: all of them would take ten times the file's size.
     for value in serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>() {
         let value = value.context("not valid JSON")?;
@@ -43,6 +53,7 @@ fn row(json: &Json) -> Result<Row> {
     else {
         bail!("it needs the fields name and target, as `hsaco kernels --format json` writes them");
     };
+    ensure!(json.get("change").is_none(), "it comes from `hsaco diff`, and a baseline from `hsaco kernels`");
     let mut fault = None;
     let snapshot = Snapshot::from_figures(target.as_str(), name, |field| {
         figure(field, json.get(field)?).map_err(|error| fault = Some(error)).ok()
@@ -51,8 +62,11 @@ fn row(json: &Json) -> Result<Row> {
     fault.map_or(Ok(Row { object, snapshot }), Err)
 }
 
-/// Spreadsheets and data frames write 64 as 64.0.
+/// Data frames write 64 as 64.0, and converters from CSV as "64".
 fn whole(json: &Json) -> Option<u64> {
+    if let Json::String(text) = json {
+        return text.parse().ok();
+    }
     json.as_u64().or_else(|| json.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|it| it as u64))
 }
 

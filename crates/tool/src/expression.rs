@@ -6,11 +6,13 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
 use hsaco::note::Value;
+use hsaco::target::{Feature, Limit, TargetId};
 
 use crate::kernel_row::{self, FIELDS};
-use crate::output::{Cell, Kind};
+use crate::output::{Cell, Column, Kind};
 
 const MAX_DEPTH: usize = 64;
+const LIMITS: [Limit; 5] = [Limit::Hardware, Limit::Workgroup, Limit::Lds, Limit::Vgpr, Limit::Sgpr];
 
 /// Each operator with the orders that satisfy it. One that starts another comes after it.
 const OPERATORS: [(&str, &[Ordering]); 7] = [
@@ -43,6 +45,8 @@ enum Node {
 enum Operand {
     Field(usize),
     Constant(Cell<'static>),
+    /// Equal to every target that has this processor and the features that are stated.
+    Target(TargetId),
 }
 
 impl Expression {
@@ -80,11 +84,20 @@ impl Node {
                 let order = match operand {
                     Operand::Field(other) => get(*field).compare(&get(*other)),
                     Operand::Constant(constant) => get(*field).compare(constant),
+                    Operand::Target(wanted) => compare_targets(&get(*field), wanted),
                 };
                 order.is_some_and(|order| orders.contains(&order))
             }
         }
     }
+}
+
+fn compare_targets(cell: &Cell, wanted: &TargetId) -> Option<Ordering> {
+    let Cell::Text(text) = cell else { return None };
+    let Ok(target) = text.parse::<TargetId>() else { return Some(Ordering::Greater) };
+    let or_own = |wanted: Feature, own| if wanted.is_stated() { wanted } else { own };
+    let (xnack, sramecc) = (or_own(wanted.xnack(), target.xnack()), or_own(wanted.sramecc(), target.sramecc()));
+    Some(target.cmp(&wanted.clone().with_xnack(xnack).with_sramecc(sramecc)))
 }
 
 impl FromStr for Expression {
@@ -157,8 +170,9 @@ impl<'t> Parser<'t> {
         }
     }
 
+    /// A value that the field can never have is refused: a gate on it would pass for ever.
     fn operand(&mut self, field: usize) -> Result<Operand> {
-        let kind = FIELDS[field].column.kind;
+        let Column { name, kind, .. } = FIELDS[field].column;
         let closer = [('"', '"'), ('\'', '\''), ('[', ']')].into_iter().find(|pair| self.rest.starts_with(pair.0));
         let text = match closer {
             Some((_, closer)) => {
@@ -171,21 +185,38 @@ impl<'t> Parser<'t> {
             _ if text == "null" => Cell::Null,
             (Kind::Number, Value::Int(number @ 0..)) => Cell::Number(number as u64),
             (Kind::Number, _) if text.starts_with(char::is_alphabetic) => {
-                return kernel_row::find(text).map(Operand::Field);
+                let other = kernel_row::find(text)?;
+                ensure!(FIELDS[other].column.kind == Kind::Number, "{text} is not a number");
+                return Ok(Operand::Field(other));
             }
             (Kind::Number, _) => bail!("{text} is not a whole number"),
             (Kind::Flag, Value::Bool(flag)) => Cell::Bool(flag),
             (Kind::Flag, Value::Int(number @ (0 | 1))) => Cell::Bool(number == 1),
             (Kind::Flag, _) => bail!("{text} is neither true nor false"),
-            (_, Value::Array(items)) => {
-                let numbers: Option<Vec<_>> = items.iter().map(Value::as_u64).collect();
-                Cell::Size(
-                    numbers.and_then(|numbers| numbers.try_into().ok()).context("expected a size such as [64,1,1]")?,
-                )
+            (_, value) if name == "reqd_workgroup_size" => {
+                Cell::Size(size(value).context("expected a size such as [64,1,1]")?)
             }
-            _ if closer.is_some() => text[1..text.len() - 1].to_owned().into(),
-            _ => text.to_owned().into(),
+            _ if name == "occupancy_step" => bail!("it can only be compared with null"),
+            _ if text.starts_with(['"', '\'']) => return text_operand(name, &text[1..text.len() - 1]),
+            _ if text.contains(['*', '?']) => {
+                bail!("a condition has no globs: select with -k or -t, or quote the text")
+            }
+            _ => return text_operand(name, text),
         };
         Ok(Operand::Constant(cell))
+    }
+}
+
+fn size(value: Value) -> Option<[u64; 3]> {
+    let Value::Array(items) = value else { return None };
+    items.iter().map(Value::as_u64).collect::<Option<Vec<_>>>()?.try_into().ok()
+}
+
+fn text_operand(field: &str, text: &str) -> Result<Operand> {
+    let limits = LIMITS.map(Limit::name);
+    match field {
+        "target" => Ok(Operand::Target(text.parse()?)),
+        "occupancy_limit" if !limits.contains(&text) => bail!("{text} is none of {}", limits.join(", ")),
+        _ => Ok(Operand::Constant(text.to_owned().into())),
     }
 }

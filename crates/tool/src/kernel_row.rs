@@ -2,13 +2,13 @@
 
 use std::cell::OnceCell;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use hsaco::Kernel;
 use hsaco::target::{Limit, Occupancy, OccupancyStep};
 
 use crate::input::Object;
-use crate::output::Kind::{Flag, Number, Path, Text, Word};
-use crate::output::{Cell, Column, names};
+use crate::output::Kind::{Flag, Name, Number, Path, Word};
+use crate::output::{Cell, Column, messages, names};
 
 /// A kernel, and where it was found.
 pub(crate) struct KernelRow<'a> {
@@ -76,7 +76,7 @@ pub(crate) const FIELDS: &[Field] = fields! {
     /// The target id
     target "TARGET" Word |row| row.target,
     /// The name in the file
-    name "NAME" Text,
+    name "NAME" Name,
     /// Vector registers, with AGPRs
     vgpr_count "VGPR" Number,
     /// Accumulation registers
@@ -110,7 +110,7 @@ pub(crate) const FIELDS: &[Field] = fields! {
     /// What to cut for more waves
     occupancy_step "NEXT" Word |row| row.occupancy_step(),
     /// The demangled name
-    demangled "DEMANGLED" Text |row| names::demangled(row.kernel.name()),
+    demangled "DEMANGLED" Name |row| names::demangled(row.kernel.name()),
     /// The member of an archive
     member "MEMBER" Path |row| row.object.entry.member.as_deref(),
 };
@@ -122,7 +122,14 @@ pub(crate) fn help() -> String {
 
 /// The position of a field in [`FIELDS`].
 pub(crate) fn find(name: &str) -> Result<usize> {
-    Column::find(FIELDS.iter().map(|field| field.column), name)
+    let name = name.trim().trim_start_matches('.');
+    FIELDS.iter().position(|field| field.column.name == name).with_context(|| {
+        let columns = || FIELDS.iter().map(|field| field.column);
+        // People type what a table shows, but its headings may change.
+        let meant = columns().find(|it| it.heading.eq_ignore_ascii_case(name)).map_or(name, |it| it.name);
+        let hint = messages::nearest(meant, columns().map(|it| it.name), "`hsaco kernels --help` lists them");
+        format!("there is no field {name}{hint}")
+    })
 }
 
 /// The fields of a row in JSON and CSV.

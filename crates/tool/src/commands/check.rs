@@ -1,15 +1,16 @@
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::styling::Style;
+use hsaco::ErrorKind;
 use hsaco::check::{Finding, Platform, Release, Rule, Severity};
-use hsaco::target::TargetId;
-use hsaco_container::Batch;
+use hsaco::target::{Processor, TargetId};
+use hsaco_container::{Batch, scan};
 
 use super::Status;
 use crate::expression::Expression;
 use crate::input::{Input, Object, Selection, Settings, Source};
 use crate::kernel_row::{FIELDS, KernelRow};
 use crate::output::findings::{Folded, Found, Tally};
-use crate::output::{self, Column, Format, Kind, Rows, messages};
+use crate::output::{self, Column, Format, Kind, Rows, messages, terminal_width, wrap};
 
 /// Find what would keep code from loading or running
 ///
@@ -56,83 +57,103 @@ pub(crate) struct Args {
 
 fn parse_gpu(text: &str) -> Result<TargetId> {
     let lower = text.trim().to_ascii_lowercase();
-    let target: TargetId = lower.trim_start_matches("name:").trim_start().parse()?;
+    let name = lower.trim_start_matches("name:").trim_start();
+    let target: TargetId = name.parse().map_err(|error| anyhow!("{error}. `rocminfo | grep amdgcn` names yours"))?;
+    // rocminfo prints it below the GPU's own name. Code for that name would count as missing.
+    ensure!(
+        !target.processor().is_some_and(Processor::is_generic),
+        "{target} is a family of GPUs: give one of them, such as the first name that `rocminfo | grep amdgcn` prints"
+    );
     Ok(target.validate().map(|()| target)?)
 }
 
 fn parse_rule(name: &str) -> Result<&'static Rule> {
-    let names: Vec<_> = Rule::all().map(Rule::name).collect();
-    Rule::from_name(name.trim()).with_context(|| format!("there is no such rule{}", messages::nearest(name, &names)))
+    Rule::from_name(name.trim()).with_context(|| {
+        let names = Rule::all().map(Rule::name);
+        format!("there is no such rule{}", messages::nearest(name, names, "`hsaco check --list-rules` lists them"))
+    })
 }
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         match self.explain {
-            Some(rule) => explain(rule),
-            None if self.list_rules => list_rules(self.format),
-            None => return self.check(&Input::open(&self.paths, &self.selection, settings)?),
+            Some(rule) if self.format == Format::Table => explain(rule),
+            Some(rule) => list_rules([rule].into_iter(), self.format),
+            None if self.list_rules => list_rules(Rule::all(), self.format),
+            None => return self.check(&Input::open(&self.paths, &self.selection, settings)?, settings),
         }
         .map(|()| Status::Fine)
     }
 
-    fn check(&self, input: &Input) -> Result<Status> {
+    fn check(&self, input: &Input, settings: &Settings) -> Result<Status> {
         let mut platform = Platform::default();
         (platform.gpus, platform.rocm) = (self.gpu.clone(), self.rocm);
         let mut tally = Tally::default();
         let mut each = |take: &mut dyn FnMut(Found) -> Result<()>| {
             input.each_batch_and_object(
-                |source, batch| self.of_batch(source, batch, &platform),
-                |object, batch| Ok(self.of_object(input, object, batch, &platform)),
+                |source, batch| self.of_batch(source, batch, &platform, settings),
+                |object, batch| self.of_object(input, object, batch, &platform),
                 |found| {
                     tally.add(&found);
                     take(found)
                 },
             )
         };
-        if self.format == Format::Table {
+        let printing = if self.format == Format::Table {
             let mut folded = Folded::new(self.all);
             let work = each(&mut |found| {
                 folded.add(found);
                 Ok(())
             });
-            folded.print()?;
-            work?;
-            tally.remark();
+            folded.print().map_err(Into::into).and(work).map(|()| tally.remark())
         } else {
             let rows = Rows::new(self.format, Found::columns(self.demangle));
             let mut printer = rows.printer();
             let work = each(&mut |found| Ok(printer.print(&found.render(&rows, self.demangle))?));
-            printer.finish(work)?;
-        }
-        Ok(if tally.count(Severity::Error) > 0 { Status::Found } else { Status::Fine })
+            printer.finish(work)
+        };
+        Status::of_gate(tally.count(Severity::Error) > 0, printing)
     }
 
     fn is_wanted(&self, finding: &Finding) -> bool {
         self.allow.iter().all(|rule| rule.name() != finding.rule)
     }
 
-    fn of_batch(&self, source: &Source, batch: &Batch, platform: &Platform) -> Option<Found> {
-        let numbers = &self.selection.object;
-        if !numbers.is_empty() && !batch.entries().iter().any(|entry| numbers.contains(&entry.index)) {
-            return None;
+    fn of_batch(&self, source: &Source, batch: &Batch, platform: &Platform, settings: &Settings) -> Option<Found> {
+        let (numbers, mut findings) = (&self.selection.object, Vec::new());
+        if numbers.is_empty() || batch.entries().iter().any(|entry| numbers.contains(&entry.index)) {
+            findings = hsaco::internal::check_batch(batch, platform);
+            if batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0)
+                && let Ok(file) = source.read()
+            {
+                findings.extend(source.part(&file).into_iter().flat_map(hsaco::internal::check_host));
+            }
         }
-        let mut findings = hsaco::internal::check_batch(batch, platform);
-        if batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0)
+        if platform.gpus.iter().any(|gpu| gpu.intel_product().is_some())
+            && batch.entries().first().is_some_and(|entry| entry.index == 0)
             && let Ok(file) = source.read()
+            && let Ok(file) = source.part(&file)
         {
-            findings.extend(source.part(&file).into_iter().flat_map(hsaco::internal::check_host));
+            findings.extend(hsaco::internal::check_archives(scan(file, settings.options()), platform));
         }
         findings.retain(|finding| self.is_wanted(finding));
         (!findings.is_empty()).then(|| Found::in_batch(source, batch, findings))
     }
 
-    fn of_object(&self, input: &Input, object: &Object, batch: &Batch, platform: &Platform) -> Found {
+    fn of_object(&self, input: &Input, object: &Object, batch: &Batch, platform: &Platform) -> Result<Found> {
         let mut findings = hsaco::internal::check_entry(batch, object.entry, object.bytes, platform);
+        // A format that hsaco does not read may be sound: the check is then not done, and has not failed.
+        if findings.iter().any(|finding| finding.rule == "unreadable")
+            && let Ok(code) = object.code()
+            && let Some(fault) = code.faults().iter().find(|fault| fault.kind() == ErrorKind::Unsupported)
+        {
+            return Err(fault.clone().into());
+        }
         findings.extend(self.denied(object));
         let is_selected =
             |finding: &Finding| finding.kernel.as_ref().is_none_or(|name| input.selector.selects_kernel(name));
         findings.retain(|finding| self.is_wanted(finding) && is_selected(finding));
-        Found::in_object(object, findings)
+        Ok(Found::in_object(object, findings))
     }
 
     /// What cannot be read has its own finding.
@@ -158,12 +179,11 @@ impl Args {
 fn explain(rule: &Rule) -> Result<()> {
     let bold = output::style(Style::new().bold());
     let (name, severity, problem, fix) = (rule.name(), rule.severity(), rule.problem(), rule.fix());
-    Ok(output::print(
-        format!("{bold}{name}{bold:#} ({severity})\n\n{problem}\n\n{bold}Fix:{bold:#} {fix}\n").as_bytes(),
-    )?)
+    let [problem, fix] = [problem, &format!("{bold}Fix:{bold:#} {fix}")].map(|it| wrap(it, terminal_width(), "", ""));
+    Ok(output::print(format!("{bold}{name}{bold:#} ({severity})\n\n{problem}\n{fix}").as_bytes())?)
 }
 
-fn list_rules(format: Format) -> Result<()> {
+fn list_rules(mut rules: impl Iterator<Item = &'static Rule>, format: Format) -> Result<()> {
     let columns = [
         Column::new("rule", "RULE", Kind::Word),
         Column::new("severity", "SEVERITY", Kind::Word),
@@ -174,7 +194,7 @@ fn list_rules(format: Format) -> Result<()> {
     let count = if format == Format::Table { 3 } else { columns.len() };
     let rows = Rows::new(format, columns[..count].to_vec());
     let mut printer = rows.printer();
-    let work = Rule::all().try_for_each(|rule| {
+    let work = rules.try_for_each(|rule| {
         let cells = [rule.name(), rule.severity().name(), rule.problem(), rule.fix(), rule.group()];
         printer.print(&rows.one(cells.into_iter().take(count).map(Into::into)))
     });

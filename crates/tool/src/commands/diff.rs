@@ -1,4 +1,5 @@
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -17,7 +18,7 @@ use crate::output::{Cell, Column, Format, Kind, Rows, messages, names, to_json};
 ///
 /// Kernels are matched by target and name, whatever file holds them. Their resources, arguments and descriptors are
 /// compared, and of their machine code only the size. The exit status is 1 if anything differs; with a --fail-on option,
-/// only if that change occurs in a kernel that both builds have.
+/// only if that change occurs in a kernel that both builds have, and 2 if they have none in common.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco kernels librocrand.so --format json > baseline.json\n  \
     hsaco diff baseline.json librocrand.so --fail-on-increase vgpr_count,vgpr_spill_count")]
@@ -48,7 +49,7 @@ const COLUMNS: [Column; 10] = [
     Column::new("field", "FIELD", Kind::Word),
     Column::new("old", "OLD", Kind::Text),
     Column::new("new", "NEW", Kind::Text),
-    Column::new("name", "NAME", Kind::Text),
+    Column::new("name", "NAME", Kind::Name),
     Column::new("file", "", Kind::Path),
     Column::new("object", "", Kind::Number),
     Column::new("fails", "", Kind::Flag),
@@ -77,11 +78,17 @@ impl Args {
             return Err(new.selector.nothing_matches());
         }
         let differences = diff(&sides[0].snapshots, &sides[1].snapshots);
-        let failures = self.print(&sides, &differences)?;
-        if self.format == Format::Table {
-            self.summarise(&sides[1], &differences, failures);
+        let compared = sides[1].snapshots.len() - differences.iter().filter(|it| it.old.is_none()).count();
+        ensure!(compared > 0 || self.gates().next().is_none(), "nothing can be compared. {}", no_match(&sides));
+        let failures = differences.iter().flat_map(changes).filter(|&change| self.fails(change)).count();
+        let printing = self.print(&sides, &differences);
+        if self.format == Format::Table && printing.is_ok() {
+            self.summarise(compared, &differences, failures);
+            if compared == 0 && !differences.is_empty() {
+                messages::remark(no_match(&sides));
+            }
         }
-        Ok(if failures > 0 { Status::Found } else { Status::Fine })
+        Status::of_gate(failures > 0, printing)
     }
 
     fn selects(&self) -> bool {
@@ -147,12 +154,11 @@ impl Args {
         self.gates().next().is_none() || change.is_some_and(is_gated)
     }
 
-    /// One row for each change. Returns how many of them fail.
-    fn print(&self, [old, new]: &[Side; 2], differences: &[Difference]) -> Result<usize> {
+    fn print(&self, [old, new]: &[Side; 2], differences: &[Difference]) -> Result<()> {
         let is_table = self.format == Format::Table;
         let count = if is_table { TABLE_COLUMNS } else { COLUMNS.len() - usize::from(!self.demangle) };
         let rows = Rows::new(self.format, COLUMNS[..count].to_vec());
-        let (mut printer, mut failures) = (rows.printer(), 0);
+        let mut printer = rows.printer();
         let work = differences.iter().try_for_each(|difference| {
             let (kind, side, index) = match (difference.old, difference.new) {
                 (Some(_), Some(index)) => ("changed", new, index),
@@ -162,10 +168,8 @@ impl Args {
             let (kernel, (file, object)) = (&side.snapshots[index], &side.places[index]);
             let name = if is_table { names::short(kernel.name()) } else { kernel.name().into() };
             let demangled = (self.demangle && !is_table).then(|| names::demangled(kernel.name()));
-            let whole = difference.changes.is_empty().then_some(None);
-            difference.changes.iter().map(Some).chain(whole).try_for_each(|change| {
+            changes(difference).try_for_each(|change| {
                 let fails = self.fails(change);
-                failures += usize::from(fails);
                 let stands_out = is_table && fails && self.gates().next().is_some();
                 let cells: [Cell; COLUMNS.len()] = [
                     if stands_out { "FAILS" } else { kind }.into(),
@@ -182,18 +186,32 @@ impl Args {
                 printer.print(&rows.one(cells.into_iter().take(count)))
             })
         });
-        printer.finish(work.map_err(Into::into)).map(|()| failures)
+        printer.finish(work.map_err(Into::into))
     }
 
-    fn summarise(&self, new: &Side, differences: &[Difference], failures: usize) {
+    fn summarise(&self, compared: usize, differences: &[Difference], failures: usize) {
         let added = differences.iter().filter(|it| it.old.is_none()).count();
         let removed = differences.iter().filter(|it| it.new.is_none()).count();
-        let (compared, changed) = (counted(new.snapshots.len() - added, "kernel"), differences.len() - added - removed);
+        let (compared, changed) = (counted(compared, "kernel"), differences.len() - added - removed);
         let verdict = self.gates().next().map_or(String::new(), |_| format!(" {}.", counted(failures, "failure")));
         messages::remark(format_args!(
             "Compared {compared}: {changed} changed. {added} added, {removed} removed.{verdict}"
         ));
     }
+}
+
+/// What each row of a difference shows: a change, or `None` for a kernel that only one side has.
+fn changes(difference: &Difference) -> impl Iterator<Item = Option<&Change>> {
+    difference.changes.iter().map(Some).chain(difference.changes.is_empty().then_some(None))
+}
+
+/// Why two builds have no kernel in common.
+fn no_match(sides: &[Side; 2]) -> String {
+    let [old, new] = sides.each_ref().map(|side| {
+        let targets: BTreeSet<_> = side.snapshots.iter().map(|it| it.target().unwrap_or("no target")).collect();
+        if targets.is_empty() { "none".into() } else { format!("kernels for {}", Vec::from_iter(targets).join(", ")) }
+    });
+    format!("No kernel has the same target and name in both builds: OLD has {old}; NEW has {new}.")
 }
 
 fn cell(value: &Value) -> Cell<'_> {

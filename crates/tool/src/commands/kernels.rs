@@ -1,4 +1,5 @@
 use std::cmp::Ordering;
+use std::collections::HashSet;
 
 use anyhow::Result;
 
@@ -6,8 +7,9 @@ use super::Status;
 use crate::expression::Expression;
 use crate::input::{Input, Inputs, Object, Settings, Stop};
 use crate::kernel_row::{self, FIELDS, KernelRow};
-use crate::output::{Cell, Chunk, Column, Format, Rows};
+use crate::output::{Cell, Chunk, Column, Format, Rows, messages};
 
+pub(super) const NO_KERNELS: &str = "No kernels. `hsaco ls` says what the objects are.";
 const EXAMPLE: &str = "Example:\n  hsaco kernels librocrand.so --where 'occupancy<8' --sort vgpr_count --top 10";
 
 /// List kernels with their registers, memory and occupancy
@@ -83,7 +85,15 @@ impl Args {
             self.ranked(&input, render)
                 .and_then(|ranked| Ok(ranked.iter().try_for_each(|row| printer.print(&row.1))?))
         };
-        printer.finish(work).map(|()| Status::Fine)
+        let is_blank = self.format == Format::Table && printer.is_empty() && self.top != Some(0);
+        printer.finish(work)?;
+        if is_blank && !messages::has_failed() {
+            messages::remark(match self.conditions[..] {
+                [] => NO_KERNELS,
+                _ => "No kernel meets the condition.",
+            });
+        }
+        Ok(Status::Fine)
     }
 
     fn fields(&self, input: &Input) -> Result<Vec<(usize, Column)>> {
@@ -91,6 +101,8 @@ impl Args {
         if self.format != Format::Table || !self.columns.is_empty() {
             let mut fields =
                 if self.columns.is_empty() { kernel_row::usual_fields(false) } else { self.columns.clone() };
+            let mut seen = HashSet::new();
+            fields.retain(|&field| seen.insert(field));
             let demangled = kernel_row::find("demangled")?;
             fields.extend(
                 (self.demangle && self.format != Format::Table && !fields.contains(&demangled)).then_some(demangled),

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::input::Settings;
+use crate::output::messages;
 
 /// How a command that did its work ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,6 +11,16 @@ pub(crate) enum Status {
     Fine,
     /// A gate found what it looks for: exit status 1.
     Found,
+}
+
+impl Status {
+    /// A gate that has found something fails even if its reader has left, as `head` does.
+    fn of_gate(has_found: bool, printing: Result<()>) -> Result<Self> {
+        match printing {
+            Err(error) if !messages::is_closed_pipe(&error) => Err(error),
+            _ => Ok(if has_found { Self::Found } else { Self::Fine }),
+        }
+    }
 }
 
 /// Each module has an `Args` with a `run`. Its doc comment is the help, and this is the order of the help.

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::Status;
 use crate::input::{Input, Inputs, Object, Settings};
 use crate::kernel_row::{self, FIELDS, KernelRow};
-use crate::output::{self, Cell, Chunk, Column, Kind, Rows, Stdout, kernel_text, to_json};
+use crate::output::{self, Cell, Chunk, Column, Kind, Rows, Stdout, kernel_text, messages, to_json};
 
 /// Show kernels in full: arguments, descriptor, entry registers, printf
 #[derive(Debug, clap::Args)]
@@ -70,8 +70,14 @@ impl Args {
 }
 
 fn print_text(input: &Input, text: fn(&Object) -> Result<String>) -> Result<()> {
-    let mut stdout = Stdout::new();
-    input.each_object(text, |text| Ok(stdout.print(text.as_bytes())?))?;
+    let (mut stdout, mut is_blank) = (Stdout::new(), true);
+    input.each_object(text, |text| {
+        is_blank &= text.is_empty();
+        Ok(stdout.print(text.as_bytes())?)
+    })?;
+    if is_blank && !messages::has_failed() {
+        messages::remark(super::kernels::NO_KERNELS);
+    }
     Ok(stdout.finish()?)
 }
 

@@ -8,7 +8,8 @@ use hsaco::check::{Finding, Severity};
 use hsaco_container::Batch;
 
 use super::names::{self, printable};
-use super::{Cell, Chunk, Column, Kind, Rows, Stdout, messages, style};
+use super::table::push_cut;
+use super::{Cell, Chunk, Column, Kind, Rows, Stdout, messages, style, terminal_width, wrap};
 use crate::input::{Object, Source};
 
 /// How many findings of a rule are shown before the rest are folded.
@@ -96,15 +97,43 @@ impl Tally {
     }
 }
 
+/// A finding, fit to print.
+#[derive(Debug)]
+struct Shown {
+    place: String,
+    kernel: Option<String>,
+    message: String,
+}
+
+impl Shown {
+    fn line(&self) -> String {
+        let kernel = self.kernel.as_ref().map_or(String::new(), |name| format!("{name}: "));
+        format!("  {}: {kernel}{}\n", self.place, self.message)
+    }
+
+    /// The place, unless the finding before had it too, then the kernel, then the message.
+    fn outline(&self, before: Option<&Self>, width: usize) -> String {
+        let is_new = before.is_none_or(|before| before.place != self.place);
+        let mut text = if is_new { wrap(&self.place, Some(width), "  ", "  ") } else { String::new() };
+        let Some(kernel) = &self.kernel else { return text + &wrap(&self.message, Some(width), "    ", "      ") };
+        if is_new || before.is_some_and(|before| before.kernel != self.kernel) {
+            text += "    ";
+            push_cut(&mut text, kernel, width.saturating_sub(4).max(8), Kind::Name);
+            text += "\n";
+        }
+        text + &wrap(&self.message, Some(width), "      ", "        ")
+    }
+}
+
 #[derive(Debug)]
 struct Group {
     rule: &'static str,
     severity: Severity,
-    shown: Vec<String>,
+    shown: Vec<Shown>,
     folded: usize,
 }
 
-/// Findings grouped by rule. Messages hold the remedy, so they are never cut to fit a column.
+/// Findings grouped by rule. Messages hold the remedy, so a terminal wraps them and never cuts them.
 #[derive(Debug)]
 pub(crate) struct Folded {
     most: usize,
@@ -124,8 +153,11 @@ impl Folded {
             });
             let group = &mut self.groups[index];
             if group.shown.len() < self.most {
-                let kernel = kernel.map_or(String::new(), |name| format!("{}: ", names::short(&name)));
-                group.shown.push(format!("{}: {kernel}{message}", found.title));
+                group.shown.push(Shown {
+                    place: printable(&found.title).into(),
+                    kernel: kernel.map(|name| printable(&names::short(&name)).into()),
+                    message: printable(&message).into(),
+                });
             } else {
                 group.folded += 1;
             }
@@ -135,7 +167,7 @@ impl Folded {
     /// Errors come last, where a long output leaves them in sight.
     pub(crate) fn print(mut self) -> io::Result<()> {
         self.groups.sort_by_key(|group| (group.severity, Reverse(group.folded)));
-        let mut stdout = Stdout::new();
+        let (mut stdout, width) = (Stdout::new(), terminal_width());
         for Group { rule, severity, shown, folded } in self.groups {
             let colour = match severity {
                 Severity::Error => AnsiColor::Red,
@@ -144,9 +176,12 @@ impl Folded {
             };
             let (colour, bold) = (style(colour.on_default().bold()), style(Style::new().bold()));
             stdout.print(format!("{colour}{severity}{colour:#} {bold}{rule}{bold:#}\n").as_bytes())?;
-            let more = (folded > 0).then(|| format!("and {} more", grouped(folded)));
-            for line in shown.into_iter().chain(more) {
-                stdout.print(format!("  {}\n", printable(&line)).as_bytes())?;
+            for (index, finding) in shown.iter().enumerate() {
+                let text = width.map_or_else(|| finding.line(), |width| finding.outline(shown[..index].last(), width));
+                stdout.print(text.as_bytes())?;
+            }
+            if folded > 0 {
+                stdout.print(format!("  and {} more\n", grouped(folded)).as_bytes())?;
             }
         }
         stdout.finish()

@@ -8,7 +8,7 @@ use clap::builder::styling::AnsiColor;
 use hsaco::ErrorKind;
 
 use super::names::printable;
-use super::progress;
+use super::{progress, wrap};
 
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 
@@ -50,12 +50,12 @@ pub(crate) fn report(error: &anyhow::Error) {
         return;
     }
     let red = AnsiColor::Red.on_default().bold();
-    let mut text = format!("{red}error:{red:#} {}\n", printable(&format!("{error:#}")));
+    let mut text = lines(&format!("{red}error:{red:#} {}", printable(&format!("{error:#}"))), "", "  ");
     for line in error.downcast_ref::<Listing>().iter().flat_map(|listing| &listing.1) {
-        text += &format!("  {}\n", printable(line));
+        text += &lines(&printable(line), "  ", "    ");
     }
     if let Some(advice) = advice(error) {
-        text += &format!("  {advice}\n");
+        text += &lines(advice, "  ", "  ");
     }
     write(&text);
 }
@@ -71,7 +71,11 @@ fn advice(error: &anyhow::Error) -> Option<&'static str> {
 
 /// Prints something that is neither data nor an error.
 pub(crate) fn remark(text: impl Display) {
-    write(&format!("{}\n", printable(&text.to_string())));
+    write(&lines(&printable(&text.to_string()), "", ""));
+}
+
+fn lines(text: &str, first: &str, others: &str) -> String {
+    wrap(text, terminal_size::terminal_size_of(io::stderr()).map(|(width, _)| width.0.into()), first, others)
 }
 
 fn write(text: &str) {
@@ -92,8 +96,8 @@ pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
-/// `: did you mean …?` with the nearest of some names, or else a list of them all.
-pub(crate) fn nearest(typed: &str, names: &[&str]) -> String {
-    let hint = hsaco::internal::suggestion(typed, names.iter().copied());
-    if hint.is_empty() { format!(": choose from {}", names.join(", ")) } else { hint }
+/// `: did you mean …?` with the nearest of some names, or else where to find them all.
+pub(crate) fn nearest<'n>(typed: &str, names: impl Iterator<Item = &'n str>, otherwise: &str) -> String {
+    let hint = hsaco::internal::suggestion(typed, names);
+    if hint.is_empty() { format!(": {otherwise}") } else { hint }
 }

@@ -63,6 +63,18 @@ pub(crate) fn style(style: Style) -> Style {
 }
 
 /// The width to fit into, if standard output is a terminal.
-fn terminal_width() -> Option<usize> {
+pub(crate) fn terminal_width() -> Option<usize> {
     terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into())
+}
+
+/// A paragraph as lines of at most `width`, the first and the others each with their indent. Without a width it stays
+/// one line, for `grep`. Words and `quoted commands` stay whole, so that they can be copied.
+pub(crate) fn wrap(text: &str, width: Option<usize>, first: &str, others: &str) -> String {
+    const GLUE: &str = "\u{a0}";
+    let Some(width) = width else { return format!("{first}{text}\n") };
+    let glue = |(index, part): (usize, &str)| if index % 2 == 1 { part.replace(' ', GLUE) } else { part.into() };
+    let glued = text.split('`').enumerate().map(glue).collect::<Vec<_>>().join("`");
+    let options = textwrap::Options::new(width).initial_indent(first).subsequent_indent(others);
+    let options = options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(&glued, options).replace(GLUE, " ") + "\n"
 }

@@ -45,3 +45,15 @@ pub(crate) fn readable_forms(name: &str) -> impl Iterator<Item = String> {
         [whole, short, short.no_params()].into_iter().filter_map(move |options| spell(&symbol, options))
     })
 }
+
+/// What follows the namespaces and classes of a [`short`] name, if it has any.
+pub(super) fn without_namespaces(name: &str) -> Option<&str> {
+    let mut rest = name;
+    loop {
+        let scope = rest.strip_prefix("(anonymous namespace)::").map(|rest| ("", rest)).or(rest.split_once("::"));
+        match scope.filter(|(scope, _)| !scope.contains(['<', '('])) {
+            Some((_, inner)) => rest = inner,
+            None => return (rest.len() < name.len()).then_some(rest),
+        }
+    }
+}

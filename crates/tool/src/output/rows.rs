@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::table::Table;
-use super::{Cell, Stdout, messages, names};
+use super::{Cell, Stdout, names};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -25,6 +25,8 @@ pub(crate) enum Kind {
     Path,
     /// A narrow terminal cuts its end.
     Text,
+    /// A kernel's. A narrow terminal drops its namespaces, and then cuts its end.
+    Name,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -44,14 +46,6 @@ impl Column {
 
     pub(crate) const fn expendable(self, rank: u8) -> Self {
         Self { expendable: rank, ..self }
-    }
-
-    /// The position of the column with this name.
-    pub(crate) fn find(columns: impl Iterator<Item = Self>, name: &str) -> anyhow::Result<usize> {
-        let names: Vec<_> = columns.map(|column| column.name).collect();
-        let name = name.trim().trim_start_matches('.');
-        let unknown = || anyhow::anyhow!("there is no field {name}{}", messages::nearest(name, &names));
-        names.iter().position(|known| *known == name).ok_or_else(unknown)
     }
 }
 
@@ -156,6 +150,10 @@ impl Printer<'_> {
             Format::Table | Format::Jsonl => {}
         }
         self.stdout.print(&opening)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        !self.has_begun
     }
 
     /// Ends the output, and then passes on how the work that made the rows has ended.

@@ -3,7 +3,7 @@
 use clap::builder::styling::Style;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::{Column, Kind};
+use super::{Column, Kind, names};
 
 /// The widths are taken from so many rows. A later cell that needs more widens its column from there on.
 const ROWS_TO_MEASURE: usize = 500;
@@ -53,7 +53,7 @@ impl<'a> Table<'a> {
         }
         let Some(terminal) = self.terminal else { return };
         let columns = self.columns;
-        let can_be_cut = |index: &usize| matches!(columns[*index].kind, Kind::Path | Kind::Text);
+        let can_be_cut = |index: &usize| matches!(columns[*index].kind, Kind::Path | Kind::Text | Kind::Name);
         let total = |widths: &[usize], most: usize| {
             let width = |index| if can_be_cut(&index) { widths[index].min(most) } else { widths[index] };
             (0..widths.len()).map(width).filter(|&width| width > 0).map(|width| width + GAP).sum::<usize>() - GAP
@@ -80,9 +80,9 @@ impl<'a> Table<'a> {
                     continue;
                 }
                 let room = match (self.terminal, column.kind) {
-                    (Some(terminal), Kind::Path | Kind::Text) if index == last => terminal.saturating_sub(used).max(8),
-                    (Some(_), Kind::Path | Kind::Text) => *width,
-                    _ => usize::MAX,
+                    (None, _) | (_, Kind::Number | Kind::Flag | Kind::Word) => usize::MAX,
+                    (Some(terminal), _) if index == last => terminal.saturating_sub(used).max(8),
+                    (Some(_), _) => *width,
                 };
                 let taken = cell.width().min(room);
                 *width = taken.max(*width);
@@ -99,10 +99,14 @@ impl<'a> Table<'a> {
 }
 
 /// Appends as much of a cell as fits, and returns its width.
-fn push_cut(out: &mut String, cell: &str, room: usize, kind: Kind) -> usize {
+pub(super) fn push_cut(out: &mut String, cell: &str, room: usize, kind: Kind) -> usize {
     if cell.width() <= room {
         out.push_str(cell);
         return cell.width();
+    }
+    if let Some(own) = names::without_namespaces(cell).filter(|_| kind == Kind::Name) {
+        out.push('…');
+        return 1 + push_cut(out, own, room - 1, Kind::Text);
     }
     let mut used = 1;
     let fits = |character: &char| {

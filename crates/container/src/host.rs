@@ -67,9 +67,9 @@ pub(crate) fn elf<'a>(source: Source<'a>) -> Result<Batches<'a>> {
         let range = (section.kind != abi::SHT_NOBITS).then_some(start..start + size);
         sections.push(Section { index: section.index, name: section.name, role, range });
     }
-    let machine = elf.header().machine;
+    let machine = elf.header().machine_name();
     let lack = if elf.sections().is_empty() { "no section headers" } else { "no GPU section" };
-    batches(&source, sections, &format!("an ELF file for machine {machine} with {lack}"))
+    batches(&source, sections, &format!("an ELF file for {machine} with {lack}"))
 }
 
 pub(crate) fn windows<'a>(source: Source<'a>) -> Result<Batches<'a>> {

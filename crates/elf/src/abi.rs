@@ -17,6 +17,7 @@ pub const ET_DYN: u16 = 3;
 pub const EM_PPC64: u16 = 21;
 pub const EM_X86_64: u16 = 62;
 pub const EM_AARCH64: u16 = 183;
+pub const EM_CUDA: u16 = 190;
 pub const EM_INTELGT: u16 = 205;
 pub const EM_AMDGPU: u16 = 224;
 

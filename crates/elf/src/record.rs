@@ -123,6 +123,17 @@ pub struct Header {
 }
 
 impl Header {
+    /// `e_machine` for a message: by name, if it is one that often lies beside AMD GPU code.
+    pub fn machine_name(&self) -> String {
+        match self.machine {
+            EM_PPC64 => "64-bit PowerPC".into(),
+            EM_X86_64 => "x86-64".into(),
+            EM_AARCH64 => "AArch64".into(),
+            EM_CUDA => "an NVIDIA GPU".into(),
+            other => format!("machine {other}"),
+        }
+    }
+
     /// Reads the header alone, which takes at most 64 bytes.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         if !bytes.starts_with(MAGIC) {

@@ -20,7 +20,7 @@ impl<'a> CodeObject<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         let Some(format) = Format::of(bytes) else {
             return Err(match hsaco_elf::Header::parse(bytes) {
-                Ok(header) => error!(Malformed, "not GPU code: an ELF file for machine {}", header.machine),
+                Ok(header) => error!(Malformed, "not GPU code: an ELF file for {}", header.machine_name()),
                 Err(cause) => Error::from(cause).at("not a code object"),
             });
         };

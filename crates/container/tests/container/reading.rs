@@ -226,7 +226,7 @@ fn a_file_without_gpu_code_says_why() {
     let files: [(&[u8], &str); 7] = [
         (b"", "empty"),
         (b"text", "not a known format"),
-        (host_only.unwrap(), "machine 62 with no GPU section"),
+        (host_only.unwrap(), "x86-64 with no GPU section"),
         (&fixture("mixed.debug"), "NOBITS"),
         (b"!<thin>\n", "thin archive"),
         (&ar(&[("a.txt", b"text")]), "none of its members"),

@@ -143,7 +143,7 @@ fn other_sizes_and_lines_can_change() {
 #[test]
 fn odd_lines_keep_their_bytes() {
     let mut binary = Binary::sample(false);
-    binary.kernels[0].replace(";uavid:11\n", b";caf\xe9\r\n\nno record\n");
+    binary.kernels[0].replace(";uavid:11\n", b";caf\xe9\r\n;caf\xe8\r\n\nno record\n");
     let bytes = binary.build();
     assert_eq!(apply(&bytes, "filter", "filter").unwrap(), bytes);
     binary.kernels[0].replace(";pointer:out", ";wsh:1:2:3\n;pointer:out");

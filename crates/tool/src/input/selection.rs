@@ -112,9 +112,13 @@ impl Selector {
         let objects = self.objects.iter().map(|number| format!("--object {number}"));
         let flags: Vec<_> = kernels.chain(targets).chain(objects).collect();
         let command = if self.names_kernels() { "kernels" } else { "ls" };
+        let hint = match &self.kernels[..] {
+            [Pattern { text, glob: None }] => format!(", and '*{text}*' matches part of a name"),
+            _ => String::new(),
+        };
         match &flags[..] {
             [] => anyhow!("found no GPU code"),
-            _ => anyhow!("nothing matches {}: `hsaco {command}` lists what there is", flags.join(" ")),
+            _ => anyhow!("nothing matches {}: `hsaco {command}` lists what there is{hint}", flags.join(" ")),
         }
     }
 }

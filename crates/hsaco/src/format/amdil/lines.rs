@@ -1,5 +1,6 @@
 //! The text between `;ARGSTART` and `;ARGEND`: one record on each line, its fields split by colons.
 
+use std::collections::VecDeque;
 use std::fmt;
 
 use foldhash::HashMap;
@@ -48,12 +49,17 @@ impl<'a> Block<'a> {
 
     /// The block with other lines. Those that it had keep their bytes, UTF-8 or not.
     pub(super) fn encode(&self, lines: &[Value]) -> Result<Vec<u8>> {
-        let stored: HashMap<_, _> = self.stored_lines().map(|line| (String::from_utf8_lossy(line), line)).collect();
+        // Lines that differ only in bytes that are not UTF-8 read alike, so those take turns.
+        let mut stored = HashMap::<_, VecDeque<_>>::default();
+        self.stored_lines().for_each(|line| stored.entry(String::from_utf8_lossy(line)).or_default().push_back(line));
         let mut text = self.head.to_vec();
         for line in lines {
             let is_record =
                 |line: &&str| line.starts_with(';') && !line.contains(['\n', '\0']) && !line.starts_with(";ARG");
-            let kept = line.as_str().and_then(|line| stored.get(line).copied());
+            let kept = line.as_str().and_then(|line| stored.get_mut(line)).and_then(|alike| {
+                alike.rotate_left(1);
+                alike.back().copied()
+            });
             let bytes = kept.or(line.as_str().filter(is_record).map(str::as_bytes));
             text.extend(bytes.ok_or_else(|| error!(Invalid, "{line} is not one record such as \";cws:64:1:1\""))?);
             text.push(b'\n');

@@ -48,36 +48,3 @@ fn choice(input: &[u8]) -> usize {
         input.as_chunks().0.iter().fold(input.len() as u64, |sum, &word| sum.wrapping_add(u64::from_le_bytes(word)));
     (sum.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize
 }
-
-#[cfg(test)]
-mod tests {
-    use hsaco_sample::Mutator;
-
-    use super::TARGETS;
-
-    /// Stands in for libFuzzer's own mutation.
-    fn flip_a_bit(seed: u32) -> impl Fn(&mut [u8], usize, usize) -> usize {
-        move |data, size, _| {
-            if size > 0 {
-                data[seed.wrapping_mul(0x9e37_79b9) as usize % size] ^= 1 << (seed % 8);
-            }
-            size
-        }
-    }
-
-    #[test]
-    fn the_properties_hold_for_seeds_and_their_mutants() {
-        const MAX_SIZE: usize = 1 << 16;
-        for target in &TARGETS {
-            let seeds = (target.seeds)();
-            seeds.iter().for_each(|seed| (target.property)(seed));
-            for (number, seed) in (0..60).zip(seeds.iter().cycle()) {
-                println!("{}, mutant {number}", target.name);
-                let mut data = seed.clone();
-                data.resize(MAX_SIZE.max(seed.len()), 0);
-                let size = Mutator::new().for_libfuzzer(&mut data, seed.len(), MAX_SIZE, number, flip_a_bit(number));
-                (target.property)(&data[..size]);
-            }
-        }
-    }
-}

@@ -188,3 +188,16 @@ fn a_damaged_kernel_does_not_hide_the_next() {
     assert!(fault.to_string().starts_with("__OpenCL_filter_metadata at offset 0x"), "{fault}");
     assert_eq!(kernel.name(), "reduce");
 }
+
+#[test]
+fn an_edit_that_would_reach_into_another_symbol_is_refused() {
+    let mut bytes = Binary::sample(true).build();
+    let elf = goblin::elf::Elf::parse(&bytes).unwrap();
+    let find = |name| elf.syms.iter().enumerate().find(|(_, it)| &elf.strtab[it.st_name] == name).unwrap();
+    let ((_, text), (global, _)) = (find("__OpenCL_filter_metadata"), find("__OpenCL_0_global"));
+    let table = elf.section_headers.iter().find(|it| it.sh_type == goblin::elf::section_header::SHT_SYMTAB).unwrap();
+    let st_value = table.sh_offset as usize + global * 24 + 8;
+    bytes[st_value..][..8].copy_from_slice(&(text.st_value + 40).to_le_bytes());
+    assert_refused(&bytes, "filter", ".vec_type_hint=int", "__OpenCL_filter_metadata overlaps __OpenCL_0_global");
+    set(&bytes, "reduce", &[".vec_type_hint=int"]);
+}

@@ -10,7 +10,7 @@ use super::{Amdil, FUNCTIONS, HEADER, HEADER_WORDS, KERNELS, PROGINFO, Part, Uni
 use crate::Format;
 use crate::draft::Draft;
 use crate::error::{Result, error};
-use crate::format::translate::{self, Bits, items, path};
+use crate::format::translate::{self, Bits, Defined, items, path};
 
 /// A symbol's new contents.
 type Replacement<'u, 'a> = (&'u Part<'a>, Vec<u8>);
@@ -91,6 +91,7 @@ fn lay_out<'a>(amdil: &Amdil<'a>, editor: &mut Editor<'a>, index: usize, mut par
     new.extend(&old[ends[ends.len() - 1].0 as usize..]);
     for defined in amdil.symbols.iter().filter(|defined| defined.section.index == index) {
         let symbol = &defined.symbol;
+        expect_apart(defined, &parts)?;
         let (old_end, new_end) = ends[ends.partition_point(|&(end, _)| end <= symbol.value) - 1];
         let place =
             ((symbol.value - old_end).saturating_add(new_end), *sizes.get(&symbol.index).unwrap_or(&symbol.size));
@@ -100,4 +101,15 @@ fn lay_out<'a>(amdil: &Amdil<'a>, editor: &mut Editor<'a>, index: usize, mut par
     }
     editor.replace_section(index, new)?;
     Ok(())
+}
+
+/// New contents must not reach into another symbol. The replacements are sorted, and share no bytes.
+fn expect_apart(other: &Defined, parts: &[Replacement]) -> Result<()> {
+    let end = |defined: &Defined| defined.symbol.value.saturating_add(defined.symbol.size);
+    let later = &parts[parts.partition_point(|(part, _)| end(&part.defined) <= other.symbol.value)..];
+    let mut touched = later.iter().map(|(part, _)| &part.defined).take_while(|part| part.symbol.value < end(other));
+    match touched.find(|part| part.symbol.index != other.symbol.index) {
+        Some(part) => Err(error!(Malformed, "{} overlaps {}", part.name.escape_ascii(), other.name.escape_ascii())),
+        None => Ok(()),
+    }
 }

@@ -149,3 +149,10 @@ fn merging_leaves_one_note_with_every_kernel() {
     let [document] = &elf::documents(&shell.read("out"))[..] else { panic!("more than one note") };
     assert_eq!(document["amdhsa.kernels"].as_array().unwrap().len(), 4);
 }
+
+#[test]
+fn merging_does_not_drop_a_note_that_is_no_map() {
+    let shell = Shell::new();
+    shell.ok(r"printf '\244text' | hsaco notes v5-gfx90a.hsaco --add AMDGPU:32=- --force -o odd");
+    shell.fails("hsaco notes odd --merge -n", &["note 1 holds no map"]);
+}

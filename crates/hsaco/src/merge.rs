@@ -19,9 +19,14 @@ fn distinct(map: &Value) -> impl Iterator<Item = &(Value, Value)> {
     map.entries().iter().filter(move |entry| seen.insert(entry.0.to_msgpack()))
 }
 
+pub(crate) fn is_map(part: &Value) -> bool {
+    matches!(part, Value::Map(_))
+}
+
+/// Beside maps, a part that is none adds nothing.
 pub(crate) fn merge(parts: &[Value]) -> Value {
     match parts {
-        [first, later @ ..] if later.is_empty() || !matches!(first, Value::Map(_)) => first.clone(),
+        [first, later @ ..] if later.is_empty() || !parts.iter().any(is_map) => first.clone(),
         _ => Value::Map(join(parts)),
     }
 }
@@ -58,7 +63,8 @@ pub(crate) fn distribute(mut parts: Vec<Value>, document: Value, is_named: impl 
         if before.is_some_and(|before| is_joined(key, before)) && is_joined(key, value) {
             split_list(&mut parts, key, before.map_or(&[], Value::items), value.items());
         } else if before.is_none() {
-            parts[0].insert(key.clone(), value.clone());
+            let first = parts.iter().position(is_map).unwrap_or(0);
+            parts[first].insert(key.clone(), value.clone());
         } else if before != Some(value) || is_named(key) {
             let holders = parts.iter_mut().filter(|part| entry(part, key).is_some());
             holders.for_each(|part| part.insert(key.clone(), value.clone()));
@@ -109,5 +115,14 @@ mod tests {
         let merged = merge(&parts);
         assert_eq!(merged, Value::from_yaml("{Kernels: [a, c]}").unwrap());
         assert_eq!(distribute(parts.to_vec(), merged, |_| false), parts);
+    }
+
+    #[test]
+    fn a_note_that_is_no_map_hides_nothing_and_is_left_alone() {
+        let value = |yaml| Value::from_yaml(yaml).unwrap();
+        let parts = vec![value("text"), value("{Kernels: [a]}")];
+        assert_eq!(merge(&parts), parts[1]);
+        let edited = value("{Kernels: [b], New: 1}");
+        assert_eq!(distribute(parts, edited.clone(), |_| false), [value("text"), edited]);
     }
 }

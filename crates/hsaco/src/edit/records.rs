@@ -57,6 +57,9 @@ fn merge_notes(
     let documents = numbers.iter().filter_map(|&number| notes.records[number].note.document());
     let documents = documents.collect::<Result<Vec<_>, _>>()?;
     let parts = documents.iter().map(Document::to_value).collect::<Result<Vec<_>, _>>()?;
+    for (number, _) in numbers.iter().zip(&parts).filter(|(_, part)| !merge::is_map(part)) {
+        objections.push(format!("note {number} holds no map, so merging would lose it"));
+    }
     let mut merged = merge::merge(&parts);
     for key in ["amdhsa.printf", "Printf"] {
         if let Some(records) = merged.get_mut(key).and_then(Value::as_array_mut) {

@@ -38,6 +38,7 @@ fn join(parts: &[Value]) -> Vec<(Value, Value)> {
         match entries.get_mut(place) {
             None => entries.push((key.clone(), value.clone())),
             Some((_, Value::Array(items))) if is_joined(key, value) => items.extend_from_slice(value.items()),
+            Some((_, no_list)) if is_joined(key, value) => *no_list = value.clone(),
             Some(_) => {}
         }
     }
@@ -115,6 +116,15 @@ mod tests {
         let merged = merge(&parts);
         assert_eq!(merged, Value::from_yaml("{Kernels: [a, c]}").unwrap());
         assert_eq!(distribute(parts.to_vec(), merged, |_| false), parts);
+    }
+
+    #[test]
+    fn a_key_that_holds_no_list_hides_no_later_list() {
+        let value = |yaml| Value::from_yaml(yaml).unwrap();
+        let parts = vec![value("{Kernels: 1}"), value("{Kernels: [a]}")];
+        assert_eq!(merge(&parts), parts[1]);
+        let edited = value("{Kernels: [b]}");
+        assert_eq!(distribute(parts, edited.clone(), |_| false), [value("{Kernels: 1}"), edited]);
     }
 
     #[test]

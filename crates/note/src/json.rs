@@ -57,13 +57,14 @@ fn write_value(out: &mut Vec<u8>, reader: &mut Reader<'_>, layout: Layout, depth
 }
 
 fn write_key(out: &mut Vec<u8>, reader: &mut Reader<'_>) -> Result<(), Error> {
-    let (start, mut ahead) = (reader.position(), *reader);
+    let (mut whole, mut ahead) = (*reader, *reader);
     let token = ahead.token()?;
     reader.skip()?;
     match token {
         Token::Text(_) | Token::Bytes(_) | Token::Ext(..) => write_scalar(out, token),
-        // As text inside text, collections would double in length with each level of nesting.
-        Token::Array(_) | Token::Map(_) => write_hex(out, &[], reader.since(start)),
+        // As text inside text, collections would double in length with each level of nesting. They are encoded
+        // afresh, so that `key` spells them alike.
+        Token::Array(_) | Token::Map(_) => write_hex(out, &[], &whole.value(0)?.to_msgpack()),
         _ => {
             out.push(b'"');
             write_scalar(out, token);

@@ -66,6 +66,14 @@ proptest! {
 }
 
 #[test]
+fn a_list_as_a_key_survives_json_however_it_was_encoded() {
+    let document = Document::from_msgpack(b"\x81\x92\xcc\x01\xa1\xff\x07");
+    let (value, mut json) = (document.to_value().unwrap(), Vec::new());
+    document.write_json(&mut json).unwrap();
+    assert_eq!(Dump::from_text(str::from_utf8(&json).unwrap()).unwrap()[0].value().restored_from(&value), value);
+}
+
+#[test]
 fn an_edit_keeps_widths_padding_and_bytes_that_are_not_utf8() {
     let document =
         |size: &[u8]| [b"\xde\x00\x03\xd9\x01a", size, b"\xa1b\xa2\xff\xfe\xa1c\xca\x3f\x80\0\0\0\0"].concat();

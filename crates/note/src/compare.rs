@@ -58,8 +58,8 @@ impl Value {
 
     /// Undoes what a trip through text did to `original`, and keeps the edits made on the way.
     ///
-    /// Tools sort keys and write 8 as `8.0` or `"8"`, and JSON has no integer keys, binary values or infinities. All
-    /// of these are restored.
+    /// Tools sort keys and write 8 as `8.0` or `"8"`, YAML has only one NaN, and JSON has no integer keys, binary
+    /// values or infinities. All of these are restored.
     #[must_use]
     #[doc(hidden)]
     pub fn restored_from(&self, original: &Value) -> Value {
@@ -76,7 +76,10 @@ impl Value {
             (Value::Float(old), Value::Int(new)) if *old == *new as f64 => original.clone(),
             (Value::Int(_), &Value::Float(new)) if new as i64 as f64 == new => (new as i64).into(),
             (Value::Int(_), Value::Text(new)) => new.parse::<u64>().map_or_else(|_| self.clone(), Value::from),
-            (Value::Bytes(_) | Value::Ext(..) | Value::Float(_), _) if original.to_string() == self.to_string() => {
+            (Value::Float(old), Value::Float(new)) if old.is_nan() && new.is_nan() => original.clone(),
+            (Value::Bytes(_) | Value::Ext(..) | Value::Float(_), Value::Text(_) | Value::Nil)
+                if original.to_string() == self.to_string() =>
+            {
                 original.clone()
             }
             _ => self.clone(),

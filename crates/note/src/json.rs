@@ -64,7 +64,7 @@ fn write_key(out: &mut Vec<u8>, reader: &mut Reader<'_>) -> Result<(), Error> {
         Token::Text(_) | Token::Bytes(_) | Token::Ext(..) => write_scalar(out, token),
         // As text inside text, collections would double in length with each level of nesting. They are encoded
         // afresh, so that `key` spells them alike.
-        Token::Array(_) | Token::Map(_) => write_hex(out, &[], &whole.value(0)?.to_msgpack()),
+        Token::Array(_) | Token::Map(_) => write_hex(out, &[], &with_plain_nans(whole.value(0)?).to_msgpack()),
         _ => {
             out.push(b'"');
             write_scalar(out, token);
@@ -72,6 +72,18 @@ fn write_key(out: &mut Vec<u8>, reader: &mut Reader<'_>) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// YAML drops the sign and payload of a NaN, so they must not tell keys apart.
+fn with_plain_nans(value: Value) -> Value {
+    match value {
+        Value::Float(number) if number.is_nan() => Value::Float(f64::NAN),
+        Value::Array(items) => items.into_iter().map(with_plain_nans).collect(),
+        Value::Map(entries) => {
+            Value::map(entries.into_iter().map(|(key, value)| (with_plain_nans(key), with_plain_nans(value))))
+        }
+        other => other,
+    }
 }
 
 pub(crate) fn write_scalar(out: &mut Vec<u8>, token: Token<'_>) {

@@ -84,6 +84,26 @@ fn sorted_keys_and_integer_keys_as_text_are_restored() {
 }
 
 #[test]
+fn the_bits_of_a_nan_are_restored_in_values_and_keys() {
+    let nan = || Value::Float(f64::from_bits(u64::MAX));
+    let keys = [nan(), Value::from_iter([nan()]), Value::map([(nan(), nan())])];
+    let original = Value::map(keys.map(|key| (key, nan())));
+    let (bytes, mut yaml, mut json) = (original.to_msgpack(), Vec::new(), Vec::new());
+    Document::from_msgpack(&bytes).write_yaml(&mut yaml).unwrap();
+    Document::from_msgpack(&bytes).write_json(&mut json).unwrap();
+    for dump in [yaml, json] {
+        assert_eq!(Value::from_yaml(str::from_utf8(&dump).unwrap()).unwrap().restored_from(&original), original);
+    }
+}
+
+#[test]
+fn an_edit_between_values_that_json_spells_alike_is_kept() {
+    let original = Value::from_yaml("[.inf, .nan, -.inf, !bin '0102', !ext '0102']").unwrap();
+    let edited = Value::from_yaml("[-.inf, .inf, .nan, !ext '0102', !bin '0102']").unwrap();
+    assert_eq!(edited.restored_from(&original), edited);
+}
+
+#[test]
 fn a_tab_in_a_printf_record_stays_as_llvm_writes_it() {
     let document = Value::map([("Printf", Value::from_iter(["1:0:a\tb"]))]);
     let yaml = hsaco_note::v2::to_yaml(&document).unwrap();

@@ -17,6 +17,7 @@ mod mutate;
 mod reading;
 mod reduce;
 mod reference;
+mod released;
 mod report;
 mod sample;
 mod setting;

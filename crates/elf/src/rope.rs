@@ -167,6 +167,20 @@ impl<'a> Rope<'a> {
         }
     }
 
+    /// The same bytes without a borrow. What lies in `owner` is shared with it, and the rest is copied.
+    pub fn anchored(self, owner: &Shared) -> Rope<'static> {
+        let whole = (**owner).as_ref();
+        let anchor = |piece| match piece {
+            Piece::Borrowed(bytes) => match whole.element_offset(&bytes[0]) {
+                Some(start) => Piece::Owned(owner.clone(), start..start + bytes.len()),
+                None => Piece::Owned(Arc::new(bytes.to_vec()), 0..bytes.len()),
+            },
+            Piece::Owned(bytes, range) => Piece::Owned(bytes, range),
+            Piece::Zeros(count) => Piece::Zeros(count),
+        };
+        Rope { pieces: self.pieces.into_iter().map(|(start, piece)| (start, anchor(piece))).collect(), len: self.len }
+    }
+
     /// The contents, in order, as slices that are never empty.
     pub fn chunks(&self) -> impl Iterator<Item = &[u8]> {
         self.pieces.values().flat_map(Piece::chunks)

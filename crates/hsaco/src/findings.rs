@@ -1,7 +1,9 @@
 //! What the rules have found.
 
 use std::fmt;
+use std::ops::{Bound, RangeBounds};
 
+use crate::release::Release;
 use crate::rules::{Rule, Severity};
 
 /// One thing that is wrong.
@@ -16,12 +18,30 @@ pub struct Finding {
     pub kernel: Option<String>,
     /// What is wrong, and where.
     pub message: String,
+    /// The releases that refuse it, if only some do.
+    refused_by: Option<(Bound<Release>, Bound<Release>)>,
 }
 
 impl Finding {
     fn new(rule: &Rule, kernel: Option<&str>, message: String) -> Self {
-        Self { rule: rule.name(), severity: rule.severity(), kernel: kernel.map(String::from), message }
+        Self {
+            rule: rule.name(),
+            severity: rule.severity(),
+            kernel: kernel.map(String::from),
+            message,
+            refused_by: None,
+        }
     }
+}
+
+/// Makes errors of the warnings that hold for this release.
+pub(crate) fn under(rocm: Option<Release>, mut findings: Vec<Finding>) -> Vec<Finding> {
+    for finding in &mut findings {
+        if finding.refused_by.zip(rocm).is_some_and(|(releases, rocm)| releases.contains(&rocm)) {
+            finding.severity = Severity::Error;
+        }
+    }
+    findings
 }
 
 /// The finding for a kernel that meets a condition of `hsaco check --deny`.
@@ -49,13 +69,34 @@ impl Findings {
         }
     }
 
+    /// A fault that only some releases of ROCm mind: a warning, until [`under`] is told of one of them.
+    #[cold]
+    #[allow(dead_code)]
+    pub(crate) fn add_under(
+        &mut self,
+        releases: impl RangeBounds<Release>,
+        rule: &Rule,
+        kernel: Option<&str>,
+        message: fmt::Arguments,
+    ) {
+        let (count, refused_by) = (self.found.len(), (releases.start_bound().cloned(), releases.end_bound().cloned()));
+        self.add(rule, kernel, message);
+        if let Some(finding) = self.found.get_mut(count) {
+            (finding.severity, finding.refused_by) = (Severity::Warning, Some(refused_by));
+        }
+    }
+
     pub(crate) fn into_vec(self) -> Vec<Finding> {
         self.found
     }
 }
 
 /// `report!(findings, RULE, "…")` is about the object, and `report!(findings, RULE in kernel, "…")` about a kernel.
+/// `report!(findings, RULE, under ..Release(7, 0), "…")` is a warning, and an error under those releases.
 macro_rules! report {
+    ($findings:expr, $rule:ident, under $releases:expr, $($message:tt)*) => {
+        $findings.add_under($releases, &$crate::rules::$rule, None, format_args!($($message)*))
+    };
     ($findings:expr, $rule:ident in $kernel:expr, $($message:tt)*) => {
         $findings.add(&$crate::rules::$rule, Some($kernel.name()), format_args!($($message)*))
     };

@@ -72,6 +72,7 @@ mod merge;
 mod message;
 mod notes;
 mod object;
+mod release;
 mod rules;
 
 pub use edit::{Change, Edit, Kernels};

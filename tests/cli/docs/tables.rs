@@ -111,7 +111,12 @@ fn the_page_of_rules_is_fresh() {
     let row = |it: &&Rule| [code([it.name()]), it.severity().to_string(), it.problem().into(), it.fix().into()];
     let group = |all: &[&Rule]| table(all[0].group(), ["Rule", "Severity", "Problem", "Fix"], all.iter().map(row));
     let rules: Vec<_> = Rule::all().collect();
-    expect_generated("docs/rules.md", &rules.chunk_by(|a, b| a.group() == b.group()).map(group).collect::<String>());
+    let groups: String = rules.chunk_by(|a, b| a.group() == b.group()).map(group).collect();
+    let evidence = rules.iter().filter_map(|it| Some([code([it.name()]), it.evidence()?.into()]));
+    expect_generated(
+        "docs/rules.md",
+        &(groups + &table("Evidence", ["Rule", "Who refuses it, and how we know"], evidence)),
+    );
 }
 
 #[test]

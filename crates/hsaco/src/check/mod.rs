@@ -20,10 +20,11 @@ pub(crate) mod parts;
 mod platform;
 
 use hsaco_container::Batch;
-pub use platform::{Platform, Release};
+pub use platform::Platform;
 
 pub use crate::findings::Finding;
 use crate::findings::{Findings, report};
+pub use crate::release::Release;
 pub use crate::rules::{Rule, Severity};
 use crate::{CodeObject, Error, File};
 

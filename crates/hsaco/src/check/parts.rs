@@ -3,7 +3,7 @@
 use hsaco_container::{Batch, Entry, Scan};
 
 use super::{Finding, Platform, bundle, object, ocloc};
-use crate::findings::{Findings, report};
+use crate::findings::{Findings, report, under};
 use crate::{CodeObject, Format};
 
 /// The findings about a bundle as a whole.
@@ -11,7 +11,7 @@ pub fn check_batch(batch: &Batch<'_>, platform: &Platform) -> Vec<Finding> {
     let mut findings = Findings::default();
     bundle::check(batch, &mut findings);
     platform.check_batch(batch, &mut findings);
-    findings.into_vec()
+    under(platform.rocm, findings.into_vec())
 }
 
 /// The findings about the host binary around the bundles.
@@ -44,5 +44,5 @@ pub fn check_entry(batch: &Batch<'_>, entry: &Entry, bytes: &[u8], platform: &Pl
     platform.check_entry(batch, entry, &code, &mut findings);
     let mut findings = findings.into_vec();
     findings.extend(object(&code));
-    findings
+    under(platform.rocm, findings)
 }

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::str::FromStr;
 
 use hsaco_container::{Batch, Entry};
 use hsaco_target::{Feature, Mismatch, Processor, TargetId};
 
 use super::bundle::label;
 use super::ocloc;
-use crate::error::error;
+
+use crate::CodeObject;
 use crate::findings::{Findings, report};
-use crate::{CodeObject, Error};
+use crate::release::Release;
 
 /// Where the code is to run. The default asks for nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,35 +23,11 @@ pub struct Platform {
     pub rocm: Option<Release>,
 }
 
-/// A release of ROCm. It parses from `6`, `6.2`, `6.2.4` or `rocm-6.2.4-139`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Release(u32, u32);
-
 // No release before these reads the feature. `docs/rules.md` says what each rests on.
 const FIRST_FOR_VERSION: [(u8, Release); 3] = [(4, Release(4, 1)), (5, Release(5, 3)), (6, Release(6, 3))];
 const FIRST_FOR_GENERIC: Release = Release(6, 4);
 const FIRST_FOR_COMPRESSION: Release = Release(6, 2);
 const FIRST_FOR_COMPRESSION_V3: Release = Release(7, 0);
-
-impl FromStr for Release {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let lower = text.trim().to_ascii_lowercase();
-        let mut numbers =
-            lower.trim_start_matches("rocm").trim_start_matches(['-', ' ', 'v']).split('.').map(str::parse);
-        match (numbers.next(), numbers.next().unwrap_or(Ok(0))) {
-            (Some(Ok(major)), Ok(minor)) => Ok(Self(major, minor)),
-            _ => Err(error!(Invalid, "{text:?} is not a release of ROCm such as 6.2")),
-        }
-    }
-}
-
-impl fmt::Display for Release {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.0, self.1)
-    }
-}
 
 /// The devices that an id stands for: one for each setting of the features that it leaves open.
 pub(super) fn modes(id: &TargetId) -> impl Iterator<Item = TargetId> {

@@ -38,6 +38,7 @@ pub struct Rule {
     severity: Severity,
     problem: &'static str,
     fix: &'static str,
+    evidence: Option<&'static str>,
 }
 
 impl Rule {
@@ -75,17 +76,29 @@ impl Rule {
     pub fn fix(&self) -> &'static str {
         self.fix
     }
+
+    /// For an error, in Markdown: the consumer that refuses the file or misbehaves, and how that is known.
+    pub fn evidence(&self) -> Option<&'static str> {
+        self.evidence
+    }
 }
 
-/// A group's heading, then a row for each rule: constant, name, severity, what goes wrong, how to fix it.
+/// A group's heading, then a row for each rule: constant, name, severity, what goes wrong, how to fix it, and
+/// for an error its evidence.
 macro_rules! rules {
-    ($group:literal; $($constant:ident $name:literal $severity:ident $problem:literal $fix:literal;)*) => {
+    (@evidence) => { None };
+    (@evidence $evidence:literal) => { Some($evidence) };
+    (
+        $group:literal;
+        $($constant:ident $name:literal $severity:ident $problem:literal $fix:literal $(evidence $evidence:literal)?;)*
+    ) => {
         $(pub(crate) const $constant: super::Rule = super::Rule {
             name: $name,
             group: $group,
             severity: super::Severity::$severity,
             problem: $problem,
             fix: $fix,
+            evidence: super::rules!(@evidence $($evidence)?),
         };)*
         pub(super) const GROUP: &[&super::Rule] = &[$(&$constant),*];
     };

@@ -64,8 +64,19 @@ impl Layout<'_> {
     pub(super) fn loose_entries(&self) -> impl Iterator<Item = (usize, Range<u64>)> {
         self.entries.iter().enumerate().filter_map(|(index, entry)| {
             let is_loose = entry.parts.is_empty() && !matches!(entry.header.kind, PT_NULL | PT_LOAD | PT_PHDR);
-            (is_loose && entry.header.file_size > 0).then(|| (index, entry.header.extent()))
+            is_loose.then(|| (index, self.claim(&entry.header))).filter(|(_, extent)| !extent.is_empty())
         })
+    }
+
+    /// The bytes that a segment needs. PT_GNU_RELRO only names addresses to protect, and older linkers round its size
+    /// in the file up to a page, over whatever follows its PT_LOAD.
+    fn claim(&self, segment: &Segment) -> Range<u64> {
+        let extent = segment.extent();
+        if segment.kind != PT_GNU_RELRO {
+            return extent;
+        }
+        let load = self.loaded().find(|load| load.contains(&extent.start));
+        extent.start..load.map_or(extent.start, |load| load.end.min(extent.end))
     }
 
     /// An error about an occupant.

@@ -1,6 +1,6 @@
 //! Notes of linked GPU objects.
 
-use goblin::elf::program_header::{PT_GNU_STACK, PT_NOTE};
+use goblin::elf::program_header::{PT_GNU_RELRO, PT_GNU_STACK, PT_NOTE};
 
 use crate::*;
 
@@ -76,6 +76,23 @@ fn a_larger_note_moves_to_one_new_segment() {
         }
         assert!(again == once);
     }
+}
+
+#[test]
+fn a_relro_segment_that_is_rounded_up_to_a_page_is_not_in_the_way() {
+    let file = object("v4-gfx906.hsaco");
+    let (relro, old, long) = (segment(&file, PT_GNU_RELRO), rename::kernel(&file), "k".repeat(200));
+    let rounded = |mut file: Vec<u8>| {
+        let size = (relro.address + relro.file_size).next_multiple_of(4096) - relro.address;
+        assert!(size > relro.file_size);
+        let header = segment(&file, PT_GNU_RELRO).header_offset;
+        poke(&mut file, header + 32, &size.to_le_bytes());
+        file
+    };
+    let grow = |file: &[u8]| replace(file, ".note", &note(9000));
+    let rename = |file: &[u8]| edit(file, |editor, _| editor.rename_symbols(&[(&old, &long)]));
+    assert!(rename(&grow(&rounded(file.clone()))) == rounded(rename(&grow(&file))));
+    assert!(grow(&rename(&rounded(file.clone()))) == rounded(grow(&rename(&file))));
 }
 
 #[test]

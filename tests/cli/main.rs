@@ -14,6 +14,7 @@ mod formats_live;
 mod harness;
 mod labels;
 mod mutate;
+mod pruning;
 mod reading;
 mod reduce;
 mod reference;

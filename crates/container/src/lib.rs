@@ -52,6 +52,6 @@ pub use error::Error;
 pub use options::{Limits, Options};
 pub use printable::printable;
 pub use prune::Pruning;
-pub use rewrite::{Action, Change, rewrite, rewrite_spilling};
+pub use rewrite::{Action, Change, Rewrite, rewrite, rewrite_spilling};
 pub use scan::{MAGIC_SIZE, Scan, is_promising, scan};
 pub use wrappers::wrapper_faults;

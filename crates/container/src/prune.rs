@@ -1,17 +1,20 @@
 //! Deciding which entries a set of GPUs needs.
 
-use hsaco_target::TargetId;
+use std::collections::BTreeMap;
+
+use hsaco_target::{Processor, TargetId};
 
 use crate::batch::{Entry, Form};
 use crate::error::Result;
 use crate::options::Options;
+use crate::printable;
 use crate::rewrite::Action;
 use crate::scan::scan;
 
-/// The entries of a file, sorted into those that some GPUs can load and the rest.
+/// The entries of a file, sorted into those that none of some GPUs can load, and the rest.
 ///
-/// An entry stays if HIP would accept it for one of the GPUs: its processor is theirs or their generic target, and no
-/// stated feature differs. One that names no AMD processor also stays, such as SPIR-V or another vendor's code.
+/// HIP accepts an entry for a GPU if its processor is the GPU's or the GPU's generic target, and no stated feature
+/// differs. An entry goes only if that is known to hold for none of the GPUs.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Pruning {
@@ -23,10 +26,29 @@ pub struct Pruning {
     pub emptied: Vec<Vec<Entry>>,
     /// The GPUs for which the file has no code at all.
     pub unserved: Vec<TargetId>,
+    /// The GPUs that neither our tables nor the file name. They are likely misspelt, and their code is among `removed`.
+    pub unknown: Vec<TargetId>,
+    /// Why entries stay that are not known to be needed, with the number of entries for each reason.
+    doubts: BTreeMap<String, usize>,
 }
 
+/// What an entry is to a GPU, from the least reason to keep it to the most.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Verdict {
+    Useless,
+    /// Nothing says what it is for.
+    Unlabelled,
+    /// It may serve the GPU, for this reason.
+    Doubtful(String),
+    Serves,
+}
+
+/// An entry, and the target that its own bytes name, if they were read.
+type Candidate = (Entry, Option<TargetId>);
+
 impl Pruning {
-    /// Sorts the entries, reading only the entry tables. A bare object has no label, so `target_of` is asked for one.
+    /// Sorts the entries. `target_of` is asked about a bare object, which has no label, and about each that its label
+    /// would condemn.
     pub fn plan(
         bytes: &[u8],
         options: Options,
@@ -34,21 +56,25 @@ impl Pruning {
         target_of: impl Fn(&[u8]) -> Option<TargetId>,
     ) -> Result<Self> {
         let mut pruning = Self { unserved: gpus.to_vec(), ..Self::default() };
+        let is_condemned = |entry: &Entry| gpus.iter().all(|gpu| judge(entry, None, gpu) == Verdict::Useless);
         // Objects that lie side by side in an archive are one choice, as those of a bundle are.
         let mut loose = Vec::new();
         for batch in scan(bytes, options) {
             let batch = batch?;
-            match batch.form {
-                Form::Bare | Form::Frame(_) => loose.extend(batch.entries.into_iter().map(|mut entry| {
-                    entry.target = entry.target.or_else(|| target_of(batch.source.bytes()));
-                    entry
-                })),
-                _ => pruning.sort(batch.entries, gpus),
-            }
+            let is_loose = matches!(batch.form, Form::Bare | Form::Frame(_));
+            let is_read = |entry: &Entry| is_condemned(entry) || (is_loose && entry.target.is_none());
+            let loaded = batch.load(is_read)?;
+            let candidates = batch.entries.iter().map(|entry| {
+                let own = loaded.bytes(entry).filter(|_| is_read(entry)).and_then(&target_of);
+                (Entry { target: entry.target.clone().or(own.clone()), ..entry.clone() }, own)
+            });
+            if is_loose { loose.extend(candidates) } else { pruning.sort(candidates, gpus) }
         }
         pruning.sort(loose, gpus);
         pruning.kept.sort_by_key(|entry| entry.index);
         pruning.removed.sort_by_key(|entry| entry.index);
+        let is_named = |gpu: &TargetId| is_known(gpu) || pruning.gpu_names().any(|name| name == gpu.name());
+        pruning.unknown = gpus.iter().filter(|gpu| !is_named(gpu)).cloned().collect();
         Ok(pruning)
     }
 
@@ -58,23 +84,90 @@ impl Pruning {
         if is_removed { Action::Remove } else { Action::Keep }
     }
 
-    fn sort(&mut self, choice: Vec<Entry>, gpus: &[TargetId]) {
-        let is_wanted = |entry: &Entry| gpus.iter().any(|gpu| serves(entry, gpu));
-        let (kept, removed): (Vec<_>, Vec<_>) =
-            choice.into_iter().partition(|entry| entry.target.is_none() || is_wanted(entry));
-        if !removed.is_empty() && !kept.iter().any(is_wanted) {
+    /// What an [`unknown`](Self::unknown) GPU may have meant: AMD's processors, and last the targets in the file.
+    pub fn gpu_names(&self) -> impl Iterator<Item = &str> {
+        let in_file = self.kept.iter().chain(&self.removed).flat_map(|entry| &entry.target);
+        Processor::all().iter().map(|processor| -> &str { processor.name() }).chain(in_file.map(TargetId::name))
+    }
+
+    /// What the user should know about the file of this name, in whole sentences.
+    pub fn remarks(&self, file: &str) -> Vec<String> {
+        let unserved: Vec<_> = self.unserved.iter().map(TargetId::to_string).collect();
+        let unserved = (!unserved.is_empty()).then(|| format!("{file} has no code for {}.", unserved.join(", ")));
+        let doubts = self.doubts.iter().map(|(reason, count)| match count {
+            1 => format!("{file} keeps 1 object {reason}."),
+            _ => format!("{file} keeps {count} objects {reason}."),
+        });
+        unserved.into_iter().chain(doubts).collect()
+    }
+
+    /// Sorts the entries among which the runtime chooses one.
+    fn sort(&mut self, choice: impl IntoIterator<Item = Candidate>, gpus: &[TargetId]) {
+        let (mut removed, mut may_serve) = (Vec::new(), false);
+        for (entry, own) in choice {
+            let verdict = |gpu: &TargetId| judge(&entry, own.as_ref(), gpu);
+            self.unserved.retain(|gpu| verdict(gpu) <= Verdict::Unlabelled);
+            let best = gpus.iter().map(verdict).max().unwrap_or(Verdict::Useless);
+            may_serve |= best > Verdict::Unlabelled;
+            match best {
+                Verdict::Useless => {
+                    removed.push(entry);
+                    continue;
+                }
+                Verdict::Unlabelled => self.doubt(match &entry.id {
+                    Some(id) => format!("labelled {}, which names no known GPU", printable(id)),
+                    None => "whose target cannot be told".into(),
+                }),
+                Verdict::Doubtful(reason) => self.doubt(reason),
+                Verdict::Serves => {}
+            }
+            self.kept.push(entry);
+        }
+        if !removed.is_empty() && !may_serve {
             self.emptied.push(removed.clone());
         }
-        self.unserved.retain(|gpu| !kept.iter().any(|entry| serves(entry, gpu)));
-        self.kept.extend(kept);
         self.removed.extend(removed);
+    }
+
+    fn doubt(&mut self, reason: String) {
+        *self.doubts.entry(reason).or_default() += 1;
     }
 }
 
-fn serves(entry: &Entry, gpu: &TargetId) -> bool {
-    match &entry.target {
-        Some(target) => target.runs_on(gpu).is_ok(),
+/// Judges an entry by its label, and by the target `own` that its bytes name where the two disagree.
+fn judge(entry: &Entry, own: Option<&TargetId>, gpu: &TargetId) -> Verdict {
+    let Some(label) = &entry.target else {
         // HIP compiles this for any GPU while it loads.
-        None => entry.id.as_ref().is_some_and(|id| id.ends_with("-amdgcnspirv")),
+        let is_spirv = entry.id.as_ref().is_some_and(|id| id.ends_with("-amdgcnspirv"));
+        return if is_spirv { Verdict::Serves } else { Verdict::Unlabelled };
+    };
+    // An unknown processor has a name in the label and a number in the object, so those two cannot be compared.
+    let other = own.filter(|own| own.name() != label.name() && (is_known(own) || is_known(label)));
+    match (judge_target(label, gpu), other) {
+        (Verdict::Useless, Some(own)) if judge_target(own, gpu) != Verdict::Useless => {
+            Verdict::Doubtful(format!("labelled {label} but built for {own}"))
+        }
+        (verdict, _) => verdict,
     }
+}
+
+fn judge_target(code: &TargetId, gpu: &TargetId) -> Verdict {
+    // Only a plain name such as `gfx1170` says that it stands for one processor, and for which.
+    let is_vague = |id: &TargetId| !is_known(id) && (!id.name().starts_with("gfx") || id.name().contains('-'));
+    let is_generic = code.processor().is_some_and(Processor::is_generic);
+    if code.runs_on(gpu).is_ok() {
+        Verdict::Serves
+    } else if code.name() == gpu.name() {
+        Verdict::Useless
+    } else if is_vague(code) {
+        Verdict::Doubtful(format!("for {code}, an unknown target that may serve a kept GPU"))
+    } else if (is_generic && !is_known(gpu)) || (is_vague(gpu) && !is_known(code)) {
+        Verdict::Doubtful(format!("for {code}, which may serve the unknown {}", gpu.name()))
+    } else {
+        Verdict::Useless
+    }
+}
+
+fn is_known(target: &TargetId) -> bool {
+    target.processor().is_some() || target.intel_product().is_some()
 }

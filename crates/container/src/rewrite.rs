@@ -43,6 +43,15 @@ pub enum Change {
     },
 }
 
+/// A rewritten file.
+#[derive(Debug)]
+pub struct Rewrite<'a> {
+    /// Its bytes, which borrow whatever stays the same.
+    pub bytes: Rope<'a>,
+    /// Why it is larger than it might be. Each remark is a clause, to follow the name of the file and a colon.
+    pub remarks: Vec<String>,
+}
+
 /// Changes the payloads of a file. The result borrows whatever stays the same.
 ///
 /// `select` sees every entry, numbered as by [`scan`], and `change` the payloads of those that it opens. With
@@ -55,10 +64,11 @@ pub fn rewrite<'a, E: From<Error>>(
     select: impl FnMut(&Entry) -> Action,
     change: impl FnMut(&Entry, &[u8]) -> Result<Change, E>,
 ) -> Result<Rope<'a>, E> {
-    rewrite_spilling(bytes, options, compress, |_| None, select, change)
+    Ok(rewrite_spilling(bytes, options, compress, |_| None, select, change)?.bytes)
 }
 
-/// As [`rewrite`], with a place outside the heap for the new bytes of each finished bundle: see [`Rope::spill`].
+/// As [`rewrite`], with remarks, and a place outside the heap for the new bytes of each finished bundle: see
+/// [`Rope::spill`].
 pub fn rewrite_spilling<'a, E: From<Error>>(
     bytes: &'a [u8],
     options: Options,
@@ -66,7 +76,7 @@ pub fn rewrite_spilling<'a, E: From<Error>>(
     store: fn(&Rope) -> Option<Shared>,
     mut select: impl FnMut(&Entry) -> Action,
     mut change: impl FnMut(&Entry, &[u8]) -> Result<Change, E>,
-) -> Result<Rope<'a>, E> {
+) -> Result<Rewrite<'a>, E> {
     let mut parts = Vec::new();
     for batch in scan(bytes, options) {
         let batch = batch?;
@@ -105,7 +115,7 @@ pub fn rewrite_spilling<'a, E: From<Error>>(
     if file.is_empty() {
         return Err(Error::new("nothing would be left of the file").into());
     }
-    Ok(file)
+    Ok(Rewrite { bytes: file, remarks: Vec::new() })
 }
 
 /// Asks for the changes to a batch, and drops those that change nothing.

@@ -251,6 +251,16 @@ impl From<Vec<u8>> for Rope<'_> {
     }
 }
 
+/// A piece that is borrowed from the very bytes that it is compared with is not read.
+impl PartialEq<[u8]> for Rope<'_> {
+    fn eq(&self, mut bytes: &[u8]) -> bool {
+        self.len == bytes.len() as u64
+            && self.chunks().all(|chunk| {
+                bytes.split_off(..chunk.len()).is_some_and(|front| std::ptr::eq(front, chunk) || front == chunk)
+            })
+    }
+}
+
 impl fmt::Debug for Rope<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Rope").field("len", &self.len).field("pieces", &self.pieces.len()).finish()

@@ -14,7 +14,7 @@ fn bundle_of(targets: &[&str]) -> Vec<u8> {
 /// Bare payloads here are the bitcode magic and a target.
 fn plan(file: &[u8], gpus: &str) -> Pruning {
     let gpus: Vec<_> = gpus.split(',').map(|gpu| gpu.parse().unwrap()).collect();
-    Pruning::plan(file, OPTIONS, &gpus, |bytes| str::from_utf8(&bytes[4..]).ok()?.parse().ok()).unwrap()
+    Pruning::plan(file, OPTIONS, &gpus, |bytes| str::from_utf8(bytes.get(4..)?).ok()?.parse().ok()).unwrap()
 }
 
 fn targets(entries: &[Entry]) -> String {
@@ -65,4 +65,60 @@ fn bare_objects_in_an_archive_are_one_choice() {
     let pruning = plan(&file, "gfx1030");
     assert_eq!((targets(&pruning.removed).as_str(), pruning.emptied.len()), ("gfx906,gfx908", 0));
     assert_eq!(targets(&plan(&file, "gfx908").emptied[0]), "gfx906,gfx1030");
+}
+
+#[test]
+fn what_may_serve_a_gpu_stays_with_a_remark() {
+    let file = bundle_of(&["gfx906", "gfx9990", "gfx9991:xnack+", "gfx11-generic", "gfx99-generic", "gfx906-odd"]);
+    let cases = [
+        ("gfx906", "gfx906,gfx99-generic,gfx906-odd", 2),
+        ("gfx1100", "gfx11-generic,gfx99-generic,gfx906-odd", 2),
+        ("gfx9990", "gfx9990,gfx11-generic,gfx99-generic,gfx906-odd", 3),
+        ("gfx9991:xnack-", "gfx11-generic,gfx99-generic,gfx906-odd", 3),
+        ("unknown-0xf0", "gfx9990,gfx9991:xnack+,gfx11-generic,gfx99-generic,gfx906-odd", 5),
+    ];
+    for (gpu, kept, remarks) in cases {
+        let pruning = plan(&file, gpu);
+        assert_eq!((targets(&pruning.kept).as_str(), pruning.remarks("a").len()), (kept, remarks), "{gpu}");
+        assert!(pruning.emptied.is_empty() && pruning.unserved.is_empty(), "{gpu}");
+    }
+}
+
+#[test]
+fn a_bare_object_stays_if_its_processor_is_only_a_number_or_cannot_be_read() {
+    let file = ar(&[("a", b"BC\xc0\xdeunknown-0xf0"), ("b", b"BC\xc0\xde?"), ("c", b"BC\xc0\xdegfx906")]);
+    let pruning = plan(&file, "gfx1030");
+    assert_eq!(targets(&pruning.removed), "gfx906");
+    let remarks = [
+        "a keeps 1 object for unknown-0xf0, an unknown target that may serve a kept GPU.",
+        "a keeps 1 object whose target cannot be told.",
+    ];
+    assert_eq!(pruning.remarks("a"), remarks);
+}
+
+#[test]
+fn an_object_stays_if_its_contents_may_serve_though_its_label_does_not() {
+    let cases = [
+        ("gfx906", "gfx1030", true),
+        ("gfx906", "gfx10-3-generic", true),
+        ("gfx906", "unknown-0xf0", true),
+        ("gfx9990", "gfx1030", true),
+        ("gfx9990", "unknown-0xf0", false),
+        ("gfx906", "gfx908", false),
+    ];
+    for (label, own, stays) in cases {
+        let payload = [b"BC\xc0\xde", own.as_bytes()].concat();
+        for compress in [false, true] {
+            let file = hsaco_container::bundle(&[(label.parse().unwrap(), &payload)], compress).unwrap();
+            let pruning = plan(&file, "gfx1030");
+            let remark = format!("a keeps 1 object labelled {label} but built for {own}.");
+            assert_eq!((pruning.removed.is_empty(), pruning.remarks("a") == [remark]), (stays, stays), "{label} {own}");
+        }
+    }
+}
+
+#[test]
+fn a_gpu_is_unknown_unless_the_tables_or_the_file_name_it() {
+    let pruning = plan(&bundle_of(&["gfx90a", "gfx9990"]), "gfx90b,gfx1030,gfx9990:xnack-,dg2");
+    assert_eq!(pruning.unknown, ["gfx90b".parse().unwrap()]);
 }

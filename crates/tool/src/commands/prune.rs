@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use hsaco::CodeObject;
 use hsaco::target::TargetId;
 use hsaco_container::{Change, Entry, Pruning};
@@ -14,7 +14,7 @@ use crate::writing::{Destination, Opened, Rewritten};
 /// Drop the code for other GPUs, and shrink the file
 ///
 /// An object stays if HIP could load it on one of the GPUs: gfx90a keeps both gfx90a:xnack+ and gfx90a:xnack-, and
-/// gfx1030 keeps gfx10-3-generic. SPIR-V stays too. Host code keeps its addresses.
+/// gfx1030 keeps gfx10-3-generic. SPIR-V stays too, and so does any object in doubt. Host code keeps its addresses.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco prune librocsparse.so --keep gfx1030,gfx90a:xnack- -o small.so")]
 pub(crate) struct Args {
@@ -46,6 +46,10 @@ impl Args {
             [] => Pruning::default(),
             gpus => Pruning::plan(file.bytes, file.options, gpus, target_of).with_context(|| name.clone())?,
         };
+        if let Some(gpu) = pruning.unknown.first().filter(|_| !self.destination.force) {
+            let hint = messages::nearest(gpu.name(), pruning.gpu_names(), "--force takes it as it is");
+            bail!("{name}: {} is neither a known GPU nor in the file{hint}", gpu.name());
+        }
         if let [bare] = &pruning.removed[..]
             && bare.place().is_empty()
         {
@@ -58,13 +62,10 @@ impl Args {
             let refusal = format!("{name}: only --force leaves these with no code for {}", list(&self.keep));
             return Err(messages::listing(refusal, &pruning.emptied.iter().map(|it| emptied(it)).collect::<Vec<_>>()));
         }
-        if !pruning.unserved.is_empty() {
-            messages::remark(format_args!("{name} has no code for {}.", list(&pruning.unserved)));
-        }
-
         let mut rewritten = file.rewrite(self.compress, |entry| pruning.action(entry), |_, _| Ok(Change::Keep))?;
-        let (old_size, new_size) = (file.bytes.len() as u64, rewritten.bytes.len());
-        if !pruning.removed.is_empty() || new_size != old_size {
+        pruning.remarks(name).into_iter().chain(rewritten.remarks.drain(..)).for_each(messages::remark);
+        if !rewritten.is_unchanged {
+            let (old_size, new_size) = (file.bytes.len() as u64, rewritten.bytes.len());
             let percent = 100.0 * new_size as f64 / old_size as f64;
             let size = format!("  size: {old_size} → {new_size} ({percent:.1}%)");
             rewritten.changes = [name.clone()].into_iter().chain(counts(&pruning)).chain([size]).collect();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use foldhash::HashSet;
-use hsaco_container::{Action, Change, Entry, Options};
+use hsaco_container::{Action, Change, Entry, Options, Rewrite};
 use hsaco_elf::{Rope, Shared};
 
 use crate::input::{Bytes, Source};
@@ -26,7 +26,9 @@ pub(crate) struct Rewritten<'a> {
     pub(crate) bytes: Rope<'a>,
     /// What to tell the user, line by line.
     pub(crate) changes: Vec<String>,
-    pub(super) is_unchanged: bool,
+    /// Why the file is larger than it might be, in whole sentences.
+    pub(crate) remarks: Vec<String>,
+    pub(crate) is_unchanged: bool,
     object_count: usize,
     /// The size and the hash of each new object.
     new_objects: HashSet<(u64, u64)>,
@@ -54,7 +56,7 @@ impl<'a> Opened<'a> {
         mut change: impl FnMut(&Entry, &[u8]) -> Result<Change>,
     ) -> Result<Rewritten<'a>> {
         progress::start("changing", || self.bytes.len() as u64);
-        let (object_count, has_removed, mut new_objects) = (Cell::new(0), Cell::new(false), HashSet::default());
+        let (object_count, mut new_objects) = (Cell::new(0), HashSet::default());
         // Reading numbers the objects from the start of a URI's part, so writing does too.
         let skipped = Cell::new(0);
         let renumbered = |entry: &Entry| {
@@ -71,7 +73,6 @@ impl<'a> Opened<'a> {
             skipped.set(skipped.get() + usize::from(is_before));
             let action = if is_meant { select(&renumbered(entry)) } else { Action::Keep };
             object_count.set(object_count.get() + usize::from(action != Action::Remove));
-            has_removed.set(has_removed.get() || action == Action::Remove);
             action
         };
         let change = |entry: &Entry, old: &[u8]| {
@@ -82,13 +83,19 @@ impl<'a> Opened<'a> {
             }
             anyhow::Ok(change)
         };
-        let bytes = hsaco_container::rewrite_spilling(self.bytes, self.options, compress, store, select, change);
-        let bytes = bytes.map_err(|error| {
+        let result = hsaco_container::rewrite_spilling(self.bytes, self.options, compress, store, select, change);
+        let Rewrite { bytes, remarks } = result.map_err(|error| {
             // An error of `change` names its place already.
             if error.is::<hsaco_container::Error>() { error.context(self.source.name.clone()) } else { error }
         })?;
-        let is_unchanged = !compress && !has_removed.get() && new_objects.is_empty();
-        Ok(Rewritten { bytes, changes: Vec::new(), is_unchanged, object_count: object_count.get(), new_objects })
+        Ok(Rewritten {
+            is_unchanged: bytes == *self.bytes,
+            bytes,
+            changes: Vec::new(),
+            remarks: remarks.iter().map(|remark| format!("{}: {remark}.", self.source.name)).collect(),
+            object_count: object_count.get(),
+            new_objects,
+        })
     }
 }
 

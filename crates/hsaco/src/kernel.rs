@@ -10,7 +10,8 @@ use crate::error::Result;
 
 /// A kernel, or a hardware stage of a PAL pipeline.
 ///
-/// Values are the metadata's own, as they stand. Only a kernel without metadata takes them from its descriptor.
+/// Values are the metadata's own, as they stand. They come from the descriptor only for a kernel without metadata, and
+/// where that of code object v2 leaves a figure out.
 #[derive(Clone, Debug)]
 pub struct Kernel<'a> {
     pub(crate) name: Cow<'a, str>,
@@ -38,10 +39,8 @@ macro_rules! facts {
         #[doc = $doc]
         #[inline]
         pub fn $key(&self) -> Option<$type> {
-            match &self.metadata {
-                Some(metadata) => metadata.$key(),
-                None => None$(.or_else(|| self.descriptor().as_ref().and_then($from_descriptor)))?,
-            }
+            let stated = self.metadata.as_ref().and_then(|metadata| metadata.$key());
+            stated$(.or_else(|| self.stand_in().as_ref().and_then($from_descriptor)))?
         }
     )*};
 }
@@ -69,30 +68,47 @@ impl<'a> Kernel<'a> {
     }
 
     facts! {
-        /// Vector registers of a work-item. It includes AGPRs where they share the register file.
-        vgpr_count: u64, |descriptor| descriptor.vgprs().map(u64::from);
-        /// Accumulation registers of a work-item.
-        agpr_count: u64;
-        /// Scalar registers of a wave.
-        sgpr_count: u64, |descriptor| descriptor.sgprs().map(u64::from);
-        /// Stores of vector registers to spill slots.
-        vgpr_spill_count: u64;
-        /// Stores of scalar registers to spill slots.
-        sgpr_spill_count: u64;
-        /// Bytes of LDS for each workgroup, without what a launch adds.
-        group_segment_fixed_size: u64, |descriptor| Some(descriptor.group_segment_size().into());
-        /// Bytes of scratch for each work-item, without a dynamic stack.
-        private_segment_fixed_size: u64, |descriptor| Some(descriptor.private_segment_size().into());
-        /// Bytes of the argument block.
-        kernarg_segment_size: u64, |descriptor| Some(descriptor.kernarg_size()).filter(|&size| size != 0);
-        /// The most work-items that a workgroup may have.
-        max_flat_workgroup_size: u64;
-        /// The workgroup size that every launch must have.
-        reqd_workgroup_size: [u64; 3];
-        /// Work-items in a wave.
-        wavefront_size: u64, |descriptor| Some(descriptor.wavefront_size().into());
-        /// Whether the stack's size is known only at run time.
-        uses_dynamic_stack: bool, |descriptor| Some(descriptor.uses_dynamic_stack());
+    /// Vector registers of a work-item. It includes AGPRs where they share the register file.
+    vgpr_count: u64, |descriptor| descriptor.vgprs().map(u64::from);
+    /// Accumulation registers of a work-item.
+    agpr_count: u64;
+    /// Scalar registers of a wave.
+    sgpr_count: u64, |descriptor| descriptor.sgprs().map(u64::from);
+    /// Stores of vector registers to spill slots.
+    vgpr_spill_count: u64;
+    /// Stores of scalar registers to spill slots.
+    sgpr_spill_count: u64;
+    /// Bytes of LDS for each workgroup, without what a launch adds.
+    group_segment_fixed_size: u64, |descriptor| Some(descriptor.group_segment_size().into());
+    /// Bytes of scratch for each work-item, without a dynamic stack.
+    private_segment_fixed_size: u64, |descriptor| Some(descriptor.private_segment_size().into());
+    /// Bytes of the argument block.
+    kernarg_segment_size: u64, |descriptor| Some(descriptor.kernarg_size()).filter(|&size| size != 0);
+    /// The most work-items that a workgroup may have.
+    max_flat_workgroup_size: u64;
+    /// The workgroup size that every launch must have.
+    reqd_workgroup_size: [u64; 3];
+    /// Work-items in a wave.
+    wavefront_size: u64, |descriptor| Some(descriptor.wavefront_size().into());
+    }
+
+    /// Whether the stack's size is known only at run time.
+    #[inline]
+    pub fn uses_dynamic_stack(&self) -> Option<bool> {
+        match &self.metadata {
+            Some(metadata) => metadata.uses_dynamic_stack(),
+            None => Some(self.descriptor()?.uses_dynamic_stack()),
+        }
+    }
+
+    /// The descriptor, if it speaks where the metadata is silent.
+    fn stand_in(&self) -> Option<Descriptor> {
+        if self.metadata.is_none() || self.is_v2() { self.descriptor() } else { None }
+    }
+
+    /// Whether it starts with an `amd_kernel_code_t`, as up to code object v2.
+    pub(crate) fn is_v2(&self) -> bool {
+        self.descriptor.is_some_and(|placed| placed.layout == Layout::AmdKernelCode)
     }
 
     /// Bytes of machine code. Where the symbol gives no size, the distance to the next function or the section's end.

@@ -18,6 +18,7 @@ struct Yaml<'a> {
     /// The source without the NULs that may end it.
     text: &'a str,
     value: Value,
+    dialect: v2::Dialect,
     /// The same under the keys of later versions, in MessagePack, for the views.
     translated: Vec<u8>,
 }
@@ -39,8 +40,9 @@ impl<'a> Document<'a> {
             str::from_utf8(bytes).map_err(|error| Error::at(error.valid_up_to(), "the YAML text is not UTF-8"))?;
         let text = text.trim_end_matches('\0');
         let value = yaml::parse_one(text)?.value;
-        let translated = v2::to_v3(&value).to_msgpack();
-        Ok(Self { source: bytes.into(), offset: 0, yaml: Some(Box::new(Yaml { text, value, translated })) })
+        let dialect = v2::Dialect::of(&value);
+        let translated = v2::to_v3(dialect, &value).to_msgpack();
+        Ok(Self { source: bytes.into(), offset: 0, yaml: Some(Box::new(Yaml { text, value, dialect, translated })) })
     }
 
     pub(crate) fn within(self, offset: u64) -> Self {
@@ -50,6 +52,12 @@ impl<'a> Document<'a> {
     /// Whether the document is stored as YAML.
     pub fn is_yaml(&self) -> bool {
         self.yaml.is_some()
+    }
+
+    /// How a document in YAML spells its keys.
+    #[doc(hidden)]
+    pub fn v2_dialect(&self) -> Option<v2::Dialect> {
+        self.yaml.as_ref().map(|yaml| yaml.dialect)
     }
 
     /// Typed views of the root and the kernels. They show a v2 document under the keys of later versions.

@@ -25,7 +25,7 @@ pub enum NoteKind {
 }
 
 /// The first row of a kind is the one that is written.
-const KINDS: [(NoteKind, &str, u32, &str); 9] = [
+const KINDS: [(NoteKind, &str, u32, &str); 11] = [
     (NoteKind::CodeObjectVersion, "AMD", 1, "NT_AMD_HSA_CODE_OBJECT_VERSION"),
     (NoteKind::Hsail, "AMD", 2, "NT_AMD_HSA_HSAIL"),
     (NoteKind::IsaVersion, "AMD", 3, "NT_AMD_HSA_ISA_VERSION"),
@@ -36,6 +36,9 @@ const KINDS: [(NoteKind, &str, u32, &str); 9] = [
     // Older PAL drivers used type 13, and comgr still reads it.
     (NoteKind::Metadata, "AMD", 13, "NT_AMDGPU_METADATA"),
     (NoteKind::Metadata, "AMDGPU", 13, "NT_AMDGPU_METADATA"),
+    // PAL's own pipelines had this owner for a while.
+    (NoteKind::IsaVersion, "AMDGPU", 3, "NT_AMD_HSA_ISA_VERSION"),
+    (NoteKind::PalRegisters, "AMDGPU", 12, "NT_AMD_PAL_METADATA"),
 ];
 
 impl NoteKind {

@@ -5,6 +5,11 @@ use foldhash::{HashSet, HashSetExt};
 use crate::Kernel;
 use crate::findings::{Findings, report};
 use crate::format::Backend;
+use crate::release::Release;
+
+/// From this release on, the runtime takes a v2 kernel's sizes from its metadata. At first it asked the loader, which
+/// reads the descriptor.
+pub(crate) const FIRST_TO_TRUST_V2_METADATA: Release = Release(3, 1);
 
 /// The bytes of the argument block that an argument takes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,6 +17,8 @@ struct Span {
     start: u64,
     index: usize,
     end: u64,
+    /// Whether `.kernarg_segment_size` must cover it.
+    is_counted: bool,
 }
 
 pub(super) fn check(backend: &dyn Backend, kernels: &[Kernel], findings: &mut Findings) {
@@ -26,7 +33,9 @@ pub(super) fn check(backend: &dyn Backend, kernels: &[Kernel], findings: &mut Fi
         for (index, argument) in kernel.args().enumerate() {
             backend.check_argument(kernel, index, &argument, findings);
             if let (Some(start), Some(size @ 1..)) = (argument.offset(), argument.size()) {
-                spans.push(Span { start, index, end: start.saturating_add(size) });
+                // Compilers of v2 listed hidden arguments that the code does not read, and gave them no room.
+                let is_counted = !kernel.is_v2() || !argument.value_kind().is_some_and(|it| it.starts_with("hidden_"));
+                spans.push(Span { start, index, end: start.saturating_add(size), is_counted });
             }
         }
         placement(kernel, &mut spans, findings);
@@ -48,9 +57,9 @@ fn workgroup_size(kernel: &Kernel, findings: &mut Findings) {
 fn placement(kernel: &Kernel, spans: &mut [Span], findings: &mut Findings) {
     spans.sort_unstable();
     let segment = kernel.kernarg_segment_size().unwrap_or(u64::MAX);
-    let mut furthest = Span { start: 0, index: 0, end: 0 };
+    let mut furthest = Span { start: 0, index: 0, end: 0, is_counted: false };
     for &span in &*spans {
-        let Span { start, index, end } = span;
+        let Span { start, index, end, is_counted } = span;
         if start < furthest.end {
             report!(
                 findings, ARGUMENT_OVERLAP in kernel,
@@ -58,7 +67,7 @@ fn placement(kernel: &Kernel, spans: &mut [Span], findings: &mut Findings) {
                 furthest.index, furthest.start, furthest.end
             );
         }
-        if end > segment {
+        if end > segment && is_counted {
             report!(
                 findings, ARGUMENT_OUTSIDE_SEGMENT in kernel,
                 ".args[{index}] ends at byte {end}, but .kernarg_segment_size is {segment}"

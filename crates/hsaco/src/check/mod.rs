@@ -14,7 +14,7 @@
 //! ```
 
 mod bundle;
-mod kernels;
+pub(crate) mod kernels;
 mod ocloc;
 pub(crate) mod parts;
 mod platform;

@@ -172,7 +172,10 @@ fn relabelled(old: &Kernel, new: &Kernel) -> Option<String> {
 
 /// The errors of rules that fire more often than before. An old error may stay, also under a kernel's new name.
 fn new_errors(old: &CodeObject, new: &CodeObject) -> Vec<Finding> {
-    let errors = |object| check::object(object).into_iter().filter(|finding| finding.severity == Severity::Error);
+    // By the rule, since a fault that only some releases mind is a mere warning, and no edit should add it either.
+    let is_error =
+        |finding: &Finding| check::Rule::from_name(finding.rule).is_some_and(|it| it.severity() == Severity::Error);
+    let errors = |object| check::object(object).into_iter().filter(is_error);
     let mut after: Vec<_> = errors(new).collect();
     if after.is_empty() {
         return after;

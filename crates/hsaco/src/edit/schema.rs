@@ -87,6 +87,8 @@ impl<'a> Schema<'a> {
         match (self.value_type(path), new) {
             (Some(Type::Maps(_)), Value::Map(_)) if is_item => {}
             (Some(Type::Maps(_)), _) if is_item => return wrong(&"a map"),
+            // It is how v2 says that there is no such value.
+            (Some(Type::Choice(_)), Value::Text(word)) if word == "Default" && self.backend.version() == Some(2) => {}
             (Some(choice @ Type::Choice(choices)), Value::Text(word)) => {
                 let spellings = choices.iter().flat_map(|&word| [word.into(), v2::spell(choice, &word.into())]);
                 if !self.create && !spellings.into_iter().any(|known: Value| known == *new) {

@@ -60,6 +60,10 @@ super::rules! {
         "`rsrc2.user_sgpr_count` is less than the enabled values and preloaded arguments need, or more than the \
          hardware fills. The kernel would start with wrong values in its registers."
         "Set it to at least the number that the message gives.";
+    ENTRY_SGPRS "entry-sgprs" Error
+        "The preloaded arguments reach past the SGPRs that the descriptor allocates. The firmware writes them all the \
+         same, into the registers of another wave."
+        "Raise `.sgpr_count` with `hsaco set`, to at least the number that the message gives.";
     KERNARG_PRELOAD "kernarg-preload" Warning
         "The preloaded arguments reach past the argument block, or the code ends before the point, 256 bytes in, \
          where firmware that preloads starts it."

@@ -1,7 +1,7 @@
 //! Descriptors against the metadata and the hardware.
 
 use crate::damage::*;
-use crate::{fires, object, rules, sound, tells_apart};
+use crate::{errors, fires, object, rules, sound, tells_apart};
 
 /// A word's offset, and the first bit and width of a field in it.
 type Field = (usize, (u32, u32));
@@ -63,6 +63,17 @@ fn user_sgprs() {
     fires("kernarg-preload", &with(&count(16), PRELOAD_LENGTH, 4), "up to byte 16, but the arguments have 12");
     let preloading = |kernel| with_bits(&sound(), descriptor(&sound(), kernel) + 56, PRELOAD_LENGTH.1, 1);
     tells_apart("kernarg-preload", &preloading("gather"), &preloading("reverse"), "which has 80");
+}
+
+#[test]
+fn preloaded_arguments_must_lie_in_allocated_sgprs() {
+    // `reverse` has 6 user SGPRs and allocates 8. Its workgroup id comes after the 16 that are counted here.
+    let padded = with(&sound(), USER_SGPRS, 16);
+    let preloading = |dwords| with(&padded, PRELOAD_LENGTH, dwords);
+    tells_apart("entry-sgprs", &preloading(2), &preloading(3), "17 SGPRs are filled at entry");
+    assert_eq!(errors(&preloading(10), None), ["entry-sgprs"]);
+    assert_eq!(errors(&with(&preloading(10), SGPRS, 1), None), [""; 0]);
+    assert_eq!(rules(&padded), [""; 0], "LLVM 22 allocates no more for an empty kernel that does not preload");
 }
 
 #[test]

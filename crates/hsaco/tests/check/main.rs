@@ -7,6 +7,7 @@ mod diff;
 mod layout;
 mod metadata;
 mod platform;
+mod producers;
 mod symbols;
 
 use std::collections::HashSet;
@@ -27,6 +28,13 @@ fn sound() -> Vec<u8> {
 
 fn findings(bytes: &[u8], platform: &Platform) -> Vec<Finding> {
     check::file(&File::new(bytes), platform).unwrap().into_iter().map(|(_, finding)| finding).collect()
+}
+
+/// The rules that give errors, under a release of ROCm or under none in particular.
+fn errors(bytes: &[u8], rocm: Option<&str>) -> Vec<&'static str> {
+    let mut platform = Platform::default();
+    platform.rocm = rocm.map(|release| release.parse().unwrap());
+    findings(bytes, &platform).iter().filter(|it| it.severity == Severity::Error).map(|it| it.rule).collect()
 }
 
 fn rules(bytes: &[u8]) -> Vec<&'static str> {

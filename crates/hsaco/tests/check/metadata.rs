@@ -3,7 +3,7 @@
 use hsaco::note::Value;
 
 use crate::damage::*;
-use crate::{fires, object, rules, sound, tells_apart};
+use crate::{errors, fires, object, rules, sound, tells_apart};
 
 /// The first kernel in one note, and the others in a second.
 fn in_two_notes(first: impl FnOnce(&mut Value), second: impl FnOnce(&mut Value)) -> [Vec<u8>; 2] {
@@ -24,6 +24,11 @@ fn notes_that_comgr_drops() {
     let both = linked(in_two_notes(printf, printf));
     tells_apart("note-dropped", &linked(in_two_notes(|_| {}, printf)), &both, "amdhsa.printf too");
     assert_eq!(hsaco::CodeObject::parse(&both).unwrap().kernels().flatten().count(), 3);
+
+    assert_eq!([None, Some("7.0")].map(|rocm| errors(&both, rocm).len()), [0, 0], "today's comgr merges them");
+    assert_eq!(errors(&both, Some("6.3")), ["note-dropped"; 2]);
+    let other = |root: &mut Value| root.insert("amdhsa.printf", yaml("['1:0:goodbye']"));
+    assert_eq!(errors(&linked(in_two_notes(printf, other)), None), ["note-dropped"; 2]);
 
     let no_kernels = linked(in_two_notes(|root| drop(root.remove("amdhsa.kernels")), |_| {}));
     fires("note-dropped", &no_kernels, "lacks amdhsa.kernels");
@@ -70,6 +75,8 @@ fn kernel_keys() {
     fires("key-type", &with_key(&sound(), ".max_flat_workgroup_size", "many"), "must be a whole number");
     fires("key-type", &with_key(&sound(), ".args", 7u32), "must be a list of maps");
     fires("key-type", &with_root(&sound(), |root| list(root, "amdhsa.kernels").push(7u32.into())), "amdhsa.kernels[3]");
+    let spilled = with_root(&sound(), |root| list(root, "amdhsa.kernels").extend(vec![7u32.into(); 100]));
+    assert_eq!(rules(&spilled), ["key-type"]);
     assert_eq!(rules(&with_key(&sound(), ".max_flat_workgroup_size", "64")), ["loose-type"]);
     assert_eq!(rules(&with_key(&sound(), ".group_segment_fixed_size", "256")), ["loose-type"]);
     fires("loose-type", &with_key(&sound(), ".language_version", yaml("[2]")), "a list of 2");

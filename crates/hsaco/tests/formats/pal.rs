@@ -1,3 +1,5 @@
+use hsaco::note::Note;
+use hsaco::note::v2::Isa;
 use hsaco::{CodeObject, Format};
 use hsaco_test_support::{Scratch, read, testdata};
 
@@ -115,6 +117,83 @@ fn renaming_changes_the_symbol() {
     let elf = goblin::elf::Elf::parse(&renamed).unwrap();
     let names: Vec<_> = elf.syms.iter().map(|symbol| &elf.strtab[symbol.st_name]).collect();
     assert_eq!(names, ["", "vertex", "a_longer_name", "compute"]);
+}
+
+fn with_flags(mut bytes: Vec<u8>, flags: u32) -> Vec<u8> {
+    bytes[48..52].copy_from_slice(&flags.to_le_bytes());
+    bytes
+}
+
+fn target(bytes: &[u8]) -> String {
+    CodeObject::parse(bytes).unwrap().target().unwrap().to_string()
+}
+
+fn retarget(bytes: &[u8], to: &str) -> Vec<u8> {
+    save(bytes, |edit| _ = edit.force(true).retarget(to.parse().unwrap())).unwrap()
+}
+
+/// PAL's layout is `AmdGpuElfFlags` of its `palPipelineAbi.h`: 1 is "any", 2 "off" and 3 "on".
+#[test]
+fn features_have_two_bits_in_pals_own_pipelines_and_one_in_llvms() {
+    for (flags, expected) in [
+        (0x541, "gfx1100"),
+        (0x141, "gfx1100"),
+        (0x52c, "gfx900"),
+        (0xa2a, "gfx803"),
+        (0xa28, "gfx801:xnack-"),
+        (0xe2f, "gfx906:sramecc+:xnack-"),
+        (0x12c, "gfx900:xnack+"),
+        (0x02c, "gfx900:xnack-"),
+    ] {
+        assert_eq!(target(&with_flags(object("pal.o"), flags)), expected, "{flags:#x}");
+    }
+    for (old, to, new) in [(0x52c, "gfx909", 0x531), (0x541, "gfx1102", 0x547), (0x52c, "gfx909:xnack-", 0x631u32)] {
+        let edited = retarget(&with_flags(object("pal.o"), old), to);
+        assert_eq!((&edited[48..52], target(&edited).as_str()), (&new.to_le_bytes()[..], to));
+    }
+}
+
+#[test]
+fn an_absent_register_contradicts_no_key() {
+    let stated = set(&object("pal.o"), "compute", &[".wavefront_size=32"]);
+    let initiator = "amdpal.pipelines[0].registers[0x2e00]";
+    let findings = |bytes: &[u8]| hsaco::check::object(&CodeObject::parse(bytes).unwrap());
+    let without = set(&stated, "compute", &[initiator]);
+    assert!(!dump(&without).contains("11776"));
+    assert_has(&keys(&without, "compute"), "{.wavefront_size: 32, .vgpr_count: 2}");
+    assert_eq!(findings(&without), []);
+    assert_refused(&object("pal.o"), "compute", initiator, "waves of 32 lanes, not 64");
+}
+
+/// The registers of `pal-pairs.o` after an ISA note, as PAL's first pipelines have them.
+fn first_pipeline(owner: &str, flags: u32) -> Vec<u8> {
+    let bytes = with_flags(object("pal-pairs.o"), flags);
+    let notes = CodeObject::parse(&bytes).unwrap().notes().unwrap();
+    let registers = notes.iter().flatten().find(|note| note.note_type() == 12).unwrap().data();
+    let records = [Note::record(owner, 3, &Isa::new(8, 0, 3).to_bytes()), Note::record(owner, 12, registers)];
+    let elf = hsaco_elf::Elf::parse(&bytes).unwrap();
+    let mut editor = hsaco_elf::Editor::new(&elf);
+    editor.replace_section(elf.section_by_name(".note").unwrap().index, records.concat()).unwrap();
+    editor.finish().unwrap().to_vec()
+}
+
+#[test]
+fn the_first_pipelines_have_other_labels() {
+    for (owner, flags) in [("AMD", 0), ("AMDGPU", 0), ("AMDGPU", 0x2a)] {
+        let bytes = first_pipeline(owner, flags);
+        assert_eq!(target(&bytes), "gfx803");
+        assert_has(&keys(&bytes, COMPUTE), "{.vgpr_count: 2, .group_segment_fixed_size: 1024, .wavefront_size: 64}");
+        assert_has(&keys(&set(&bytes, COMPUTE, &[".vgpr_count=9"]), COMPUTE), "{.vgpr_count: 9}");
+        assert_eq!(retarget(&bytes, "gfx700"), retarget(&retarget(&bytes, "gfx802"), "gfx700"));
+        assert_eq!(target(&with_flags(retarget(&bytes, "gfx700"), 0)), "gfx700", "the note follows");
+    }
+}
+
+#[test]
+fn the_name_that_pal_looks_for_stays() {
+    let standard = save(&object("pal.o"), |edit| _ = edit.rename("compute", COMPUTE)).unwrap();
+    let refusal = save(&standard, |edit| _ = edit.rename(COMPUTE, "other")).unwrap_err().to_string();
+    assert!(refusal.contains("PAL finds the stage's code by this name"), "{refusal}");
 }
 
 fn compile(processor: &str, source: &str) -> Vec<u8> {

@@ -221,6 +221,8 @@ view! {
         uniform_work_group_size ".uniform_work_group_size" Flag, 5;
         /// Workgroups of a cluster in x, y and z.
         cluster_dims ".cluster_dims" Integers(3), 6;
+        /// The revision of gfx1250 that the code is for, such as `B0`. ROCm's compiler writes it.
+        gfx1250_revision ".gfx1250_revision" Text, 4;
         /// Major and minor version of the debugger's ABI.
         debugger_abi_version ".debugger_abi_version" Integers(2), 2 to 2 v2 "DebugProps"/"DebuggerABIVersion";
         /// Vector registers set aside for the debugger.
@@ -249,7 +251,7 @@ view! {
         align ".align" Integer, 2 to 2 required true v2 "Align";
         /// How the runtime fills it. Kinds that start with `hidden_` are not in the source.
         value_kind ".value_kind" Choice(VALUE_KINDS), 2 required true v2 "ValueKind";
-        /// The type of its elements. Runtimes no longer read it.
+        /// The type of its elements. Runtimes no longer read it, and libraries add values of their own, such as `bf16`.
         value_type ".value_type" Choice(VALUE_TYPES), 2 v2 "ValueType";
         /// Alignment of what a pointer to dynamic LDS points to.
         pointee_align ".pointee_align" Integer, 2 v2 "PointeeAlign";

@@ -1,8 +1,11 @@
 //! Code object v2: its binary notes, and its spelling of the metadata.
 
+mod dialect;
 mod notes;
 mod translate;
 
+#[doc(hidden)]
+pub use dialect::Dialect;
 pub use notes::{Hsail, Isa, Version};
 pub(crate) use translate::to_v3;
 pub use translate::{from_v3, spell};

@@ -1,19 +1,21 @@
 //! Between the two spellings of the metadata, by the key table.
 
+use super::Dialect;
 use crate::{Key, Scope, Type, Value};
 
 /// A v2 document under the keys of later versions, with each argument's offset computed. Unknown keys stay as they are.
-pub(crate) fn to_v3(document: &Value) -> Value {
-    map_to_v3(Scope::Root, document)
+pub(crate) fn to_v3(dialect: Dialect, document: &Value) -> Value {
+    map_to_v3(dialect, Scope::Root, document)
 }
 
-fn map_to_v3(scope: Scope, map: &Value) -> Value {
+fn map_to_v3(dialect: Dialect, scope: Scope, map: &Value) -> Value {
     let Value::Map(entries) = map else { return map.clone() };
     let mut out = Vec::new();
     let mut add = |group: Option<&str>, name: &Value, value: &Value| {
         let path: Vec<_> = group.into_iter().chain([name.as_str().unwrap_or_default()]).collect();
-        match scope.keys().iter().find(|key| key.v2_path() == path) {
-            Some(key) => out.extend(value_to_v3(key, value).map(|value| (key.name().into(), value))),
+        match scope.keys().iter().find(|key| dialect.path(key) == path) {
+            Some(key) => out.extend(value_to_v3(dialect, key, value).map(|value| (key.name().into(), value))),
+            None if dialect.is_retired(&path) => {}
             None => out.push((name.clone(), value.clone())),
         }
     };
@@ -30,15 +32,16 @@ fn map_to_v3(scope: Scope, map: &Value) -> Value {
     Value::Map(out)
 }
 
-fn value_to_v3(key: &Key, value: &Value) -> Option<Value> {
+fn value_to_v3(dialect: Dialect, key: &Key, value: &Value) -> Option<Value> {
     Some(match (key.value_type(), value) {
+        (Type::Integer, _) => value.as_u64().map_or_else(|| value.clone(), |stored| dialect.decode(key, stored).into()),
         (Type::Choice(_), Value::Text(word)) if word == "Default" => return None,
         (Type::Choice(choices), Value::Text(word)) => choices
             .iter()
             .find(|choice| choice_in_v2(choice) == *word)
             .map_or_else(|| value.clone(), |&choice| choice.into()),
         (Type::Maps(scope), Value::Array(items)) => {
-            let mut items: Vec<_> = items.iter().map(|item| map_to_v3(scope, item)).collect();
+            let mut items: Vec<_> = items.iter().map(|item| map_to_v3(dialect, scope, item)).collect();
             if scope == Scope::Argument {
                 place_arguments(&mut items);
             }

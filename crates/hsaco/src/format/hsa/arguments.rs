@@ -11,7 +11,7 @@ const MAX_NATURAL_ALIGNMENT: u64 = 16;
 
 /// How many arguments name no place.
 pub(super) fn unplaced(spelling: Spelling, arguments: &[Value]) -> usize {
-    let key = if spelling == Spelling::V2 { ".align" } else { ".offset" };
+    let key = if spelling.is_v2() { ".align" } else { ".offset" };
     let path = spelling.path(&Path::default(), Scope::Argument, key).unwrap_or_default();
     arguments.iter().filter(|argument| argument.at(&path).is_none()).count()
 }
@@ -28,7 +28,7 @@ pub(super) fn place(draft: &mut Draft, spelling: Spelling, home: &Path) -> Resul
         let alignment = number(".align").unwrap_or(natural);
         let offset = number(".offset").or(end.checked_next_multiple_of(alignment)).unwrap_or(end);
         end = end.max(offset.saturating_add(size));
-        let (key, value) = if spelling == Spelling::V2 { (".align", alignment) } else { (".offset", offset) };
+        let (key, value) = if spelling.is_v2() { (".align", alignment) } else { (".offset", offset) };
         if let Some(path) = path(key).filter(|path| draft.get(path).is_none()) {
             draft.put(&path, value.into())?;
         }

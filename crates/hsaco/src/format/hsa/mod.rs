@@ -36,6 +36,7 @@ impl<'a> Hsa<'a> {
         let stated = file.notes.data(NoteKind::CodeObjectVersion).and_then(Version::parse);
         let version = match (header.os_abi, header.abi_version, stated) {
             (_, 0, Some(Version { major: 1, .. })) => Some(1),
+            (ELFOSABI_AMDGPU_HSA, 0, _) => Some(mislabelled_version(&file).unwrap_or(2)),
             (ELFOSABI_AMDGPU_HSA, abi_version, _) => Some(abi_version.saturating_add(2)),
             _ => None,
         };
@@ -52,8 +53,21 @@ impl<'a> Hsa<'a> {
     }
 
     fn spelling(&self) -> Spelling {
-        if self.file.documents.first().is_some_and(Document::is_yaml) { Spelling::V2 } else { Spelling::Common }
+        self.file.documents.first().and_then(Document::v2_dialect).map_or(Spelling::Common, Spelling::V2)
     }
+}
+
+/// The version that an object is made for, if its header says v2 and nothing else in it does.
+///
+/// An emitter that forgets EI_ABIVERSION leaves it 0. Reading goes by the contents, and `check` reports the header.
+fn mislabelled_version(file: &Amdgpu) -> Option<u8> {
+    let document = file.documents.first().filter(|document| !document.is_yaml())?;
+    let has_v2_kernels = Symbols::read(&file.elf, Layout::AmdKernelCode).len() > 0;
+    (!has_v2_kernels).then(|| match document.view().ok().and_then(|view| view.root().version()) {
+        Some([1, 0]) => 3,
+        Some([1, 1]) => 4,
+        _ => 5,
+    })
 }
 
 impl Backend for Hsa<'_> {
@@ -93,10 +107,10 @@ impl Backend for Hsa<'_> {
     }
 
     fn spell(&self, _document: &Value, home: &Path, path: &Path, value: &Value) -> Result<Vec<(Path, Value)>> {
-        if self.spelling() == Spelling::V2 {
+        if self.spelling().is_v2() {
             spelling::expect_v2_keys(value)?;
         }
-        Ok(self.spelling().spell(home, path, value).into_iter().collect())
+        Ok(self.spelling().spell(home, path, value)?.into_iter().collect())
     }
 
     fn schema(&self, path: &Path) -> Option<Type> {

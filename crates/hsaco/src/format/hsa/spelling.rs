@@ -1,21 +1,37 @@
 //! Paths in a document whose keys may be those of code object v2.
 
-use hsaco_note::{Key, Path, Scope, Step, Type, Value, v2};
+use hsaco_note::v2::{self, Dialect};
+use hsaco_note::{Key, Path, Scope, Step, Type, Value};
 
 use crate::error::{Result, error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Spelling {
     Common,
-    V2,
+    V2(Dialect),
 }
 
 impl Spelling {
+    pub(super) fn is_v2(self) -> bool {
+        self != Self::Common
+    }
+
+    /// The number or flag that a key's stored value stands for.
+    pub(super) fn decode(self, key: &Key, stored: &Value) -> Option<u64> {
+        let number = stored.as_u64().or(stored.as_bool().map(u64::from))?;
+        Some(if let Self::V2(dialect) = self { dialect.decode(key, number) } else { number })
+    }
+
+    /// How a key stores a number.
+    pub(super) fn encode(self, key: &Key, number: u64) -> Result<u64> {
+        let Self::V2(dialect) = self else { return Ok(number) };
+        dialect.encode(key, number).ok_or_else(|| error!(Invalid, "{}: {number} is no power of two", key.name()))
+    }
     /// The keys that lead to a documented key from the map of its scope. Empty if this spelling lacks it.
     fn steps(self, key: &'static Key) -> Vec<Step> {
         match self {
             Self::Common => vec![key.name().into()],
-            Self::V2 => key.v2_path().iter().map(|&name| name.into()).collect(),
+            Self::V2(dialect) => dialect.path(key).iter().map(|&name| name.into()).collect(),
         }
     }
 
@@ -31,20 +47,31 @@ impl Spelling {
         items.filter(|(_, item)| !item.entries().is_empty()).map(|(index, _)| list.join(index)).collect()
     }
 
-    /// A common path, from a kernel's `home` or else from the root, and its value.
-    pub(super) fn spell(self, home: &Path, path: &Path, value: &Value) -> Option<(Path, Value)> {
-        let mut value_type = Type::Maps(if home.steps().is_empty() { Scope::Root } else { Scope::Kernel });
-        let mut native = home.clone();
+    /// A common path, from a kernel's `home` or else from the root, and its value. `None` if this spelling lacks it.
+    pub(super) fn spell(self, home: &Path, path: &Path, value: &Value) -> Result<Option<(Path, Value)>> {
+        let Some((native, key)) = self.follow(home, path) else { return Ok(None) };
+        let value = match value.as_u64() {
+            _ if !self.is_v2() => value.clone(),
+            Some(number) => self.encode(key, number)?.into(),
+            None => v2::spell(key.value_type(), value),
+        };
+        Ok(Some((native, value)))
+    }
+
+    /// The native form of a common path, and the last documented key on it.
+    fn follow(self, home: &Path, path: &Path) -> Option<(Path, &'static Key)> {
+        let start = Type::Maps(if home.steps().is_empty() { Scope::Root } else { Scope::Kernel });
+        let (mut native, mut key) = (home.clone(), None);
         for step in path.steps() {
-            native = match (step, value_type) {
+            native = match (step, key.map_or(start, Key::value_type)) {
                 (Step::Key(Value::Text(name)), Type::Maps(scope)) => {
-                    value_type = scope.key(name)?.value_type();
+                    key = Some(scope.key(name)?);
                     self.path(&native, scope, name)?
                 }
                 _ => native.join(step.clone()),
             };
         }
-        Some((native, if self == Self::V2 { v2::spell(value_type, value) } else { value.clone() }))
+        Some((native, key?))
     }
 
     /// The documented key that a path from the root ends in.

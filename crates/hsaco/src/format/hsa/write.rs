@@ -85,7 +85,9 @@ impl Writer<'_> {
     fn pair_kernels(&self) -> Vec<Option<Homes>> {
         let (old, new) = (self.spelling.homes(&self.draft.old), self.spelling.homes(&self.draft.document));
         let symbols = |document: &'_ Value, homes: &[Path]| -> Vec<Option<String>> {
-            let symbol = |home| Some(document.at(&self.path(home, ".symbol")?)?.as_str()?.to_owned());
+            let text = |home, key| Some(document.at(&self.path(home, key)?)?.as_str()?.to_owned());
+            // Early v2 metadata names no symbols.
+            let symbol = |home| text(home, ".symbol").or_else(|| text(home, ".name").filter(|_| self.spelling.is_v2()));
             homes.iter().map(symbol).collect()
         };
         let (old_symbols, new_symbols) = (symbols(&self.draft.old, &old), symbols(&self.draft.document, &new));
@@ -189,7 +191,7 @@ impl Writer<'_> {
     fn join_twins(&mut self, homes: &Homes, before: &Descriptor, descriptor: &mut Descriptor) -> Result<()> {
         let edited = descriptor.clone();
         for key in Scope::Kernel.keys().iter().filter(|key| key.twin().is_some()) {
-            let number = |value: &Value| value.as_u64().or(value.as_bool().map(u64::from));
+            let number = |value: &Value| self.spelling.decode(key, value);
             match (self.touched(homes, key.name()), twins::follow(key, before, &edited)) {
                 (Some((path, value)), None) => {
                     let (old, Some(new)) = (self.old(homes, key.name()).and_then(number), number(&value)) else {
@@ -201,9 +203,10 @@ impl Writer<'_> {
                     if descriptor.layout() == Layout::AmdKernelCode {
                         twins::write(key, descriptor, None, new)?;
                     }
-                    if self.spelling == Spelling::V2 && key.value_type() == Type::Boolean && new != 0 {
+                    if self.spelling.is_v2() && key.value_type() == Type::Boolean && new != 0 {
                         self.add_flag(homes, key.name())?;
                     }
+                    let new = self.spelling.encode(key, new)?;
                     let is_boolean = |old: &Value| old.as_bool().is_some() || key.value_type() == Type::Boolean;
                     self.update(homes, key.name(), |old| if is_boolean(old) { (new != 0).into() } else { new.into() })?;
                 }
@@ -226,7 +229,7 @@ impl Writer<'_> {
         let typed = |key| Some(self.touched(homes?, key)?.1.as_str()?.to_owned());
         let name = asked.or_else(|| typed(".name")).filter(|name| name != kernel.name());
         let mut symbol = typed(".symbol");
-        let is_v2 = kernel.descriptor.map_or(self.spelling == Spelling::V2, |it| it.layout == Layout::AmdKernelCode);
+        let is_v2 = kernel.descriptor.map_or(self.spelling.is_v2(), |it| it.layout == Layout::AmdKernelCode);
         if let Some(name) = name {
             let stated = symbol.get_or_insert_with(|| format!("{name}{}", if is_v2 { "@kd" } else { ".kd" })).clone();
             if let Some(homes) = homes {

@@ -2,6 +2,7 @@
 
 mod keys;
 mod stage;
+mod target;
 mod write;
 
 use std::sync::OnceLock;
@@ -12,7 +13,7 @@ use hsaco_target::TargetId;
 
 use self::stage::{REGISTERS, Stage};
 use super::Backend;
-use super::amdgpu::{Amdgpu, OTHER_SYSTEMS_VERSION};
+use super::amdgpu::Amdgpu;
 use super::translate::{self, Described, Translation, items, path, present};
 use crate::draft::Draft;
 use crate::error::{Result, error};
@@ -48,7 +49,7 @@ impl<'a> Pal<'a> {
             file.documents.push(Document::from_value(&pairs_document(translate::register_map(note.data()))));
             file.records.push(number);
         }
-        let target = TargetId::from_e_flags(file.elf.header().flags, OTHER_SYSTEMS_VERSION);
+        let target = target::read(&file);
         Ok(Self { file, target, is_pairs, translation: OnceLock::new() })
     }
 
@@ -77,8 +78,7 @@ impl<'a> Pal<'a> {
         let describe = |(number, pipeline, stage): (usize, &Value, Stage)| {
             let symbol = stage.symbol(pipeline);
             let mut keys = present(stage.facts(pipeline).iter().map(|fact| fact.entry(pipeline)));
-            if self.target.processor().is_some_and(|it| !it.supports_wave32()) && keys.get(".wavefront_size").is_none()
-            {
+            if stage.has_wide_waves_by_default(pipeline) && keys.get(".wavefront_size").is_none() {
                 keys.insert(".wavefront_size", 64u32);
             }
             let labels = [
@@ -143,7 +143,9 @@ impl Backend for Pal<'_> {
         let (symbols, max_lds) = (self.code_sizes(), self.target.processor().map(|it| it.max_lds().into()));
         for ((_, pipeline, stage), kernel) in self.stages(&document).into_iter().zip(kernels) {
             translate::check(&stage.facts(pipeline), pipeline, kernel, max_lds, findings);
-            if stage.entry_point(pipeline).is_some() && !symbols.contains_key(kernel.name().as_bytes()) {
+            let has_code =
+                [kernel.name(), &stage.default_symbol()].iter().any(|it| symbols.contains_key(it.as_bytes()));
+            if stage.entry_point(pipeline).is_some() && !has_code {
                 report!(findings, PAL_MISSING_ENTRY in kernel, "no symbol has the name of this entry point");
             }
         }
@@ -156,8 +158,13 @@ impl Backend for Pal<'_> {
 
     fn contradictions(&self, old: &Kernel, new: &Kernel) -> Vec<String> {
         let has_code = |kernel: &Kernel| self.code_sizes().contains_key(kernel.name().as_bytes());
-        let is_redirected = old.name() != new.name() && has_code(old) && has_code(new);
-        Vec::from_iter(is_redirected.then(|| format!("the stage would run the code of {}", new.name())))
+        Vec::from_iter(if old.name() == new.name() || !has_code(old) {
+            None
+        } else if has_code(new) {
+            Some(format!("the stage would run the code of {}", new.name()))
+        } else {
+            Stage::is_default_symbol(old.name()).then(|| "PAL finds the stage's code by this name".into())
+        })
     }
 
     fn write(&self, draft: Draft<'_>) -> Result<Vec<u8>> {

@@ -102,9 +102,17 @@ impl Stage {
         named(".entry_point_symbol").or_else(|| named(".entry_point"))
     }
 
-    /// Without an entry point, the name that PAL looks for.
     pub(super) fn symbol(self, pipeline: &Value) -> String {
-        self.entry_point(pipeline).map_or_else(|| format!("_amdgpu_{}_main", self.name()), |found| found.1.into())
+        self.entry_point(pipeline).map_or_else(|| self.default_symbol(), |found| found.1.into())
+    }
+
+    /// The name that PAL looks for when it uploads the code, whatever the metadata says.
+    pub(super) fn default_symbol(self) -> String {
+        format!("_amdgpu_{}_main", self.name())
+    }
+
+    pub(super) fn is_default_symbol(name: &str) -> bool {
+        (0..ALL.len()).any(|index| Self { index, processor: None, is_pairs: false }.default_symbol() == name)
     }
 
     /// Where a field lies in this stage's registers, if they have it. Graphics stages share only the low bits.
@@ -172,7 +180,12 @@ impl Stage {
         }
     }
 
-    /// Only a pipeline that lists its registers says anything by leaving this one out.
+    /// Whether its waves have 64 lanes when nothing states their size.
+    pub(super) fn has_wide_waves_by_default(self, pipeline: &Value) -> bool {
+        self.processor.is_some_and(|it| !it.supports_wave32()) || self.wave_bit(pipeline).is_some()
+    }
+
+    /// Only a pipeline that lists its registers has a place for it.
     fn wave_bit(self, pipeline: &Value) -> Option<WaveBit> {
         let (_, rsrc1, place) = ALL[self.index];
         let (number, bit) = place.filter(|_| self.processor.is_some_and(Processor::supports_wave32))?;
@@ -180,7 +193,7 @@ impl Stage {
     }
 }
 
-/// The bit that chooses waves of 32 over waves of 64.
+/// The bit that chooses waves of 32 over waves of 64. Without its register, PAL goes by `.wavefront_size`.
 struct WaveBit(Bits);
 
 impl fmt::Display for WaveBit {
@@ -191,12 +204,12 @@ impl fmt::Display for WaveBit {
 
 impl Place for WaveBit {
     fn read(&self, map: &Value) -> Option<Value> {
-        Some(if self.0.get(map) == Some(1) { 32u32 } else { 64 }.into())
+        Some(if self.0.get(map)? == 1 { 32u32 } else { 64 }.into())
     }
 
     fn write(&self, map: &mut Value, value: &Value) -> Result<()> {
         match number(value)? {
-            _ if self.suits(map, value) => Ok(()),
+            64 if !self.exists(map) => Ok(()),
             lanes @ (32 | 64) => self.0.set(map, (lanes == 32).into()),
             lanes => Err(error!(Invalid, "a wave has 32 or 64 lanes, not {lanes}")),
         }

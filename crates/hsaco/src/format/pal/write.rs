@@ -7,7 +7,6 @@ use super::stage::{REGISTERS, Stage};
 use super::{PIPELINES, Pal, pairs_document};
 use crate::draft::Draft;
 use crate::error::{Result, error};
-use crate::format::amdgpu::OTHER_SYSTEMS_VERSION;
 use crate::format::translate::{self, Place, items, path};
 use crate::notes::NoteChanges;
 
@@ -41,7 +40,7 @@ pub(super) fn write(pal: &Pal, mut draft: Draft) -> Result<Vec<u8>> {
     let parts = draft.into_parts();
     let mut notes = if pal.is_pairs { encode_pairs(pal, &parts)? } else { pal.file.encode(&parts)? };
     if let Some(target) = &target {
-        pal.file.relabel(&mut editor, &mut notes, target, OTHER_SYSTEMS_VERSION)?;
+        super::target::write(&pal.file, &mut editor, &mut notes, target)?;
     }
     pal.file.notes.write(&mut editor, &notes)?;
     Ok(editor.finish()?.to_vec())

@@ -1,11 +1,13 @@
 //! A descriptor against its metadata and against the hardware.
 
-use hsaco_descriptor::{Descriptor, Field, Layout};
+use hsaco_descriptor::{Descriptor, Field, Layout, RegisterFile};
 use hsaco_note::Fields;
 use hsaco_target::{Generation, Processor, Resources, WorkgroupSize};
 
 use crate::Kernel;
+use crate::check::kernels::FIRST_TO_TRUST_V2_METADATA;
 use crate::findings::{Findings, report};
+use crate::rules::SEGMENT_SIZE_MISMATCH;
 
 /// Where firmware that preloads arguments starts a kernel.
 const PRELOAD_PROLOGUE: u64 = 256;
@@ -20,6 +22,7 @@ pub(super) fn check(kernels: &[Kernel], findings: &mut Findings) {
         registers(kernel, &descriptor, findings);
         modes(kernel, &descriptor, processor, findings);
         user_sgprs(kernel, &descriptor, processor, findings);
+        preloading(kernel, &descriptor, findings);
         limits(kernel, &descriptor, processor, findings);
         workgroup_fit(kernel, &descriptor, processor, findings);
         let suspect = suspect_bits.get_or_insert_with(|| suspect_bits_of(descriptor.layout(), processor));
@@ -49,8 +52,14 @@ fn sizes(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
     ];
     for (key, stated, stored) in copies {
         let stated = stated.or_else(|| is_missing(key).then_some(0));
-        if let Some((stated, stored)) = stated.zip(stored).filter(|(stated, stored)| stated != stored) {
-            report!(findings, SEGMENT_SIZE_MISMATCH in kernel, "{key} is {stated}, but the descriptor says {stored}");
+        let Some((stated, stored)) = stated.zip(stored).filter(|(stated, stored)| stated != stored) else { continue };
+        let (rule, name) = (&SEGMENT_SIZE_MISMATCH, Some(kernel.name()));
+        let message = format_args!("{key} is {stated}, but the descriptor says {stored}");
+        // Runtimes of v2's time read only the descriptor, so shipped kernels never put their metadata right.
+        match (kernel.is_v2(), stated < stored) {
+            (true, true) => findings.add_under(FIRST_TO_TRUST_V2_METADATA.., rule, name, message),
+            (true, false) => findings.add_warning(rule, name, message),
+            (false, _) => findings.add(rule, name, message),
         }
     }
 }
@@ -104,15 +113,27 @@ fn user_sgprs(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, f
     } else if count > most {
         report!(findings, USER_SGPR_COUNT in kernel, "rsrc2.user_sgpr_count is {count}, but {processor} fills only {most}");
     }
+}
+
+fn preloading(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
     let preload = descriptor.kernarg_preload();
     if preload.is_empty() {
         return;
+    }
+    // Other values that find no register are dropped, and compilers count on that. Preloaded arguments are not.
+    if let Some(allocated) = descriptor.sgprs().filter(|&allocated| allocated < descriptor.enabled_user_sgprs()) {
+        let registers = descriptor.entry_registers([]).into_iter().map(|entry| entry.register);
+        let last = registers.filter(|it| it.file == RegisterFile::Scalar).map(|it| it.last).max().unwrap_or(0);
+        report!(
+            findings, ENTRY_SGPRS in kernel,
+            "{} SGPRs are filled at entry, with preloaded arguments, but the descriptor allocates {allocated}", last + 1
+        );
     }
     if let Some(size) = kernel.kernarg_segment_size().filter(|size| size.div_ceil(4) < preload.end.into()) {
         let end = preload.end * 4;
         report!(findings, KERNARG_PRELOAD in kernel, "it preloads up to byte {end}, but the arguments have {size}");
     }
-    if let Some(size @ ..=PRELOAD_PROLOGUE) = kernel.code_size() {
+    if let Some(size @ 1..=PRELOAD_PROLOGUE) = kernel.code_size() {
         report!(findings, KERNARG_PRELOAD in kernel, "it starts {PRELOAD_PROLOGUE} bytes into its code, which has {size}");
     }
 }
@@ -182,7 +203,9 @@ fn workgroup_fit(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor
 }
 
 fn forbidden_fields(descriptor: &Descriptor) -> impl Iterator<Item = (&'static Field, i128)> {
-    descriptor.forbidden_fields().filter(|(field, _)| field.key() != "rsrc1.granulated_wavefront_sgpr_count")
+    /// Compilers have written these for years, to no effect.
+    const HARMLESS: [&str; 2] = ["rsrc1.granulated_wavefront_sgpr_count", "rsrc2.enable_trap_handler"];
+    descriptor.forbidden_fields().filter(|(field, _)| !HARMLESS.contains(&field.key()))
 }
 
 /// The bits that must be 0, so that a sound descriptor takes one comparison instead of a walk over its fields.

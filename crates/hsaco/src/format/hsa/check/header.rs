@@ -29,6 +29,15 @@ pub(super) fn check(hsa: &Hsa, findings: &mut Findings) -> Option<u8> {
     if header.version != 1 {
         report!(findings, ELF_HEADER, "e_version is {}, not 1", header.version);
     }
+    if header.abi_version == 0 && version > 2 {
+        report!(
+            findings,
+            ELF_HEADER,
+            "the header and the metadata contradict each other: EI_ABIVERSION is 0, which means code object v2, but \
+             the metadata is that of v{version}, which needs {}",
+            version - 2
+        );
+    }
     match header.kind {
         _ if version == 1 => {}
         ET_DYN | ET_EXEC => {}

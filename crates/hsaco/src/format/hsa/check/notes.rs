@@ -7,6 +7,13 @@ use hsaco_note::{Metadata, Note, NoteKind};
 use crate::findings::{Findings, report};
 use crate::format::amdgpu::Amdgpu;
 use crate::notes::Home;
+use crate::release::Release;
+use crate::rules::NOTE_DROPPED;
+
+/// The last release known to drop a note that repeats an earlier one's `amdhsa.printf`. Today's source merges it.
+const LAST_TO_DROP_SAME_PRINTF: Release = Release(6, 3);
+/// The first release known to take a note area's alignment for the padding of its records. 5.2 ignores it.
+const FIRST_TO_HEED_ALIGNMENT: Release = Release(6, 3);
 
 pub(super) fn check(file: &Amdgpu, version: u8, findings: &mut Findings) {
     for record in file.notes.records.iter().filter(|record| record.note.kind().is_some()) {
@@ -39,7 +46,7 @@ fn copies(elf: &Elf, findings: &mut Findings) {
     let mut read = |what: &str, index: usize, align: u64, area| {
         let found: Vec<_> = notes(area).filter(is_metadata).map(|note| note.data()).collect();
         if !found.is_empty() && align > 4 {
-            report!(findings, NOTE_ALIGNMENT, "{what} {index} is aligned to {align} bytes, but its notes to 4");
+            report!(findings, NOTE_ALIGNMENT, under FIRST_TO_HEED_ALIGNMENT.., "{what} {index} is aligned to {align} bytes, but its notes to 4");
         }
         found
     };
@@ -75,7 +82,8 @@ fn placement(file: &Amdgpu, findings: &mut Findings) {
 fn loader_notes(elf: &Elf, findings: &mut Findings) {
     let last = elf.sections().iter().rfind(|section| section.kind == SHT_NOTE);
     for kind in [NoteKind::CodeObjectVersion, NoteKind::IsaVersion] {
-        if !last.is_some_and(|last| notes(elf.section_data(last)).any(|note| note.kind() == Some(kind))) {
+        let is_wanted = |note: Note| note.kind() == Some(kind) && note.owner() == b"AMD";
+        if !last.is_some_and(|last| notes(elf.section_data(last)).any(is_wanted)) {
             report!(findings, V2_NOTES, "the last note section has no {}", kind.name());
         }
     }
@@ -86,7 +94,14 @@ struct Mergeable {
     /// Each number, and whether its encoding is a signed one.
     version: Option<Vec<(Option<u64>, bool)>>,
     has_kernels: bool,
-    has_printf: bool,
+    printf: Option<Vec<String>>,
+}
+
+/// Why comgr drops a note.
+enum Loss {
+    Always(&'static str),
+    /// As when a linker splits one module into several.
+    SamePrintf,
 }
 
 impl Mergeable {
@@ -96,21 +111,23 @@ impl Mergeable {
         Self {
             version: value("amdhsa.version").map(|version| version.items().map(number).collect()),
             has_kernels: value("amdhsa.kernels").is_some(),
-            has_printf: value("amdhsa.printf").is_some(),
+            printf: value("amdhsa.printf").map(|_| view.root().printf().map(String::from).collect()),
         }
     }
 
-    fn add(&mut self, later: &Self) -> Result<(), &'static str> {
+    fn add(&mut self, later: &Self) -> Result<(), Loss> {
         if self.version != later.version {
-            Err("its amdhsa.version differs from the first note's, in value or encoding")
-        } else if self.has_printf && later.has_printf {
-            Err("an earlier note has amdhsa.printf too")
+            return Err(Loss::Always("its amdhsa.version differs from the first note's, in value or encoding"));
         } else if !self.has_kernels || !later.has_kernels {
-            Err("it or the first note lacks amdhsa.kernels")
-        } else {
-            self.has_printf |= later.has_printf;
-            Ok(())
+            return Err(Loss::Always("it or the first note lacks amdhsa.kernels"));
         }
+        match (&self.printf, &later.printf) {
+            (Some(ours), Some(theirs)) if ours == theirs => return Err(Loss::SamePrintf),
+            (Some(_), Some(_)) => return Err(Loss::Always("an earlier note has another amdhsa.printf")),
+            (Some(_), None) => {}
+            (None, theirs) => self.printf = theirs.clone(),
+        }
+        Ok(())
     }
 }
 
@@ -120,16 +137,29 @@ fn merging(file: &Amdgpu, findings: &mut Findings) {
     for (document, &number) in later.iter().zip(&file.records[1..]) {
         let Ok(view) = document.view() else { continue };
         let note = Mergeable::of(&view);
-        let outcome =
-            if document.is_yaml() { Err("it reads only the first of code object v2") } else { merged.add(&note) };
-        let Err(reason) = outcome else { continue };
+        let only_the_first = Err(Loss::Always("it reads only the first of code object v2"));
+        let Err(loss) = (if document.is_yaml() { only_the_first } else { merged.add(&note) }) else { continue };
         let offset = file.notes.records[number].note.offset();
-        for name in view.kernels().iter().map(|kernel| kernel.name().unwrap_or_default()) {
-            let message = format_args!("comgr drops the note at {offset:#x}, and this kernel with it: {reason}");
-            findings.add(&crate::rules::NOTE_DROPPED, Some(&name), message);
-        }
-        if view.kernels().is_empty() && note.has_printf {
-            report!(findings, NOTE_DROPPED, "comgr drops the note at {offset:#x}, and its printf formats: {reason}");
+        let names = view.kernels().iter().map(|kernel| kernel.name().unwrap_or_default());
+        match loss {
+            Loss::SamePrintf => names.for_each(|name| {
+                let message = format_args!(
+                    "comgr up to at least ROCm {LAST_TO_DROP_SAME_PRINTF} drops the note at {offset:#x}, and this \
+                     kernel with it: an earlier note has this amdhsa.printf too"
+                );
+                findings.add_under(..=LAST_TO_DROP_SAME_PRINTF, &NOTE_DROPPED, Some(&name), message);
+            }),
+            Loss::Always(reason) if view.kernels().is_empty() && note.printf.is_some() => {
+                report!(
+                    findings,
+                    NOTE_DROPPED,
+                    "comgr drops the note at {offset:#x}, and its printf formats: {reason}"
+                );
+            }
+            Loss::Always(reason) => names.for_each(|name| {
+                let message = format_args!("comgr drops the note at {offset:#x}, and this kernel with it: {reason}");
+                findings.add(&NOTE_DROPPED, Some(&name), message);
+            }),
         }
     }
 }

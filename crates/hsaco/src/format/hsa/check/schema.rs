@@ -8,6 +8,7 @@ use hsaco_target::TargetId;
 
 use super::LATEST_VERSION;
 use crate::Kernel;
+use crate::check::kernels::FIRST_TO_TRUST_V2_METADATA;
 use crate::findings::{Findings, report};
 use crate::format::Backend;
 use crate::format::hsa::Hsa;
@@ -51,6 +52,8 @@ impl Map<'_> {
                 (None, _) => {}
                 (Some(value), Type::Choice(choices))
                     if value.as_text_bytes().is_some_and(|word| choices.iter().any(|it| it.as_bytes() == word)) => {}
+                // Nothing reads it, and libraries write what they like.
+                (Some(value), _) if value.as_text_bytes().is_some() && key.name() == ".value_type" => {}
                 (Some(value), value_type) if matches!(value_type, Type::Choice(_)) || !value_type.accepts(value) => {
                     self.wrong(key, value, findings);
                 }
@@ -73,6 +76,13 @@ impl Map<'_> {
             // v2 leaves out what is 0 or empty, and its runtime has a default for the workgroup size.
             ".sgpr_count" | ".vgpr_count" | ".max_flat_workgroup_size" | "amdhsa.kernels" if self.version <= 2 => {
                 return;
+            }
+            ".group_segment_fixed_size" | ".private_segment_fixed_size" if self.version <= 2 => return,
+            // The runtime finds a kernel of v2 by its name, but came to insist on this key all the same.
+            ".symbol" if self.version <= 2 => {
+                let message =
+                    format_args!("SymbolName is missing, which ROCm needs from {FIRST_TO_TRUST_V2_METADATA} on");
+                return findings.add_under(FIRST_TO_TRUST_V2_METADATA.., &rules::MISSING_KEY, self.kernel, message);
             }
             _ if is_vital(key, self.scope) => &rules::MISSING_KEY,
             _ => &rules::INCOMPLETE_METADATA,
@@ -163,8 +173,14 @@ pub(super) fn check(hsa: &Hsa, version: u8, kernels: &[Kernel], findings: &mut F
         if let Some(align) = metadata.kernarg_segment_align().filter(|align| !align.is_power_of_two()) {
             report!(findings, KERNARG_ALIGNMENT in kernel, ".kernarg_segment_align is {align}, no power of two");
         }
-        if let Some(size) = metadata.max_flat_workgroup_size().filter(|size| !(1..=MAX_WORKGROUP_SIZE).contains(size)) {
-            report!(findings, MAX_WORKGROUP_SIZE in kernel, ".max_flat_workgroup_size is {size}, not 1 to {MAX_WORKGROUP_SIZE}");
+        match metadata.max_flat_workgroup_size() {
+            Some(0) => report!(findings, MAX_WORKGROUP_SIZE in kernel, ".max_flat_workgroup_size is 0"),
+            Some(size) if size > MAX_WORKGROUP_SIZE => {
+                let message =
+                    format_args!(".max_flat_workgroup_size is {size}, but no launch can exceed {MAX_WORKGROUP_SIZE}");
+                findings.add_warning(&rules::MAX_WORKGROUP_SIZE, Some(kernel.name()), message);
+            }
+            _ => {}
         }
     }
 }
@@ -184,8 +200,16 @@ fn kernel_list(root: &Root, kernel_count: usize, findings: &mut Findings) {
     let items = super::root_value(root, "amdhsa.kernels").map(Node::items);
     // The stated length tells whether there are any, without another pass over the list.
     let items = items.filter(|items| items.size_hint().1 != Some(kernel_count)).into_iter().flatten();
-    for (index, _) in items.enumerate().filter(|(_, item)| item.entries().next().is_none()) {
-        report!(findings, KEY_TYPE, "amdhsa.kernels[{index}] must be a map of a kernel's keys");
+    let mut strays = items.enumerate().filter(|(_, item)| item.entries().next().is_none());
+    // One wrong length in the MessagePack spills thousands of values into the list.
+    if let Some((index, _)) = strays.next() {
+        let more = Some(strays.count()).filter(|&count| count > 0).map(|count| format!(", and so must {count} more"));
+        report!(
+            findings,
+            KEY_TYPE,
+            "amdhsa.kernels[{index}] must be a map of a kernel's keys{}",
+            more.unwrap_or_default()
+        );
     }
 }
 

@@ -21,7 +21,9 @@ pub(super) fn check(hsa: &Hsa, is_loadable: bool, kernels: &[Kernel], findings: 
     let (mut registered, mut functions) = (None, None);
     if is_loadable {
         registered = registered_names(elf, findings);
-        functions = table(elf, SHT_DYNSYM).map(|table| function_names(elf, table));
+        // The kernels of v2 are no functions.
+        let dynamic = table(elf, SHT_DYNSYM).filter(|_| hsa.layout() == Layout::KernelDescriptor);
+        functions = dynamic.map(|table| function_names(elf, table));
         relocations(elf, findings);
     }
     let lacks_metadata = hsa.documents().is_empty();
@@ -60,11 +62,17 @@ fn table<'e, 'a>(elf: &'e Elf<'a>, kind: u32) -> Option<&'e Section<'a>> {
     elf.sections().iter().find(|section| section.kind == kind)
 }
 
-/// The symbols that are not local, with their names. Reading has reported a table that is damaged.
-fn globals<'a>(elf: &Elf<'a>, table: &Section, kinds: [u8; 3]) -> impl Iterator<Item = (Symbol, &'a [u8])> + use<'a> {
+/// The symbols of these kinds that a runtime sees, with their names. Reading has reported a table that is damaged.
+fn visible<'a>(
+    elf: &Elf<'a>,
+    table: &Section,
+    kinds: &'static [u8],
+) -> impl Iterator<Item = (Symbol, &'a [u8])> + use<'a> {
     let mut budget = elf.bytes().len().saturating_mul(MAX_NAME_EXPANSION);
     let named = elf.symbols(table).into_iter().flat_map(move |table| {
-        let wanted = table.iter().filter(move |symbol| symbol.binding != STB_LOCAL && kinds.contains(&symbol.kind));
+        // The loader takes a kernel of v2 even if it is local.
+        let is_visible = |symbol: &Symbol| symbol.binding != STB_LOCAL || symbol.kind == STT_AMDGPU_HSA_KERNEL;
+        let wanted = table.iter().filter(move |symbol| kinds.contains(&symbol.kind) && is_visible(symbol));
         wanted.map(move |symbol| Some((symbol, table.name(&symbol).ok()?)))
     });
     named.map_while(move |named| {
@@ -83,7 +91,7 @@ fn registered_names<'a>(elf: &Elf<'a>, findings: &mut Findings) -> Option<HashSe
         report!(findings, STRIPPED, "the object has no section named .strtab, so HIP refuses it");
     }
     let mut names = HashSet::new();
-    for (symbol, name) in globals(elf, table, [STT_OBJECT, STT_COMMON, STT_AMDGPU_HSA_KERNEL]) {
+    for (symbol, name) in visible(elf, table, &[STT_OBJECT, STT_COMMON, STT_AMDGPU_HSA_KERNEL]) {
         let shown = || String::from_utf8_lossy(name);
         if symbol.section == SHN_UNDEF {
             report!(findings, UNDEFINED_SYMBOL, "the variable {} is not defined", shown());
@@ -95,7 +103,7 @@ fn registered_names<'a>(elf: &Elf<'a>, findings: &mut Findings) -> Option<HashSe
 }
 
 fn function_names<'a>(elf: &Elf<'a>, table: &Section) -> HashSet<&'a [u8]> {
-    globals(elf, table, [STT_FUNC, STT_FUNC, STT_AMDGPU_HSA_KERNEL]).map(|(_, name)| name).collect()
+    visible(elf, table, &[STT_FUNC]).map(|(_, name)| name).collect()
 }
 
 /// Those that the loader applies. It skips the ones that name a section.
@@ -157,7 +165,8 @@ fn entry_point(code: &Code, kernel: &Kernel, found: &Found, findings: &mut Findi
     const INSTRUCTION_SIZE: u64 = 4;
     match found.entry {
         None => report!(findings, ENTRY_POINT in kernel, "the entry's address wraps around"),
-        Some(entry) if !code.0.holds(entry, INSTRUCTION_SIZE) => {
+        // A kernel whose body is unreachable has no instructions, so it may start where the code ends.
+        Some(entry) if !code.0.holds(entry, INSTRUCTION_SIZE) && kernel.code_size != Some(0) => {
             report!(findings, ENTRY_POINT in kernel, "the entry, {:#x}, is outside the code", entry.value);
         }
         Some(entry) if !entry.value.is_multiple_of(ENTRY_ALIGNMENT) => {

@@ -20,6 +20,7 @@ mod reduce;
 mod reference;
 mod released;
 mod report;
+mod runtime;
 mod sample;
 mod setting;
 mod terminal;

@@ -7,6 +7,7 @@ pub mod amdil;
 #[cfg(feature = "archives")]
 pub mod archives;
 pub mod hip;
+pub mod runtime;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,0 +1,224 @@
+//! Programs are built, edited and then run under ROCm's HIP runtime, on a simulated GPU. See `docs/testing.md`.
+
+use hsaco_test_support::runtime::{ALL_RIGHT, MODULE_RIGHT, Outcome, RELEASE, Runtime};
+
+use crate::harness::Shell;
+
+const TARGETS: &str = "gfx900,gfx942,gfx1030";
+const PROGRAMS: [&str; 2] = ["program", "library.so"];
+/// A gfx9 and a gfx10, each with a processor that runs its code unchanged and that [`TARGETS`] lacks.
+const GPUS: [(&str, &str); 2] = [("gfx900", "gfx902"), ("gfx1030", "gfx1031")];
+
+/// Makes the metadata far too large for its place, and the bundle for its own.
+const GROW_NOTE: &str = "hsaco set $FILE -i --create .padding=$(seq -s x 3000)";
+const MORE_LDS: &str = "hsaco set $FILE -i -k reverse .group_segment_fixed_size=4096";
+const MORE_REGISTERS: &str = "hsaco set $FILE -i -k wide .vgpr_count=96 .sgpr_count=80";
+
+/// Puts in the object from `right.co`.
+fn replace(gpu: &str) -> String {
+    format!("hsaco extract right.co -t {gpu} -o for-$FILE-{gpu} && hsaco replace $FILE -i -t {gpu} for-$FILE-{gpu}/*")
+}
+
+pub(crate) struct Bench {
+    pub(crate) shell: Shell,
+    runtime: Runtime,
+}
+
+impl Bench {
+    /// A folder with these files built for these targets.
+    pub(crate) fn new(targets: &str, files: &[&str]) -> Self {
+        let bench = Self { shell: Shell::new(), runtime: Runtime::default() };
+        files.iter().for_each(|file| bench.build(targets, "", file));
+        bench
+    }
+
+    pub(crate) fn build(&self, targets: &str, options: &str, file: &str) {
+        self.runtime.build(targets, options, &self.shell.path(file));
+    }
+
+    /// Runs shell lines on a copy of a file, which they know as `$FILE`, and returns the copy's name.
+    #[track_caller]
+    pub(crate) fn edit(&self, file: &str, lines: &[&str]) -> String {
+        let copy = format!("edited-{file}");
+        self.shell.ok(&format!("cp {file} {copy}"));
+        for line in lines {
+            let before = self.shell.read(&copy);
+            self.shell.ok(&format!("FILE={copy}; {line}"));
+            assert!(self.shell.read(&copy) != before, "{line} changed nothing in {file}");
+        }
+        copy
+    }
+
+    pub(crate) fn launch(&self, gpu: &str, program: &str, arguments: &[&str]) -> Outcome {
+        self.runtime.run(gpu, &self.shell.path(program), arguments)
+    }
+
+    /// Runs a program, which `check` must pass exactly if the runtime loads it.
+    #[track_caller]
+    fn run(&self, gpu: &str, program: &str) -> Outcome {
+        self.compare_with_check(gpu, program, self.launch(gpu, program, &[]))
+    }
+
+    /// The same for a module, whose kernel `program` launches as `scale`.
+    #[track_caller]
+    fn run_module(&self, gpu: &str, module: &str, kernel: &str) -> Outcome {
+        self.compare_with_check(gpu, module, self.launch(gpu, "program", &[module, kernel]))
+    }
+
+    #[track_caller]
+    fn compare_with_check(&self, gpu: &str, file: &str, outcome: Outcome) -> Outcome {
+        let check = self.shell.sh(&format!("hsaco check {file} --gpu {gpu} --rocm {RELEASE}"));
+        let findings = String::from_utf8_lossy(&check.stdout);
+        assert_eq!(check.status.code(), Some(i32::from(!outcome.loaded())), "{file} on {gpu}: {outcome:?}\n{findings}");
+        outcome
+    }
+
+    #[track_caller]
+    fn expect_right(&self, gpu: &str, program: &str) -> Outcome {
+        let outcome = self.run(gpu, program);
+        assert_eq!(outcome.results, ALL_RIGHT, "{program} on {gpu}\n{}", outcome.log);
+        outcome
+    }
+
+    #[track_caller]
+    fn expect_no_code(&self, gpu: &str, program: &str) {
+        assert_eq!(self.run(gpu, program).results, "refused: hipErrorInvalidDeviceFunction\n", "{program} on {gpu}");
+    }
+}
+
+/// Tests the executable and the library on each of [`GPUS`]. `test` gets the file, the GPU and its relative.
+fn on_each(test: impl Fn(&Bench, &str, &str, &str)) {
+    let bench = Bench::new(TARGETS, &PROGRAMS);
+    for program in PROGRAMS {
+        GPUS.iter().for_each(|(gpu, relative)| test(&bench, program, gpu, relative));
+    }
+}
+
+/// Whether the GPU was told to give a kernel the resources of [`MORE_LDS`], and one those of [`MORE_REGISTERS`].
+fn got_more(outcome: &Outcome) -> (bool, bool) {
+    (outcome.log.contains("dispatch: 4096 bytes of LDS"), outcome.log.contains(", 96 VGPRs"))
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn unedited_programs_run_only_where_they_have_code() {
+    on_each(|bench, program, gpu, relative| {
+        assert_eq!(got_more(&bench.expect_right(gpu, program)), (false, false));
+        bench.expect_no_code(relative, program);
+    });
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn a_grown_note_runs() {
+    on_each(|bench, program, gpu, _| drop(bench.expect_right(gpu, &bench.edit(program, &[GROW_NOTE]))));
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn more_lds_and_more_registers_reach_the_gpu() {
+    on_each(|bench, program, gpu, _| {
+        assert_eq!(got_more(&bench.expect_right(gpu, &bench.edit(program, &[MORE_LDS]))), (true, false));
+        assert_eq!(got_more(&bench.expect_right(gpu, &bench.edit(program, &[MORE_REGISTERS]))), (false, true));
+    });
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn too_little_lds_and_too_few_registers_are_refused_for_a_reason() {
+    let too_little_lds = "hsaco set $FILE -i -k reverse .group_segment_fixed_size=512";
+    let too_few_vgprs = "hsaco set $FILE -i -k wide .vgpr_count=16";
+    on_each(|bench, program, gpu, _| {
+        let forced = |line| {
+            let line = format!("{line} -t {gpu}");
+            bench.shell.fails(&format!("FILE={program}; {line}"), &["--force"]);
+            bench.run(gpu, &bench.edit(program, &[&format!("{line} --force")])).results
+        };
+        assert_eq!(forced(too_little_lds), ALL_RIGHT.replace("reverse: right", "reverse: wrong"));
+        let fault = "fault: v40 is beyond the 16 allocated registers";
+        assert_eq!(forced(too_few_vgprs), ALL_RIGHT.replace("wide: right", fault));
+    });
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn a_renamed_kernel_is_found_in_a_module_by_its_new_name_alone() {
+    let bench = Bench::new(TARGETS, &["program", "bundle.co"]);
+    let long_name = "scale_".repeat(100);
+    for (gpu, _) in GPUS {
+        bench.shell.ok(&format!("hsaco extract bundle.co -t {gpu} -o {gpu} && mv {gpu}/* bare.hsaco"));
+        for (module, name) in [("bundle.co", "s"), ("bundle.co", &long_name), ("bare.hsaco", &long_name)] {
+            let renamed = bench.edit(module, &[&format!("hsaco rename $FILE -i scale {name}")]);
+            assert_eq!(bench.run_module(gpu, &renamed, name).results, MODULE_RIGHT);
+            assert_eq!(bench.launch(gpu, "program", &[&renamed, "scale"]).results, "refused: hipErrorNotFound\n");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn an_added_target_runs_beside_the_old_one() {
+    on_each(|bench, program, gpu, relative| {
+        let added = bench.edit(program, &[&format!("hsaco retarget $FILE -i -t {gpu} --to {relative} --add")]);
+        bench.expect_right(relative, &added);
+        bench.expect_right(gpu, &added);
+    });
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn a_pruned_program_runs_only_on_the_gpu_that_was_kept() {
+    on_each(|bench, program, gpu, _| {
+        let pruned = bench.edit(program, &[&format!("hsaco prune $FILE -i --keep {gpu}")]);
+        bench.expect_right(gpu, &pruned);
+        bench.expect_no_code("gfx942", &pruned);
+    });
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn a_compressed_program_runs() {
+    on_each(|bench, program, gpu, _| {
+        bench.expect_right(gpu, &bench.edit(program, &["hsaco prune $FILE -i --compress"]));
+    });
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn a_replaced_object_is_the_one_that_runs() {
+    let bench = Bench::new(TARGETS, &["right.co"]);
+    for program in PROGRAMS {
+        bench.build(TARGETS, "-DWRONG", program);
+        for (gpu, _) in GPUS {
+            let mended = bench.edit(program, &[&replace(gpu)]);
+            bench.expect_right(gpu, &mended);
+            assert_eq!(bench.run("gfx942", &mended).results, ALL_RIGHT.replace("scale: right", "scale: wrong"));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn a_chain_of_every_edit_runs() {
+    let bench = Bench::new(TARGETS, &["right.co"]);
+    for program in PROGRAMS {
+        bench.build(TARGETS, "-DWRONG", program);
+        for (gpu, relative) in GPUS {
+            let chain = [
+                &replace(gpu),
+                GROW_NOTE,
+                MORE_LDS,
+                "hsaco prune $FILE -i --compress",
+                "hsaco rename $FILE -i --force scale a_name_that_is_longer_than_the_old_one",
+                "hsaco rename $FILE -i --force a_name_that_is_longer_than_the_old_one scale",
+                &format!("hsaco retarget $FILE -i -t {gpu} --to {relative} --add"),
+                MORE_REGISTERS,
+                &format!("hsaco prune $FILE -i --keep {relative}"),
+                "strip $FILE",
+            ];
+            let edited = bench.edit(program, &chain);
+            assert_eq!(got_more(&bench.expect_right(relative, &edited)), (true, true));
+            bench.expect_no_code(gpu, &edited);
+        }
+    }
+}

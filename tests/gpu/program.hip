@@ -1,0 +1,108 @@
+// Four kernels, each of which leans on something that an edit could break, and a host that checks their results.
+//
+//   program                launches the kernels that were linked in
+//   program FILE KERNEL    loads FILE as a module, and launches KERNEL as `scale`
+//
+// Prints a line for each kernel. -DLIBRARY leaves out main, and -DWRONG makes `scale` miscalculate.
+#include <stdio.h>
+#include <stdlib.h>
+
+// What we use of HIP. Declaring it here spares us its headers and device libraries.
+struct dim3 {
+  unsigned x, y, z;
+  dim3(unsigned x) : x(x), y(1), z(1) {}
+};
+extern "C" {
+int __hipPushCallConfiguration(dim3 grid, dim3 block, size_t lds = 0, void *stream = nullptr);
+int hipLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments, size_t lds, void *stream);
+int hipHostMalloc(unsigned **memory, size_t size, unsigned flags);
+int hipDeviceSynchronize();
+int hipGetLastError();
+const char *hipGetErrorName(int status);
+int hipModuleLoad(void **module, const char *path);
+int hipModuleGetFunction(void **kernel, void *module, const char *name);
+int hipModuleLaunchKernel(void *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                          unsigned block_y, unsigned block_z, unsigned lds, void *stream, void **arguments, void **extra);
+}
+
+#define KERNEL extern "C" __attribute__((global)) void
+#define LOCAL_ID __builtin_amdgcn_workitem_id_x()
+// The workgroup size is a hidden argument, which HIP puts where the metadata says.
+#define GLOBAL_ID (__builtin_amdgcn_workgroup_id_x() * __builtin_amdgcn_workgroup_size_x() + LOCAL_ID)
+
+constexpr unsigned GROUPS = 2, GROUP_SIZE = 256, COUNT = GROUPS * GROUP_SIZE;
+
+// Takes arguments of two sizes.
+KERNEL scale(unsigned factor, unsigned *data) {
+#ifdef WRONG
+  factor++;
+#endif
+  data[GLOBAL_ID] *= factor;
+}
+
+// Needs 1,024 bytes of LDS.
+KERNEL reverse(unsigned *data) {
+  __attribute__((shared)) unsigned copy[GROUP_SIZE];
+  copy[LOCAL_ID] = data[GLOBAL_ID];
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+  data[GLOBAL_ID] = copy[GROUP_SIZE - 1 - LOCAL_ID];
+}
+
+// Reaches data by its distance from the code.
+__attribute__((device)) unsigned primes[4] = {2, 3, 5, 7};
+KERNEL lookup(unsigned *data) { data[GLOBAL_ID] = primes[data[GLOBAL_ID] % 4]; }
+
+// Needs 41 VGPRs.
+KERNEL wide(unsigned *data) { asm("v_mov_b32 v40, %0\n v_xor_b32 %0, 1, v40" : "+v"(data[GLOBAL_ID]) : : "v40"); }
+
+static void require(int status) {
+  if (status != 0) {
+    printf("refused: %s\n", hipGetErrorName(status));
+    exit(1);
+  }
+}
+
+// Launches a kernel on the numbers from 0 to COUNT, and compares what it makes of each with `expected`.
+template <typename Launch, typename Expected> static void test(const char *name, Launch launch, Expected expected) {
+  unsigned *data;
+  require(hipHostMalloc(&data, COUNT * sizeof *data, 0));
+  for (unsigned i = 0; i < COUNT; i++)
+    data[i] = i;
+  launch(data);
+  require(hipGetLastError());
+  require(hipDeviceSynchronize());
+  bool is_right = true;
+  for (unsigned i = 0; i < COUNT; i++)
+    is_right &= data[i] == expected(i);
+  printf("%s: %s\n", name, is_right ? "right" : "wrong");
+}
+
+static void launch_from_module(const char *path, const char *name, unsigned factor, unsigned *data) {
+  void *module, *kernel, *arguments[] = {&factor, &data};
+  require(hipModuleLoad(&module, path));
+  require(hipModuleGetFunction(&kernel, module, name));
+  require(hipModuleLaunchKernel(kernel, GROUPS, 1, 1, GROUP_SIZE, 1, 1, 0, nullptr, arguments, nullptr));
+}
+
+extern "C" void run(int count, char **words) {
+  setbuf(stdout, nullptr);
+  auto tripled = [](unsigned i) { return 3 * i; };
+  if (count == 3)
+    return test("scale", [=](unsigned *data) { launch_from_module(words[1], words[2], 3, data); }, tripled);
+
+  const unsigned expected_primes[] = {2, 3, 5, 7};
+  test("scale", [](unsigned *data) { scale<<<GROUPS, GROUP_SIZE>>>(3, data); }, tripled);
+  test(
+      "reverse", [](unsigned *data) { reverse<<<GROUPS, GROUP_SIZE>>>(data); },
+      [](unsigned i) { return i ^ (GROUP_SIZE - 1); });
+  test(
+      "lookup", [](unsigned *data) { lookup<<<GROUPS, GROUP_SIZE>>>(data); },
+      [&](unsigned i) { return expected_primes[i % 4]; });
+  test("wide", [](unsigned *data) { wide<<<GROUPS, GROUP_SIZE>>>(data); }, [](unsigned i) { return i ^ 1; });
+}
+
+#ifndef LIBRARY
+int main(int count, char **words) { run(count, words); }
+#endif

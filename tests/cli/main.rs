@@ -24,4 +24,5 @@ mod runtime;
 mod sample;
 mod setting;
 mod terminal;
+mod upstream;
 mod writing;

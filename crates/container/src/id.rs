@@ -1,6 +1,7 @@
 //! Bundle ids, such as `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-`: an offload kind, a triple and a target id.
 
 use hsaco_target::TargetId;
+use hsaco_target::triple::replace_target_id;
 
 use crate::error::{Result, bail};
 
@@ -21,12 +22,25 @@ fn target_start(id: &[u8]) -> Option<usize> {
     Some(id.windows(4).position(|window| window == b"-gfx")? + 1)
 }
 
-pub(crate) fn target(id: &[u8]) -> Option<TargetId> {
-    str::from_utf8(&id[target_start(id)?..]).ok()?.parse().ok()
+/// The offload kind and the rest, if the triple is one such as `amdgpu9.42-amd-amdhsa` that has a say in the target.
+fn split_at_subarchitecture(id: &[u8]) -> Option<(&str, &str)> {
+    str::from_utf8(id).ok()?.split_once('-').filter(|(_, rest)| rest.starts_with("amdgpu"))
 }
 
-/// The same kind and triple with another target.
+pub(crate) fn target(id: &[u8]) -> Option<TargetId> {
+    match split_at_subarchitecture(id) {
+        Some((_, rest)) => rest.parse().ok(),
+        None => str::from_utf8(&id[target_start(id)?..]).ok()?.parse().ok(),
+    }
+}
+
+/// The same kind and triple with another target, which a subarchitecture follows.
 pub(crate) fn relabel(id: &[u8], target: &TargetId) -> Result<Vec<u8>> {
+    if let Some((kind, rest)) = split_at_subarchitecture(id)
+        && let Some(rest) = replace_target_id(rest, &target.to_string())
+    {
+        return Ok(format!("{kind}-{rest}").into_bytes());
+    }
     match target_start(id) {
         Some(start) => Ok([&id[..start], target.to_string().as_bytes()].concat()),
         None => bail!("the id {} names no processor that {target} could replace", String::from_utf8_lossy(id)),

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use hsaco_elf::Rope;
 use hsaco_target::TargetId;
+use hsaco_target::triple::retarget_triple;
 
 use crate::batch::{Batch, Form};
 use crate::edits::{Edit, Edits, in_place};
@@ -17,6 +18,7 @@ const HEADER_SIZE: u64 = 32;
 const ENTRY_SIZE: u64 = 40;
 const ALIGN: u64 = 8;
 const ARCH: &[u8] = b"arch";
+const TRIPLE: &[u8] = b"triple";
 /// Images may share strings, but reading them must not cost more than this many times the blob's size.
 const MAX_SHARING: usize = 8;
 
@@ -29,17 +31,34 @@ struct Image<'a> {
 }
 
 impl Image<'_> {
+    fn text(&self, key: &[u8]) -> Option<&str> {
+        str::from_utf8(self.strings.iter().find(|string| string.0 == key)?.1).ok()
+    }
+
+    /// Without an `arch`, a triple such as `amdgpu9.42-amd-amdhsa` names the processor.
     fn target(&self) -> Option<TargetId> {
-        str::from_utf8(self.strings.iter().find(|(key, _)| *key == ARCH)?.1).ok()?.parse().ok()
+        match self.text(ARCH).filter(|arch| !arch.is_empty()) {
+            Some(arch) => arch.parse().ok(),
+            None => {
+                // The triple has three parts or four.
+                let triple = self.text(TRIPLE)?;
+                [format!("{triple}--"), format!("{triple}-")].iter().find_map(|text| text.parse().ok())
+            }
+        }
     }
 
     fn with<'a>(&self, payload: Rope<'a>, target: Option<&TargetId>) -> NewImage<'a> {
         let mut strings: Vec<_> = self.strings.iter().map(|(key, value)| (key.to_vec(), value.to_vec())).collect();
         if let Some(target) = target {
-            let arch = (ARCH.to_vec(), target.to_string().into_bytes());
-            match strings.iter_mut().find(|(key, _)| key == ARCH) {
-                Some(old) => *old = arch,
-                None => strings.push(arch),
+            let mut set = |key: &[u8], value: String| match strings.iter_mut().find(|string| string.0 == key) {
+                Some(old) => old.1 = value.into_bytes(),
+                None => strings.push((key.to_vec(), value.into_bytes())),
+            };
+            set(ARCH, target.to_string());
+            if let Some(triple) = self.text(TRIPLE)
+                && self.target().is_none_or(|old| old.name() != target.name())
+            {
+                set(TRIPLE, retarget_triple(triple, target.name()));
             }
         }
         NewImage { kinds: self.kinds, strings, payload }

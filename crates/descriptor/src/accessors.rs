@@ -5,40 +5,37 @@ use std::ops::Range;
 use hsaco_target::{Generation, Processor, TargetId};
 
 use crate::error::within;
-use crate::{Descriptor, Error, Field, Layout};
+use crate::fields::{kd, rsrc1, rsrc2, rsrc3};
+use crate::{Descriptor, Error, Field, FieldId, Layout};
 
 /// A fact's field in the kernel descriptor, and in `amd_kernel_code_t`.
 type Twins = [&'static Field; 2];
 
-const fn twins(descriptor: &str, code: &str) -> Twins {
-    [Field::named(descriptor), Field::named(code)]
+const fn twins(descriptor: FieldId, code: FieldId) -> Twins {
+    [descriptor.first_form(), code.first_form()]
 }
 
-const GROUP_SIZE: Twins = twins("kd.group_segment_fixed_size", "kd.workgroup_group_segment_byte_size");
-const PRIVATE_SIZE: Twins = twins("kd.private_segment_fixed_size", "kd.workitem_private_segment_byte_size");
-const KERNARG_SIZE: Twins = twins("kd.kernarg_size", "kd.kernarg_segment_byte_size");
-const DYNAMIC_STACK: Twins = twins("kd.uses_dynamic_stack", "kd.is_dynamic_callstack");
-pub(crate) const ENTRY_OFFSET: &Field = Field::named("kd.kernel_code_entry_byte_offset");
-const WAVE32: &Field = Field::named("kd.enable_wavefront_size32");
-const LOG2_WAVEFRONT_SIZE: &Field = Field::named("kd.wavefront_size");
-const PRELOAD_LENGTH: &Field = Field::named("kd.kernarg_preload_spec_length");
-const PRELOAD_OFFSET: &Field = Field::named("kd.kernarg_preload_spec_offset");
-const VGPR_GRANULES: &Field = Field::named("rsrc1.granulated_workitem_vgpr_count");
-const SGPR_GRANULES: &Field = Field::named("rsrc1.granulated_wavefront_sgpr_count");
-const WGP_MODE: &Field = Field::named("rsrc1.wgp_mode");
-const ACCUM_OFFSET: &Field = Field::named("rsrc3.accum_offset");
+const GROUP_SIZE: Twins = twins(kd::GROUP_SEGMENT_FIXED_SIZE, kd::WORKGROUP_GROUP_SEGMENT_BYTE_SIZE);
+const PRIVATE_SIZE: Twins = twins(kd::PRIVATE_SEGMENT_FIXED_SIZE, kd::WORKITEM_PRIVATE_SEGMENT_BYTE_SIZE);
+const KERNARG_SIZE: Twins = twins(kd::KERNARG_SIZE, kd::KERNARG_SEGMENT_BYTE_SIZE);
+const DYNAMIC_STACK: Twins = twins(kd::USES_DYNAMIC_STACK, kd::IS_DYNAMIC_CALLSTACK);
+pub(crate) const ENTRY_OFFSET: &Field = kd::KERNEL_CODE_ENTRY_BYTE_OFFSET.first_form();
+const WAVE32: &Field = kd::ENABLE_WAVEFRONT_SIZE32.first_form();
+const LOG2_WAVEFRONT_SIZE: &Field = kd::WAVEFRONT_SIZE.first_form();
+const PRELOAD_LENGTH: &Field = kd::KERNARG_PRELOAD_SPEC_LENGTH.first_form();
+const PRELOAD_OFFSET: &Field = kd::KERNARG_PRELOAD_SPEC_OFFSET.first_form();
+const VGPR_GRANULES: &Field = rsrc1::GRANULATED_WORKITEM_VGPR_COUNT.first_form();
+const SGPR_GRANULES: &Field = rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT.first_form();
+const WGP_MODE: &Field = rsrc1::WGP_MODE.first_form();
+const ACCUM_OFFSET: &Field = rsrc3::ACCUM_OFFSET.first_form();
 
 pub(crate) const SGPR_GRANULE: u32 = 8;
 const ACCUM_GRANULE: u32 = 4;
 
 /// The unit that RSRC1 counts VGPRs in. The hardware may allocate in larger ones.
 pub(crate) fn vgpr_granule(generation: Generation, wavefront_size: u32) -> u32 {
-    match generation {
-        Generation::Gfx90a => 8,
-        _ if generation < Generation::Gfx10 => 4,
-        _ if generation < Generation::Gfx125 => 256 / wavefront_size.clamp(32, 64),
-        _ => 512 / wavefront_size.clamp(32, 64),
-    }
+    let facts = generation.facts();
+    if facts.wave32 && wavefront_size <= 32 { 2 * facts.wave64_vgpr_granule } else { facts.wave64_vgpr_granule }
 }
 
 impl Descriptor {
@@ -152,12 +149,12 @@ impl Descriptor {
 
     /// How many user SGPRs are filled. It may exceed [`enabled_user_sgprs`](Self::enabled_user_sgprs).
     pub fn user_sgpr_count(&self) -> u32 {
-        self.get("rsrc2.user_sgpr_count").unwrap_or(0) as u32
+        self.get(&rsrc2::USER_SGPR_COUNT).unwrap_or(0) as u32
     }
 
     /// Changes [`user_sgpr_count`](Self::user_sgpr_count), which moves the system SGPRs.
     pub(crate) fn set_user_sgpr_count(&mut self, count: u32) -> Result<(), Error> {
-        self.set("rsrc2.user_sgpr_count", count.into())
+        self.set(&rsrc2::USER_SGPR_COUNT, count.into())
     }
 
     /// The dwords of the kernarg segment that are preloaded into SGPRs. Mostly empty.
@@ -188,7 +185,7 @@ impl Descriptor {
         let granule = vgpr_granule(processor.generation(), self.wavefront_size());
         within("the VGPR count", count, 0..=processor.max_total_vgprs().min(granule << VGPR_GRANULES.width))?;
         self.set_granules(VGPR_GRANULES, granule, count)?;
-        self.record_count("kd.workitem_vgpr_count", count)
+        self.record_count(&kd::WORKITEM_VGPR_COUNT, count)
     }
 
     /// How many SGPRs are allocated, the special ones included. `None` from gfx10 on, where a wavefront gets all.
@@ -205,7 +202,7 @@ impl Descriptor {
         if self.has(SGPR_GRANULES) {
             self.set_granules(SGPR_GRANULES, SGPR_GRANULE, processor.fixed_sgprs().unwrap_or(count))?;
         }
-        self.record_count("kd.wavefront_sgpr_count", count)
+        self.record_count(&kd::WAVEFRONT_SGPR_COUNT, count)
     }
 
     fn record_count(&mut self, key: &str, count: u32) -> Result<(), Error> {
@@ -229,10 +226,10 @@ impl Descriptor {
         let mut changed = Self::unpack(self.pack(), self.layout(), target.processor())?;
         if self.layout() == Layout::AmdKernelCode {
             let (major, minor, stepping) = changed.known_processor()?.version();
-            changed.set("kd.amd_machine_version_major", major.into())?;
-            changed.set("kd.amd_machine_version_minor", minor.into())?;
-            changed.set("kd.amd_machine_version_stepping", stepping.into())?;
-            changed.set("kd.is_xnack_enabled", target.xnack().is_on_or_any().into())?;
+            changed.set(&kd::AMD_MACHINE_VERSION_MAJOR, major.into())?;
+            changed.set(&kd::AMD_MACHINE_VERSION_MINOR, minor.into())?;
+            changed.set(&kd::AMD_MACHINE_VERSION_STEPPING, stepping.into())?;
+            changed.set(&kd::IS_XNACK_ENABLED, target.xnack().is_on_or_any().into())?;
         }
         *self = changed;
         Ok(())

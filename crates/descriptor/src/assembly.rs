@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
-use hsaco_target::{Feature, Generation, Processor, TargetId};
+use hsaco_target::{Feature, Processor, TargetId};
 
 use crate::accessors::ENTRY_OFFSET;
+use crate::fields::{kd, rsrc1, rsrc2, rsrc3};
 use crate::program_info::special_sgprs;
 use crate::{Descriptor, Field, Layout};
 
@@ -41,7 +42,7 @@ impl Descriptor {
 
     /// Whether the assembler takes the field's directive on this processor.
     fn has_directive(&self, field: &Field) -> bool {
-        let no_wgp = field.key == "rsrc1.wgp_mode" && !self.processor().is_some_and(Processor::supports_wgp_mode);
+        let no_wgp = field.id() == rsrc1::WGP_MODE && !self.processor().is_some_and(Processor::supports_wgp_mode);
         field.directive(self.layout()).is_some() && !self.is_obsolete(field) && !no_wgp
     }
 
@@ -59,7 +60,7 @@ impl Descriptor {
 
     fn obey_assembler(&mut self, processor: &Processor, xnack: Feature) -> Result<(), crate::Error> {
         if self.layout() == Layout::AmdKernelCode {
-            let wave32_refused = self.get("kd.wavefront_size") == Some(5) && !processor.supports_wave32();
+            let wave32_refused = self.get(&kd::WAVEFRONT_SIZE) == Some(5) && !processor.supports_wave32();
             return if wave32_refused { self.set_wavefront_size(64) } else { Ok(()) };
         }
         if !processor.supports_wave64() {
@@ -68,16 +69,18 @@ impl Descriptor {
         if let Some((offset, vgprs)) = self.accum_offset().zip(self.vgprs()) {
             self.set_accum_offset(offset.min(vgprs))?;
         }
-        let shared = self.get("rsrc3.shared_vgpr_count").unwrap_or(0) as u32 * 8;
+        let shared = self.get(&rsrc3::SHARED_VGPR_COUNT).unwrap_or(0) as u32 * 8;
         if self.wavefront_size() == 32 || self.vgprs().unwrap_or(0) + shared > processor.max_vgprs() {
-            self.set_if_any("rsrc3.shared_vgpr_count", 0)?;
+            self.set_if_any(&rsrc3::SHARED_VGPR_COUNT, 0)?;
         }
         let preload = self.kernarg_preload();
         let past_the_end = !preload.is_empty() && (1..u64::from(preload.end) * 4).contains(&self.kernarg_size());
-        if past_the_end || preload.len() as u32 > processor.max_user_sgprs() {
+        if past_the_end || self.enabled_user_sgprs() > processor.max_user_sgprs() {
             self.set_kernarg_preload(0..0)?;
         }
-        self.set_user_sgpr_count(self.user_sgpr_count().max(self.enabled_user_sgprs()))?;
+        self.set_user_sgpr_count(
+            self.user_sgpr_count().min(processor.max_user_sgprs()).max(self.enabled_user_sgprs()),
+        )?;
         let least = self.least_numbered_sgprs() + special_sgprs(processor, false, false, xnack);
         self.sgprs().map_or(Ok(()), |sgprs| self.set_sgprs(sgprs.clamp(least, processor.max_total_sgprs())))
     }
@@ -89,15 +92,15 @@ impl Descriptor {
         for (field, value) in self.fields().filter(|(field, _)| self.has_directive(field)) {
             let directive = field.directive.unwrap_or_default();
             let registers = |count: Option<u32>| count.map(|count| format!("{directive} {count}"));
-            lines.extend(match field.key {
-                "rsrc1.granulated_workitem_vgpr_count" => registers(self.vgprs()),
-                "rsrc1.granulated_wavefront_sgpr_count" => None,
-                "rsrc3.accum_offset" => registers(self.accum_offset()),
-                "rsrc2.enable_private_segment" if !architected => {
+            lines.extend(match field.id() {
+                rsrc1::GRANULATED_WORKITEM_VGPR_COUNT => registers(self.vgprs()),
+                rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT => None,
+                rsrc3::ACCUM_OFFSET => registers(self.accum_offset()),
+                rsrc2::ENABLE_PRIVATE_SEGMENT if !architected => {
                     Some(format!(".amdhsa_system_sgpr_private_segment_wavefront_offset {value}"))
                 }
                 // The assemblers that can write the older versions do not know these directives.
-                "kd.uses_dynamic_stack" | "kd.kernarg_preload_spec_length" | "kd.kernarg_preload_spec_offset"
+                kd::USES_DYNAMIC_STACK | kd::KERNARG_PRELOAD_SPEC_LENGTH | kd::KERNARG_PRELOAD_SPEC_OFFSET
                     if value == 0 && code_object_version < 5 =>
                 {
                     None
@@ -118,7 +121,7 @@ impl Descriptor {
         let numbered = (room - special((vcc, flat_scratch))).min(processor.max_sgprs());
         let mut lines =
             vec![format!(".amdhsa_next_free_sgpr {numbered}"), format!(".amdhsa_reserve_vcc {}", u8::from(vcc))];
-        if processor.generation() >= Generation::Gfx7 && !processor.has_architected_flat_scratch() {
+        if processor.facts().flat_scratch && !processor.has_architected_flat_scratch() {
             lines.push(format!(".amdhsa_reserve_flat_scratch {}", u8::from(flat_scratch)));
         }
         lines

@@ -4,6 +4,7 @@ use std::fmt;
 
 use hsaco_target::{Generation, Processor};
 
+use crate::fields::{kd, rsrc1};
 use crate::{Error, Field, Group};
 
 /// The structure that describes a kernel to the GPU.
@@ -141,10 +142,15 @@ impl Descriptor {
         self.fields().filter(|&(field, value)| value != 0 && (field.must_be_zero || self.is_obsolete(field)))
     }
 
-    /// Whether the field asks for scratch SGPRs on a processor that sets scratch up by itself.
+    /// Whether the processor has given up a field that its generation has.
     pub(crate) fn is_obsolete(&self, field: &Field) -> bool {
-        matches!(field.key, "kd.enable_sgpr_private_segment_buffer" | "kd.enable_sgpr_flat_scratch_init")
-            && self.processor.is_some_and(Processor::has_architected_flat_scratch)
+        self.processor.is_some_and(|processor| match field.id() {
+            kd::ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER | kd::ENABLE_SGPR_FLAT_SCRATCH_INIT => {
+                processor.has_architected_flat_scratch()
+            }
+            rsrc1::ENABLE_IEEE_MODE | rsrc1::ENABLE_DX10_CLAMP => processor.drops_ieee_mode(),
+            _ => false,
+        })
     }
 
     pub(crate) fn generation(&self) -> Option<Generation> {

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::ops::Range;
 
-use hsaco_target::{Generation, Processor};
+use hsaco_target::Processor;
 
-use crate::{Descriptor, Error, Field};
+use crate::fields::{kd, rsrc2};
+use crate::{Descriptor, Error, Field, FieldId};
 
 /// Something that a kernel can ask to find in a register at entry, in the order of the registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -68,32 +69,32 @@ struct Row {
     place: Place,
 }
 
-const fn row(value: EntryValue, name: &'static str, enable: &str, place: Place) -> Row {
-    Row { value, name, enable: Field::named(enable), place }
+const fn row(value: EntryValue, name: &'static str, enable: FieldId, place: Place) -> Row {
+    Row { value, name, enable: enable.first_form(), place }
 }
 
 /// In the order of [`EntryValue`].
 static ROWS: [Row; 18] = {
     use {EntryValue::*, Place::*};
     [
-        row(PrivateSegmentBuffer, "private_segment_buffer", "kd.enable_sgpr_private_segment_buffer", User(4)),
-        row(DispatchPtr, "dispatch_ptr", "kd.enable_sgpr_dispatch_ptr", User(2)),
-        row(QueuePtr, "queue_ptr", "kd.enable_sgpr_queue_ptr", User(2)),
-        row(KernargSegmentPtr, "kernarg_segment_ptr", "kd.enable_sgpr_kernarg_segment_ptr", User(2)),
-        row(DispatchId, "dispatch_id", "kd.enable_sgpr_dispatch_id", User(2)),
-        row(FlatScratchInit, "flat_scratch_init", "kd.enable_sgpr_flat_scratch_init", User(2)),
-        row(PrivateSegmentSize, "private_segment_size", "kd.enable_sgpr_private_segment_size", User(1)),
-        row(GridWorkgroupCountX, "grid_workgroup_count_x", "kd.enable_sgpr_grid_workgroup_count_x", User(1)),
-        row(GridWorkgroupCountY, "grid_workgroup_count_y", "kd.enable_sgpr_grid_workgroup_count_y", User(1)),
-        row(GridWorkgroupCountZ, "grid_workgroup_count_z", "kd.enable_sgpr_grid_workgroup_count_z", User(1)),
-        row(WorkgroupIdX, "workgroup_id_x", "rsrc2.enable_sgpr_workgroup_id_x", WorkgroupId(9, None)),
-        row(WorkgroupIdY, "workgroup_id_y", "rsrc2.enable_sgpr_workgroup_id_y", WorkgroupId(7, Some((0, 16)))),
-        row(WorkgroupIdZ, "workgroup_id_z", "rsrc2.enable_sgpr_workgroup_id_z", WorkgroupId(7, Some((16, 32)))),
-        row(WorkgroupInfo, "workgroup_info", "rsrc2.enable_sgpr_workgroup_info", System),
-        row(PrivateSegmentWavefrontOffset, "private_segment_wavefront_offset", "rsrc2.enable_private_segment", System),
-        row(WorkitemIdX, "workitem_id_x", "rsrc2.enable_vgpr_workitem_id", WorkitemId(0)),
-        row(WorkitemIdY, "workitem_id_y", "rsrc2.enable_vgpr_workitem_id", WorkitemId(1)),
-        row(WorkitemIdZ, "workitem_id_z", "rsrc2.enable_vgpr_workitem_id", WorkitemId(2)),
+        row(PrivateSegmentBuffer, "private_segment_buffer", kd::ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER, User(4)),
+        row(DispatchPtr, "dispatch_ptr", kd::ENABLE_SGPR_DISPATCH_PTR, User(2)),
+        row(QueuePtr, "queue_ptr", kd::ENABLE_SGPR_QUEUE_PTR, User(2)),
+        row(KernargSegmentPtr, "kernarg_segment_ptr", kd::ENABLE_SGPR_KERNARG_SEGMENT_PTR, User(2)),
+        row(DispatchId, "dispatch_id", kd::ENABLE_SGPR_DISPATCH_ID, User(2)),
+        row(FlatScratchInit, "flat_scratch_init", kd::ENABLE_SGPR_FLAT_SCRATCH_INIT, User(2)),
+        row(PrivateSegmentSize, "private_segment_size", kd::ENABLE_SGPR_PRIVATE_SEGMENT_SIZE, User(1)),
+        row(GridWorkgroupCountX, "grid_workgroup_count_x", kd::ENABLE_SGPR_GRID_WORKGROUP_COUNT_X, User(1)),
+        row(GridWorkgroupCountY, "grid_workgroup_count_y", kd::ENABLE_SGPR_GRID_WORKGROUP_COUNT_Y, User(1)),
+        row(GridWorkgroupCountZ, "grid_workgroup_count_z", kd::ENABLE_SGPR_GRID_WORKGROUP_COUNT_Z, User(1)),
+        row(WorkgroupIdX, "workgroup_id_x", rsrc2::ENABLE_SGPR_WORKGROUP_ID_X, WorkgroupId(9, None)),
+        row(WorkgroupIdY, "workgroup_id_y", rsrc2::ENABLE_SGPR_WORKGROUP_ID_Y, WorkgroupId(7, Some((0, 16)))),
+        row(WorkgroupIdZ, "workgroup_id_z", rsrc2::ENABLE_SGPR_WORKGROUP_ID_Z, WorkgroupId(7, Some((16, 32)))),
+        row(WorkgroupInfo, "workgroup_info", rsrc2::ENABLE_SGPR_WORKGROUP_INFO, System),
+        row(PrivateSegmentWavefrontOffset, "private_segment_wavefront_offset", rsrc2::ENABLE_PRIVATE_SEGMENT, System),
+        row(WorkitemIdX, "workitem_id_x", rsrc2::ENABLE_VGPR_WORKITEM_ID, WorkitemId(0)),
+        row(WorkitemIdY, "workitem_id_y", rsrc2::ENABLE_VGPR_WORKITEM_ID, WorkitemId(1)),
+        row(WorkitemIdZ, "workitem_id_z", rsrc2::ENABLE_VGPR_WORKITEM_ID, WorkitemId(2)),
     ]
 };
 
@@ -257,7 +258,7 @@ fn system_register(processor: &Processor, row: &Row, next: &mut u32) -> Option<(
         _ if row.value == EntryValue::PrivateSegmentWavefrontOffset && processor.has_architected_flat_scratch() => {
             return None;
         }
-        Place::WorkgroupId(index, bits) if processor.generation() >= Generation::Gfx12 => {
+        Place::WorkgroupId(index, bits) if processor.facts().workgroup_ids_in_ttmps => {
             (one(RegisterFile::TrapTemporary, index), bits.map(|(start, end)| start..end))
         }
         Place::WorkgroupId(..) | Place::System => (take(next, 1), None),

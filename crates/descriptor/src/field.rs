@@ -7,7 +7,7 @@ use hsaco_target::Generation;
 
 use crate::error::within;
 use crate::table::FIELDS;
-use crate::{Error, Layout};
+use crate::{Error, FieldId, Layout};
 
 /// The first part of a field's key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -76,13 +76,10 @@ impl Field {
         FIELDS
     }
 
-    /// The first form of a key. In a constant, a misspelt key fails the build.
-    pub(crate) const fn named(key: &str) -> &'static Self {
-        let mut index = 0;
-        while !FIELDS[index].key.eq_ignore_ascii_case(key) {
-            index += 1;
-        }
-        &FIELDS[index]
+    /// The constant that names the field.
+    #[doc(hidden)]
+    pub fn id(&self) -> FieldId {
+        FieldId(self.key)
     }
 
     /// The group and the name, such as `rsrc1.enable_ieee_mode`.

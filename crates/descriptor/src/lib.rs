@@ -29,6 +29,7 @@ mod descriptor;
 mod entry;
 mod error;
 mod field;
+mod field_id;
 mod program_info;
 mod rsrc;
 mod table;
@@ -39,3 +40,5 @@ pub use error::Error;
 pub use field::{Field, Group};
 pub use program_info::{DebuggerRegisters, ProgramInfo};
 pub use rsrc::Rsrc;
+#[doc(hidden)]
+pub use {field_id::FieldId, table::fields};

@@ -5,6 +5,7 @@ use std::ops::Range;
 use hsaco_target::{Feature, Generation, Processor, TargetId};
 
 use crate::error::within;
+use crate::fields::{kd, rsrc1, rsrc3};
 use crate::{Descriptor, EntryValue, Error, Layout};
 
 /// Registers that the code leaves to a debugger. `amd_kernel_code_t` records them; later versions only allocate them.
@@ -60,9 +61,9 @@ pub struct ProgramInfo {
     /// Two bits each, from the lowest: rounding of f32, of f16 and f64, then denormals of the same. The default, 0xc0,
     /// rounds to nearest and flushes f32 denormals. Compilers mostly choose 0xf0, which keeps them.
     pub float_mode: Option<u8>,
-    /// On by default up to gfx11, absent after it.
+    /// On by default up to gfx115x, absent after it.
     pub ieee_mode: Option<bool>,
-    /// On by default up to gfx11, absent after it.
+    /// On by default up to gfx115x, absent after it.
     pub dx10_clamp: Option<bool>,
     /// Whether f16 overflow gives the largest finite value. From gfx9 on.
     pub fp16_overflow: bool,
@@ -88,19 +89,13 @@ pub struct ProgramInfo {
 
 /// How many SGPRs follow the numbered ones. They lie in a fixed order, so the last in use decides.
 pub(crate) fn special_sgprs(processor: &Processor, vcc: bool, flat_scratch: bool, xnack: Feature) -> u32 {
-    match processor.generation() {
-        Generation::Gfx6 | Generation::Gfx7 if flat_scratch => 4,
-        Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx90a => {
-            if flat_scratch || processor.has_architected_flat_scratch() {
-                6
-            } else if xnack.is_on_or_any() {
-                4
-            } else {
-                2 * u32::from(vcc)
-            }
-        }
-        _ => 2 * u32::from(vcc),
-    }
+    let facts = processor.facts();
+    let ends = [
+        (vcc, 2),
+        (xnack.is_on_or_any(), facts.sgprs_up_to_xnack_mask),
+        (flat_scratch || processor.has_architected_flat_scratch(), facts.sgprs_up_to_flat_scratch),
+    ];
+    ends.into_iter().filter_map(|(is_used, end)| is_used.then_some(end)).max().unwrap_or(0)
 }
 
 fn known(target: &TargetId) -> Result<&'static Processor, Error> {
@@ -194,19 +189,25 @@ impl ProgramInfo {
 
     fn write_modes(&self, descriptor: &mut Descriptor, processor: &Processor) -> Result<(), Error> {
         descriptor.set_wgp_mode(self.wgp_mode.unwrap_or(processor.supports_wgp_mode()))?;
-        for (key, mode) in [
-            ("rsrc1.enable_ieee_mode", self.ieee_mode),
-            ("rsrc1.enable_dx10_clamp", self.dx10_clamp),
-            ("rsrc1.mem_ordered", self.memory_ordered),
-            ("rsrc1.fwd_progress", self.forward_progress),
-            ("rsrc1.fp16_ovfl", Some(self.fp16_overflow)),
-            ("rsrc1.debug_mode", Some(self.debug_mode)),
-            ("rsrc3.tg_split", Some(self.tg_split)),
+        for (id, mode) in [
+            (rsrc1::ENABLE_IEEE_MODE, self.ieee_mode),
+            (rsrc1::ENABLE_DX10_CLAMP, self.dx10_clamp),
+            (rsrc1::MEM_ORDERED, self.memory_ordered),
+            (rsrc1::FWD_PROGRESS, self.forward_progress),
+            (rsrc1::FP16_OVFL, Some(self.fp16_overflow)),
+            (rsrc1::DEBUG_MODE, Some(self.debug_mode)),
+            (rsrc3::TG_SPLIT, Some(self.tg_split)),
         ] {
-            descriptor.set_if_any(key, mode.unwrap_or(descriptor.get(key).is_some()))?;
+            let exists = descriptor.field(&id).is_ok_and(|field| !descriptor.is_obsolete(field));
+            if exists {
+                descriptor.set(&id, mode.unwrap_or(true).into())?;
+            } else if mode == Some(true) {
+                // The table knows best whether it is the layout or the processor that lacks the field.
+                return Err(descriptor.field(&id).err().unwrap_or_else(|| Error::unavailable(id.key(), processor)));
+            }
         }
-        descriptor.set("rsrc1.priority", self.priority.into())?;
-        if let Ok(field) = descriptor.field("rsrc3.inst_pref_size") {
+        descriptor.set(&rsrc1::PRIORITY, self.priority.into())?;
+        if let Ok(field) = descriptor.field(&rsrc3::INST_PREF_SIZE) {
             descriptor.write(field, i128::from(self.prefetch_size.div_ceil(128)).min(*field.range().end()));
         }
 
@@ -228,23 +229,23 @@ impl ProgramInfo {
         let kernarg_alignment = u64::from(self.kernarg_alignment).max(16).next_power_of_two();
         descriptor.set_entry_offset(Layout::AmdKernelCode.size() as i64);
         let fields: [(_, i128); _] = [
-            ("kd.amd_kernel_code_version_major", 1),
-            ("kd.amd_kernel_code_version_minor", 2),
-            ("kd.amd_machine_kind", 1),
-            ("kd.private_element_size", 1),
-            ("kd.is_ptr64", 1),
-            ("kd.kernarg_segment_alignment", kernarg_alignment.ilog2().into()),
-            ("kd.group_segment_alignment", 4),
-            ("kd.private_segment_alignment", 4),
-            ("kd.call_convention", -1),
-            ("kd.is_debug_enabled", self.debugger.is_some().into()),
-            ("kd.reserved_vgpr_first", debugger.vgprs.start.into()),
-            ("kd.reserved_vgpr_count", debugger.vgprs.len() as i128),
-            ("kd.reserved_sgpr_first", debugger.sgprs.start.into()),
-            ("kd.reserved_sgpr_count", debugger.sgprs.len() as i128),
-            ("kd.debug_wavefront_private_segment_offset_sgpr", debugger.wavefront_private_segment_offset_sgpr.into()),
-            ("kd.debug_private_segment_buffer_sgpr", debugger.private_segment_buffer_sgpr.into()),
+            (kd::AMD_KERNEL_CODE_VERSION_MAJOR, 1),
+            (kd::AMD_KERNEL_CODE_VERSION_MINOR, 2),
+            (kd::AMD_MACHINE_KIND, 1),
+            (kd::PRIVATE_ELEMENT_SIZE, 1),
+            (kd::IS_PTR64, 1),
+            (kd::KERNARG_SEGMENT_ALIGNMENT, kernarg_alignment.ilog2().into()),
+            (kd::GROUP_SEGMENT_ALIGNMENT, 4),
+            (kd::PRIVATE_SEGMENT_ALIGNMENT, 4),
+            (kd::CALL_CONVENTION, -1),
+            (kd::IS_DEBUG_ENABLED, self.debugger.is_some().into()),
+            (kd::RESERVED_VGPR_FIRST, debugger.vgprs.start.into()),
+            (kd::RESERVED_VGPR_COUNT, debugger.vgprs.len() as i128),
+            (kd::RESERVED_SGPR_FIRST, debugger.sgprs.start.into()),
+            (kd::RESERVED_SGPR_COUNT, debugger.sgprs.len() as i128),
+            (kd::DEBUG_WAVEFRONT_PRIVATE_SEGMENT_OFFSET_SGPR, debugger.wavefront_private_segment_offset_sgpr.into()),
+            (kd::DEBUG_PRIVATE_SEGMENT_BUFFER_SGPR, debugger.private_segment_buffer_sgpr.into()),
         ];
-        fields.into_iter().try_for_each(|(key, value)| descriptor.set(key, value))
+        fields.into_iter().try_for_each(|(id, value)| descriptor.set(&id, value))
     }
 }

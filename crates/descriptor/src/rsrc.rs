@@ -2,6 +2,7 @@
 
 use hsaco_target::Generation;
 
+use crate::fields::rsrc1;
 use crate::{Descriptor, Error, Field, Group, Layout};
 
 /// The value of `COMPUTE_PGM_RSRC1`, `2` or `3` outside a descriptor, as PAL and AMDIL store them.
@@ -60,13 +61,14 @@ impl Rsrc {
     /// How many VGPRs an RSRC1 allocates for wavefronts of this size.
     pub fn vgprs(self, wavefront_size: u32) -> Option<u32> {
         let granule = crate::accessors::vgpr_granule(self.generation?, wavefront_size);
-        Some((self.get("granulated_workitem_vgpr_count")? as u32 + 1) * granule)
+        Some((self.get(&rsrc1::GRANULATED_WORKITEM_VGPR_COUNT)? as u32 + 1) * granule)
     }
 
     /// How many SGPRs an RSRC1 allocates. From gfx10 on it does not say.
     pub fn sgprs(self) -> Option<u32> {
-        let granules = self.get("granulated_wavefront_sgpr_count")? as u32 + 1;
-        (self.generation? < Generation::Gfx10).then_some(granules * crate::accessors::SGPR_GRANULE)
+        // Only the first form counts anything.
+        let field = const { rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT.first_form() };
+        self.has(field).then(|| (field.read(&self.bytes) as u32 + 1) * crate::accessors::SGPR_GRANULE)
     }
 
     fn has(self, field: &Field) -> bool {

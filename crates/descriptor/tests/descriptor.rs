@@ -54,7 +54,8 @@ fn register_counts_follow_the_generation() {
         ("gfx1030", 0, Some(24), None),
         ("gfx1030", 0x400, Some(48), None),
         ("gfx1250", 0x400, Some(96), None),
-        ("gfx1310", 0x400, None, None),
+        ("gfx1310", 0x400, Some(48), None),
+        ("gfx1490", 0x400, None, None),
     ] {
         let descriptor = descriptor(processor, [0, 0xc5, 0, properties]);
         assert_eq!((descriptor.vgprs(), descriptor.sgprs()), (vgprs, sgprs), "{processor}");
@@ -74,10 +75,10 @@ fn fields_that_must_be_zero_are_listed() {
 
 #[test]
 fn an_unknown_processor_keeps_the_shared_fields() {
-    let unknown = descriptor("gfx1310", [0, 0x00a0_0000, 0x84, 0x408]);
+    let unknown = descriptor("gfx1490", [0, 0x00a0_0000, 0x84, 0x408]);
     assert_eq!((unknown.get("rsrc2.user_sgpr_count"), unknown.get("rsrc1.enable_ieee_mode")), (Some(2), None));
     assert_eq!(entry(&unknown, &[]), ["s[0:1] kernarg_segment_ptr"]);
-    assert!(unknown.to_assembly("k", &target("gfx1310"), 6).contains("; gfx1310 is not known"));
+    assert!(unknown.to_assembly("k", &target("gfx1490"), 6).contains("; gfx1490 is not known"));
 }
 
 #[test]
@@ -160,6 +161,7 @@ fn refuses_what_the_processor_cannot_do() {
         (refusal("gfx906", |it| it.sgprs = !0), "the number of SGPRs cannot be 4294967295: it takes 0 to 102"),
         (refusal("gfx942", |it| it.group_segment_size = 65537), "the LDS size cannot be 65537: it takes 0 to 65536"),
         (refusal("gfx906", |it| it.wavefront_size = Some(32)), "wavefront size 32 does not exist in gfx906"),
+        (refusal("gfx1170", |it| it.ieee_mode = Some(true)), "rsrc1.enable_ieee_mode does not exist in gfx1170"),
         (refusal("gfx1250", |it| it.wgp_mode = Some(true)), "WGP mode does not exist in gfx1250"),
         (refusal("gfx942", |it| it.entry_values = vec![FlatScratchInit]), "flat_scratch_init does not exist in gfx942"),
         (refusal("gfx908", |it| it.kernarg_preload = 0..2), "kd.kernarg_preload_spec_length does not exist in gfx908"),

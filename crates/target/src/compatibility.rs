@@ -38,8 +38,11 @@ impl TargetId {
         }
     }
 
-    /// Whether this is the generic target of `member`.
+    /// Whether this is the generic target of `member`, or among Intel's GPUs its family.
     fn serves(&self, member: &Self) -> bool {
+        if member.processor().is_none() {
+            return member.intel_product().and_then(Self::from_intel_product).is_some_and(|family| family == *self);
+        }
         member.processor().and_then(Processor::generic).is_some_and(|generic| generic.name() == self.name())
     }
 }

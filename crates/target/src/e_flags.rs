@@ -20,6 +20,11 @@ pub fn generic_version(e_flags: u32) -> u8 {
     (e_flags >> GENERIC_VERSION_SHIFT) as u8
 }
 
+/// Whether e_flags of v4 or later say `xnack+`. The target id does not tell where `xnack` is always on.
+pub fn states_xnack_on(e_flags: u32) -> bool {
+    feature_v4(e_flags >> XNACK_SHIFT_V4) == Feature::On
+}
+
 fn feature_v4(bits: u32) -> Feature {
     [Feature::Unsupported, Feature::Any, Feature::Off, Feature::On][bits as usize & 3]
 }
@@ -51,12 +56,14 @@ impl TargetId {
         if code_object_version < self.processor().map_or(3, Processor::min_code_object_version) {
             return Err(Error::Version { target: self.clone(), version: code_object_version });
         }
+        // LLVM 22 and 23 write a fixed `xnack` as left open, which every runtime for these processors takes.
+        let xnack = if self.processor().is_some_and(Processor::has_fixed_xnack) { Feature::Any } else { self.xnack() };
         let features = if code_object_version <= 3 {
             // Nothing says that an unknown processor has a feature that its id leaves open.
             let on = |feature: Feature| feature == Feature::On || feature.is_on_or_any() && self.processor().is_some();
-            (u32::from(on(self.xnack())) * XNACK_V3) | (u32::from(on(self.sramecc())) * SRAMECC_V3)
+            (u32::from(on(xnack)) * XNACK_V3) | (u32::from(on(self.sramecc())) * SRAMECC_V3)
         } else {
-            (self.xnack() as u32) << XNACK_SHIFT_V4 | (self.sramecc() as u32) << SRAMECC_SHIFT_V4
+            (xnack as u32) << XNACK_SHIFT_V4 | (self.sramecc() as u32) << SRAMECC_SHIFT_V4
         };
         let generic = u32::from(self.processor().is_some_and(Processor::is_generic)) * CURRENT_GENERIC_VERSION;
         Ok(u32::from(mach) | features | generic << GENERIC_VERSION_SHIFT)

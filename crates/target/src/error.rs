@@ -18,6 +18,14 @@ pub enum Error {
         /// `xnack` or `sramecc`.
         feature: &'static str,
     },
+    /// The triple, such as `amdgpu10.30-amd-amdhsa`, is for another processor than the id that follows it.
+    #[error("the triple's amdgpu{subarchitecture} does not include {processor}")]
+    Subarchitecture {
+        /// What follows `amdgpu`.
+        subarchitecture: String,
+        /// The processor's name.
+        processor: &'static str,
+    },
     /// The processor is known by name only, so it has no number in e_flags.
     #[error("the e_flags value of {0} is not known")]
     UnknownProcessor(TargetId),

@@ -14,18 +14,27 @@
 mod compatibility;
 mod e_flags;
 mod error;
+mod generation;
+#[doc(hidden)]
+pub mod intel;
 mod isa_version;
 mod occupancy;
-mod other_device;
 mod processor;
 mod relabel;
 mod table;
 mod target_id;
+#[doc(hidden)]
+pub mod triple;
 
 pub use compatibility::Mismatch;
 pub use e_flags::generic_version;
+#[doc(hidden)]
+pub use e_flags::states_xnack_on;
 pub use error::Error;
+#[doc(hidden)]
+pub use generation::Facts;
+pub use generation::Generation;
 pub use occupancy::{Limit, Occupancy, OccupancyStep, Resources, WorkgroupSize};
-pub use processor::{Generation, Processor};
+pub use processor::Processor;
 pub use relabel::RelabelError;
 pub use target_id::{Feature, TargetId};

@@ -98,37 +98,74 @@ pub struct OccupancyStep {
     pub lds: u32,
 }
 
+/// Under HSA every wavefront gets these SGPRs on top of its own.
+const TRAP_HANDLER_SGPRS: u32 = 16;
+
+/// The registers of one kind on a SIMD.
+#[derive(Clone, Copy)]
+struct RegisterFile {
+    size: u32,
+    /// A wavefront gets a multiple of this.
+    granule: u32,
+    /// What a wavefront gets without asking.
+    reserved: u32,
+}
+
+impl RegisterFile {
+    fn vector(size: u32, granule: u32) -> Self {
+        Self { size, granule, reserved: 0 }
+    }
+
+    fn scalar(size: u32, granule: u32) -> Self {
+        Self { size, granule, reserved: TRAP_HANDLER_SGPRS }
+    }
+
+    /// How many wavefronts fit that take `count` registers each.
+    fn waves(self, count: u32) -> u32 {
+        let allocated = count.div_ceil(self.granule).max(1).saturating_mul(self.granule);
+        self.size / allocated.saturating_add(self.reserved)
+    }
+
+    /// The most registers that each of so many wavefronts can take.
+    fn most_for(self, waves: u32) -> u32 {
+        (self.size / waves).saturating_sub(self.reserved) / self.granule * self.granule
+    }
+}
+
 /// A compute unit, or a workgroup processor, as one kernel sees it.
 struct Unit {
     simds: u32,
     max_waves: u32,
     barriers: u32,
     lds: u32,
-    vgprs: u32,
-    vgpr_granule: u32,
-    /// The most SGPRs that still allow `max_waves`, then one wave fewer, and so on. More cost one last wave.
-    sgpr_steps: &'static [u32],
+    lds_granule: u32,
+    vgprs: RegisterFile,
+    /// `None` where every wave slot has SGPRs of its own.
+    sgprs: Option<RegisterFile>,
     /// Wavefronts in the smallest and in the largest workgroup.
     workgroup: (u32, u32),
 }
 
 impl Unit {
     fn new(processor: &Processor, resources: &Resources) -> Option<Self> {
-        let generation = processor.generation();
+        use Generation::*;
         let wave64 = match resources.wavefront_size {
             32 if processor.supports_wave32() => false,
             64 if processor.supports_wave64() => true,
             _ => return None,
         };
         let halves = if wave64 { 2 } else { 1 };
-        let (max_waves, vgprs, vgpr_granule, sgpr_steps): (_, _, _, &[_]) = match generation {
-            Generation::R600 => return None,
-            Generation::Gfx6 | Generation::Gfx7 => (10, 256, 4, &[48, 56, 64, 72, 80]),
-            Generation::Gfx8 | Generation::Gfx9 => (10, 256, 4, &[80, 88, 100]),
-            Generation::Gfx90a => (8, 512, 8, &[100]),
-            _ if processor.version() < (10, 3, 0) => (20, 1024 / halves, 8 / halves, &[]),
-            _ if processor.has(table::LARGE_VGPR_FILE) => (16, 1536 / halves, 24 / halves, &[]),
-            _ => (16, 1024 / halves, 16 / halves, &[]),
+        let (vector, scalar) = (RegisterFile::vector, RegisterFile::scalar);
+        let (max_waves, vgprs, sgprs) = match processor.generation() {
+            R600 => return None,
+            Gfx6 | Gfx7 => (10, vector(256, 4), Some(scalar(512, 8))),
+            Gfx8 | Gfx9 => (10, vector(256, 4), Some(scalar(800, 16))),
+            Gfx90a => (8, vector(512, 8), Some(scalar(800, 16))),
+            Gfx10 if processor.has(table::RDNA1) => (20, vector(1024 / halves, 8 / halves), None),
+            Gfx11 | Gfx12 | Gfx13 if processor.has(table::LARGE_VGPR_FILE) => {
+                (16, vector(1536 / halves, 24 / halves), None)
+            }
+            Gfx10 | Gfx11 | Gfx12 | Gfx125 | Gfx13 => (16, vector(1024 / halves, 16 / halves), None),
         };
         let compute_units = if resources.wgp_mode && processor.supports_wgp_mode() { 2 } else { 1 };
         let waves = |size: u32| size.div_ceil(resources.wavefront_size).max(1);
@@ -137,9 +174,9 @@ impl Unit {
             max_waves,
             barriers: 16 * compute_units,
             lds: processor.max_lds() * compute_units,
+            lds_granule: processor.lds_granule(),
             vgprs,
-            vgpr_granule,
-            sgpr_steps,
+            sgprs,
             workgroup: match resources.workgroup_size {
                 WorkgroupSize::Fixed(size) => (waves(size), waves(size)),
                 WorkgroupSize::AtMost(size) => (1, waves(size)),
@@ -151,16 +188,12 @@ impl Unit {
         self.simds * self.max_waves
     }
 
-    fn waves_by_vgprs(&self, vgprs: u32) -> u32 {
-        self.vgprs / self.vgpr_granule / vgprs.div_ceil(self.vgpr_granule).max(1)
-    }
-
-    fn waves_by_sgprs(&self, sgprs: u32) -> u32 {
-        self.max_waves - self.sgpr_steps.partition_point(|&most| most < sgprs) as u32
-    }
-
     fn workgroups_by_lds(&self, lds: u32) -> u32 {
-        self.lds.checked_div(lds).unwrap_or(u32::MAX)
+        (self.lds / self.lds_granule).checked_div(lds.div_ceil(self.lds_granule)).unwrap_or(u32::MAX)
+    }
+
+    fn most_lds_for(&self, workgroups: u32) -> u32 {
+        self.lds / workgroups / self.lds_granule * self.lds_granule
     }
 
     /// Waves on the fullest SIMD when at most `most` workgroups fit.
@@ -181,20 +214,24 @@ impl Unit {
         let by_workgroups = if by_lds < self.waves_by_workgroups(u32::MAX) { Limit::Lds } else { Limit::Workgroup };
         let (waves, limit) = (self.max_waves, Limit::Hardware)
             .min((by_lds, by_workgroups))
-            .min((self.waves_by_vgprs(resources.vgprs), Limit::Vgpr))
-            .min((self.waves_by_sgprs(resources.sgprs), Limit::Sgpr));
+            .min((self.vgprs.waves(resources.vgprs), Limit::Vgpr))
+            .min((self.sgprs.map_or(u32::MAX, |file| file.waves(resources.sgprs)), Limit::Sgpr));
         Occupancy { waves, limit }
     }
 
     fn next_step(&self, resources: &Resources) -> Option<OccupancyStep> {
         let goal = self.occupancy(resources).waves + 1;
-        let sgpr_step = self.max_waves.checked_sub(goal)? as usize;
+        if goal > self.max_waves {
+            return None;
+        }
         let fitting = self.workgroups_by_lds(resources.lds).min(self.slots());
-        let workgroups = (fitting..=self.slots()).find(|&count| self.waves_by_workgroups(count) >= goal)?;
+        // Whole granules can make room for more workgroups than were asked for, which is not always better.
+        let mut sizes = (fitting.max(1)..=self.slots()).map(|count| self.most_lds_for(count).min(resources.lds));
+        let lds = sizes.find(|&lds| self.waves_by_workgroups(self.workgroups_by_lds(lds)) >= goal)?;
         let smaller = Resources {
-            vgprs: resources.vgprs.min(self.vgprs / goal / self.vgpr_granule * self.vgpr_granule),
-            sgprs: resources.sgprs.min(self.sgpr_steps.get(sgpr_step).copied().unwrap_or(u32::MAX)),
-            lds: resources.lds.min(self.lds / workgroups),
+            vgprs: resources.vgprs.min(self.vgprs.most_for(goal)),
+            sgprs: resources.sgprs.min(self.sgprs.map_or(u32::MAX, |file| file.most_for(goal))),
+            lds,
             ..*resources
         };
         let step = OccupancyStep {

@@ -2,39 +2,8 @@
 
 use std::fmt;
 
+use crate::generation::{Facts, Generation};
 use crate::table::{self, PROCESSORS};
-
-/// Processors that share a descriptor layout, oldest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Generation {
-    /// Everything before GCN. Only the names are known.
-    R600,
-    /// GCN 1.
-    Gfx6,
-    /// GCN 2.
-    Gfx7,
-    /// GCN 3 and 4.
-    Gfx8,
-    /// GCN 5 and CDNA 1 (gfx908).
-    Gfx9,
-    /// CDNA 2 to 4: gfx90a, gfx94x and gfx950, whose VGPRs and AGPRs share one file.
-    Gfx90a,
-    /// RDNA 1 and 2.
-    Gfx10,
-    /// RDNA 3 and 3.5.
-    Gfx11,
-    /// RDNA 4: gfx120x.
-    Gfx12,
-    /// gfx125x.
-    Gfx125,
-}
-
-impl fmt::Display for Generation {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
 
 /// One GPU, or a generic target that stands for several.
 #[derive(PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -98,8 +67,14 @@ impl Processor {
     }
 
     /// The generation.
-    pub fn generation(&self) -> Generation {
+    pub const fn generation(&self) -> Generation {
         self.generation
+    }
+
+    /// What it has in common with its generation.
+    #[doc(hidden)]
+    pub fn facts(&self) -> &'static Facts {
+        self.generation.facts()
     }
 
     /// Major, minor and stepping: (9, 0, 10) for gfx90a, and zeros for R600.
@@ -122,6 +97,18 @@ impl Processor {
         self.has(table::XNACK)
     }
 
+    /// Whether `xnack` is on for good, so that the target id does not mention it.
+    #[doc(hidden)]
+    pub fn has_fixed_xnack(&self) -> bool {
+        self.has(table::FIXED_XNACK)
+    }
+
+    /// Whether it lacks the IEEE mode and the DX10 clamp although its generation has them.
+    #[doc(hidden)]
+    pub fn drops_ieee_mode(&self) -> bool {
+        self.has(table::NO_IEEE_MODE)
+    }
+
     /// Whether the target id takes `:sramecc+` and `:sramecc-`.
     pub fn has_sramecc(&self) -> bool {
         self.has(table::SRAMECC)
@@ -129,42 +116,32 @@ impl Processor {
 
     /// Whether a wavefront can have 32 lanes. Where it can, that is the compiler's default.
     pub fn supports_wave32(&self) -> bool {
-        self.generation >= Generation::Gfx10
+        self.facts().wave32
     }
 
     /// Whether a wavefront can have 64 lanes.
     pub fn supports_wave64(&self) -> bool {
-        self.generation < Generation::Gfx125
+        self.facts().wave64
     }
 
     /// Whether a workgroup can spread over the two compute units of a workgroup processor.
     pub fn supports_wgp_mode(&self) -> bool {
-        (Generation::Gfx10..Generation::Gfx125).contains(&self.generation)
+        self.facts().wgp_mode
     }
 
     /// The most LDS that one workgroup can have, in bytes.
     pub fn max_lds(&self) -> u32 {
-        match self.generation {
-            Generation::R600 | Generation::Gfx6 => 32 << 10,
-            Generation::Gfx125 => 320 << 10,
-            _ if self.has(table::LARGE_LDS) => 160 << 10,
-            _ => 64 << 10,
-        }
+        if self.has(table::LARGE_LDS) { 160 << 10 } else { self.facts().max_lds }
     }
 
     /// The bytes of LDS that one unit of `COMPUTE_PGM_RSRC2.LDS_SIZE` stands for.
     pub fn lds_granule(&self) -> u32 {
-        match self.generation {
-            Generation::R600 | Generation::Gfx6 => 256,
-            Generation::Gfx125 => 2048,
-            _ if self.has(table::LARGE_LDS) => 1280,
-            _ => 512,
-        }
+        if self.has(table::LARGE_LDS) { 1280 } else { self.facts().lds_granule }
     }
 
     /// How many VGPRs the code can name, without AGPRs.
     pub fn max_vgprs(&self) -> u32 {
-        if self.generation == Generation::Gfx125 { 1024 } else { 256 }
+        self.facts().max_vgprs
     }
 
     /// How many AGPRs the code can name; 0 where there are none.
@@ -179,7 +156,7 @@ impl Processor {
 
     /// The `.vgpr_count` of code that uses these registers: their sum where both share a file, else the larger.
     pub fn total_vgprs(&self, vgprs: u32, agprs: u32) -> u32 {
-        if self.generation == Generation::Gfx90a && agprs > 0 {
+        if self.facts().unified_vgpr_file && agprs > 0 {
             vgprs.div_ceil(4).saturating_mul(4).saturating_add(agprs)
         } else {
             vgprs.max(agprs)
@@ -188,16 +165,12 @@ impl Processor {
 
     /// How many SGPRs the code can name by number.
     pub fn max_sgprs(&self) -> u32 {
-        self.fixed_sgprs().unwrap_or(match self.generation {
-            Generation::R600 | Generation::Gfx6 | Generation::Gfx7 => 104,
-            Generation::Gfx8 | Generation::Gfx9 | Generation::Gfx90a => 102,
-            _ => 106,
-        })
+        self.fixed_sgprs().unwrap_or(self.facts().max_sgprs)
     }
 
     /// The largest `.sgpr_count`, which includes VCC, flat scratch and the XNACK mask.
     pub fn max_total_sgprs(&self) -> u32 {
-        self.fixed_sgprs().unwrap_or(if self.generation < Generation::Gfx8 { 104 } else { 108 })
+        self.fixed_sgprs().unwrap_or(self.facts().max_total_sgprs)
     }
 
     /// The number of SGPRs that every kernel must allocate, on processors with that hardware bug.
@@ -207,7 +180,7 @@ impl Processor {
 
     /// How many user SGPRs the dispatcher can fill.
     pub fn max_user_sgprs(&self) -> u32 {
-        if self.generation == Generation::Gfx125 { 32 } else { 16 }
+        self.facts().max_user_sgprs
     }
 
     /// Whether a wave32 kernel must have at least 16 SGPRs initialised, so that compilers pad its user SGPRs.
@@ -217,17 +190,17 @@ impl Processor {
 
     /// Whether the hardware sets up scratch, so that no SGPR carries its buffer, base or wave offset.
     pub fn has_architected_flat_scratch(&self) -> bool {
-        self.generation >= Generation::Gfx11 || self.has(table::ARCHITECTED_SCRATCH)
+        self.facts().architected_flat_scratch || self.has(table::ARCHITECTED_SCRATCH)
     }
 
     /// Whether the three work-item ids arrive in v0, ten bits each.
     pub fn has_packed_workitem_ids(&self) -> bool {
-        self.generation >= Generation::Gfx11 || self.generation == Generation::Gfx90a
+        self.facts().packed_workitem_ids
     }
 
     /// Whether kernel arguments can be preloaded into user SGPRs.
     pub fn has_kernarg_preload(&self) -> bool {
-        matches!(self.generation, Generation::Gfx90a | Generation::Gfx125)
+        self.facts().kernarg_preload
     }
 
     /// The lowest code object version that can name this processor.
@@ -243,11 +216,7 @@ impl Processor {
 
     /// The instruction `s_endpgm`, to be stored little-endian. R600 has none.
     pub fn s_endpgm(&self) -> Option<u32> {
-        match self.generation {
-            Generation::R600 => None,
-            generation if generation < Generation::Gfx11 => Some(0xbf81_0000),
-            _ => Some(0xbfb0_0000),
-        }
+        self.facts().s_endpgm
     }
 }
 

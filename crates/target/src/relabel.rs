@@ -13,7 +13,10 @@ const INTERCHANGEABLE: &[&[&str]] = &[
     &["gfx1011", "gfx1012"],
     &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036", "gfx10-3-generic"],
     &["gfx1150", "gfx1152"],
+    &["gfx1153", "gfx1154"],
+    &["gfx1170", "gfx1171", "gfx1172", "gfx11-7-generic"],
     &["gfx1200", "gfx1201", "gfx12-generic"],
+    &["gfx1310", "gfx13-generic"],
 ];
 
 /// Why code is not known to run unchanged under another target id.

@@ -1,6 +1,6 @@
 //! Every processor, one row each.
 
-use crate::processor::{Generation::*, Processor};
+use crate::{Generation::*, Processor};
 
 pub(crate) const XNACK: u16 = 1 << 0;
 pub(crate) const SRAMECC: u16 = 1 << 1;
@@ -16,6 +16,12 @@ pub(crate) const SGPR_INIT_BUG: u16 = 1 << 5;
 pub(crate) const USER_SGPR_INIT_BUG: u16 = 1 << 6;
 /// 160 KiB of LDS.
 pub(crate) const LARGE_LDS: u16 = 1 << 7;
+/// `xnack` is always on.
+pub(crate) const FIXED_XNACK: u16 = 1 << 8;
+/// Has neither IEEE mode nor DX10 clamp, ahead of gfx12, which dropped them for all.
+pub(crate) const NO_IEEE_MODE: u16 = 1 << 9;
+/// RDNA 1, whose SIMDs have more wave slots and smaller granules of VGPRs than the rest of gfx10.
+pub(crate) const RDNA1: u16 = 1 << 10;
 
 const CDNA: u16 = XNACK | SRAMECC | AGPRS;
 const CDNA3: u16 = CDNA | ARCHITECTED_SCRATCH;
@@ -68,11 +74,11 @@ pub(crate) static PROCESSORS: &[Processor] = &[
     P::new("gfx942", 0x4c, Gfx90a, (9, 4, 2), CDNA3).within("gfx9-4-generic"),
     P::new("gfx950", 0x4f, Gfx90a, (9, 5, 0), CDNA3 | LARGE_LDS).within("gfx9-4-generic"),
     P::new("gfx9-4-generic", 0x5f, Gfx90a, (9, 4, 0), CDNA3),
-    P::new("gfx1010", 0x33, Gfx10, (10, 1, 0), XNACK).within("gfx10-1-generic"),
-    P::new("gfx1011", 0x34, Gfx10, (10, 1, 1), XNACK).within("gfx10-1-generic"),
-    P::new("gfx1012", 0x35, Gfx10, (10, 1, 2), XNACK).within("gfx10-1-generic"),
-    P::new("gfx1013", 0x42, Gfx10, (10, 1, 3), XNACK).within("gfx10-1-generic"),
-    P::new("gfx10-1-generic", 0x52, Gfx10, (10, 1, 0), XNACK),
+    P::new("gfx1010", 0x33, Gfx10, (10, 1, 0), XNACK | RDNA1).within("gfx10-1-generic"),
+    P::new("gfx1011", 0x34, Gfx10, (10, 1, 1), XNACK | RDNA1).within("gfx10-1-generic"),
+    P::new("gfx1012", 0x35, Gfx10, (10, 1, 2), XNACK | RDNA1).within("gfx10-1-generic"),
+    P::new("gfx1013", 0x42, Gfx10, (10, 1, 3), XNACK | RDNA1).within("gfx10-1-generic"),
+    P::new("gfx10-1-generic", 0x52, Gfx10, (10, 1, 0), XNACK | RDNA1),
     P::new("gfx1030", 0x36, Gfx10, (10, 3, 0), 0).within("gfx10-3-generic"),
     P::new("gfx1031", 0x37, Gfx10, (10, 3, 1), 0).within("gfx10-3-generic"),
     P::new("gfx1032", 0x38, Gfx10, (10, 3, 2), 0).within("gfx10-3-generic"),
@@ -89,10 +95,19 @@ pub(crate) static PROCESSORS: &[Processor] = &[
     P::new("gfx1151", 0x4a, Gfx11, (11, 5, 1), LARGE_VGPR_FILE).within("gfx11-generic"),
     P::new("gfx1152", 0x55, Gfx11, (11, 5, 2), 0).within("gfx11-generic"),
     P::new("gfx1153", 0x58, Gfx11, (11, 5, 3), 0).within("gfx11-generic"),
+    P::new("gfx1154", 0x57, Gfx11, (11, 5, 4), 0).within("gfx11-generic"),
     P::new("gfx11-generic", 0x54, Gfx11, (11, 0, 3), USER_SGPR_INIT_BUG),
+    P::new("gfx1170", 0x5d, Gfx11, (11, 7, 0), NO_IEEE_MODE).within("gfx11-7-generic"),
+    P::new("gfx1171", 0x5e, Gfx11, (11, 7, 1), NO_IEEE_MODE).within("gfx11-7-generic"),
+    P::new("gfx1172", 0x5c, Gfx11, (11, 7, 2), NO_IEEE_MODE).within("gfx11-7-generic"),
+    P::new("gfx11-7-generic", 0x62, Gfx11, (11, 7, 0), NO_IEEE_MODE),
     P::new("gfx1200", 0x48, Gfx12, (12, 0, 0), LARGE_VGPR_FILE).within("gfx12-generic"),
     P::new("gfx1201", 0x4e, Gfx12, (12, 0, 1), LARGE_VGPR_FILE).within("gfx12-generic"),
     P::new("gfx12-generic", 0x59, Gfx12, (12, 0, 0), LARGE_VGPR_FILE),
-    P::new("gfx1250", 0x49, Gfx125, (12, 5, 0), XNACK | SRAMECC),
-    P::new("gfx1251", 0x5a, Gfx125, (12, 5, 1), XNACK | SRAMECC),
+    P::new("gfx1250", 0x49, Gfx125, (12, 5, 0), FIXED_XNACK | SRAMECC).within("gfx12-5-generic"),
+    P::new("gfx1250-strict", 0xeb, Gfx125, (12, 5, 0), FIXED_XNACK | SRAMECC),
+    P::new("gfx1251", 0x5a, Gfx125, (12, 5, 1), FIXED_XNACK | SRAMECC).within("gfx12-5-generic"),
+    P::new("gfx12-5-generic", 0x5b, Gfx125, (12, 5, 0), FIXED_XNACK | SRAMECC),
+    P::new("gfx1310", 0x50, Gfx13, (13, 1, 0), LARGE_VGPR_FILE).within("gfx13-generic"),
+    P::new("gfx13-generic", 0x63, Gfx13, (13, 1, 0), LARGE_VGPR_FILE),
 ];

@@ -3,12 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::triple::Spelling;
 use crate::{Error, Processor};
 
 /// The setting of `xnack` or `sramecc`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Feature {
-    /// The processor lacks the feature.
+    /// The processor has no such setting: it lacks the feature or, as gfx125x does `xnack`, always has it on.
     Unsupported,
     /// The id leaves it open: the code runs either way.
     Any,
@@ -114,9 +115,12 @@ impl TargetId {
         self.sramecc
     }
 
-    /// Changes `xnack`. `Any` and `Unsupported` both leave it open, and become whichever fits the processor.
+    /// Changes `xnack`. `Any` and `Unsupported` both leave it open, and become whichever fits the processor. So
+    /// does `On` where `xnack` is always on.
     #[must_use]
     pub fn with_xnack(self, xnack: Feature) -> Self {
+        let is_implied = xnack == Feature::On && self.processor().is_some_and(Processor::has_fixed_xnack);
+        let xnack = if is_implied { Feature::Any } else { xnack };
         Self { xnack: self.normalise(xnack, Processor::has_xnack), ..self }
     }
 
@@ -154,14 +158,16 @@ impl TargetId {
 
     /// Reads `:sramecc+:xnack-`, in any order.
     fn with_features(self, features: &str) -> Option<Self> {
-        features.split(':').skip(1).try_fold(self, |id, feature| {
+        let (mut sramecc, mut xnack) = (Feature::Any, Feature::Any);
+        for feature in features.split(':').skip(1) {
             let on = feature.strip_suffix('+').map(|name| (name, Feature::On));
             match on.or(feature.strip_suffix('-').map(|name| (name, Feature::Off)))? {
-                ("xnack", setting) if !id.xnack.is_stated() => Some(id.with_xnack(setting)),
-                ("sramecc", setting) if !id.sramecc.is_stated() => Some(id.with_sramecc(setting)),
-                _ => None,
+                ("xnack", setting) if !xnack.is_stated() => xnack = setting,
+                ("sramecc", setting) if !sramecc.is_stated() => sramecc = setting,
+                _ => return None,
             }
-        })
+        }
+        Some(self.with_sramecc(sramecc).with_xnack(xnack))
     }
 
     /// Reads `+xnack+sram-ecc`, the spelling up to code object v3.
@@ -191,25 +197,20 @@ fn is_plausible(name: &str) -> bool {
     })
 }
 
-/// Drops `amdgcn-amd-amdhsa--`. The environment, the fourth part, may be named, empty or left out.
-fn without_triple(text: &str) -> Option<&str> {
-    let rest = text.strip_prefix("amdgcn-").or(text.strip_prefix("r600-"))?.splitn(3, '-').nth(2)?;
-    if rest.starts_with("gfx") { Some(rest) } else { Some(rest.split_once('-')?.1) }
-}
-
-/// Reads `gfx90a:xnack-`, the same after a triple, and the older `gfx906+xnack+sram-ecc`. An alias becomes its
-/// processor, and any name that starts like `gfx1` is taken as a processor yet to come. Intel's GPUs have the names of
-/// `ocloc`, such as `tgllp`.
+/// Reads `gfx90a:xnack-`, the same after an `amdgcn` or `amdgpu` triple, and the older `gfx906+xnack+sram-ecc`. An
+/// alias becomes its processor, and any name that starts like `gfx1` is taken as a processor yet to come. Intel's GPUs
+/// have the names of `ocloc`, such as `tgllp` or `bmg-g21`.
 impl FromStr for TargetId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let id = without_triple(text).unwrap_or(text);
-        let (name, features) = id.split_at(id.find([':', '+']).unwrap_or(id.len()));
+        let spelling = Spelling::of(text);
+        let Spelling { name, features, .. } = spelling;
         let bare = unknown_mach(name).map_or_else(|| Self::from_name(name), Self::from_mach);
         if bare.mach().is_none() && bare.intel_product().is_none() && !is_plausible(name) {
             return Err(Error::Processor(name.into()));
         }
+        spelling.agree_with(&bare)?;
         let id =
             if features.starts_with('+') { bare.with_old_features(features) } else { bare.with_features(features) };
         id.ok_or_else(|| Error::Features(text.into()))

@@ -4,13 +4,19 @@ use std::collections::BTreeSet;
 use std::process::Command;
 
 use hsaco_target::{Feature, Generation, Processor, TargetId};
-use hsaco_test_support::{Scratch, read, testdata};
+use hsaco_test_support::{NOT_IN_CLANG_23, Scratch, read, testdata};
 
-/// The GCN processors that LLVM 22 still has.
+const CLANG: &str = "clang-23 -target amdgcn-amd-amdhsa -nogpulib";
+
+/// The GCN processors that clang 23 has.
 fn current() -> impl Iterator<Item = &'static Processor> {
-    Processor::all()
-        .iter()
-        .filter(|it| it.generation() > Generation::R600 && !["gfx940", "gfx941"].contains(&it.name()))
+    Processor::all().iter().filter(|it| it.generation() != Generation::R600 && !NOT_IN_CLANG_23.contains(&it.name()))
+}
+
+/// Clang's own assembler, which unlike its driver takes any feature of the back end.
+fn assembler(id: &TargetId) -> String {
+    let options = options(id).replace("-mcpu=", "-target-cpu ").replace("-mattr=", "-target-feature ");
+    format!("clang-23 -cc1as -triple amdgcn-amd-amdhsa {options}")
 }
 
 /// Whether a command line succeeds in the folder, and what it wrote to standard error.
@@ -47,16 +53,33 @@ fn every_name_of_llvm_has_its_mach() {
     scratch.write("empty.ll", "");
     let mut seen = BTreeSet::new();
     for (triple, flags_at) in [("amdgcn-amd-amdhsa", 48), ("r600", 36)] {
-        let help = attempt(&scratch, &format!("llc-22 -mtriple={triple} -mcpu=help")).1;
-        let names = help.lines().filter(|line| line.ends_with(" processor.") && line.contains("Select the"));
-        for name in names.filter_map(|line| line.split_whitespace().next()).filter(|it| !it.starts_with("generic")) {
-            let processor = Processor::from_name(name).expect(name);
-            scratch.run(&format!("llc-22 -mtriple={triple} -mcpu={name} -filetype=obj empty.ll -o out.o"));
+        let clang = format!("clang-23 -target {triple} -nogpulib");
+        let list = attempt(&scratch, &format!("{clang} --print-supported-cpus")).1;
+        let names = list.lines().filter_map(|line| line.strip_prefix('\t'));
+        for name in names.filter(|name| !name.starts_with("generic")) {
+            let processor = Processor::from_name(name).unwrap_or_else(|| panic!("the table lacks {name}"));
+            scratch.run(&format!("clang-23 -cc1 -triple {triple} -target-cpu {name} -emit-obj empty.ll -o out.o"));
             assert_eq!(e_flags(&scratch, flags_at) as u8, processor.mach(), "{name}");
             seen.insert(processor);
         }
     }
-    assert_eq!(seen.len() + 2, Processor::all().len());
+    assert_eq!(seen.len() + NOT_IN_CLANG_23.len(), Processor::all().len());
+}
+
+/// Which processors a subarchitecture includes also shows the members of each generic target.
+#[test]
+#[ignore = "needs LLVM"]
+fn subarchitectures_include_the_processors_that_clang_takes() {
+    let scratch = Scratch::default();
+    scratch.write("empty.cl", "");
+    let own = current().map(|it| hsaco_target::triple::retarget_triple("amdgpu6-amd-amdhsa", it.name()));
+    for triple in own.chain([6, 7, 8].map(|major| format!("amdgpu{major}-amd-amdhsa"))) {
+        let refusal = attempt(&scratch, &format!("clang-23 -cc1 -triple {triple} -target-cpu none empty.cl")).1;
+        let names = refusal.split_once("values are: ").expect(&refusal).1.trim().split(", ");
+        let expected: BTreeSet<_> = names.map(|name| Processor::from_name(name).expect(name)).collect();
+        let ours = current().filter(|it| format!("{triple}--{it}").parse::<TargetId>().is_ok());
+        assert_eq!(ours.collect::<BTreeSet<_>>(), expected, "{triple}");
+    }
 }
 
 #[test]
@@ -67,13 +90,19 @@ fn e_flags_equal_the_assemblers() {
     for id in current().flat_map(with_each_setting) {
         let old = id.processor().unwrap().version() < (10, 3, 6) && id.processor().unwrap().version().1 < 4;
         let versions: &[_] = match () {
-            () if id.processor().unwrap().is_generic() => &[(22, 6)],
-            () if old => &[(14, 3), (22, 4), (22, 6)],
-            () => &[(22, 5), (22, 6)],
+            () if id.processor().unwrap().is_generic() => &[(23, 6)],
+            () if old => &[(14, 3), (22, 4), (23, 6)],
+            () => &[(23, 5), (23, 6)],
         };
         for &(llvm, version) in versions {
-            let tool = format!("llvm-mc-{llvm} -triple=amdgcn-amd-amdhsa --amdhsa-code-object-version={version}");
-            scratch.run(&format!("{tool} {} -filetype=obj empty.s -o out.o", options(&id)));
+            let option = format!("--amdhsa-code-object-version={version}");
+            scratch.run(&match llvm {
+                23 => format!("{} -mllvm {option} -filetype obj empty.s -o out.o", assembler(&id)),
+                _ => format!(
+                    "llvm-mc-{llvm} -triple=amdgcn-amd-amdhsa {option} {} -filetype=obj empty.s -o out.o",
+                    options(&id)
+                ),
+            });
             let flags = e_flags(&scratch, 48);
             assert_eq!(id.to_e_flags(version), Ok(flags), "{id} v{version}");
             assert!(version < 4 || TargetId::from_e_flags(flags, version) == id, "{id} v{version}");
@@ -114,21 +143,33 @@ fn limits_equal_the_assemblers() {
             (format!("s_mov_b32 s{}, 0", processor.max_sgprs()), processor.fixed_sgprs().is_some()),
         ];
         scratch.write("in.s", lines.iter().map(|(line, _)| format!("{line}\n")).collect::<String>());
-        let tool = format!("llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu={processor}");
+        let tool = format!("{} -filetype asm", assembler(&processor.into()));
         let errors = attempt(&scratch, &format!("{tool} in.s")).1;
         for (index, (line, accepted)) in lines.iter().enumerate() {
             assert_eq!(!errors.contains(&format!("in.s:{}:", index + 1)), *accepted, "{processor}: {line}");
         }
 
-        scratch.write("in.s", "s_endpgm");
+        let symbols = ["number", "minor", "stepping"].map(|name| format!(".byte .amdgcn.gfx_generation_{name}\n"));
+        scratch.write("in.s", symbols.concat() + "s_endpgm");
+        let printed = scratch.run(&format!("{tool} -show-encoding in.s"));
         let bytes = processor.s_endpgm().unwrap().to_le_bytes().map(|byte| format!("{byte:#04x}")).join(",");
-        assert!(scratch.run(&format!("{tool} -show-encoding in.s")).contains(&bytes), "{processor}");
+        assert!(printed.contains(&bytes), "{processor}");
+        let version = printed.lines().filter_map(|line| line.trim().strip_prefix(".byte")?.trim().parse().ok());
+        assert_eq!(version.collect::<Vec<u32>>(), <[u32; 3]>::from(processor.version()), "{processor}");
 
         let lds = "@lds = addrspace(3) global [999999 x i8] poison
-                   define amdgpu_kernel void @k() { store i8 0, ptr addrspace(3) @lds ret void }";
+                   define amdgpu_kernel void @k() { store i8 0, ptr addrspace(3) @lds ret void }
+                   define amdgpu_kernel void @stack() {
+                     %array = alloca [99999999 x i8], addrspace(5)
+                     store volatile i8 0, ptr addrspace(5) %array
+                     ret void
+                   }";
         scratch.write("lds.ll", lds);
-        let errors = attempt(&scratch, &format!("llc-22 -mtriple=amdgcn-amd-amdhsa -mcpu={processor} lds.ll")).1;
-        assert!(errors.contains(&format!("exceeds limit ({})", processor.max_lds())), "{processor}: {errors}");
+        let errors = attempt(&scratch, &format!("{CLANG} -mcpu={processor} -S lds.ll")).1;
+        let lanes = if processor.supports_wave32() { 32 } else { 64 };
+        for limit in [processor.max_lds(), processor.facts().max_wave_scratch / lanes] {
+            assert!(errors.contains(&format!("exceeds limit ({limit})")), "{processor}: {errors}");
+        }
     }
 }
 
@@ -154,7 +195,7 @@ fn clang_compiles_interchangeable_processors_alike() {
     let scratch = Scratch::default();
     scratch.write("in.cl", [read(testdata("src/kernels.cl")), VARIED.into()].concat());
     let compile = |processor: &'static Processor| {
-        let clang = "clang-22 -target amdgcn-amd-amdhsa -nogpulib -O2 -cl-std=CL1.2 -S in.cl -o -";
+        let clang = format!("{CLANG} -O2 -cl-std=CL1.2 -S in.cl -o -");
         (TargetId::from(processor), scratch.run(&format!("{clang} -mcpu={processor}")).replace(processor.name(), ""))
     };
     let compiled: Vec<_> = current().map(compile).collect();
@@ -166,7 +207,7 @@ fn clang_compiles_interchangeable_processors_alike() {
             alike += 1;
         }
     }
-    assert_eq!(alike, 44);
+    assert_eq!(alike, 52);
     let differ = |names: [&str; 2]| pairs.clone().any(|(l, r)| [l.0.name(), r.0.name()] == names && l.1 != r.1);
     assert!([["gfx900", "gfx904"], ["gfx1010", "gfx1030"], ["gfx1100", "gfx1150"]].into_iter().all(differ));
 }

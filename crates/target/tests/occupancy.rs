@@ -1,7 +1,7 @@
 //! Occupancy against the compiler's own count.
 
 use hsaco_target::{Generation, Limit, Processor, Resources, WorkgroupSize, WorkgroupSize::*};
-use hsaco_test_support::Scratch;
+use hsaco_test_support::{NOT_IN_CLANG_23, Scratch};
 
 fn resources(vgprs: u32, sgprs: u32, lds: u32, workgroup_size: WorkgroupSize) -> Resources {
     let mut resources = Resources::default();
@@ -25,20 +25,30 @@ fn agprs_add_up_on_gfx90a_but_not_on_gfx908() {
 fn each_limit_is_named_with_its_next_step() {
     let gfx906 = processor("gfx906");
     for (resources, waves, limit, step) in [
-        (resources(24, 80, 0, Fixed(256)), 10, Limit::Hardware, None),
-        (resources(24, 80, 0, Fixed(128)), 8, Limit::Workgroup, None),
-        (resources(65, 80, 0, Fixed(256)), 3, Limit::Vgpr, Some((4, 1, 0, 0))),
-        (resources(24, 102, 0, Fixed(256)), 7, Limit::Sgpr, Some((8, 0, 2, 0))),
-        (resources(24, 80, 20480, Fixed(256)), 3, Limit::Lds, Some((4, 0, 0, 4096))),
-        (resources(70, 80, 20480, Fixed(256)), 3, Limit::Lds, Some((4, 6, 0, 4096))),
-        (resources(24, 80, 40960, Fixed(1024)), 4, Limit::Lds, Some((8, 0, 0, 8192))),
-        (resources(260, 80, 0, Fixed(64)), 0, Limit::Vgpr, Some((1, 4, 0, 0))),
+        (resources(24, 64, 0, Fixed(256)), 10, Limit::Hardware, None),
+        (resources(24, 64, 0, Fixed(128)), 8, Limit::Workgroup, None),
+        (resources(65, 64, 0, Fixed(256)), 3, Limit::Vgpr, Some((4, 1, 0, 0))),
+        (resources(24, 65, 0, Fixed(256)), 8, Limit::Sgpr, Some((10, 0, 1, 0))),
+        (resources(24, 102, 0, Fixed(256)), 6, Limit::Sgpr, Some((7, 0, 6, 0))),
+        (resources(24, 64, 20480, Fixed(256)), 3, Limit::Lds, Some((4, 0, 0, 4096))),
+        (resources(24, 64, 21845, Fixed(256)), 2, Limit::Lds, Some((3, 0, 0, 341))),
+        (resources(70, 64, 20480, Fixed(256)), 3, Limit::Lds, Some((4, 6, 0, 4096))),
+        (resources(24, 64, 40960, Fixed(1024)), 4, Limit::Lds, Some((8, 0, 0, 8192))),
+        (resources(260, 64, 0, Fixed(64)), 0, Limit::Vgpr, Some((1, 4, 0, 0))),
     ] {
         let occupancy = gfx906.occupancy(&resources).unwrap();
         assert_eq!((occupancy.waves, occupancy.limit), (waves, limit), "{resources:?}");
         let next = gfx906.next_occupancy_step(&resources);
         assert_eq!(next.map(|next| (next.waves, next.vgprs, next.sgprs, next.lds)), step, "{resources:?}");
     }
+}
+
+#[test]
+fn the_trap_handler_takes_sgprs_and_lds_comes_in_granules() {
+    let occupancy = |name, resources| processor(name).occupancy(&resources).map(|it| (it.waves, it.limit));
+    assert_eq!(occupancy("gfx942", resources(8, 92, 0, Fixed(256))), Some((7, Limit::Sgpr)));
+    // Five times 32 KiB would fit, but each takes 26 granules of 1,280 bytes.
+    assert_eq!(occupancy("gfx950", resources(97, 20, 32 << 10, Fixed(256))), Some((4, Limit::Lds)));
 }
 
 #[test]
@@ -101,7 +111,9 @@ fn grid(processor: &Processor) -> Vec<Kernel> {
     let vgprs = [24, 32, 40, 48, 64, 72, 84, 96, 120, 128, 168, 192, 240, 255, 336, 512];
     let vgprs = vgprs.into_iter().filter(|&count| count < processor.max_vgprs()).flat_map(|count| [count, count + 1]);
     let mut kernels: Vec<_> = vgprs.map(|vgprs| Kernel { vgprs, ..small() }).collect();
-    let sgprs = [48, 49, 57, 65, 73, 74, 75, 76, 77, 80, 81, 83, 85, 88, 89, 94, 95, 97, 100, 101];
+    // Each step, less the 0, 4 or 6 special SGPRs that the compiler adds.
+    let sgprs =
+        [32, 33, 40, 41, 48, 49, 56, 57, 58, 59, 60, 61, 64, 65, 74, 75, 76, 77, 80, 81, 90, 91, 92, 93, 96, 97];
     let sgprs = sgprs.into_iter().filter(|&count| count + 6 <= processor.max_total_sgprs());
     kernels.extend(sgprs.map(|sgprs| Kernel { sgprs, ..small() }));
     if processor.max_agprs() > 0 {
@@ -110,7 +122,8 @@ fn grid(processor: &Processor) -> Vec<Kernel> {
     }
     let sizes = [1, 64, 96, 128, 192, 256, 448, 768, 1024].map(Fixed).into_iter().chain([128, 256, 1024].map(AtMost));
     for (row, size) in sizes.enumerate() {
-        let bytes = [0, 2100, 4096, 7281, 10922, 13000, 21845, 32768, 32772, 65536, 100_000, 163_840, 327_680];
+        let bytes =
+            [0, 2100, 4096, 7281, 10752, 10922, 13000, 21845, 32000, 32768, 32772, 65536, 100_000, 163_840, 327_680];
         for (column, lds) in bytes.into_iter().filter(|&lds| lds <= processor.max_lds()).enumerate() {
             let (vgprs, sgprs) = [(1, 1), (1, 1), (50, 1), (1, 1), (30, 86)][(row + column) % 5];
             kernels.push(Kernel { vgprs, sgprs, lds, size, ..small() });
@@ -119,7 +132,7 @@ fn grid(processor: &Processor) -> Vec<Kernel> {
     kernels
 }
 
-fn to_ir((index, kernel): (usize, &Kernel)) -> String {
+fn to_ir(index: usize, kernel: &Kernel, features: &str) -> String {
     let Kernel { vgprs, agprs, sgprs, lds, size } = *kernel;
     let (Fixed(most) | AtMost(most)) = size else { unreachable!() };
     let least = if size == Fixed(most) { most } else { 1 };
@@ -131,7 +144,8 @@ fn to_ir((index, kernel): (usize, &Kernel)) -> String {
         if lds > 0 { (format!("ptr addrspace(3) @lds{index}"), "s,") } else { (String::new(), "") };
     format!(
         "@lds{index} = internal addrspace(3) global [{lds} x i8] poison
-         define amdgpu_kernel void @k{index}() \"amdgpu-flat-work-group-size\"=\"{least},{most}\" {{
+         define amdgpu_kernel void @k{index}() \"amdgpu-flat-work-group-size\"=\"{least},{most}\"
+           \"target-features\"=\"{features}\" {{
            call void asm sideeffect \"\", \"{constraint}{clobbers}\"({operand})
            ret void
          }}\n"
@@ -143,16 +157,18 @@ fn numbers(assembly: &str, label: &str) -> Vec<u32> {
     values.map(|value| value.split_whitespace().next().unwrap().parse().unwrap()).collect()
 }
 
-fn compare_with_llc(wanted: impl Fn(&Processor) -> bool) {
+fn compare_with_clang(wanted: impl Fn(&Processor) -> bool) {
     let scratch = Scratch::default();
     let mut wrong = Vec::new();
-    for processor in gcn().filter(|it| wanted(it) && !["gfx940", "gfx941"].contains(&it.name())) {
+    for processor in gcn().filter(|it| wanted(it) && !NOT_IN_CLANG_23.contains(&it.name())) {
         let kernels = grid(processor);
-        scratch.write("grid.ll", kernels.iter().enumerate().map(to_ir).collect::<String>());
         for (lanes, wgp) in modes(processor) {
             let cumode = if wgp { "-cumode" } else { "+cumode" };
-            let options = format!("-mcpu={processor} -mattr=+wavefrontsize{lanes},{cumode}");
-            let assembly = scratch.run(&format!("llc-22 -O0 -mtriple=amdgcn-amd-amdhsa {options} grid.ll -o -"));
+            let features = format!("-wavefrontsize{},+wavefrontsize{lanes},{cumode}", 32 + 64 - lanes);
+            let ir = kernels.iter().enumerate().map(|(index, kernel)| to_ir(index, kernel, &features));
+            scratch.write("grid.ll", ir.collect::<String>());
+            let assembly =
+                scratch.run(&format!("clang-23 -target amdgcn-amd-amdhsa -nogpulib -mcpu={processor} -S grid.ll -o -"));
             let [expected, counted, allocated, sgprs, lds] =
                 ["; Occupancy:", ".vgpr_count:", ".amdhsa_next_free_vgpr", ".sgpr_count:", "; LDSByteSize:"]
                     .map(|label| numbers(&assembly, label));
@@ -177,11 +193,11 @@ fn compare_with_llc(wanted: impl Fn(&Processor) -> bool) {
 #[test]
 #[ignore = "needs LLVM"]
 fn equals_the_compilers_up_to_gfx10() {
-    compare_with_llc(|processor| processor.generation() <= Generation::Gfx10);
+    compare_with_clang(|processor| processor.generation() <= Generation::Gfx10);
 }
 
 #[test]
 #[ignore = "needs LLVM"]
 fn equals_the_compilers_from_gfx11() {
-    compare_with_llc(|processor| processor.generation() > Generation::Gfx10);
+    compare_with_clang(|processor| processor.generation() > Generation::Gfx10);
 }

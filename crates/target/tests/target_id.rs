@@ -14,6 +14,41 @@ fn intel_devices_are_targets_without_a_processor() {
     assert!(tgllp.runs_on(&tgllp).is_ok() && tgllp.runs_on(&"dg2".parse().unwrap()).is_err());
     assert!(tgllp.to_e_flags(5).is_err());
     assert_eq!(TargetId::from_intel_product(7), None);
+    assert_eq!(id("bmg-g21").intel_product(), Some(1274));
+    assert!(id("bmg").runs_on(&id("bmg-g21")).is_ok() && id("dg2").runs_on(&id("bmg-g21")).is_err());
+}
+
+#[test]
+fn xnack_is_no_choice_on_gfx125() {
+    // Builds of LLVM have written the flag as unsupported, as left open and as on.
+    for flags in [0x449, 0x549, 0x749] {
+        assert_eq!(TargetId::from_e_flags(flags, 6).to_string(), "gfx1250");
+        assert_eq!(id("gfx1250").replace_in_e_flags(flags, 6), Ok(flags));
+    }
+    assert_eq!(TargetId::from_e_flags(0x4eb, 6), id("gfx1250-strict"));
+    assert_eq!(id("gfx1250:sramecc+:xnack+").to_string(), "gfx1250:sramecc+");
+    assert!(TargetId::from_e_flags(0x649, 6).validate().is_err());
+    assert!("gfx1250:xnack+:xnack+".parse::<TargetId>().is_err());
+}
+
+#[test]
+fn a_subarchitecture_follows_the_processor() {
+    for (old, new_id, expected) in [
+        ("amdgpu10.30-amd-amdhsa-unknown-gfx1030", "gfx1031", "amdgpu10.31-amd-amdhsa-unknown-gfx1031"),
+        ("amdgpu10.30-amd-amdhsa--gfx1030", "gfx10-3-generic", "amdgpu10.3-amd-amdhsa--gfx10-3-generic"),
+        ("amdgpu9-amd-amdhsa--gfx9-generic", "gfx90c:xnack-", "amdgpu9.0c-amd-amdhsa--gfx90c:xnack-"),
+        ("amdgpu9-amd-amdhsa--gfx906", "gfx906:xnack-", "amdgpu9-amd-amdhsa--gfx906:xnack-"),
+        ("amdgpu12.50-amd-amdhsa--", "gfx1250-strict", "amdgpu12.50s-amd-amdhsa--gfx1250-strict"),
+        ("amdgpu10.30-amd-amdhsa--gfx1031", "gfx1031", "amdgpu10.31-amd-amdhsa--gfx1031"),
+        ("amdgpu9.42-amd-amdhsa--gfx942", "unknown-0x7f", "amdgcn-amd-amdhsa--unknown-0x7f"),
+        ("amdgpu-amd-amdhsa--gfx1030", "gfx1031", "amdgpu-amd-amdhsa--gfx1031"),
+        ("amdgcn-amd-amdpal--gfx1030", "gfx1031", "amdgcn-amd-amdpal--gfx1031"),
+    ] {
+        assert_eq!(hsaco_target::triple::replace_target_id(old, new_id).as_deref(), Some(expected));
+        assert_eq!(id(expected), id(new_id));
+    }
+    let contradiction = "amdgpu10.30-amd-amdhsa--gfx1031".parse::<TargetId>().unwrap_err();
+    assert_eq!(contradiction.to_string(), "the triple's amdgpu10.30 does not include gfx1031");
 }
 
 #[test]
@@ -28,13 +63,16 @@ fn every_spelling_is_read() {
         ("gfx906+xnack", "gfx906:sramecc-:xnack+"),
         ("gfx900+xnack", "gfx900:xnack+"),
         ("fiji", "gfx803"),
-        ("gfx1310:xnack+", "gfx1310:xnack+"),
+        ("amdgpu9.42-amd-amdhsa-unknown-gfx942:xnack-", "gfx942:xnack-"),
+        ("amdgpu9.0a-amd-amdhsa--:xnack+", "gfx90a:xnack+"),
+        ("amdgpu14.90-amd-amdhsa--gfx1490", "gfx1490"),
+        ("gfx1490:xnack+", "gfx1490:xnack+"),
         ("amdgcn-amd-amdhsa--unknown-0x7f", "unknown-0x7f"),
     ] {
         assert_eq!(id(text).to_string(), canonical);
         assert_eq!(id(text), id(canonical));
     }
-    assert_eq!((id("gfx1310").name(), id("gfx1310").processor()), ("gfx1310", None));
+    assert_eq!((id("gfx1490").name(), id("gfx1490").processor()), ("gfx1490", None));
     assert_eq!((id("gfx900").xnack(), id("gfx900").sramecc()), (Feature::Any, Feature::Unsupported));
 }
 
@@ -49,16 +87,17 @@ fn mistakes_are_named() {
     let message = |text, version| id(text).to_e_flags(version).unwrap_err().to_string();
     assert_eq!(message("gfx1030:xnack+", 5), "gfx1030 has no xnack setting");
     assert_eq!(message("gfx11-generic", 5), "code object v5 cannot name gfx11-generic");
-    assert_eq!(message("gfx1310", 5), "the e_flags value of gfx1310 is not known");
+    assert_eq!(message("gfx1490", 5), "the e_flags value of gfx1490 is not known");
 }
 
 #[test]
 fn ids_sort_by_generation() {
-    assert!(["gfx803", "gfx90c", "gfx90a", "gfx90a:xnack-", "gfx1030", "gfx1310"].map(id).is_sorted());
+    assert!(["gfx803", "gfx90c", "gfx90a", "gfx90a:xnack-", "gfx1030", "gfx1490"].map(id).is_sorted());
 }
 
 #[test]
 fn names_and_machs_are_unique() {
+    assert!(Processor::all().is_sorted_by_key(Processor::generation));
     for processor in Processor::all() {
         assert_eq!(Processor::from_name(processor.name()), Some(processor));
         assert_eq!(Processor::from_mach(processor.mach()), Some(processor));
@@ -123,7 +162,7 @@ fn loading_follows_hip() {
         ("gfx9-generic", "gfx908", Err(Mismatch::Processor)),
         ("gfx1100", "gfx11-generic", Err(Mismatch::Processor)),
         ("gfx1030", "gfx1031", Err(Mismatch::Processor)),
-        ("gfx1310", "gfx1310:xnack-", Ok(())),
+        ("gfx1490", "gfx1490:xnack-", Ok(())),
     ] {
         assert_eq!(id(code).runs_on(&id(device)), expected, "{code} on {device}");
     }

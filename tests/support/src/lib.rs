@@ -12,6 +12,9 @@ pub mod runtime;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+/// The GCN processors of our table that clang 23 does not list: LLVM dropped the first two, and added the last later.
+pub const NOT_IN_CLANG_23: [&str; 3] = ["gfx940", "gfx941", "gfx1250-strict"];
+
 /// A path below the root of the repository.
 pub fn repository(path: &str) -> PathBuf {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2);

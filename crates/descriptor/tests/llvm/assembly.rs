@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hsaco_descriptor::{Descriptor, Layout};
-use hsaco_target::TargetId;
+use hsaco_target::{Generation, TargetId};
 use hsaco_test_support::{Scratch, read, real, testdata};
 
 use crate::{Random, Setup};
@@ -42,7 +42,9 @@ fn compiled_kernels_come_back_whole() {
     let scratch = Scratch::default();
     scratch.write("in.cl", read(testdata("src/kernels.cl")));
     let v3 = ["gfx906", "gfx90a"].map(|name| Setup { target: name.parse().unwrap(), lanes: 64, version: 3 });
-    for setup in Setup::all().chain(v3) {
+    // Clang 23 compiles no source to wave64 for gfx13, although its back end can.
+    let is_possible = |setup: &Setup| setup.lanes == 32 || setup.processor().generation() != Generation::Gfx13;
+    for setup in Setup::all().filter(is_possible).chain(v3) {
         let Setup { target, lanes, version } = &setup;
         let clang = format!("clang-{} -target amdgcn-amd-amdhsa -nogpulib -O2 -c in.cl -o in.o", setup.llvm());
         let wave64 = if *lanes == 64 { "-mwavefrontsize64" } else { "" };

@@ -39,7 +39,7 @@ fn module(random: &mut Random, kernels: u32, setup: &Setup) -> String {
         // Until scratch is known to be needed, `argumentInfo` lists its offset whether or not the descriptor will.
         body += "%stack = alloca i32, addrspace(5)\nstore volatile i32 0, i32 addrspace(5)* %stack\n";
         let argument = if setup.processor().has_kernarg_preload() && random.flag() { "i32 inreg %a" } else { "" };
-        ir += &format!("define amdgpu_kernel void @k{index}({argument}) {attributes} {{\n{body}ret void\n}}\n");
+        ir += &format!("define amdgpu_kernel void @k{index}({argument}) #0 {attributes} {{\n{body}ret void\n}}\n");
     }
     ir
 }
@@ -63,10 +63,10 @@ fn as_llvm(entry: &EntryRegister) -> String {
 fn registers_equal_the_compilers() {
     let (scratch, mut random) = (Scratch::default(), Random(2));
     for setup in Setup::all() {
-        scratch.write("in.ll", module(&mut random, 12, &setup));
-        setup.llc(&scratch, "-filetype=obj in.ll -o in.o");
+        let ir = module(&mut random, 12, &setup);
+        setup.compile(&scratch, &ir, "-emit-obj -o in.o");
         let descriptors = setup.descriptors(&read(scratch.path("in.o")));
-        let mir = setup.llc(&scratch, "-stop-after=finalize-isel in.ll -o -");
+        let mir = setup.compile(&scratch, &ir, "-S -mllvm -stop-after=finalize-isel -o -");
         let functions: Vec<_> = mir.split("\nname:").skip(1).collect();
         assert_eq!(functions.len(), 12);
         for function in functions {
@@ -93,14 +93,13 @@ fn gfx12_reads_workgroup_ids_from_trap_temporaries() {
     for setup in Setup::all().filter(|setup| setup.processor().generation() >= Generation::Gfx12) {
         for axis in ["x", "y", "z"] {
             let ir = format!(
-                "define amdgpu_kernel void @k() \"amdgpu-cluster-dims\"=\"0,0,0\" {{
+                "define amdgpu_kernel void @k() #0 \"amdgpu-cluster-dims\"=\"0,0,0\" {{
                    %id = call i32 @llvm.amdgcn.workgroup.id.{axis}()
                    call void asm sideeffect \"; uses $0\", \"s\"(i32 %id)
                    ret void
                  }}"
             );
-            scratch.write("in.ll", ir);
-            let assembly = setup.llc(&scratch, "in.ll -o -");
+            let assembly = setup.compile(&scratch, &ir, "-S -o -");
             let registers = setup.assemble(&scratch, &assembly)["k"].entry_registers([]);
             let entry = registers.iter().find(|entry| entry.name == format!("workgroup_id_{axis}")).unwrap();
             let expected = match entry.bits.clone().map(|bits| (bits.start, bits.end)) {
@@ -117,14 +116,13 @@ fn gfx12_reads_workgroup_ids_from_trap_temporaries() {
 #[ignore = "needs LLVM"]
 fn preloaded_arguments_are_where_the_code_reads_them() {
     let scratch = Scratch::default();
-    let ir = "define amdgpu_kernel void @k(i32 inreg %a, i64 inreg %b, i32 inreg %c, i32 %loaded)
+    let ir = "define amdgpu_kernel void @k(i32 inreg %a, i64 inreg %b, i32 inreg %c, i32 %loaded) #0
                 \"amdgpu-no-dispatch-ptr\" \"amdgpu-no-queue-ptr\" \"amdgpu-no-dispatch-id\" {
                 call void asm sideeffect \"; a $0 b $1 c $2\", \"s,s,s\"(i32 %a, i64 %b, i32 %c)
                 ret void
               }";
-    scratch.write("in.ll", ir);
     for setup in Setup::all().filter(|setup| setup.processor().has_kernarg_preload()) {
-        let assembly = setup.llc(&scratch, "in.ll -o -");
+        let assembly = setup.compile(&scratch, ir, "-S -o -");
         let arguments = [("a", 0, 4), ("b", 8, 8), ("c", 16, 4), ("loaded", 20, 4)];
         let registers = setup.assemble(&scratch, &assembly)["k"].entry_registers(arguments);
         let preloaded = registers.iter().filter(|entry| entry.value.is_none());

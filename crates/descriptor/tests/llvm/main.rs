@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use goblin::elf::Elf;
 use hsaco_descriptor::{Descriptor, Layout};
 use hsaco_target::{Feature, Generation, Processor, TargetId};
-use hsaco_test_support::{Scratch, read};
+use hsaco_test_support::{NOT_IN_CLANG_23, Scratch, read};
 
 /// A processor, a wavefront size and a code object version, with the LLVM that writes them.
 #[derive(Clone, Debug)]
@@ -20,10 +20,10 @@ struct Setup {
 }
 
 impl Setup {
-    /// Every processor of LLVM 22 at v6, and every one that v2 can name at v2, in each wavefront size.
+    /// Every processor of clang 23 at v6, and every one that v2 can name at v2, in each wavefront size.
     fn all() -> impl Iterator<Item = Self> {
         let processors = Processor::all().iter().filter(|processor| {
-            processor.generation() > Generation::R600 && !["gfx940", "gfx941"].contains(&processor.name())
+            processor.generation() != Generation::R600 && !NOT_IN_CLANG_23.contains(&processor.name())
         });
         processors.flat_map(|processor| {
             let v2 = processor.min_code_object_version() == 2 && processor.name() != "gfx90c";
@@ -38,28 +38,38 @@ impl Setup {
     }
 
     fn llvm(&self) -> u32 {
-        if self.version < 4 { 14 } else { 22 }
+        if self.version < 4 { 14 } else { 23 }
     }
 
-    /// Options that llc and llvm-mc share.
-    fn options(&self) -> String {
+    fn xnack(&self) -> Option<&'static str> {
+        match self.target.xnack() {
+            Feature::On => Some("+xnack"),
+            Feature::Off => Some("-xnack"),
+            Feature::Any | Feature::Unsupported => None,
+        }
+    }
+
+    /// One of clang's inner tools, which unlike its driver take any feature of the back end.
+    fn clang(&self, tool: &str) -> String {
         let Self { target, lanes, version } = self;
-        let xnack = match target.xnack() {
-            Feature::On => ",+xnack",
-            Feature::Off => ",-xnack",
-            Feature::Any | Feature::Unsupported => "",
-        };
-        format!("-mcpu={} -mattr=+wavefrontsize{lanes}{xnack} --amdhsa-code-object-version={version}", target.name())
+        let xnack = self.xnack().map_or(String::new(), |feature| format!("-target-feature {feature}"));
+        // For code from IR it is each function that says so, since clang 23 refuses the option on gfx13.
+        let lanes = if tool == "-cc1as" { format!("-target-feature +wavefrontsize{lanes}") } else { String::new() };
+        let target = format!("-triple amdgcn-amd-amdhsa -target-cpu {} {xnack} {lanes}", target.name());
+        format!("clang-{} {tool} {target} -mllvm --amdhsa-code-object-version={version}", self.llvm())
     }
 
-    fn llc(&self, scratch: &Scratch, arguments: &str) -> String {
-        scratch.run(&format!("llc-{} -mtriple=amdgcn-amd-amdhsa {} {arguments}", self.llvm(), self.options()))
+    /// Compiles IR whose kernels have the attributes `#0`.
+    fn compile(&self, scratch: &Scratch, ir: &str, arguments: &str) -> String {
+        let features = format!("-wavefrontsize{},+wavefrontsize{}", 32 + 64 - self.lanes, self.lanes);
+        let xnack = self.xnack().map_or(String::new(), |feature| format!(",{feature}"));
+        scratch.write("in.ll", format!("{ir}\nattributes #0 = {{ \"target-features\"=\"{features}{xnack}\" }}"));
+        scratch.run(&format!("{} -O2 -disable-llvm-passes {arguments} in.ll", self.clang("-cc1")))
     }
 
     fn assemble(&self, scratch: &Scratch, source: &str) -> BTreeMap<String, Descriptor> {
         scratch.write("in.s", source);
-        let tool = format!("llvm-mc-{} -triple=amdgcn-amd-amdhsa", self.llvm());
-        scratch.run(&format!("{tool} {} -filetype=obj in.s -o out.o", self.options()));
+        scratch.run(&format!("{} -filetype obj in.s -o out.o", self.clang("-cc1as")));
         self.descriptors(&read(scratch.path("out.o")))
     }
 

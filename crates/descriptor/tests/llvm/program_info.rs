@@ -79,8 +79,8 @@ fn kernel(setup: &Setup, random: &mut Random) -> (ProgramInfo, String) {
         info.prefetch_size = say("inst_pref_size", random.below(64)) * 128;
     }
     let mut mode = |name, exists: bool| (exists && random.flag()).then(|| say(name, random.below(2)) == 1);
-    info.ieee_mode = mode("ieee_mode", generation < Generation::Gfx12);
-    info.dx10_clamp = mode("dx10_clamp", generation < Generation::Gfx12);
+    info.ieee_mode = mode("ieee_mode", processor.version() < (11, 7, 0));
+    info.dx10_clamp = mode("dx10_clamp", processor.version() < (11, 7, 0));
     info.wgp_mode = mode("workgroup_processor_mode", processor.supports_wgp_mode());
     info.memory_ordered = mode("memory_ordered", generation >= Generation::Gfx10);
     info.forward_progress = mode("forward_progress", generation >= Generation::Gfx10);
@@ -126,15 +126,14 @@ fn counts_and_amd_kernel_code_equal_the_compilers() {
                 clobbers.extend(used.then(|| format!(",~{{{name}}}")));
             }
             ir += &format!(
-                "define amdgpu_kernel void @k{index}(<8 x i32>) \"amdgpu-flat-work-group-size\"=\"1,64\" {{
+                "define amdgpu_kernel void @k{index}(<8 x i32>) #0 \"amdgpu-flat-work-group-size\"=\"1,64\" {{
                    call void asm sideeffect \"\", \"{clobbers}\"()
                    ret void
                  }}\n"
             );
             infos.push(info);
         }
-        scratch.write("in.ll", ir);
-        setup.llc(&scratch, "-filetype=obj in.ll -o in.o");
+        setup.compile(&scratch, &ir, "-emit-obj -o in.o");
         if setup.version == 2 {
             let expected = setup.descriptors(&read(scratch.path("in.o")));
             for (index, mut info) in infos.into_iter().enumerate() {

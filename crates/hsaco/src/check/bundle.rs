@@ -17,7 +17,12 @@ fn after_hip_kind(entry: &Entry) -> Option<&str> {
 
 /// The target that HIP, or whoever else the entry is for, reads from its label.
 pub(super) fn label(entry: &Entry) -> Option<&TargetId> {
-    let is_understood = after_hip_kind(entry).is_none_or(|rest| rest.starts_with("amdgcn-amd-amdhsa--"));
+    let is_understood = after_hip_kind(entry).is_none_or(|rest| {
+        // `amdgpu9.42` and its like are LLVM 23's names for `amdgcn`.
+        rest.split_once('-').is_some_and(|(architecture, rest)| {
+            (architecture == "amdgcn" || architecture.starts_with("amdgpu")) && rest.starts_with("amd-amdhsa--")
+        })
+    });
     entry.target.as_ref().filter(|target| is_understood && target.validate().is_ok())
 }
 

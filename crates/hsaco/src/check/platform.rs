@@ -94,9 +94,11 @@ impl Platform {
         let Some(target) = object.target() else { return };
         let is_bare = entry.target.is_none() && batch.bundle().is_none();
         if is_bare {
-            let is_alternative = ocloc::archive_of(entry).is_some();
-            for device in self.gpus.iter().filter(|device| !(is_alternative && is_intel(device))) {
-                on_device("the object", &[target], device, findings);
+            for device in &self.gpus {
+                match is_intel(device) {
+                    true => ocloc::check_object(entry, object, device, findings),
+                    false => on_device("the object", &[target], device, findings),
+                }
             }
         }
         let is_taken = |device: TargetId| is_bare || choice(batch, &device).is_some_and(|it| it.index == entry.index);

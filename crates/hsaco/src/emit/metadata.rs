@@ -1,7 +1,7 @@
 //! The document. It is built under the keys of v3 and later, and the key table decides what each version keeps.
 
 use hsaco_note::{Scope, Value, v2};
-use hsaco_target::{Processor, TargetId};
+use hsaco_target::TargetId;
 
 use super::hidden::{Entry, FIRST_POINTER_SLOT, SLOT};
 use super::{Access, AddressSpace, Argument, ArgumentKind, Hidden, Kernel, KernelKind, KernelOutput, Printf};
@@ -115,7 +115,7 @@ impl Writer<'_> {
         let processor = self.target.processor();
         // LLVM began to write this key after it had moved on from v3.
         let counts_agprs = self.version >= 4 && processor.is_some_and(|processor| processor.max_agprs() > 0);
-        let has_wgp_mode = processor.is_some_and(Processor::supports_wgp_mode);
+        let has_wgp_mode = processor.is_some_and(|processor| processor.facts().wgp_mode_in_metadata);
         let mut entries = vec![
             (".kernarg_segment_size", descriptor.kernarg_size().into()),
             (".kernarg_segment_align", layout.alignment.into()),

@@ -71,7 +71,7 @@ impl Module {
     }
 
     fn check(&self) -> Result<(), Error> {
-        let is_gcn = self.target.processor().is_some_and(|processor| processor.generation() > Generation::R600);
+        let is_gcn = self.target.processor().is_some_and(|processor| processor.generation() != Generation::R600);
         ensure!(is_gcn, "{} is not a known processor from gfx6 on", self.target.name());
         let (mut names, mut ids) = (HashSet::new(), HashSet::new());
         for Kernel { name, .. } in &self.kernels {

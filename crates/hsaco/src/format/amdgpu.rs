@@ -4,6 +4,7 @@ use hsaco_elf::{Editor, Elf};
 use hsaco_note::v2::Isa;
 use hsaco_note::{Document, NoteKind, Value};
 use hsaco_target::TargetId;
+use hsaco_target::triple::replace_target_id;
 
 use crate::Error;
 use crate::error::{Result, error};
@@ -84,8 +85,9 @@ impl<'a> Amdgpu<'a> {
     }
 }
 
-/// `amdgcn-amd-amdhsa--gfx900` with another target id after its triple.
+/// `amdgcn-amd-amdhsa--gfx900` with another target id after its triple, and the same NULs at its end.
 pub(crate) fn with_target(old: &str, target: &str) -> String {
-    let triple = old.find("gfx").map_or("amdgcn-amd-amdhsa--", |start| &old[..start]);
-    [triple, target, &old[old.trim_end_matches('\0').len()..]].concat()
+    let (old, nuls) = old.split_at(old.trim_end_matches('\0').len());
+    let after_any_text = || format!("{}{target}", old.find("gfx").map_or("amdgcn-amd-amdhsa--", |start| &old[..start]));
+    replace_target_id(old, target).unwrap_or_else(after_any_text) + nuls
 }

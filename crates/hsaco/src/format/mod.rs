@@ -5,7 +5,7 @@ mod amdil;
 mod hsa;
 mod pal;
 mod translate;
-mod zebin;
+pub(crate) mod zebin;
 
 use std::fmt;
 

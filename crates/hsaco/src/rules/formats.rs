@@ -15,6 +15,11 @@ super::rules! {
         "`.ze_info` lacks a required key, has a value of the wrong type or size, binds an argument that is no pointer, \
          or has a major version other than 1."
         "Correct it with `hsaco edit`.";
+    ZE_INFO_UNKNOWN_KEY "ze-info-unknown-key" Warning
+        "`.ze_info` has a key that Intel's runtime does not know, as of version 1.73. Runtimes from August 2024 on \
+         refuse the file for it, and older ones pass over it."
+        "Remove the key with `hsaco set --unset`, unless the runtime in use is new enough to know it."
+        evidence "Read in compute-runtime's `zeinfo_decoder.cpp`. ocloc 22.43 only warns.";
     ZEBIN_MISSING_CODE "zebin-missing-code" Error
         "A kernel of `.ze_info` has no section `.text.NAME`. Intel's runtime refuses the whole file."
         "Restore the kernel's name, or remove its entry.";

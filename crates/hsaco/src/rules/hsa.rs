@@ -20,6 +20,11 @@ super::rules! {
     TARGET_FEATURE "target-feature" Error
         "e_flags set `xnack` or `sramecc` for a processor that lacks it, so no device matches."
         "Drop the feature with `hsaco retarget --force`.";
+    FIXED_XNACK "fixed-xnack" Warning
+        "e_flags say `xnack+` for gfx125x, where it is always on, as some builds of LLVM 24 write them. Runtimes \
+         differ: some pass over the flag, and others look for a target `gfx1250:xnack+` and refuse the object."
+        "Use the runtime that came with the compiler, or build with one that leaves the flag open, as LLVM 23 does."
+        evidence "Read in ROCm's pull requests rocm-systems#11737 and llvm-project#4534.";
     GENERIC_VERSION "generic-version" Error
         "The loader takes a generic target only from code object v6 on, and only with a generic version of 1 or more \
          in the top byte of e_flags."

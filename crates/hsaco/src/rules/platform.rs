@@ -13,7 +13,7 @@ super::rules! {
         "With `--gpu`: the target id leaves `xnack` or `sramecc` open, and the code loads under only one setting."
         "Pass the full id that `rocminfo` prints, such as `amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-`.";
     GPU_SPIRV "gpu-spirv" Note
-        "With `--gpu`: only SPIR-V matches, which HIP compiles while it loads the bundle."
+        "With `--gpu`: only SPIR-V matches, which HIP or Intel's driver compiles while it loads the code."
         "Build with `--offload-arch` to save that time.";
     ROCM_VERSION "rocm-version" Error
         "With `--rocm`: the release cannot read the code object version, the generic target or the compressed \

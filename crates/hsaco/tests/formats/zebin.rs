@@ -179,6 +179,110 @@ fn what_the_code_is_built_for_needs_force() {
     }
 }
 
+/// The object with another product family, and with a version in place of its core family.
+fn for_device(family: u32, version: Option<(u32, u32, u32)>) -> Vec<u8> {
+    let mut bytes = zebin("dg2");
+    let product = bytes.windows(8).position(|text| text == b"IntelGT\0").unwrap() + 8;
+    bytes[product..][..4].copy_from_slice(&family.to_le_bytes());
+    if let Some((architecture, release, revision)) = version {
+        bytes[product + 12] = 6;
+        bytes[product + 24..][..4].copy_from_slice(&(architecture << 22 | release << 14 | revision).to_le_bytes());
+    }
+    bytes
+}
+
+fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut bytes = b"!<arch>\n".to_vec();
+    for (name, data) in members {
+        bytes.extend(
+            format!("{:<16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n", format!("{name}/"), 0, 0, 0, 644, data.len()).bytes(),
+        );
+        bytes.extend(*data);
+        bytes.resize(bytes.len().next_multiple_of(2), b'\n');
+    }
+    bytes
+}
+
+/// Each finding's rule and message.
+fn findings(bytes: &[u8], gpus: &str) -> Vec<String> {
+    let mut platform = hsaco::check::Platform::default();
+    platform.gpus = gpus.split_whitespace().map(|gpu| gpu.parse().unwrap()).collect();
+    let findings = hsaco::check::file(&hsaco::File::new(bytes), &platform).unwrap();
+    findings.iter().map(|(_, finding)| format!("{}: {}", finding.rule, finding.message)).collect()
+}
+
+#[track_caller]
+fn assert_no_code(bytes: &[u8], gpu: &str, only_for: &str) {
+    let found = findings(bytes, gpu);
+    let phrase = format!("has no code for {gpu}, only for {only_for}:");
+    assert!(matches!(&found[..], [only] if only.starts_with("gpu-no-code") && only.contains(&phrase)), "{found:?}");
+}
+
+#[test]
+fn the_newest_families_have_names() {
+    for (family, name) in [(1340, "nvl-s"), (1360, "nvl-p"), (1380, "cri")] {
+        let bytes = for_device(family, None);
+        assert_eq!(CodeObject::parse(&bytes).unwrap().target().unwrap().name(), name);
+        assert_eq!(findings(&bytes, name), [""; 0]);
+    }
+}
+
+/// The expected results are those of `validateTargetDevice` in Intel's compute-runtime.
+#[test]
+fn the_version_decides_which_devices_load_a_zebin_and_else_the_family() {
+    let (g21, g31) = (for_device(1274, Some((20, 1, 0))), for_device(1274, Some((20, 2, 0))));
+    assert_eq!(findings(&g21, "bmg bmg-g21 bmg-g31 lnl lnl-m"), [""; 0]);
+    assert_no_code(&g21, "ptl", "bmg");
+    assert_eq!(findings(&g31, "bmg bmg-g31"), [""; 0]);
+    assert_no_code(&g31, "bmg-g21", "bmg-g31");
+    assert_no_code(&g31, "lnl", "bmg");
+    assert_no_code(&for_device(1275, Some((20, 4, 4))), "bmg", "lnl");
+    assert_eq!(findings(&for_device(1300, Some((30, 0, 4))), "wcl nvl-s nvl-u"), [""; 0]);
+
+    let without_version = for_device(1274, None);
+    assert_eq!(findings(&without_version, "bmg bmg-g21 bmg-g31"), [""; 0]);
+    assert_no_code(&without_version, "lnl", "bmg");
+}
+
+#[test]
+fn the_driver_finds_a_member_of_an_archive_by_its_name() {
+    let (bmg, dg2) = (for_device(1274, Some((20, 1, 0))), zebin("dg2"));
+    let by_family = archive(&[("64.bmg", &bmg), ("64.dg2", &dg2), ("64.nvlp.4", &for_device(1360, None))]);
+    assert_eq!(findings(&by_family, "dg2 acm-g11 bmg bmg-g31 lnl nvl-p"), [""; 0]);
+    assert_no_code(&by_family, "pvc", "bmg, dg2, nvl-p");
+    // The same code, which only its own device looks for under this name.
+    let by_version = archive(&[("64.20.1.0", &bmg)]);
+    assert_eq!(findings(&by_version, "bmg bmg-g21"), [""; 0]);
+    assert_no_code(&by_version, "lnl", "bmg");
+    // These are no alternatives.
+    assert_no_code(&archive(&[("64.a.o", &bmg), ("64.b.o", &dg2)]), "dg2", "bmg");
+}
+
+#[test]
+#[ignore = "needs ocloc"]
+fn spirv_in_a_zebin_serves_any_device() {
+    let scratch = hsaco_test_support::Scratch::default();
+    scratch.write("in.cl", "kernel void fill(global int *out) { *out = 1; }");
+    scratch.run("ocloc compile -q -file in.cl -device dg2 --format zebin -output out -output_no_suffix");
+    let bytes = hsaco_test_support::read(scratch.path("out"));
+    assert_eq!(findings(&bytes, "dg2 lnl"), ["gpu-spirv: the object has only SPIR-V for lnl"]);
+}
+
+#[test]
+fn keys_that_the_runtime_does_not_know_are_named() {
+    let bytes = zebin("dg2");
+    for (assignment, place) in [
+        ("execution_env.my_key=1", "execution_env"),
+        ("payload_arguments[0].my_key=1", "payload_arguments"),
+        ("debug_env={my_key: 1}", "debug_env"),
+    ] {
+        let expected = format!("{}: Intel's runtime knows no key \"my_key\" in {place}", "ze-info-unknown-key");
+        assert_eq!(findings(&force(&bytes, "tiled", &[assignment]), ""), [expected]);
+    }
+    let known = ["execution_env.has_bindless_image_read=true", "kernels_misc_info[0].my_key=1"];
+    assert_eq!(findings(&force(&bytes, "tiled", &known), ""), [""; 0]);
+}
+
 #[test]
 fn a_product_without_a_name_is_known_by_its_notes() {
     let mut bytes = zebin("tgllp");

@@ -1,7 +1,9 @@
 //! What a compiler decides for one processor: registers, memory and modes.
 
+use hsaco::descriptor::FieldId;
+use hsaco::descriptor::fields::{rsrc1, rsrc3};
 use hsaco::emit::{EntryValue, Kernel, ProgramInfo};
-use hsaco::target::{Generation, Processor, TargetId};
+use hsaco::target::{Processor, TargetId};
 
 use super::Error;
 use crate::dice::Dice;
@@ -15,7 +17,7 @@ const SPECIAL_SGPRS: u32 = 6;
 pub(super) fn compile(dice: &mut Dice, source: &Kernel, target: &TargetId, version: u8) -> Result<Kernel, Error> {
     let processor = target.processor().ok_or_else(|| Error::of("the processor is not known"))?;
     let mut kernel = source.clone();
-    kernel.cluster_dims = kernel.cluster_dims.filter(|_| processor.generation() == Generation::Gfx125);
+    kernel.cluster_dims = kernel.cluster_dims.filter(|_| processor.facts().clusters);
     let kernarg_size = kernel.layout(version).map_err(Error::of)?.size;
 
     let program = &mut kernel.program;
@@ -41,7 +43,7 @@ pub(super) fn compile(dice: &mut Dice, source: &Kernel, target: &TargetId, versi
 }
 
 fn modes(dice: &mut Dice, program: &mut ProgramInfo, processor: &Processor) {
-    let generation = processor.generation();
+    let has = |field: FieldId| field.first_form().is_on(Some(processor.generation()));
     let is_wave64 = !processor.supports_wave32() || processor.supports_wave64() && dice.one_in(3);
     program.wavefront_size = Some(if is_wave64 { 64 } else { 32 });
     program.float_mode = Some(dice.pick([0xf0, 0xc0, 0x00, 0xf5, 0xff]));
@@ -49,8 +51,8 @@ fn modes(dice: &mut Dice, program: &mut ProgramInfo, processor: &Processor) {
     program.dx10_clamp = dice.maybe(8, |_| false);
     program.wgp_mode = dice.maybe(3, |_| false);
     program.forward_progress = dice.maybe(3, |_| false);
-    program.fp16_overflow = generation >= Generation::Gfx9 && dice.one_in(8);
-    program.tg_split = generation == Generation::Gfx90a && dice.one_in(8);
+    program.fp16_overflow = has(rsrc1::FP16_OVFL) && dice.one_in(8);
+    program.tg_split = has(rsrc3::TG_SPLIT) && dice.one_in(8);
     program.exceptions = dice.maybe(12, |dice| dice.within(1..=0x7f) as u8).unwrap_or(0);
 }
 
@@ -64,7 +66,7 @@ fn memory(dice: &mut Dice, program: &mut ProgramInfo, processor: &Processor, ver
         program.vgpr_spills = dice.skewed(0..=program.private_segment_size / 4);
         program.sgpr_spills = dice.skewed(0..=64);
         program.uses_dynamic_stack = version != 3 && dice.one_in(4);
-        program.uses_flat_scratch = processor.generation() > Generation::Gfx6 && dice.flag();
+        program.uses_flat_scratch = processor.facts().flat_scratch && dice.flag();
     }
 }
 

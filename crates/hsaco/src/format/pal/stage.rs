@@ -117,11 +117,12 @@ impl Stage {
 
     /// Where a field lies in this stage's registers, if they have it. Graphics stages share only the low bits.
     fn bits(self, field: &Field) -> Option<Bits> {
-        let is_gfx12 = self.generation() >= Some(Generation::Gfx12);
+        // A processor that is not known gets the oldest layout.
+        let facts = self.generation().unwrap_or(Generation::Gfx6).facts();
         let (number, shared) = match field.group() {
-            Group::Rsrc1 => (ALL[self.index].1, if is_gfx12 { 21 } else { 24 }),
-            Group::Rsrc2 => (ALL[self.index].1 + 1, if is_gfx12 { 6 } else { 7 }),
-            Group::Rsrc3 if self.generation() >= Some(Generation::Gfx10) => (COMPUTE_PGM_RSRC3, 0),
+            Group::Rsrc1 => (ALL[self.index].1, facts.graphics_rsrc_bits.0),
+            Group::Rsrc2 => (ALL[self.index].1 + 1, facts.graphics_rsrc_bits.1),
+            Group::Rsrc3 if facts.pal_rsrc3 => (COMPUTE_PGM_RSRC3, 0),
             _ => return None,
         };
         (self.is_compute() || field.bits().end <= shared).then(|| Bits(register(number), field.bits()))

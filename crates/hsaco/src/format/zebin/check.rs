@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use hsaco_note::{Node, Type, Value};
 
-use super::{CARRIER, ENVIRONMENT, KERNELS, PAYLOAD, Zebin, describe, keys, listed, name_of};
+use super::{CARRIER, ENVIRONMENT, KERNELS, MISC_INFO, PAYLOAD, Zebin, describe, keys, listed, name_of};
 use crate::Kernel;
 use crate::findings::{Findings, report};
 use crate::format::translate::{self, items, path};
@@ -26,6 +26,7 @@ pub(super) fn check(zebin: &Zebin, kernels: &[Kernel], findings: &mut Findings) 
     if let Some(version) = version.filter(|version| version.split('.').next() != Some("1")) {
         report!(findings, ZE_INFO_INVALID, "version {version:?} is not 1.x");
     }
+    unknown_keys("", &zebin.root, None, findings);
     let described: HashSet<_> = items(&zebin.root, KERNELS).iter().map(|it| name_of(it).as_bytes()).collect();
     let mut strays: Vec<_> =
         code.keys().filter(|&name| !described.contains(name) && *name != CARRIER.as_bytes()).collect();
@@ -54,6 +55,23 @@ pub(super) fn check(zebin: &Zebin, kernels: &[Kernel], findings: &mut Findings) 
         }
         if let Some(count) = kernel.vgpr_count().filter(|count| !(1..=max_grfs).contains(count)) {
             report!(findings, IMPOSSIBLE_SIZE in kernel, "grf_count is {count}, but a thread has 1 to {max_grfs}");
+        }
+    }
+}
+
+/// Goes through a map, or a list of maps, that stands under the key `owner`.
+fn unknown_keys(owner: &str, contents: &Value, kernel: Option<&str>, findings: &mut Findings) {
+    for map in [contents].into_iter().chain(contents.items()) {
+        let kernel = if owner == KERNELS { Some(name_of(map)) } else { kernel };
+        for (key, value) in map.entries().iter().filter_map(|(key, value)| Some((key.as_str()?, value))) {
+            if !keys::runtime_knows(owner, key) {
+                let place = if owner.is_empty() { ".ze_info" } else { owner };
+                let message = format_args!("Intel's runtime knows no key {key:?} in {place}");
+                findings.add(&crate::rules::ZE_INFO_UNKNOWN_KEY, kernel, message);
+            } else if key != MISC_INFO {
+                // In that one list the runtime passes over what it does not know.
+                unknown_keys(key, value, kernel, findings);
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use hsaco_note::Type::{Boolean, Choice, Integer, Integers, Text};
 
-use crate::format::translate::Keys;
+use crate::format::translate::{Keys, type_of};
 
 #[rustfmt::skip]
 const ARGUMENT_TYPES: &[&str] = &[
@@ -27,6 +27,29 @@ const SAMPLER_TYPES: &[&str] = &[
     "sample_8x8", "sample_8x8_2dconvolve", "sample_8x8_bool_centroid", "sample_8x8_bool_sum", "sample_8x8_centroid",
     "sample_8x8_dilate", "sample_8x8_erode", "sample_8x8_minmax", "sample_8x8_minmaxfilter", "texture",
 ];
+
+/// Keys that Intel's runtime reads beside [`KEYS`], after the key that their map stands under.
+#[rustfmt::skip]
+const ALSO_READ: &[(&str, &[&str])] = &[
+    ("", &["functions", "global_host_access_table", "kernels", "kernels_misc_info", "l1_cache_policy", "required_libs"]),
+    ("kernels", &[
+        "binding_table_indices", "debug_env", "execution_env", "experimental_properties", "inline_samplers",
+        "payload_arguments", "per_thread_memory_buffers", "per_thread_payload_arguments", "user_attributes",
+    ]),
+    ("functions", &["execution_env"]),
+    ("execution_env", &["actual_kernel_start_offset", "has_bindless_image_read", "hw_preemption_mode", "slm_alloc_mode"]),
+    ("debug_env", &["sip_surface_bti", "sip_surface_offset"]),
+    ("experimental_properties", &["has_non_kernel_arg_atomic", "has_non_kernel_arg_load", "has_non_kernel_arg_store"]),
+];
+
+/// Keys of the specification that the runtime does not read.
+const NOT_READ: &[&str] = &["generate_local_id", "has_device_enqueue"];
+
+/// Whether Intel's runtime knows a key in the maps that stand under the key `owner`.
+pub(super) fn runtime_knows(owner: &str, key: &str) -> bool {
+    ALSO_READ.iter().any(|(it, keys)| *it == owner && keys.contains(&key))
+        || type_of(KEYS, owner, key).is_some() && !NOT_READ.contains(&key)
+}
 
 #[rustfmt::skip]
 pub(super) const KEYS: &[Keys] = &[

@@ -1,6 +1,7 @@
 //! Intel's zebin: an ELF file with a section of code for each kernel, described by the YAML text in `.ze_info`.
 
 mod check;
+mod compatibility;
 mod describe;
 mod keys;
 mod style;
@@ -10,9 +11,10 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use hsaco_elf::abi::STT_FUNC;
 use hsaco_elf::{Editor, Elf};
-use hsaco_note::{Document, Note, Path, Step, Type, Value};
+use hsaco_note::{Document, Path, Step, Type, Value};
 use hsaco_target::TargetId;
 
+pub(crate) use self::compatibility::Compatibility;
 use super::translate::{self, Described, Need, Translation, items, path};
 use super::{Backend, Format};
 use crate::draft::Draft;
@@ -21,9 +23,6 @@ use crate::findings::Findings;
 use crate::{Error, Kernel};
 
 const SHT_ZEBIN_ZEINFO: u32 = 0xff00_0011;
-const NT_INTELGT_PRODUCT_FAMILY: u32 = 1;
-const NT_INTELGT_GFXCORE_FAMILY: u32 = 2;
-const NT_INTELGT_PRODUCT_CONFIG: u32 = 6;
 
 const KERNELS: &str = "kernels";
 const MISC_INFO: &str = "kernels_misc_info";
@@ -58,23 +57,6 @@ pub(crate) struct Zebin<'a> {
     translation: OnceLock<Result<Translation>>,
 }
 
-/// The device that the compatibility notes name, in the most readable form that they have.
-fn device(elf: &Elf) -> Option<TargetId> {
-    let notes = elf.section_data(elf.section_by_name(".note.intelgt.compat")?).ok()?;
-    let word = |note_type| {
-        let note = Note::all(notes, 0).flatten().find(|it| it.owner() == b"IntelGT" && it.note_type() == note_type)?;
-        translate::words(note.data()).first().copied().filter(|&word| word != 0)
-    };
-    let product = word(NT_INTELGT_PRODUCT_FAMILY);
-    let version = |config: u32| format!("{}.{}.{}", config >> 22, config >> 14 & 0xff, config & 0x3f);
-    let label = || {
-        let config = word(NT_INTELGT_PRODUCT_CONFIG).map(version);
-        let core = || word(NT_INTELGT_GFXCORE_FAMILY).map(|core| format!("intel-core-{core}"));
-        config.or(product.map(|product| format!("intel-product-{product}"))).or_else(core)
-    };
-    product.and_then(TargetId::from_intel_product).or_else(|| label().map(|label| TargetId::other_device(&label)))
-}
-
 fn name_of(kernel: &Value) -> &str {
     kernel.get("name").and_then(Value::as_str).unwrap_or_default()
 }
@@ -101,7 +83,7 @@ impl<'a> Zebin<'a> {
             Ok((root, document)) => (root, Some(document), Vec::new()),
             Err(fault) => (Value::Nil, None, vec![fault]),
         };
-        let (target, section) = (device(&elf), section.map_or(0, |section| section.index));
+        let (target, section) = (Compatibility::of(&elf).target(), section.map_or(0, |section| section.index));
         Ok(Self { elf, target, section, document, root, faults, translation: OnceLock::new() })
     }
 

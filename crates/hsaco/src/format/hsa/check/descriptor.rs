@@ -2,7 +2,7 @@
 
 use hsaco_descriptor::{Descriptor, Field, Layout, RegisterFile};
 use hsaco_note::Fields;
-use hsaco_target::{Generation, Processor, Resources, WorkgroupSize};
+use hsaco_target::{Processor, Resources, WorkgroupSize};
 
 use crate::Kernel;
 use crate::check::kernels::FIRST_TO_TRUST_V2_METADATA;
@@ -138,16 +138,6 @@ fn preloading(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings)
     }
 }
 
-/// What the size field of `COMPUTE_TMPRING_SIZE` can hold, in bytes.
-fn max_scratch_of_wave(processor: &Processor) -> u32 {
-    let (bits, granule) = match processor.generation() {
-        Generation::Gfx11 => (15, 256),
-        generation if generation > Generation::Gfx11 => (18, 256),
-        _ => (13, 1024),
-    };
-    ((1 << bits) - 1) * granule
-}
-
 fn limits(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, findings: &mut Findings) {
     let larger = |stated: Option<u64>, stored: u32| stated.unwrap_or(0).max(stored.into());
     let scratch = larger(kernel.private_segment_fixed_size(), descriptor.private_segment_size());
@@ -160,7 +150,7 @@ fn limits(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, findi
             larger(kernel.group_segment_fixed_size(), descriptor.group_segment_size()),
             processor.max_lds(),
         ),
-        ("bytes of scratch", scratch, max_scratch_of_wave(processor) / descriptor.wavefront_size()),
+        ("bytes of scratch", scratch, processor.facts().max_wave_scratch / descriptor.wavefront_size()),
     ];
     for (what, demand, most) in demands {
         if demand > most.into() {

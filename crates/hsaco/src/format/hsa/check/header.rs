@@ -3,7 +3,7 @@
 use hsaco_elf::Elf;
 use hsaco_elf::abi::*;
 use hsaco_note::NoteKind;
-use hsaco_target::{Generation, generic_version};
+use hsaco_target::{Generation, generic_version, states_xnack_on};
 
 use super::LATEST_VERSION;
 use crate::findings::{Findings, report};
@@ -68,6 +68,9 @@ fn target(hsa: &Hsa, version: u8, findings: &mut Findings) {
             report!(findings, GENERIC_VERSION, "e_flags give {processor} the generic version 0");
         }
         Some(_) => {}
+    }
+    if version >= 4 && states_xnack_on(flags) && target.processor().is_some_and(|it| it.has_fixed_xnack()) {
+        report!(findings, FIXED_XNACK, "e_flags say xnack+, which is no choice on {}", target.name());
     }
     if let Err(fault) = target.validate() {
         report!(findings, TARGET_FEATURE, "e_flags say {target}: {fault}");

@@ -1,0 +1,138 @@
+//! What today's compilers write: new processors, the `amdgpu` triple, and gfx1250's `xnack`.
+
+use hsaco_test_support::real;
+use serde_json::json;
+
+use crate::harness::Shell;
+
+const COMPILE: &str = "clang-23 -nogpulib -O2 src/kernels.cl";
+
+/// Every GCN processor and generic target that the installed clang lists, under its own name.
+fn processors_of_clang(shell: &Shell) -> Vec<String> {
+    let list = shell.exits(0, "clang-23 -target amdgcn-amd-amdhsa --print-supported-cpus").1;
+    list.split_whitespace().filter(|word| word.starts_with("gfx")).map(String::from).collect()
+}
+
+/// The descriptors in an unlinked object, by the name of the kernel.
+fn descriptors(shell: &Shell, object: &str) -> Vec<u8> {
+    let bytes = shell.read(object);
+    let elf = goblin::elf::Elf::parse(&bytes).unwrap();
+    let mut symbols: Vec<_> = elf.syms.iter().filter(|it| elf.strtab[it.st_name].ends_with(".kd")).collect();
+    symbols.sort_by_key(|symbol| &elf.strtab[symbol.st_name]);
+    let start = |symbol: &goblin::elf::Sym| (elf.section_headers[symbol.st_shndx].sh_offset + symbol.st_value) as usize;
+    symbols.iter().flat_map(|symbol| &bytes[start(symbol)..][..64]).copied().collect()
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn every_processor_of_clang_reads_checks_clean_and_reassembles() {
+    let shell = Shell::new();
+    let processors = processors_of_clang(&shell);
+    assert!(processors.iter().any(|name| name == "gfx1310"), "{processors:?}");
+    for name in processors {
+        let target = format!("-target amdgcn-amd-amdhsa -mcpu={name}");
+        shell.ok(&format!("{COMPILE} {target} -S -o k.s && clang-23 {target} -c k.s && ld.lld-22 -shared k.o -o k.co"));
+        assert_eq!(shell.column("hsaco ls k.co", "target"), json!([name]));
+        let gpu = if name.ends_with("-generic") { String::new() } else { format!("--gpu {name}") };
+        assert_eq!(shell.json(&format!("hsaco check k.co {gpu}")), json!([]), "{name}");
+
+        let assembly = String::from_utf8(shell.read("k.s")).unwrap();
+        let waves = assembly.lines().filter_map(|line| line.strip_prefix("; Occupancy: ")?.parse::<u32>().ok());
+        assert_eq!(shell.column("hsaco kernels k.co", "occupancy"), json!(waves.collect::<Vec<_>>()), "{name}");
+
+        shell.ok(&format!("hsaco show k.co --format asm >again.s && clang-23 {target} -c again.s"));
+        assert_eq!(descriptors(&shell, "k.o").len(), 3 * 64);
+        assert_eq!(descriptors(&shell, "again.o"), descriptors(&shell, "k.o"), "{name}");
+    }
+}
+
+fn has_text(shell: &Shell, file: &str, text: &str) -> bool {
+    shell.read(file).windows(text.len()).any(|window| window == text.as_bytes())
+}
+
+#[test]
+fn the_subarchitecture_in_the_metadata_follows_a_retarget() {
+    let shell = Shell::new();
+    shell.ok("hsaco set v5-gfx1030.hsaco amdhsa.target=amdgpu10.30-amd-amdhsa-unknown-gfx1030 -o old.co");
+    assert_eq!(shell.json("hsaco check old.co --gpu amdgpu10.30-amd-amdhsa--gfx1030"), json!([]));
+    shell.ok("hsaco retarget old.co --to gfx1031 -o new.co && hsaco retarget new.co --to gfx1030 -o back.co");
+    assert!(has_text(&shell, "new.co", "amdgpu10.31-amd-amdhsa-unknown-gfx1031"));
+    assert_eq!(shell.json("hsaco check new.co --gpu gfx1031"), json!([]));
+    assert!(shell.read("back.co") == shell.read("old.co"));
+    let contradiction = "amdhsa.target=amdgpu10.30-amd-amdhsa--gfx1031";
+    shell.fails(&format!("hsaco set old.co {contradiction} -o bad.co"), &["amdgpu10.30 does not include gfx1031"]);
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn a_retargeted_object_equals_what_clang_builds_for_the_new_triple() {
+    let shell = Shell::new();
+    for (old, new, to) in [("10.30", "10.31", "gfx1031"), ("11.70", "11.72", "gfx1172"), ("11.53", "11.54", "gfx1154")]
+    {
+        for (version, file) in [(old, "old"), (new, "new")] {
+            let target = format!("-target amdgpu{version}-amd-amdhsa");
+            shell.ok(&format!("{COMPILE} {target} -c -o {file}.o && ld.lld-22 -shared {file}.o -o {file}.co"));
+        }
+        assert_eq!(shell.json("hsaco check old.co"), json!([]));
+        shell.ok(&format!("hsaco retarget old.co --to {to} -o ours.co"));
+        assert!(shell.read("ours.co") == shell.read("new.co"), "{to}");
+
+        // The assembler holds the triple against the processor.
+        let stated = shell.json("hsaco metadata ours.co")["amdhsa.target"].clone();
+        shell.write("again.s", format!(".amdgcn_target {stated}\n{}", shell.ok("hsaco show ours.co --format asm")));
+        shell.ok(&format!("clang-23 -target amdgpu{new}-amd-amdhsa -c again.s"));
+        shell.exits(1, &format!("clang-23 -target amdgpu{old}-amd-amdhsa -c again.s"));
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn the_subarchitecture_follows_in_bundle_ids_offload_binaries_and_isa_notes() {
+    let shell = Shell::new();
+    let triple = "amdgpu10.30-amd-amdhsa";
+    shell.ok(&format!("{COMPILE} -target {triple} -c -o k.o && ld.lld-22 -shared k.o -o k.co"));
+    let id = format!("hipv4-{triple}--gfx1030");
+    shell.write("bundle", hsaco_container::plain_bundle(&[(id.as_str(), &shell.read("k.co")[..])], 4096));
+    assert_eq!(shell.json("hsaco check bundle --gpu gfx1030"), json!([]));
+    shell.ok(&format!("llvm-offload-binary-22 -o offload --image=file=k.co,triple={triple},arch=gfx1030,kind=hip"));
+    shell.write("pal.ll", "define amdgpu_cs void @main() { ret void }");
+    shell.ok("clang-23 -target amdgpu10.30-amd-amdpal -nogpulib -c pal.ll -o pal");
+
+    for (file, expected) in [
+        ("bundle", "hipv4-amdgpu10.31-amd-amdhsa--gfx1031"),
+        ("offload", "triple\0amdgpu10.31-amd-amdhsa\0"),
+        ("pal", "amdgpu10.31-amd-amdpal-unknown-gfx1031"),
+    ] {
+        assert!(has_text(&shell, file, "amdgpu10.30"), "{file}");
+        shell.ok(&format!("hsaco retarget {file} --to gfx1031 -o new"));
+        assert!(has_text(&shell, "new", expected) && !has_text(&shell, "new", "amdgpu10.30"), "{file}");
+        assert_eq!(shell.json("hsaco check new --gpu gfx1031"), json!([]), "{file}");
+    }
+}
+
+#[test]
+fn xnack_on_gfx1250_is_no_part_of_the_target() {
+    const XNACK_BITS: usize = 49;
+    let shell = Shell::new();
+    shell.ok("hsaco retarget v6-gfx12-generic.hsaco --to gfx1250 --force -o open.co");
+    let mut object = shell.read("open.co");
+    object[XNACK_BITS] |= 3;
+    shell.write("on.co", object);
+
+    shell.ok("hsaco bundle on.co -o bundle");
+    assert!(has_text(&shell, "bundle", "hipv4-amdgcn-amd-amdhsa--gfx1250") && !has_text(&shell, "bundle", "xnack"));
+    assert_eq!(shell.column("hsaco ls bundle", "target"), json!(["gfx1250"]));
+    let rules = |file: &str| shell.column(&format!("hsaco check {file} --gpu gfx1250:sramecc+:xnack+"), "rule");
+    assert_eq!((rules("open.co"), rules("bundle")), (json!([]), json!(["fixed-xnack"])));
+}
+
+#[test]
+#[ignore = "needs the real files"]
+fn the_jax_plugin_for_rocm_10_has_nothing_above_a_note() {
+    let shell = Shell::new();
+    shell.link("jax.whl", real("jax10.whl"));
+    let count = |command: &str| shell.json(&format!("hsaco {command} jax.whl")).as_array().unwrap().len();
+    assert_eq!((count("ls"), count("kernels")), (162, 729));
+    let findings = shell.json("hsaco check jax.whl --gpu gfx942,gfx1250");
+    assert!(findings.as_array().unwrap().iter().all(|finding| finding["severity"] == "note"), "{findings:#}");
+}

@@ -23,6 +23,7 @@ mod report;
 mod runtime;
 mod sample;
 mod setting;
+mod shipped;
 mod terminal;
 mod upstream;
 mod writing;

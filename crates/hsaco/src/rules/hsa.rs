@@ -2,8 +2,11 @@ super::rules! {
     "HSA: header and layout";
 
     ELF_HEADER "elf-header" Error
-        "The runtime refuses the ELF header: its class, version, OS ABI, type or processor is not that of a code object."
-        "Build for the triple `amdgcn-amd-amdhsa` with `-mcpu`, and link with `ld.lld -shared`.";
+        "The runtime refuses the ELF header: its class, version, OS ABI, type or processor is not that of a code object, \
+         or it says v2 of an object with later metadata."
+        "Build for the triple `amdgcn-amd-amdhsa` with `-mcpu`, and link with `ld.lld -shared`. EI_ABIVERSION is the \
+         code object version less 2."
+        evidence "Run under HIP 6.3, which refuses the object. The class: read in ROCr's `amd_hsa_code.cpp`.";
     UNLINKED "unlinked" Note
         "The object is relocatable. That is fine for a linker, but the loader refuses it."
         "Link it with `ld.lld -shared` before loading it.";
@@ -19,7 +22,8 @@ super::rules! {
         "Update hsaco if the object comes from a newer compiler.";
     TARGET_FEATURE "target-feature" Error
         "e_flags set `xnack` or `sramecc` for a processor that lacks it, so no device matches."
-        "Drop the feature with `hsaco retarget --force`.";
+        "Drop the feature with `hsaco retarget --force`."
+        evidence "Run under HIP 6.3, which refuses the object.";
     FIXED_XNACK "fixed-xnack" Warning
         "e_flags say `xnack+` for gfx125x, where it is always on, as some builds of LLVM 24 write them. Runtimes \
          differ: some pass over the flag, and others look for a target `gfx1250:xnack+` and refuse the object."
@@ -28,22 +32,30 @@ super::rules! {
     GENERIC_VERSION "generic-version" Error
         "The loader takes a generic target only from code object v6 on, and only with a generic version of 1 or more \
          in the top byte of e_flags."
-        "Build with `-mcode-object-version=6`.";
+        "Build with `-mcode-object-version=6`."
+        evidence "Read in ROCr: `amd_hsa_code.cpp` takes the generic version only from v6, and `isa.cpp` matches no \
+         device without one.";
     NO_SECTION_HEADERS "no-section-headers" Error
         "The object has no section header table. The loader needs one."
-        "Do not use `--strip-sections`. `llvm-strip --strip-debug` is harmless.";
+        "Do not use `--strip-sections`. `llvm-strip --strip-debug` is harmless."
+        evidence "Run under HIP 6.3, which refuses the object.";
     IMPLIED_SIZE "implied-size" Error
         "HIP and the loader work out an object's size as the end of whatever starts last, a section or the section \
          header table. Here that cuts off bytes that they need, or lies past the end of the file."
-        "Write the section header table last.";
+        "Write the section header table last."
+        evidence "Run under HIP 6.3, which refuses the object. The rule is that of `getElfSize` in CLR's \
+         `elf.cpp`.";
     LOAD_SEGMENTS "load-segments" Error
         "The loader allocates up to the end of the last PT_LOAD and copies each one in. It fails or crashes if there \
          is none, or if they descend, overlap or leave the file."
-        "Link again, or sort the program headers by address.";
+        "Link again, or sort the program headers by address."
+        evidence "Run under HIP 6.3, which refuses an object with none, and crashes when they descend. The rest: \
+         read in ROCr's `executable.cpp`.";
     SPARSE_IMAGE "sparse-image" Warning
         "Segments lie more than 64 MiB apart. The loader allocates the gap too, in GPU memory."
         "Give the segments neighbouring addresses.";
     MESA_LINKED "mesa-linked" Error
         "Mesa links shaders itself. It refuses sections that have addresses, and relocations with addends."
-        "Hand it the compiler's output for the triple `amdgcn-mesa-mesa3d`, unlinked.";
+        "Hand it the compiler's output for the triple `amdgcn-mesa-mesa3d`, unlinked."
+        evidence "Read in Mesa's `ac_rtld.c`, which refuses both.";
 }

@@ -1,7 +1,7 @@
 super::rules! {
     "HSA: notes and metadata";
 
-    NOTE_MISMATCH "note-mismatch" Error
+    NOTE_MISMATCH "note-mismatch" Warning
         "PT_NOTE and the note section hold different metadata. The runtime reads the segment and `llvm-readelf` the \
          section, so what you see is not what runs."
         "Start from the original file and change it with `hsaco set` or `hsaco apply`, which update both.";
@@ -9,28 +9,39 @@ super::rules! {
         "The metadata is in no PT_NOTE and its section is not allocated. It works until `llvm-strip` deletes it."
         "Link again, or do not strip the file.";
     NOTE_ALIGNMENT "note-alignment" Error
-        "The notes are not padded as their section or segment says, so comgr 6.3 and `llvm-readelf` misread them."
-        "Pad each record to 4 bytes, and set `p_align` and `sh_addralign` to 4.";
+        "The notes are not padded as their section or segment says, so comgr and `llvm-readelf` misread them. An \
+         alignment above 4 is a warning, and an error from `--rocm 6.3` on."
+        "Pad each record to 4 bytes, and set `p_align` and `sh_addralign` to 4."
+        evidence "Run under HIP 6.3, which refuses the object. comgr 5.2.3 takes it.";
     NOTE_OWNER "note-owner" Error
         "A note's owner does not end in exactly one NUL, so the runtime does not find the note."
-        "Write a name size of 7 for `AMDGPU`, and 4 for `AMD`.";
+        "Write a name size of 7 for `AMDGPU`, and 4 for `AMD`."
+        evidence "Run under HIP 6.3, which refuses the object.";
     NOTE_DROPPED "note-dropped" Error
         "lld leaves one metadata note for each input. comgr silently drops a later one, kernels included, if its \
          `amdhsa.version` differs, if both have `amdhsa.printf`, or if either lacks `amdhsa.kernels`. Of v2 metadata \
-         it reads only the first note."
-        "Build all inputs for one code object version, and keep the kernels that call printf in one of them.";
+         it reads only the first note. Newer releases merge equal printf lists, so those are a warning, and an error \
+         up to `--rocm 6.3`."
+        "Build all inputs for one code object version, and keep the kernels that call printf in one of them."
+        evidence "Run under HIP 6.3, which crashes when asked for the kernel. The conditions: read in \
+         `comgr-metadata.cpp`.";
     V2_NOTES "v2-notes" Error
         "The loader takes the version and the target of a v2 object from the last note section, and they are not there."
-        "Keep all notes in one section.";
+        "Keep all notes in one section."
+        evidence "Run under ROCr 6.3, which refuses the object. Which section counts: read in its \
+         `amd_elf_image.cpp`.";
     NO_METADATA "no-metadata" Error
         "The object has kernels but no metadata. HIP and OpenCL refuse it; only a plain HSA client can run it."
-        "Add an `.amdgpu_metadata` block to the assembly source.";
+        "Add an `.amdgpu_metadata` block to the assembly source."
+        evidence "Run under HIP 6.3, which refuses the object.";
     METADATA_ENCODING "metadata-encoding" Error
         "The metadata has a repeated key, or a binary or extension value. comgr rejects all of it, or crashes."
-        "Remove the value with `hsaco edit`.";
+        "Remove the value with `hsaco edit`."
+        evidence "Run under HIP 6.3, which refuses the object.";
     METADATA_VERSION "metadata-version" Error
         "`amdhsa.version` is none of 1.0, 1.1 and 1.2, so HIP and OpenCL refuse the object."
-        "Set it to 1.0 for code object v3, 1.1 for v4, and 1.2 from v5 on.";
+        "Set it to 1.0 for code object v3, 1.1 for v4, and 1.2 from v5 on."
+        evidence "Run under HIP 6.3, which crashes.";
     VERSION_MISMATCH "version-mismatch" Note
         "`amdhsa.version` belongs to another code object version than the ELF header. Assembly libraries ship like \
          this, and load."
@@ -42,15 +53,20 @@ super::rules! {
         "`amdhsa.target` and the ELF header name different targets. Runtimes go by the header."
         "Change a target with `hsaco retarget`, which updates every copy.";
     MISSING_KEY "missing-key" Error
-        "A key is missing without which the runtime refuses the module or cannot pass the arguments."
-        "Add it with `hsaco set`.";
+        "A key is missing without which the runtime refuses the module or cannot pass the arguments. A missing \
+         `.value_kind` is a warning, since it means `by_value`. So is a missing `SymbolName` in v2, which is an error \
+         from `--rocm 3.1` on."
+        "Add it with `hsaco set`."
+        evidence "Run under HIP 6.3 without each key: it refuses the object, or the kernel faults. `SymbolName`: \
+         read in CLR's `devkernel.cpp`.";
     INCOMPLETE_METADATA "incomplete-metadata" Warning
         "A key that the specification requires is missing. The runtime takes it as 0, and LLVM calls the metadata \
          invalid."
         "Add it with `hsaco set`.";
     KEY_TYPE "key-type" Error
         "The runtime needs this key, and cannot read a value of this type."
-        "Give it a value of the right type with `hsaco set`.";
+        "Give it a value of the right type with `hsaco set`."
+        evidence "Run under HIP 6.3: it refuses the object, or the kernel faults.";
     LOOSE_TYPE "loose-type" Warning
         "A value has another type than the specification says. Launches work, as comgr hands out every scalar as \
          text and the runtime skips what it cannot read."
@@ -60,16 +76,19 @@ super::rules! {
         "Correct it if it is misspelt.";
     UNKNOWN_CHOICE "unknown-choice" Warning
         "The specification does not have this value for the key. A runtime that does not know a hidden `.value_kind` \
-         takes it for an argument that the caller passes."
+         takes it for an argument that the caller passes. `.value_type` is exempt, since nothing reads it."
         "Correct it if it is misspelt.";
     PRINTF_RECORD "printf-record" Error
         "A record of `amdhsa.printf` is not `id:count:size:...:format`, so the runtime cannot format that call."
-        "Correct it with `hsaco edit`.";
+        "Correct it with `hsaco edit`."
+        evidence "Run under HIP 6.3, which crashes on a count that is no number. Read in CLR's `devkernel.cpp`: it \
+         drops a record that is too short.";
     KERNARG_ALIGNMENT "kernarg-alignment" Warning
         "`.kernarg_segment_align` is no power of two. HIP aligns the block to at least 128 bytes anyway."
         "Set it to the largest alignment among the arguments.";
     MAX_WORKGROUP_SIZE "max-workgroup-size" Error
-        "`.max_flat_workgroup_size` is 0, for which the runtime refuses the whole module, or above the 1024 that the \
-         hardware can launch."
-        "Set it to the largest workgroup that the code is built for.";
+        "`.max_flat_workgroup_size` is 0, for which the runtime refuses the whole module. More than the 1024 that the \
+         hardware can launch is a warning."
+        "Set it to the largest workgroup that the code is built for."
+        evidence "Run under HIP 6.3, which refuses 0 and runs a kernel with 2048.";
 }

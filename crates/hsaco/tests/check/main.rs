@@ -9,6 +9,7 @@ mod metadata;
 mod platform;
 mod producers;
 mod symbols;
+mod verdicts;
 
 use std::collections::HashSet;
 use std::path::Path;

@@ -25,7 +25,7 @@ fn names() {
 }
 
 /// The object with one dynamic relocation, in place of its `.comment`.
-fn relocated(bytes: &[u8], address: u64, symbol: u64, kind: u64) -> Vec<u8> {
+pub(crate) fn relocated(bytes: &[u8], address: u64, symbol: u64, kind: u64) -> Vec<u8> {
     let bytes = with_section(bytes, ".comment", [address, symbol << 32 | kind, 0x100].map(u64::to_le_bytes).concat());
     let (header, symbols) = (section(&bytes, ".comment").header, section(&bytes, ".dynsym").index);
     with_u64(

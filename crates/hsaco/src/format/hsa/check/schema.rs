@@ -84,6 +84,14 @@ impl Map<'_> {
                     format_args!("SymbolName is missing, which ROCm needs from {FIRST_TO_TRUST_V2_METADATA} on");
                 return findings.add_under(FIRST_TO_TRUST_V2_METADATA.., &rules::MISSING_KEY, self.kernel, message);
             }
+            // The runtime then passes the argument's bytes as they are, which suits all but the hidden ones.
+            ".value_kind" => {
+                return findings.add_warning(
+                    &rules::MISSING_KEY,
+                    self.kernel,
+                    format_args!("{self}.value_kind is missing"),
+                );
+            }
             _ if is_vital(key, self.scope) => &rules::MISSING_KEY,
             _ => &rules::INCOMPLETE_METADATA,
         };

@@ -1,0 +1,56 @@
+//! Packages as their makers ship them. They work, so an error in one is a fault of ours.
+
+use std::collections::BTreeSet;
+
+use hsaco_test_support::real;
+use serde_json::Value;
+
+use crate::harness::Shell;
+
+/// Reads a file as it was fetched. `warnings` are all the rules that may give more than a note.
+#[track_caller]
+fn assert_sound(name: &str, objects: u64, kernels: u64, warnings: &[&str]) {
+    let shell = Shell::new();
+    shell.link(name, real(name));
+    let total = |counts: &Value, field| counts.as_array().unwrap().iter().map(|row| row[field].as_u64().unwrap()).sum();
+    let counts = shell.json(&format!("hsaco ls {name} --summary"));
+    assert_eq!((total(&counts, "object_count"), total(&counts, "kernel_count")), (objects, kernels), "{name}");
+
+    // An error would end the command with status 1.
+    let findings = shell.json(&format!("hsaco check {name}"));
+    let grave = findings.as_array().unwrap().iter().filter(|finding| finding["severity"] != "note");
+    let rules: BTreeSet<_> = grave.map(|finding| finding["rule"].as_str().unwrap()).collect();
+    assert_eq!(Vec::from_iter(rules), warnings, "{name}");
+}
+
+#[test]
+#[ignore = "needs the real files"]
+fn aiter() {
+    assert_sound("aiter.whl", 2613, 2613, &["sgpr-count"]);
+}
+
+#[test]
+#[ignore = "needs the real files"]
+fn jax_plugins() {
+    assert_sound("jax.whl", 162, 729, &[]);
+    assert_sound("jax10.whl", 162, 729, &[]);
+}
+
+#[test]
+#[ignore = "needs the real files"]
+fn jax_runtime_with_its_empty_kernels() {
+    assert_sound("jax10-pjrt.whl", 1215, 409_773, &[]);
+}
+
+#[test]
+#[ignore = "needs the real files"]
+fn cupy_for_rocm_4() {
+    assert_sound("cupy.whl", 18, 7245, &["bundle-id", "old-version"]);
+}
+
+#[test]
+#[ignore = "needs the real files"]
+fn debian_libraries() {
+    assert_sound("librocrand.so", 7, 560, &[]);
+    assert_sound("librocsparse.so", 777, 88_137, &[]);
+}

@@ -13,6 +13,11 @@ fn processors_of_clang(shell: &Shell) -> Vec<String> {
     list.split_whitespace().filter(|word| word.starts_with("gfx")).map(String::from).collect()
 }
 
+/// The waves per SIMD that the compiler reports for each kernel.
+fn occupancies(assembly: &str) -> Vec<u32> {
+    assembly.lines().filter_map(|line| line.strip_prefix("; Occupancy: ")?.parse().ok()).collect()
+}
+
 /// The descriptors in an unlinked object, by the name of the kernel.
 fn descriptors(shell: &Shell, object: &str) -> Vec<u8> {
     let bytes = shell.read(object);
@@ -31,18 +36,45 @@ fn every_processor_of_clang_reads_checks_clean_and_reassembles() {
     assert!(processors.iter().any(|name| name == "gfx1310"), "{processors:?}");
     for name in processors {
         let target = format!("-target amdgcn-amd-amdhsa -mcpu={name}");
-        shell.ok(&format!("{COMPILE} {target} -S -o k.s && clang-23 {target} -c k.s && ld.lld-22 -shared k.o -o k.co"));
+        shell.ok(&format!(
+            "{COMPILE} {target} -S -o k.s && {COMPILE} {target} -c -o k.o && ld.lld-22 -shared k.o -o k.co"
+        ));
         assert_eq!(shell.column("hsaco ls k.co", "target"), json!([name]));
         let gpu = if name.ends_with("-generic") { String::new() } else { format!("--gpu {name}") };
         assert_eq!(shell.json(&format!("hsaco check k.co {gpu}")), json!([]), "{name}");
 
         let assembly = String::from_utf8(shell.read("k.s")).unwrap();
-        let waves = assembly.lines().filter_map(|line| line.strip_prefix("; Occupancy: ")?.parse::<u32>().ok());
-        assert_eq!(shell.column("hsaco kernels k.co", "occupancy"), json!(waves.collect::<Vec<_>>()), "{name}");
+        assert_eq!(shell.column("hsaco kernels k.co", "occupancy"), json!(occupancies(&assembly)), "{name}");
 
         shell.ok(&format!("hsaco show k.co --format asm >again.s && clang-23 {target} -c again.s"));
         assert_eq!(descriptors(&shell, "k.o").len(), 3 * 64);
         assert_eq!(descriptors(&shell, "again.o"), descriptors(&shell, "k.o"), "{name}");
+    }
+}
+
+/// The sweep in `hsaco-target` starts from the compiler's counts. This one starts from the finished object.
+#[test]
+#[ignore = "needs LLVM"]
+fn occupancy_read_from_an_object_equals_clangs() {
+    let shell = Shell::new();
+    let mut source = String::new();
+    for (index, size) in (0..24).flat_map(|index| [64, 256, 448, 768].map(|size| (index, size))) {
+        let (vgpr, sgpr, lds) = ([0, 40, 96][index % 3], [0, 60, 86, 95][index % 4], [4, 32 << 10][index / 12]);
+        source += &format!(
+            "kernel __attribute__((reqd_work_group_size({size}, 1, 1))) void k{index}_{size}() {{
+               local char lds[{lds}];
+               __asm volatile(\"\" :: \"s\"(lds) : \"v{vgpr}\", \"s{sgpr}\");
+             }}\n"
+        );
+    }
+    shell.write("grid.cl", source);
+    for name in
+        ["gfx700", "gfx803", "gfx906", "gfx942", "gfx950", "gfx1030", "gfx1170", "gfx1201", "gfx1250", "gfx1310"]
+    {
+        let clang = format!("clang-23 -target amdgcn-amd-amdhsa -nogpulib -O1 -w -mcpu={name} grid.cl");
+        let assembly = shell.ok(&format!("{clang} -c && {clang} -S -o -"));
+        assert_eq!(occupancies(&assembly).len(), 96);
+        assert_eq!(shell.column("hsaco kernels grid.o", "occupancy"), json!(occupancies(&assembly)), "{name}");
     }
 }
 

@@ -173,7 +173,10 @@ impl<'a> Kernel<'a> {
         let descriptor = descriptor.as_ref();
         let mut resources = Resources::default();
         resources.vgprs = descriptor.and_then(Descriptor::vgprs).or_else(|| self.vgpr_count().map(narrow))?;
-        resources.sgprs = self.sgpr_count().map(narrow).or_else(|| descriptor?.sgprs()).unwrap_or(0);
+        // The count is the more exact, unless the descriptor allocates whole granules of 8 beyond it.
+        let counted = self.sgpr_count().map_or(0, narrow);
+        let padded = descriptor.and_then(Descriptor::sgprs).filter(|allocated| allocated.saturating_sub(counted) >= 8);
+        resources.sgprs = padded.unwrap_or(counted);
         resources.lds = self.group_segment_fixed_size().map_or(0, narrow);
         if let Some(size) = descriptor.map(Descriptor::wavefront_size).or_else(|| self.wavefront_size().map(narrow)) {
             resources.wavefront_size = size;

@@ -10,7 +10,7 @@ use crate::{Generation, Processor, table};
 pub struct Resources {
     /// VGPRs and AGPRs together, as `.vgpr_count` counts them: see [`Processor::total_vgprs`].
     pub vgprs: u32,
-    /// SGPRs with the special ones, as `.sgpr_count` counts them.
+    /// SGPRs with the special ones, as `.sgpr_count` counts them, or as the descriptor allocates them if that is more.
     pub sgprs: u32,
     /// Bytes of LDS per workgroup.
     pub lds: u32,

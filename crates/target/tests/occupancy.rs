@@ -169,13 +169,19 @@ fn compare_with_clang(wanted: impl Fn(&Processor) -> bool) {
             scratch.write("grid.ll", ir.collect::<String>());
             let assembly =
                 scratch.run(&format!("clang-23 -target amdgcn-amd-amdhsa -nogpulib -mcpu={processor} -S grid.ll -o -"));
-            let [expected, counted, allocated, sgprs, lds] =
-                ["; Occupancy:", ".vgpr_count:", ".amdhsa_next_free_vgpr", ".sgpr_count:", "; LDSByteSize:"]
-                    .map(|label| numbers(&assembly, label));
+            let [expected, counted, allocated, sgprs, lds] = [
+                "; Occupancy:",
+                ".vgpr_count:",
+                ".amdhsa_next_free_vgpr",
+                "; NumSGPRsForWavesPerEU:",
+                "; LDSByteSize:",
+            ]
+            .map(|label| numbers(&assembly, label));
             assert_eq!(expected.len(), kernels.len());
             for (index, kernel) in kernels.iter().enumerate() {
                 assert_eq!(lds[index], kernel.lds);
-                // The descriptor may allocate more than the metadata counts. Either must give the same answer.
+                // The descriptor may allocate more VGPRs than the metadata counts. Either must give the same answer.
+                // More SGPRs can cost a wave, so those are the descriptor's.
                 for vgprs in [counted[index], allocated[index].next_multiple_of(4)] {
                     let mut resources = resources(vgprs, sgprs[index], kernel.lds, kernel.size);
                     (resources.wavefront_size, resources.wgp_mode) = (lanes, wgp);

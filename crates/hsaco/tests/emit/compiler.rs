@@ -2,6 +2,7 @@
 
 use goblin::elf::Elf;
 use hsaco::emit::{Access, AddressSpace, Argument, ArgumentKind, Hidden, Kernel, KernelKind, Module, Printf};
+use hsaco::note::{Note, Value};
 use hsaco_descriptor::{Descriptor, Layout};
 use hsaco_target::{Generation, Processor};
 use hsaco_test_support::{Scratch, read};
@@ -27,6 +28,9 @@ fn modules() -> impl Iterator<Item = Module> {
         ("gfx1201", 4..=6),
         ("gfx1250", 4..=6),
         ("gfx11-generic", 6..=6),
+        ("gfx1170", 5..=6),
+        ("gfx1310", 5..=6),
+        ("gfx12-5-generic", 6..=6),
     ];
     targets.into_iter().flat_map(|(target, versions)| versions.map(move |version| module(target, version, [])))
 }
@@ -35,9 +39,28 @@ fn processor(module: &Module) -> &'static Processor {
     module.target.processor().unwrap()
 }
 
+fn needs_clang_23(module: &Module) -> bool {
+    ["gfx1170", "gfx1310", "gfx12-5-generic"].contains(&module.target.name())
+}
+
+/// Clang 23 spells the triple's empty environment as `unknown`. We keep the spelling that every runtime reads.
+fn with_our_triple(module: &Module, notes: &[u8]) -> Vec<u8> {
+    if !needs_clang_23(module) {
+        return notes.into();
+    }
+    let spelt = |environment| Value::from(format!("amdgcn-amd-amdhsa-{environment}-{}", module.target)).to_msgpack();
+    let (note, theirs) = (Note::all(notes, 0).next().unwrap().unwrap(), spelt("unknown"));
+    let start = note.data().windows(theirs.len()).position(|window| window == theirs).unwrap();
+    note.with_data(&[&note.data()[..start], &spelt(""), &note.data()[start + theirs.len()..]].concat())
+}
+
 fn clang(module: &Module) -> String {
     let Module { target, version, .. } = module;
-    let llvm = if *version < 4 { 14 } else { 22 };
+    let llvm = match version {
+        ..=3 => 14,
+        _ if needs_clang_23(module) => 23,
+        _ => 22,
+    };
     format!("clang-{llvm} -target amdgcn-amd-amdhsa -nogpulib -O2 -mcpu={target} -mcode-object-version={version}")
 }
 
@@ -66,6 +89,10 @@ fn compare(mut module: Module, object: &[u8]) {
         program.private_segment_size = theirs.private_segment_size();
         program.user_sgpr_count = Some(theirs.user_sgpr_count());
         program.prefetch_size = theirs.get("rsrc3.inst_pref_size").unwrap_or(0) as u32 * 128;
+        if module.target.name() == "gfx1310" {
+            // Here the compiler's default is not the assembler's.
+            program.wgp_mode = Some(false);
+        }
         if module.version < 4 && theirs.sgprs().is_none() {
             // LLVM 14 had this mode off, and still counted SGPRs in bits that gfx10 reserves.
             program.forward_progress = Some(false);
@@ -75,7 +102,7 @@ fn compare(mut module: Module, object: &[u8]) {
         }
     }
     let output = module.emit().unwrap();
-    assert_same_notes(&output.notes, notes(object), &context);
+    assert_same_notes(&output.notes, &with_our_triple(&module, notes(object)), &context);
     assert_eq!(output.e_flags.to_le_bytes(), object[48..52], "{context}");
     for (ours, theirs) in output.kernels.iter().zip(&expected) {
         assert_eq!(&ours.descriptor, theirs, "{context} {}", ours.symbol);
@@ -117,7 +144,8 @@ fn every_kind(version: u8) -> Vec<Argument> {
 fn opencl_kernels_equal_clangs() {
     let scratch = Scratch::default();
     scratch.write("in.cl", include_str!("kernels.cl"));
-    let with_other_modes = modules().filter(|module| processor(module).supports_wgp_mode());
+    // Clang 23 compiles no source to wave64 for gfx13.
+    let with_other_modes = modules().filter(|it| processor(it).supports_wgp_mode() && it.target.name() != "gfx1310");
     for (mut module, wave64_cu) in modules().map(|it| (it, false)).chain(with_other_modes.map(|it| (it, true))) {
         let generation = processor(&module).generation();
         let agprs = if processor(&module).max_agprs() > 0 { 21 } else { 0 };
@@ -245,7 +273,7 @@ fn hidden_arguments_and_attributes_equal_clangs() {
             kernel.hidden.push(Hidden::DynamicLdsSize);
             kernels.push((kernel, text.replace("i16)", "i8 addrspace(3)*)")));
         }
-        if module.version == 6 && processor(&module).generation() == Generation::Gfx125 {
+        if module.version == 6 && processor(&module).facts().clusters {
             let (mut kernel, text) = with_hidden(&module, "cluster", |_| false, r#""amdgpu-cluster-dims"="2,2,1""#);
             kernel.cluster_dims = Some([2, 2, 1]);
             kernels.push((kernel, text));

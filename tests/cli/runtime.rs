@@ -19,26 +19,26 @@ fn replace(gpu: &str) -> String {
     format!("hsaco extract right.co -t {gpu} -o for-$FILE-{gpu} && hsaco replace $FILE -i -t {gpu} for-$FILE-{gpu}/*")
 }
 
-pub(crate) struct Bench {
-    pub(crate) shell: Shell,
+struct Bench {
+    shell: Shell,
     runtime: Runtime,
 }
 
 impl Bench {
     /// A folder with these files built for these targets.
-    pub(crate) fn new(targets: &str, files: &[&str]) -> Self {
+    fn new(targets: &str, files: &[&str]) -> Self {
         let bench = Self { shell: Shell::new(), runtime: Runtime::default() };
         files.iter().for_each(|file| bench.build(targets, "", file));
         bench
     }
 
-    pub(crate) fn build(&self, targets: &str, options: &str, file: &str) {
+    fn build(&self, targets: &str, options: &str, file: &str) {
         self.runtime.build(targets, options, &self.shell.path(file));
     }
 
     /// Runs shell lines on a copy of a file, which they know as `$FILE`, and returns the copy's name.
     #[track_caller]
-    pub(crate) fn edit(&self, file: &str, lines: &[&str]) -> String {
+    fn edit(&self, file: &str, lines: &[&str]) -> String {
         let copy = format!("edited-{file}");
         self.shell.ok(&format!("cp {file} {copy}"));
         for line in lines {
@@ -49,7 +49,7 @@ impl Bench {
         copy
     }
 
-    pub(crate) fn launch(&self, gpu: &str, program: &str, arguments: &[&str]) -> Outcome {
+    fn launch(&self, gpu: &str, program: &str, arguments: &[&str]) -> Outcome {
         self.runtime.run(gpu, &self.shell.path(program), arguments)
     }
 

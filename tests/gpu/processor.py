@@ -26,6 +26,7 @@ SIGNAL_VALUE = 8
 INVALID, DISPATCH, BARRIER = 1, 2, 3
 
 LDS_GRANULE = 512
+MAX_WORKGROUP_SIZE = 1024
 # The runtime puts its own code right behind its header. A linker puts code in another page than the descriptors.
 RUNTIME_KERNEL_ENTRY_OFFSET = 256
 
@@ -82,7 +83,11 @@ def copy_for_runtime(arguments: int) -> None:
 
 
 def dispatch(packet: bytes) -> None:
-    group_size, grid_size, lds_size, descriptor_address, arguments = struct.unpack_from("<4xH6xI12xIQQ", packet)
+    group_size, height, depth, grid_size, lds_size, descriptor_address, arguments = struct.unpack_from(
+        "<4x3H2xI12xIQQ", packet
+    )
+    if not 1 <= group_size * height * depth <= MAX_WORKGROUP_SIZE:
+        raise memory.Fault(f"a workgroup of {group_size} x {height} x {depth}")
     kernel = Descriptor.at(descriptor_address)
     if kernel.entry == descriptor_address + RUNTIME_KERNEL_ENTRY_OFFSET:
         copy_for_runtime(arguments)

@@ -103,6 +103,9 @@ macro_rules! report {
     ($findings:expr, $rule:ident, under $releases:expr, $($message:tt)*) => {
         $findings.add_under($releases, &$crate::rules::$rule, None, format_args!($($message)*))
     };
+    ($findings:expr, $rule:ident in $kernel:expr, under $releases:expr, $($message:tt)*) => {
+        $findings.add_under($releases, &$crate::rules::$rule, Some($kernel.name()), format_args!($($message)*))
+    };
     ($findings:expr, $rule:ident in $kernel:expr, $($message:tt)*) => {
         $findings.add(&$crate::rules::$rule, Some($kernel.name()), format_args!($($message)*))
     };

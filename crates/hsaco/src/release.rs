@@ -1,6 +1,7 @@
 //! Releases of ROCm.
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 
 use crate::Error;
@@ -12,6 +13,14 @@ pub struct Release(pub(crate) u32, pub(crate) u32);
 
 /// A larger number is a release without its dot, such as 62, and would pass for one that reads everything.
 const LARGEST_MAJOR: u32 = 29;
+
+impl Release {
+    /// Before every release, and after every release: the ends of an open range.
+    pub(crate) const START: Self = Self(0, 0);
+    pub(crate) const END: Self = Self(u32::MAX, 0);
+    /// For a fault that no release is known to refuse.
+    pub(crate) const NONE: Range<Self> = Self::START..Self::START;
+}
 
 impl FromStr for Release {
     type Err = Error;

@@ -1,30 +1,17 @@
 //! A bundle's header and table, and each entry's id against its object.
 
-use hsaco_container::{Batch, Entry, MAX_TABLE_SIZE};
+use std::ops::Range;
+
+use hsaco_container::{Batch, Entry, MAX_TABLE_SIZE, Method};
 use hsaco_elf::Header;
 use hsaco_elf::abi::ET_REL;
 use hsaco_target::TargetId;
 
+use super::id::{self, FIRST_TO_ASK_COMGR, Reception, label};
 use super::platform::modes;
 use crate::findings::{Findings, report};
+use crate::release::Release;
 use crate::{CodeObject, Format};
-
-/// The rest of an entry's id, if HIP is to load it.
-fn after_hip_kind(entry: &Entry) -> Option<&str> {
-    let (kind, rest) = entry.id.as_deref()?.split_once('-')?;
-    matches!(kind, "hip" | "hipv4" | "hcc").then_some(rest)
-}
-
-/// The target that HIP, or whoever else the entry is for, reads from its label.
-pub(super) fn label(entry: &Entry) -> Option<&TargetId> {
-    let is_understood = after_hip_kind(entry).is_none_or(|rest| {
-        // `amdgpu9.42` and its like are LLVM 23's names for `amdgcn`.
-        rest.split_once('-').is_some_and(|(architecture, rest)| {
-            (architecture == "amdgcn" || architecture.starts_with("amdgpu")) && rest.starts_with("amd-amdhsa--")
-        })
-    });
-    entry.target.as_ref().filter(|target| is_understood && target.validate().is_ok())
-}
 
 pub(super) fn check(batch: &Batch, findings: &mut Findings) {
     let Some(bundle) = batch.bundle() else { return };
@@ -34,14 +21,19 @@ pub(super) fn check(batch: &Batch, findings: &mut Findings) {
             let size = bundle.table_size;
             report!(
                 findings,
-                BUNDLE_TABLE_SIZE,
+                BUNDLE_TABLE_SIZE, under FIRST_TO_ASK_COMGR..,
                 "the table of {place} has {size} bytes, and HIP reads {MAX_TABLE_SIZE}"
             );
         }
         return;
     };
     if compression.version == 1 {
-        report!(findings, BUNDLE_VERSION, "{place} has a header of version 1");
+        // HIP takes the decompressed size for the total, and so reads on past the end. Only zlib stops in time.
+        let message = format_args!("{place} has a header of version 1");
+        match compression.method {
+            Method::Zlib => report!(findings, BUNDLE_VERSION, under Release::NONE, "{message}"),
+            Method::Zstd => report!(findings, BUNDLE_VERSION, "{message}"),
+        }
     }
     if let Some(size) = bundle.size_before_padding {
         report!(findings, BUNDLE_PADDING, "{place} has {size} bytes, and zeros follow it");
@@ -55,20 +47,47 @@ pub(super) fn check(batch: &Batch, findings: &mut Findings) {
 
 pub(super) fn entry(batch: &Batch, entry: &Entry, object: &CodeObject, findings: &mut Findings) {
     let Some(target) = object.target().filter(|_| object.format() == Format::Hsa) else { return };
-    if let Some(label) = label(entry).filter(|label| !keeps_promise(label, target, object.version())) {
+    if let Some(label) = label(batch, entry).filter(|label| !keeps_promise(label, target, object.version())) {
         report!(findings, BUNDLE_TARGET, "the entry is labelled {label}, but its object is for {target}");
     }
-    let Some(id) = after_hip_kind(entry).and(batch.bundle()).and(entry.id.as_deref()) else { return };
+    let Some(id) = id::for_hip(entry).and(batch.bundle()).and(entry.id.as_deref()) else { return };
     if Header::parse(object.bytes()).is_ok_and(|header| header.kind == ET_REL) {
         report!(findings, BUNDLE_UNLINKED, "the entry {id} is a relocatable object");
     }
-    let Some(own) = label(entry) else {
-        return report!(findings, BUNDLE_ID, "HIP matches the id {id} to no device");
-    };
+    match id::reception(batch, entry) {
+        Reception::Matched => {}
+        Reception::RefusedBy(releases) => {
+            let some = describe(&releases);
+            report!(findings, BUNDLE_ID, under releases, "{some}, HIP matches the id {id} to no device");
+        }
+        Reception::Refused => report!(findings, BUNDLE_ID, "HIP matches the id {id} to no device"),
+    }
+    rivals(batch, entry, findings);
+}
+
+fn describe(releases: &Range<Release>) -> String {
+    match (releases.start, releases.end) {
+        (Release::START, end) => format!("before ROCm {end}"),
+        (start, Release::END) => format!("from ROCm {start} on"),
+        (start, end) => format!("from ROCm {start} and before {end}"),
+    }
+}
+
+/// Reports an earlier entry that HIP may take in place of this one.
+fn rivals(batch: &Batch, entry: &Entry, findings: &mut Findings) {
+    let Some(own) = label(batch, entry) else { return };
     let earlier = batch.entries().iter().take_while(|other| other.index < entry.index);
-    let mut rivals = earlier.filter_map(|other| after_hip_kind(other).and(label(other)));
-    let covers = |other: &&TargetId| other.name() == own.name() && modes(own).all(|mode| other.runs_on(&mode).is_ok());
-    if let Some(winner) = rivals.find(covers).filter(|_| batch.bundle().is_some_and(|it| it.compression.is_none())) {
+    let labels = earlier.filter_map(|other| id::for_hip(other).and(label(batch, other)));
+    let mut rivals = labels.filter(|other| other.name() == own.name());
+    if id::is_compressed(batch) {
+        if let Some(rival) = rivals.find(|other| modes(own).any(|mode| other.runs_on(&mode).is_ok())) {
+            report!(
+                findings,
+                BUNDLE_SHADOWED,
+                "the entries {rival} and {own} match one device, and HIP may take either"
+            );
+        }
+    } else if let Some(winner) = rivals.find(|other| modes(own).all(|mode| other.runs_on(&mode).is_ok())) {
         report!(findings, BUNDLE_SHADOWED, "the entry {own} is never used: {winner} comes before it");
     }
 }

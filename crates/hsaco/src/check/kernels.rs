@@ -45,6 +45,10 @@ pub(super) fn check(backend: &dyn Backend, kernels: &[Kernel], findings: &mut Fi
 fn workgroup_size(kernel: &Kernel, findings: &mut Findings) {
     let Some(required) = kernel.reqd_workgroup_size().filter(|&size| size != [0; 3]) else { return };
     match (required.into_iter().fold(1, u64::saturating_mul), kernel.max_flat_workgroup_size()) {
+        (0, _) if required[0] == 0 => report!(
+            findings, REQUIRED_WORKGROUP_SIZE in kernel, under Release::NONE,
+            ".reqd_workgroup_size {required:?} has a 0 first, so the runtime ignores it"
+        ),
         (0, _) => report!(findings, REQUIRED_WORKGROUP_SIZE in kernel, ".reqd_workgroup_size {required:?} has a 0"),
         (size, Some(most @ 1..)) if size > most => report!(
             findings, REQUIRED_WORKGROUP_SIZE in kernel,

@@ -14,6 +14,8 @@
 //! ```
 
 mod bundle;
+mod host;
+mod id;
 pub(crate) mod kernels;
 mod ocloc;
 pub(crate) mod parts;
@@ -44,7 +46,8 @@ pub fn object(object: &CodeObject<'_>) -> Vec<Finding> {
 ///
 /// A finding comes with the number of its object. One about a whole bundle has that of the bundle's first, if any.
 pub fn file(file: &File<'_>, platform: &Platform) -> Result<Vec<(Option<usize>, Finding)>, Error> {
-    let of_file = [parts::check_host(file.bytes), parts::check_archives(file.batches(), platform)];
+    let of_file =
+        [parts::check_host(file.bytes, file.batches(), platform), parts::check_archives(file.batches(), platform)];
     let mut findings: Vec<_> = of_file.into_iter().flatten().map(|finding| (None, finding)).collect();
     for found in file.batches() {
         let found = found?;

@@ -2,7 +2,7 @@
 
 use hsaco_container::{Batch, Entry, Scan};
 
-use super::{Finding, Platform, bundle, object, ocloc};
+use super::{Finding, Platform, bundle, host, object, ocloc};
 use crate::findings::{Findings, report, under};
 use crate::{CodeObject, Format};
 
@@ -15,9 +15,9 @@ pub fn check_batch(batch: &Batch<'_>, platform: &Platform) -> Vec<Finding> {
 }
 
 /// The findings about the host binary around the bundles.
-pub fn check_host(file: &[u8]) -> Vec<Finding> {
+pub fn check_host(file: &[u8], batches: Scan<'_>, platform: &Platform) -> Vec<Finding> {
     let mut findings = Findings::default();
-    hsaco_container::wrapper_faults(file).iter().for_each(|fault| report!(findings, HOST_WRAPPER, "{fault}"));
+    host::check(file, batches, platform, &mut findings);
     findings.into_vec()
 }
 

@@ -6,9 +6,8 @@ use std::fmt;
 use hsaco_container::{Batch, Entry};
 use hsaco_target::{Feature, Mismatch, Processor, TargetId};
 
-use super::bundle::label;
+use super::id::{FIRST_ON_LLVM_23, has_amdgpu_triple, label};
 use super::ocloc;
-
 use crate::CodeObject;
 use crate::findings::{Findings, report};
 use crate::release::Release;
@@ -28,6 +27,8 @@ const FIRST_FOR_VERSION: [(u8, Release); 3] = [(4, Release(4, 1)), (5, Release(5
 const FIRST_FOR_GENERIC: Release = Release(6, 4);
 const FIRST_FOR_COMPRESSION: Release = Release(6, 2);
 const FIRST_FOR_COMPRESSION_V3: Release = Release(7, 0);
+const FIRST_FOR_SPIRV: Release = Release(6, 4);
+const FIRST_FOR_KPACK: Release = Release(7, 2);
 
 /// The devices that an id stands for: one for each setting of the features that it leaves open.
 pub(super) fn modes(id: &TargetId) -> impl Iterator<Item = TargetId> {
@@ -42,51 +43,84 @@ pub(super) fn modes(id: &TargetId) -> impl Iterator<Item = TargetId> {
 }
 
 /// The entry that HIP takes: the first for the device's own processor, else the first for its generic target.
-fn choice<'b>(batch: &'b Batch, device: &TargetId) -> Option<&'b Entry> {
-    let compatible = batch.entries().iter().filter(|entry| label(entry).is_some_and(|it| it.runs_on(device).is_ok()));
-    compatible.min_by_key(|entry| label(entry).is_some_and(|label| label.name() != device.name()))
+pub(super) fn choice<'b>(batch: &'b Batch, device: &TargetId) -> Option<&'b Entry> {
+    let labelled = batch.entries().iter().filter_map(|entry| Some((entry, label(batch, entry)?)));
+    let compatible =
+        labelled.filter(|(_, label)| label.runs_on(device).is_ok() && !is_overlooked(batch, label, device));
+    compatible.min_by_key(|(_, label)| label.name() != device.name()).map(|(entry, _)| entry)
+}
+
+/// Whether HIP fails to find generic code that would run. It asks for the generic target with the device's features,
+/// and that is no valid id if the family lacks one of them: `gfx9-generic:sramecc+`, on gfx906.
+fn is_overlooked(batch: &Batch, label: &TargetId, device: &TargetId) -> bool {
+    batch.bundle().is_some()
+        && device.processor().is_some_and(Processor::has_sramecc)
+        && label.processor().is_some_and(|family| family.is_generic() && !family.has_sramecc())
+        && label.runs_on(device).is_ok()
+}
+
+fn has_spirv(batch: &Batch) -> bool {
+    batch.entries().iter().any(|entry| entry.id.as_ref().is_some_and(|id| id.contains("amdgcnspirv")))
 }
 
 impl Platform {
     pub(super) fn check_batch(&self, batch: &Batch, findings: &mut Findings) {
-        if let Some((rocm, compression)) = self.rocm.zip(batch.bundle().and_then(|bundle| bundle.compression)) {
-            let place = super::place(batch);
-            if compression.version >= 3 && rocm < FIRST_FOR_COMPRESSION_V3 {
-                report!(
-                    findings,
-                    ROCM_VERSION,
-                    "{place} is compressed in format 3, which needs ROCm {FIRST_FOR_COMPRESSION_V3}, not \
-                     {rocm}: build without --offload-compress, or for {FIRST_FOR_COMPRESSION} and later with \
-                     COMPRESSED_BUNDLE_FORMAT_VERSION=2"
-                );
-            } else if rocm < FIRST_FOR_COMPRESSION {
-                report!(
-                    findings,
-                    ROCM_VERSION,
-                    "{place} is compressed, which needs ROCm {FIRST_FOR_COMPRESSION}, not {rocm}: build without \
-                     --offload-compress"
-                );
-            }
+        if let Some(rocm) = self.rocm {
+            self.container_on_release(batch, rocm, findings);
         }
         if self.gpus.is_empty() {
             return;
         }
         let labels: Vec<_> = match batch.kpack_targets() {
             Some(targets) => targets.iter().collect(),
-            None => batch.entries().iter().filter_map(label).collect(),
+            None => batch.entries().iter().filter_map(|entry| label(batch, entry)).collect(),
         };
         if labels.is_empty() && batch.bundle().is_none() {
             return;
         }
-        let has_spirv =
-            batch.entries().iter().any(|entry| entry.id.as_ref().is_some_and(|id| id.contains("amdgcnspirv")));
+        let place = super::place(batch);
         for device in &self.gpus {
-            let place = super::place(batch);
-            if !has_spirv {
-                on_device(&place, &labels, device, findings);
-            } else if choice(batch, device).is_none() {
-                report!(findings, GPU_SPIRV, "{place} has only SPIR-V for {device}");
+            let (overlooked, labels): (Vec<_>, _) = labels.iter().partition(|it| is_overlooked(batch, it, device));
+            let name = device.name();
+            match (choice(batch, device), overlooked.first()) {
+                (Some(_), _) if has_spirv(batch) => {}
+                (None, _) if has_spirv(batch) => report!(findings, GPU_SPIRV, "{place} has only SPIR-V for {device}"),
+                (None, Some(generic)) => report!(
+                    findings,
+                    GPU_NO_CODE,
+                    "{place} has {generic}, which HIP does not find for {name}, since it lacks sramecc: build with \
+                     --offload-arch={name}"
+                ),
+                _ => on_device(&place, &labels, device, findings),
             }
+        }
+    }
+
+    fn container_on_release(&self, batch: &Batch, rocm: Release, findings: &mut Findings) {
+        let mut needs = |first: Release, feature: &str, remedy: &str| {
+            if rocm < first {
+                let place = super::place(batch);
+                report!(findings, ROCM_VERSION, "{place} {feature}, which needs ROCm {first}, not {rocm}: {remedy}");
+            }
+        };
+        match batch.bundle().and_then(|bundle| bundle.compression).map(|compression| compression.version) {
+            Some(3..) => needs(
+                FIRST_FOR_COMPRESSION_V3,
+                "is compressed in format 3",
+                &format!(
+                    "build without --offload-compress, or for {FIRST_FOR_COMPRESSION} and later with \
+                     COMPRESSED_BUNDLE_FORMAT_VERSION=2"
+                ),
+            ),
+            Some(_) => needs(FIRST_FOR_COMPRESSION, "is compressed", "build without --offload-compress"),
+            None => {}
+        }
+        if batch.kpack_targets().is_some_and(|targets| !targets.is_empty()) {
+            needs(FIRST_FOR_KPACK, "lies in a kpack archive", "use a build that is not split");
+        }
+        // Without a GPU to go by, all code must be readable.
+        if has_spirv(batch) && (self.gpus.is_empty() || self.gpus.iter().any(|gpu| choice(batch, gpu).is_none())) {
+            needs(FIRST_FOR_SPIRV, "relies on SPIR-V", "build with --offload-arch for each GPU");
         }
     }
 
@@ -106,6 +140,14 @@ impl Platform {
             && (self.gpus.is_empty() || self.gpus.iter().flat_map(modes).any(is_taken))
         {
             on_release(target, version, rocm, findings);
+            if has_amdgpu_triple(entry) && rocm < FIRST_ON_LLVM_23 {
+                report!(
+                    findings,
+                    ROCM_VERSION,
+                    "the entry's id has the amdgpu triple, which needs ROCm {FIRST_ON_LLVM_23}, not {rocm}: take the \
+                     objects out with `hsaco extract`, and bundle them again with `hsaco bundle`"
+                );
+            }
         }
     }
 }

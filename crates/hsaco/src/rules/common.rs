@@ -3,22 +3,32 @@ super::rules! {
 
     UNREADABLE "unreadable" Error
         "A part of the object cannot be decoded, so a runtime cannot decode it either."
-        "Build or fetch the file again. The message gives the offset of the damage.";
+        "Build or fetch the file again. The message gives the offset of the damage."
+        evidence "Run under HIP 6.3, which refuses an entry that is no object, and metadata that is cut short. Not \
+         tried with other runtimes.";
     DUPLICATE_KERNEL "duplicate-kernel" Error
         "Two kernels of one object have the same name. The runtime finds kernels by name, and keeps only one of them."
-        "Rename one of them, or remove the repeated entry with `hsaco edit`.";
+        "Rename one of them, or remove the repeated entry with `hsaco edit`."
+        evidence "Run under HIP 6.3, which launches the later kernel in place of the earlier.";
     ARGUMENT_OVERLAP "argument-overlap" Error
         "Two arguments share bytes of the argument block, so the runtime overwrites one with the other."
-        "Correct `.offset` or `.size` to what the code reads.";
+        "Correct `.offset` or `.size` to what the code reads."
+        evidence "Run under HIP 6.3: the kernel gets a wrong pointer.";
     ARGUMENT_OUTSIDE_SEGMENT "argument-outside-segment" Error
         "An argument ends past `.kernarg_segment_size`. The runtime copies only that many bytes, so the kernel reads \
          something else."
-        "Raise `.kernarg_segment_size` with `hsaco set`, or correct the argument.";
+        "Raise `.kernarg_segment_size` with `hsaco set`, or correct the argument."
+        evidence "Run under HIP 6.3: the kernel gets a wrong pointer.";
     REQUIRED_WORKGROUP_SIZE "required-workgroup-size" Error
         "No launch can have `.reqd_workgroup_size`: a dimension is 0, it exceeds `.max_flat_workgroup_size`, or such \
-         a workgroup needs more VGPRs than a compute unit has."
-        "Set the sizes that the code is built for, or build it with fewer registers.";
+         a workgroup needs more VGPRs than a compute unit has. A first dimension of 0 is a warning: it turns the \
+         requirement off."
+        "Set the sizes that the code is built for, or build it with fewer registers."
+        evidence "Run under HIP 6.3, which puts the size into the dispatch packet unchecked. Read in CLR's \
+         `cl_execute.cpp`: OpenCL refuses any other size. The limit on VGPRs is worked out from LLVM's figures, and \
+         was not run.";
     DENIED "denied" Error
         "With `--deny`: the condition holds for this kernel."
-        "Change the kernel. `hsaco show` says what limits its occupancy.";
+        "Change the kernel. `hsaco show` says what limits its occupancy."
+        evidence "Nobody but you: it is your own condition.";
 }

@@ -4,19 +4,29 @@ super::rules! {
     GPU_NO_CODE "gpu-no-code" Error
         "With `--gpu`: a bundle or object has no code for the processor or its generic target. HIP answers \
          \"invalid device function\" or \"no kernel image is available\"."
-        "Build with `--offload-arch`, or use `hsaco retarget` where the message names code that runs unchanged.";
+        "Build with `--offload-arch`, or use `hsaco retarget` where the message names code that runs unchanged."
+        evidence "Run under HIP 6.3, which launches nothing. For `gfx9-generic` on gfx906: read in CLR's \
+         `TargetToGeneric`, which asks for `gfx9-generic:sramecc+`; run with comgr 6.3.3 and LLVM 22's bundler, \
+         which match that to nothing.";
     GPU_FEATURE "gpu-feature" Error
         "With `--gpu`: there is code for the processor, but only for the other setting of `xnack` or `sramecc`."
         "Build for the processor without features, which runs either way. `HSA_XNACK=0` or `1` switches `xnack` on \
-         devices that allow it.";
+         devices that allow it."
+        evidence "Run under HIP 6.3 for each feature. It launches nothing.";
     GPU_MODE "gpu-mode" Warning
         "With `--gpu`: the target id leaves `xnack` or `sramecc` open, and the code loads under only one setting."
         "Pass the full id that `rocminfo` prints, such as `amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-`.";
+    GPU_MISSING_KERNEL "gpu-missing-kernel" Warning
+        "With `--gpu`: the host binary names a kernel that its bundle has for other targets, but not for this one. \
+         HIP aborts if the program launches it there."
+        "Compile the kernel for every target, if need be with an empty body, or launch it only where it exists."
+        evidence "Run under HIP 6.3, which launches the other kernels, and aborts on this one.";
     GPU_SPIRV "gpu-spirv" Note
         "With `--gpu`: only SPIR-V matches, which HIP or Intel's driver compiles while it loads the code."
         "Build with `--offload-arch` to save that time.";
     ROCM_VERSION "rocm-version" Error
-        "With `--rocm`: the release cannot read the code object version, the generic target or the compressed \
-         bundle."
-        "Use the release or the compiler option that the message names.";
+        "With `--rocm`: the release cannot read the code object version, the generic target, the triple, \
+         the compressed bundle, SPIR-V or the kpack archive."
+        "Use the release or the compiler option that the message names."
+        evidence "See [What `--rocm` rests on](#what---rocm-rests-on).";
 }

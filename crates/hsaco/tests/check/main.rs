@@ -1,6 +1,7 @@
 //! Every rule, on an object where it fires and on one where it does not.
 
 mod bundles;
+mod container_verdicts;
 mod damage;
 mod descriptors;
 mod diff;

@@ -6,10 +6,10 @@ use hsaco::note::Value;
 use hsaco_container::plain_bundle;
 
 use crate::bundles::bundle;
-use crate::damage::yaml;
+use crate::damage::{find, patched, with_u32, yaml};
 use crate::{findings, object, sound};
 
-fn platform(gpu: &str, rocm: &str) -> Platform {
+pub(crate) fn platform(gpu: &str, rocm: &str) -> Platform {
     let mut platform = Platform::default();
     platform.gpus = gpu.split_whitespace().map(|gpu| gpu.parse().unwrap()).collect();
     platform.rocm = rocm.parse().ok();
@@ -65,6 +65,37 @@ fn features() {
 }
 
 #[test]
+fn generic_code_is_not_found_for_a_member_with_sramecc() {
+    const GFX9_GENERIC_VERSION_1_ANY_XNACK: u32 = 0x0100_0151;
+    let generic = with_u32(&object("v6-gfx12-generic.hsaco"), 48, GFX9_GENERIC_VERSION_1_ANY_XNACK);
+    let lacks_code = |file: &[u8], gpu| findings(file, &platform(gpu, "")).iter().any(|it| it.rule == "gpu-no-code");
+    let alone = bundle(&[("gfx9-generic", &generic)]);
+    assert_eq!(["gfx900", "gfx906", "gfx906:sramecc+:xnack-"].map(|gpu| lacks_code(&alone, gpu)), [false, true, true]);
+    assert!(!lacks_code(&generic, "gfx906"));
+    assert!(!lacks_code(&bundle(&[("gfx9-generic", &generic), ("gfx906", &object("v4-gfx906.hsaco"))]), "gfx906"));
+}
+
+#[test]
+fn a_kernel_that_the_host_names_and_one_target_lacks() {
+    let good = object("containers/mixed.so");
+    loads(&good, "gfx906 gfx1030", "");
+    // The metadata of the first object, which is for gfx1030, gets a name that the host does not know.
+    let bad = patched(&good, find(&good, b"\xa5first"), b"\xa5other");
+    let missing = |gpu| {
+        let found = findings(&bad, &platform(gpu, "")).into_iter();
+        found.filter(|it| it.rule == "gpu-missing-kernel").map(|it| it.kernel.unwrap()).collect::<Vec<_>>()
+    };
+    assert_eq!(["gfx1030", "gfx906", ""].map(missing), [vec!["first"], vec![], vec![]]);
+}
+
+#[test]
+fn the_amdgpu_triple_needs_a_late_release() {
+    let file = plain_bundle(&[("hipv4-amdgpu9.06-amd-amdhsa--gfx906", &object("v4-gfx906.hsaco"))], 8);
+    loads(&file, "gfx906", "10.0");
+    says("rocm-version", &file, "gfx906", "7.2", "amdgpu triple");
+}
+
+#[test]
 fn spirv() {
     let rows: [(_, &[u8]); 2] = [
         ("hip-spirv64-amd-amdhsa--amdgcnspirv", b"\x03\x02\x23\x07"),
@@ -72,6 +103,10 @@ fn spirv() {
     ];
     loads(&plain_bundle(&rows, 8), "gfx906", "");
     says("gpu-spirv", &plain_bundle(&rows, 8), "gfx1100", "", "only SPIR-V");
+    loads(&plain_bundle(&rows, 8), "gfx906", "6.0");
+    says("gpu-spirv", &plain_bundle(&rows, 8), "gfx1100", "6.4", "only SPIR-V");
+    says("rocm-version", &plain_bundle(&rows, 8), "", "6.3", "SPIR-V, which needs ROCm 6.4");
+    assert_eq!(findings(&plain_bundle(&rows, 8), &platform("gfx1100", "6.0"))[0].rule, "rocm-version");
 }
 
 #[test]
@@ -88,6 +123,8 @@ fn kpack_entries_of_one_name_are_alternatives() {
         .concat();
     loads(&file, "gfx906 gfx1030", "");
     says("gpu-no-code", &file, "gfx942", "", "of lib has no code for gfx942");
+    loads(&file, "gfx906", "7.2");
+    says("rocm-version", &file, "gfx906", "6.0", "kpack archive, which needs ROCm 7.2");
 }
 
 #[test]
@@ -115,7 +152,7 @@ fn code_object_versions() {
 
 #[test]
 fn only_the_entry_that_hip_takes_must_be_readable() {
-    let own = crate::damage::with_u32(&object("v5-gfx1030.hsaco"), 48, 0x48);
+    let own = with_u32(&object("v5-gfx1030.hsaco"), 48, 0x48);
     let both = bundle(&[("gfx12-generic", &object("v6-gfx12-generic.hsaco")), ("gfx1200", &own)]);
     let too_new = |gpu| findings(&both, &platform(gpu, "6.2")).iter().any(|finding| finding.rule == "rocm-version");
     assert_eq!(["gfx1200", "gfx1201", ""].map(too_new), [false, true, true]);

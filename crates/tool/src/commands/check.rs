@@ -126,7 +126,12 @@ impl Args {
             if batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0)
                 && let Ok(file) = source.read()
             {
-                findings.extend(source.part(&file).into_iter().flat_map(hsaco::internal::check_host));
+                findings.extend(
+                    source
+                        .part(&file)
+                        .into_iter()
+                        .flat_map(|file| hsaco::internal::check_host(file, scan(file, settings.options()), platform)),
+                );
             }
         }
         if platform.gpus.iter().any(|gpu| gpu.intel_product().is_some())

@@ -71,7 +71,6 @@ impl Findings {
 
     /// A fault that only some releases of ROCm mind: a warning, until [`under`] is told of one of them.
     #[cold]
-    #[allow(dead_code)]
     pub(crate) fn add_under(
         &mut self,
         releases: impl RangeBounds<Release>,

@@ -1,5 +1,4 @@
 use hsaco::note::Note;
-use hsaco::note::v2::Isa;
 use hsaco::{CodeObject, Format};
 use hsaco_test_support::{Scratch, read, testdata};
 
@@ -170,7 +169,8 @@ fn first_pipeline(owner: &str, flags: u32) -> Vec<u8> {
     let bytes = with_flags(object("pal-pairs.o"), flags);
     let notes = CodeObject::parse(&bytes).unwrap().notes().unwrap();
     let registers = notes.iter().flatten().find(|note| note.note_type() == 12).unwrap().data();
-    let records = [Note::record(owner, 3, &Isa::new(8, 0, 3).to_bytes()), Note::record(owner, 12, registers)];
+    let blank_names = [&[0, 8, 0, 3].map(u32::to_le_bytes).concat()[..], &[0; 11]].concat();
+    let records = [Note::record(owner, 3, &blank_names), Note::record(owner, 12, registers)];
     let elf = hsaco_elf::Elf::parse(&bytes).unwrap();
     let mut editor = hsaco_elf::Editor::new(&elf);
     editor.replace_section(elf.section_by_name(".note").unwrap().index, records.concat()).unwrap();
@@ -184,7 +184,7 @@ fn the_first_pipelines_have_other_labels() {
         assert_eq!(target(&bytes), "gfx803");
         assert_has(&keys(&bytes, COMPUTE), "{.vgpr_count: 2, .group_segment_fixed_size: 1024, .wavefront_size: 64}");
         assert_has(&keys(&set(&bytes, COMPUTE, &[".vgpr_count=9"]), COMPUTE), "{.vgpr_count: 9}");
-        assert_eq!(retarget(&bytes, "gfx700"), retarget(&retarget(&bytes, "gfx802"), "gfx700"));
+        assert_eq!(retarget(&retarget(&bytes, "gfx802"), "gfx803"), bytes);
         assert_eq!(target(&with_flags(retarget(&bytes, "gfx700"), 0)), "gfx700", "the note follows");
     }
 }

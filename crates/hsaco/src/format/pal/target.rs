@@ -1,5 +1,7 @@
 //! The target of a pipeline. LLVM and AMD's own shader compiler spell it differently, under the same ABI version.
 
+use std::ops::Range;
+
 use hsaco_elf::Editor;
 use hsaco_note::NoteKind;
 use hsaco_note::v2::Isa;
@@ -14,16 +16,15 @@ const PROCESSOR: u32 = 0xff;
 const TWO_BIT_VERSION: u8 = 4;
 const TWO_BIT_XNACK: u32 = 0x300;
 const TWO_BIT_SRAMECC: u32 = 0xc00;
+/// Where an ISA note holds major, minor and stepping. Relabelling refuses a note that is shorter.
+const ISA_VERSION: Range<usize> = 4..16;
 
 pub(super) fn read(file: &Amdgpu) -> TargetId {
     let flags = file.elf.header().flags;
-    if has_two_bit_features(flags) {
-        return without_foreign_features(TargetId::from_e_flags(flags, TWO_BIT_VERSION));
-    }
     // The first pipelines name their processor only in a note.
-    let isa = file.notes.data(NoteKind::IsaVersion).and_then(Isa::parse).filter(|_| flags & PROCESSOR == 0);
-    match isa {
+    match file.notes.data(NoteKind::IsaVersion).and_then(Isa::parse).filter(|_| flags & PROCESSOR == 0) {
         Some(isa) => TargetId::from_isa_version((isa.major, isa.minor, isa.stepping)),
+        None if has_two_bit_features(flags) => without_foreign_features(TargetId::from_e_flags(flags, TWO_BIT_VERSION)),
         None => TargetId::from_e_flags(flags, OTHER_SYSTEMS_VERSION),
     }
 }
@@ -36,8 +37,18 @@ pub(super) fn write<'a>(
     target: &TargetId,
 ) -> Result<()> {
     file.relabel(editor, notes, target, OTHER_SYSTEMS_VERSION)?;
+    let isa_notes = file.notes.of_kind(NoteKind::IsaVersion);
+    // PAL's ISA note is a struct of fixed size with its names left blank, so only the version may change.
+    for &number in &isa_notes {
+        let (note, version) = (file.notes.records[number].note, <[u32; 3]>::from(target.to_isa_version()?));
+        let mut data = note.data().to_vec();
+        data.splice(ISA_VERSION, version.into_iter().flat_map(u32::to_le_bytes));
+        notes.replaced.insert(number, note.with_data(&data));
+    }
     let old = file.elf.header().flags;
-    if has_two_bit_features(old) {
+    if old & PROCESSOR == 0 && !isa_notes.is_empty() {
+        editor.set_flags(old);
+    } else if has_two_bit_features(old) {
         let new = target.replace_in_e_flags(old, TWO_BIT_VERSION)?;
         // The bits of a feature that the processor lacks stay, since they tell the two spellings apart.
         let kept = |mask| if new & mask == 0 { old & mask } else { 0 };

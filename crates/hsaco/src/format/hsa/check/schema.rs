@@ -52,8 +52,6 @@ impl Map<'_> {
                 (None, _) => {}
                 (Some(value), Type::Choice(choices))
                     if value.as_text_bytes().is_some_and(|word| choices.iter().any(|it| it.as_bytes() == word)) => {}
-                // Nothing reads it, and libraries write what they like.
-                (Some(value), _) if value.as_text_bytes().is_some() && key.name() == ".value_type" => {}
                 (Some(value), value_type) if matches!(value_type, Type::Choice(_)) || !value_type.accepts(value) => {
                     self.wrong(key, value, findings);
                 }
@@ -103,6 +101,8 @@ impl Map<'_> {
         let (name, expected) = (key.name(), key.value_type());
         let Some(value) = self.decode(name, value, findings) else { return };
         let reads_as_text = match (expected, &value) {
+            // Nothing reads it, and libraries write what they like.
+            (_, Value::Text(_)) if name == ".value_type" => return,
             (Type::Choice(_), Value::Text(_)) => {
                 return self.report(
                     &rules::UNKNOWN_CHOICE,

@@ -87,8 +87,7 @@ impl Findings {
 
     /// A form of a rule's fault that no runtime minds.
     pub(crate) fn add_warning(&mut self, rule: &Rule, kernel: Option<&str>, message: fmt::Arguments) {
-        let no_release = Release(0, 0)..Release(0, 0);
-        self.add_under(no_release, rule, kernel, message);
+        self.add_under(Release::NONE, rule, kernel, message);
     }
 
     pub(crate) fn into_vec(self) -> Vec<Finding> {

@@ -61,13 +61,15 @@ fn missing_kernels(batch: &Batch, platform: &Platform, host_names: &dyn Fn(&str)
         let object = CodeObject::parse(loaded.bytes(entry)?).ok().filter(|object| object.faults().is_empty())?;
         object.kernels().map(|kernel| Some(kernel.ok()?.name().to_owned())).collect()
     };
-    let all: BTreeSet<_> = batch.entries().iter().filter_map(kernels).flatten().collect();
+    let others: Vec<_> = batch.entries().iter().filter_map(kernels).collect();
     for entry in taken {
         let Some((own, target)) = kernels(entry).zip(label(batch, entry)) else { continue };
-        for name in all.difference(&own).filter(|name| host_names(name)) {
+        // Where each of two targets has kernels of its own, the host chooses between them. rocPRIM does, by wave size.
+        let fuller = others.iter().filter(|other| !own.difference(other).any(|name| host_names(name)));
+        let missing: BTreeSet<_> = fuller.flat_map(|other| other.difference(&own)).collect();
+        for name in missing.into_iter().filter(|name| host_names(name)) {
             let place = super::place(batch);
-            let message =
-                format_args!("the host names this kernel, but {place} has it only for other targets than {target}");
+            let message = format_args!("the host names this kernel, but {place} lacks it for {target}");
             findings.add(&rules::GPU_MISSING_KERNEL, Some(name), message);
         }
     }

@@ -86,6 +86,10 @@ fn a_kernel_that_the_host_names_and_one_target_lacks() {
         found.filter(|it| it.rule == "gpu-missing-kernel").map(|it| it.kernel.unwrap()).collect::<Vec<_>>()
     };
     assert_eq!(["gfx1030", "gfx906", ""].map(missing), [vec!["first"], vec![], vec![]]);
+
+    // With a name that the host knows too, each target has a kernel of its own, and the host must choose.
+    let variants = patched(&good, find(&good, b"\xa5first"), b"\xa5third");
+    assert!(findings(&variants, &platform("gfx906 gfx1030", "")).iter().all(|it| it.rule != "gpu-missing-kernel"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The command, end to end.
 
 mod bindings;
+mod bounds;
 mod browser;
 mod check;
 mod containers;
@@ -9,8 +10,10 @@ mod diff;
 mod docs;
 mod documents;
 mod elf;
+mod engine;
 mod formats;
 mod formats_live;
+mod gates;
 mod harness;
 mod labels;
 mod mutate;
@@ -21,6 +24,7 @@ mod reference;
 mod released;
 mod report;
 mod runtime;
+mod safety;
 mod sample;
 mod setting;
 mod shipped;

@@ -175,7 +175,7 @@ impl<'a> Batch<'a> {
 
     pub(crate) fn locate(&self, error: Error) -> Error {
         self.source.locate(match &self.bundle {
-            Some(bundle) => error.at(format_args!("bundle {} at {:#x}", bundle.ordinal, bundle.offset)),
+            Some(bundle) => error.at_offset(format_args!("bundle {}", bundle.ordinal), bundle.offset),
             None => error,
         })
     }

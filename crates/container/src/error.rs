@@ -11,7 +11,10 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     kind: Kind,
     member: Option<String>,
+    offset: Option<u64>,
     message: String,
+    /// Whether every later part of the file would fail in the same way.
+    pub(crate) ends_scan: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -24,15 +27,22 @@ enum Kind {
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { kind: Kind::Other, member: None, message: message.into() }
+        Self { kind: Kind::Other, member: None, offset: None, message: message.into(), ends_scan: false }
+    }
+
+    pub(crate) fn limit(message: String) -> Self {
+        Self { kind: Kind::Limit, ..Self::new(message) }
+    }
+
+    pub(crate) fn ending_the_scan(self) -> Self {
+        Self { ends_scan: true, ..self }
     }
 
     pub(crate) fn check_limit(size: u64, limit: u64) -> Result<()> {
         if size <= limit {
             return Ok(());
         }
-        let message = format!("it decompresses to {size} bytes, above the limit of {limit}");
-        Err(Self { kind: Kind::Limit, ..Self::new(message) })
+        Err(Self::limit(format!("it decompresses to {size} bytes, above the limit of {limit}")))
     }
 
     pub(crate) fn no_gpu_code(reason: impl fmt::Display) -> Self {
@@ -46,6 +56,11 @@ impl Error {
     /// Puts the place in front of the message.
     pub(crate) fn at(self, place: impl fmt::Display) -> Self {
         Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    /// Puts `what at 0x…` in front of the message, and records the offset.
+    pub(crate) fn at_offset(self, what: impl fmt::Display, offset: u64) -> Self {
+        Self { offset: Some(offset), ..self.at(format_args!("{what} at {offset:#x}")) }
     }
 
     /// Names the member, unless one further in is named already.
@@ -68,6 +83,11 @@ impl Error {
         matches!(self.kind, Kind::Kpack)
     }
 
+    /// Where the damaged part starts in the file, or in its member if that was inflated.
+    pub fn offset(&self) -> Option<u64> {
+        self.offset
+    }
+
     /// The path of the zip or archive member that the error is about.
     pub fn member(&self) -> Option<&str> {
         self.member.as_deref()
@@ -87,7 +107,7 @@ impl std::error::Error for Error {}
 
 impl From<hsaco_elf::Error> for Error {
     fn from(error: hsaco_elf::Error) -> Self {
-        Self::new(error.to_string())
+        Self { offset: error.offset(), ..Self::new(error.to_string()) }
     }
 }
 

@@ -42,7 +42,7 @@ impl<'a> Walk<'a> {
         }
         let header = Header::parse(bytes)?;
         self.position = start + header.extent(bytes, self.source.options.limits.decompressed_size)?;
-        self.source.check_size(header.raw_size)?;
+        self.source.admit_bundle(header.raw_size)?;
         let source = self.source.slice(start..self.position);
         let mut front = Vec::new();
         header.stream(source.bytes()).decompress(MAX_READ_TABLE_SIZE as u64, &mut front)?;
@@ -75,7 +75,7 @@ impl<'a> Iterator for Walk<'a> {
         if self.position <= start {
             self.search(start);
         }
-        Some(batch.map_err(|error| error.at(format_args!("bundle at {:#x}", self.source.range.start + start))))
+        Some(batch.map_err(|error| error.at_offset("bundle", (self.source.range.start + start) as u64)))
     }
 }
 

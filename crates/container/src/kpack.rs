@@ -117,7 +117,7 @@ pub(crate) fn batches<'a>(source: Source<'a>) -> Result<Batches<'a>> {
     records.iter().for_each(|record| targets.entry(record.name.clone()).or_default().extend(record.target.clone()));
     Ok(boxed(records.into_iter().map(move |Record { name, target, range, raw_size }| {
         let source = source.slice(range).named(&name)?;
-        raw_size.map(|size| source.check_size(size)).transpose().map_err(|error| source.locate(error))?;
+        raw_size.map(|size| source.admit_bundle(size)).transpose().map_err(|error| source.locate(error))?;
         let size = raw_size.map_or(source.range.len(), |size| usize::try_from(size).unwrap_or(usize::MAX));
         let mut batch = Batch::new(source, raw_size.map_or(Form::Bare, Form::Frame));
         batch.kpack_targets = Some(targets.remove(&name).unwrap_or_default());

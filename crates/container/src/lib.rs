@@ -21,11 +21,13 @@
 
 mod archive;
 mod batch;
+mod budget;
 mod bundle;
 mod ccob;
 mod codec;
 mod edits;
 mod error;
+mod extent;
 mod fatbin;
 mod fields;
 mod host;
@@ -49,6 +51,7 @@ pub use bundle::{MAX_TABLE_SIZE, bundle, plain_bundle};
 pub use ccob::{Compression, compress, decompress, enclose};
 pub use codec::Method;
 pub use error::Error;
+pub use extent::extent;
 pub use options::{Limits, Options};
 pub use printable::printable;
 pub use prune::Pruning;

@@ -106,6 +106,10 @@ impl<'a> Iterator for Scan<'a> {
         let mut batch = match self.batches.next() {
             Some(Ok(batch)) => batch,
             None if was_silent => return Some(Err(Error::no_gpu_code("none of its members or sections holds any"))),
+            Some(Err(error)) if error.ends_scan => {
+                self.batches = boxed([]).fuse();
+                return Some(Err(error));
+            }
             other => return other,
         };
         if let Some(bundle) = &mut batch.bundle {

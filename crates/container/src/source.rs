@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use crate::Options;
+use crate::budget::Budget;
 use crate::codec::Buffers;
 use crate::error::{Error, Result, bail};
 
@@ -25,6 +26,7 @@ pub(crate) struct Source<'a> {
     pub(crate) range: Range<usize>,
     pub(crate) options: Options,
     pub(crate) buffers: Buffers,
+    pub(crate) budget: Arc<Budget>,
     pub(crate) member: Option<Arc<str>>,
     /// How many zip files and archives enclose it.
     depth: usize,
@@ -40,6 +42,7 @@ impl<'a> Source<'a> {
             range: 0..bytes.len(),
             options,
             buffers: Buffers::default(),
+            budget: Budget::new(bytes.len(), options.limits.decompressed_size).into(),
             member: None,
             depth: 0,
             in_host: false,
@@ -92,6 +95,12 @@ impl<'a> Source<'a> {
 
     pub(crate) fn check_size(&self, decompressed: u64) -> Result<()> {
         Error::check_limit(decompressed, self.options.limits.decompressed_size)
+    }
+
+    /// Holds the decompressed size of a bundle against its own limit, and against that of the whole file.
+    pub(crate) fn admit_bundle(&self, decompressed: u64) -> Result<()> {
+        self.check_size(decompressed)?;
+        self.budget.spend_on_bundle(decompressed)
     }
 
     pub(crate) fn locate(&self, error: Error) -> Error {

@@ -51,7 +51,11 @@ fn contents<'a>(
     let (size, compressed_size) = (file.size(), file.compressed_size());
     let mut front = Vec::new();
     file.by_ref().take(scan::MAGIC_SIZE).read_to_end(&mut front).map_err(damaged)?;
-    if !scan::is_promising(&front) {
+    let is_promising = scan::is_promising(&front);
+    if source.inflated().is_some() {
+        source.budget.spend_on_nested(if is_promising { size } else { 0 })?;
+    }
+    if !is_promising {
         return Ok(None);
     }
     if let (CompressionMethod::Stored, Some(start)) = (file.compression(), file.data_start()) {

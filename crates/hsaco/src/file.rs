@@ -5,12 +5,13 @@ use std::fmt;
 use hsaco_container::{Action, Change, Limits, Options};
 use hsaco_target::TargetId;
 
+use crate::error::error;
 use crate::limits::{MAX_CONTAINER_DEPTH, MAX_DECOMPRESSED_SIZE};
-use crate::{CodeObject, Error, Format};
+use crate::{CodeObject, Edit, Error, Format};
 
 /// A code object, a bundle, a host binary, an archive or a wheel, recognised by its contents.
 ///
-/// Its objects are numbered from 0, in the order in which they lie in the file.
+/// It borrows bytes that the caller holds; [`open`](crate::open) starts from a path, and can do more. Its objects are numbered from 0, in the order in which they lie in the file.
 #[derive(Clone, Copy)]
 pub struct File<'a> {
     pub(crate) bytes: &'a [u8],
@@ -29,7 +30,12 @@ impl<'a> File<'a> {
         Self { decompressed_limit: bytes, ..self }
     }
 
-    pub(crate) fn batches(&self) -> hsaco_container::Scan<'a> {
+    /// For work on its bytes that [`Files`](crate::Files) does. It stays on the caller's thread.
+    pub(crate) fn options(&self) -> crate::Options {
+        crate::Options::new().decompressed_limit(self.decompressed_limit).threads(std::num::NonZero::<usize>::MIN)
+    }
+
+    fn batches(&self) -> hsaco_container::Scan<'a> {
         hsaco_container::scan(self.bytes, container_options(self.decompressed_limit))
     }
 
@@ -47,13 +53,18 @@ impl<'a> File<'a> {
 
     /// The file with the objects that `change` returns in place of the old ones. `None` keeps an object.
     ///
-    /// Every layer around a new object follows: its bundle id, sizes and hashes, and the host's pointers.
+    /// Every layer around a new object follows: its bundle id, sizes and hashes, and the host's pointers. What is no code
+    /// object at all cannot take the place of one. [`Patch::replace`](crate::Patch::replace) also compares the two.
     pub fn rewrite<E: From<Error>>(
         &self,
         mut change: impl FnMut(Entry<'_>) -> Result<Option<Vec<u8>>, E>,
     ) -> Result<Vec<u8>, E> {
         let open = |entry: &hsaco_container::Entry, old: &[u8]| {
             let new = change(Entry::new(entry, old)).map_err(Stopped)?;
+            if new.as_ref().is_some_and(|new| Format::of(new).is_none() && Format::of(old).is_some()) {
+                let junk = error!(Invalid, "what is to replace object {} is no code object", entry.index);
+                return Err(Stopped(junk.about_object(entry).into()));
+            }
             Ok(new.map_or(Change::Keep, |new| replacement(old, new)))
         };
         let options = container_options(self.decompressed_limit);
@@ -78,14 +89,20 @@ pub struct Entry<'a> {
     pub bytes: &'a [u8],
     /// The target that the container labels it with.
     pub label: Option<&'a TargetId>,
-    /// Whether it lies in a host binary, which registers its kernels by name. Hand it to
-    /// [`Edit::registered_by_host`](crate::Edit::registered_by_host) before renaming one.
+    /// Whether it lies in a host binary, which registers its kernels by name.
     pub is_registered_by_host: bool,
 }
 
 impl<'a> Entry<'a> {
     fn new(entry: &'a hsaco_container::Entry, bytes: &'a [u8]) -> Self {
         Self { number: entry.index, bytes, label: entry.target.as_ref(), is_registered_by_host: entry.in_host }
+    }
+
+    /// Starts an edit of the object, which knows whether a host registers its kernels.
+    pub fn edit(&self) -> Edit<'a> {
+        let mut edit = Edit::new(self.bytes);
+        edit.registered_by_host(self.is_registered_by_host);
+        edit
     }
 }
 
@@ -113,7 +130,7 @@ pub fn container_options(decompressed_limit: u64) -> Options {
 }
 
 /// Puts an object back, and relabels its entry only if the object's own target has changed.
-pub fn replacement(old: &[u8], new: Vec<u8>) -> Change {
+pub(crate) fn replacement(old: &[u8], new: Vec<u8>) -> Change {
     let target_of = |bytes| CodeObject::parse(bytes).ok()?.target().cloned();
     let target = target_of(&new).filter(|target| Some(target) != target_of(old).as_ref());
     Change::Replace { bytes: new, target }

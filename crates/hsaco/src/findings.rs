@@ -23,7 +23,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn new(rule: &Rule, kernel: Option<&str>, message: String) -> Self {
+    pub(crate) fn new(rule: &Rule, kernel: Option<&str>, message: String) -> Self {
         Self {
             rule: rule.name(),
             severity: rule.severity(),
@@ -42,11 +42,6 @@ pub(crate) fn under(rocm: Option<Release>, mut findings: Vec<Finding>) -> Vec<Fi
         }
     }
     findings
-}
-
-/// The finding for a kernel that meets a condition of `hsaco check --deny`.
-pub fn denied(kernel: &str, message: String) -> Finding {
-    Finding::new(&crate::rules::DENIED, Some(kernel), message)
 }
 
 /// Gathers findings. It costs nothing until a rule fires.

@@ -2,38 +2,45 @@
 //!
 //! # List kernels
 //!
-//! [`File`] finds the objects in a bundle, a library, an archive or a wheel. [`CodeObject`] reads one of them.
+//! [`open`] takes a code object, a bundle, a library, an archive, a wheel or a folder, and gives [`Files`].
 //!
 //! ```
-//! # let bytes = hsaco_test_support::read(hsaco_test_support::testdata("v5-gfx90a.hsaco"));
-//! let mut names = Vec::new();
-//! hsaco::File::new(&bytes).for_each(|entry| {
-//!     for kernel in hsaco::CodeObject::parse(entry.bytes)?.kernels() {
-//!         let kernel = kernel?;
-//!         println!("{} uses {:?} VGPRs", kernel.name(), kernel.vgpr_count());
-//!         names.push(kernel.name().to_owned());
-//!     }
-//!     Ok::<(), hsaco::Error>(())
-//! })?;
-//! assert!(names.contains(&"gather".to_owned()));
+//! # let path = hsaco_test_support::testdata("v5-gfx90a.hsaco");
+//! for kernel in hsaco::open(path)?.kernels(&hsaco::rows::Query::new())? {
+//!     println!("{} uses {} VGPRs", kernel["name"], kernel["vgpr_count"]);
+//! }
 //! # Ok::<(), hsaco::Error>(())
 //! ```
 //!
-//! # Patch one
+//! # Patch, prune and save
 //!
-//! An [`Edit`] changes every copy of a fact, and no other byte.
+//! A [`Patch`] changes every copy of a fact, and no other byte.
+//!
+//! ```
+//! use hsaco::{Patch, Selection};
+//!
+//! # let (path, scratch) = (hsaco_test_support::testdata("containers/mixed.so"), hsaco_test_support::Scratch::default());
+//! # let small = scratch.path("small.so");
+//! let library = hsaco::open(path)?.select(&Selection::new().kernels(["sec*"]))?;
+//! let tuned = library.patch(&Patch::set(".group_segment_fixed_size", 4096))?;
+//! tuned.patch(&Patch::prune(["gfx1030".parse()?]))?.save(small)?;
+//! assert_eq!(tuned.changes()[0].changes[0].to_string(), "second: .group_segment_fixed_size: 0 → 4096");
+//! # Ok::<(), hsaco::Error>(())
+//! ```
+//!
+//! # One object in memory
+//!
+//! [`CodeObject`] reads the bytes of one object, and an [`Edit`] changes them. [`File`] finds objects in borrowed bytes.
 //!
 //! ```
 //! # let bytes = hsaco_test_support::read(hsaco_test_support::testdata("v5-gfx90a.hsaco"));
-//! let mut edit = hsaco::Edit::new(&bytes);
-//! assert_eq!(edit.save()?, []);
-//! assert_eq!(edit.bytes(), bytes);
+//! assert_eq!(hsaco::Edit::new(&bytes).finish()?, bytes);
 //!
-//! edit.set("gather", ".group_segment_fixed_size", 4096u32);
-//! let changes = edit.save()?;
-//! assert_eq!(changes[0].to_string(), "gather: .group_segment_fixed_size: 0 → 4096");
-//! assert_eq!(changes[1].to_string(), "gather: kd.group_segment_fixed_size: 0 → 4096");
-//! let patched: Vec<u8> = edit.into_bytes();
+//! let mut edit = hsaco::Edit::new(&bytes);
+//! edit.set("gather", ".vgpr_spill_count", 7);
+//! let patched = edit.finish()?;
+//! let object = hsaco::CodeObject::parse(&patched)?;
+//! assert!(object.kernels().flatten().any(|kernel| kernel.vgpr_spill_count() == Some(7)));
 //! # Ok::<(), hsaco::Error>(())
 //! ```
 //!
@@ -55,6 +62,8 @@
 //! # Ok::<(), hsaco::Error>(())
 //! ```
 
+mod bindings;
+mod bytes;
 pub mod check;
 pub mod diff;
 mod draft;
@@ -62,6 +71,7 @@ mod edit;
 pub mod emit;
 mod error;
 mod file;
+mod files;
 mod findings;
 mod format;
 #[doc(hidden)]
@@ -70,17 +80,28 @@ mod kernel;
 pub mod limits;
 mod merge;
 mod message;
+pub mod names;
 mod notes;
 mod object;
+mod observer;
+mod patch;
 mod release;
+mod report;
+pub mod rows;
 mod rules;
+pub mod save;
 
+pub use bindings::Language;
+pub use bytes::Bytes;
 pub use edit::{Change, Edit, Kernels};
-pub use error::{Error, ErrorKind};
+pub use error::{Error, ErrorKind, Result};
 pub use file::{Entry, File};
+pub use files::{Files, Object, Options, Selection, open};
 pub use format::Format;
 pub use hsaco_descriptor as descriptor;
 pub use hsaco_note as note;
 pub use hsaco_target as target;
 pub use kernel::Kernel;
 pub use object::CodeObject;
+pub use observer::Observer;
+pub use patch::{Assignment, Changed, Destination, NoteChange, Patch, Patched};

@@ -41,7 +41,7 @@ fn a_file_is_rewritten_through_its_containers() {
     let patch = |entry: Entry| {
         let mut edit = Edit::new(entry.bytes);
         edit.set(Kernels::All, ".vgpr_spill_count", entry.number as u64).save()?;
-        Ok::<_, hsaco::Error>(Some(edit.into_bytes()))
+        Ok::<_, hsaco::Error>(Some(edit.finish()?))
     };
     let (patched, mut found) = (File::new(&bytes).rewrite(patch).unwrap(), Vec::new());
     let collect = |entry: Entry| {
@@ -62,7 +62,7 @@ fn an_entry_says_what_its_container_knows() {
             let kernel = object.kernels().next().unwrap()?;
             let mut edit = Edit::new(entry.bytes);
             edit.registered_by_host(entry.is_registered_by_host).rename(kernel.name(), "other").save()?;
-            Ok::<_, hsaco::Error>(Some(edit.into_bytes()))
+            Ok::<_, hsaco::Error>(Some(edit.finish()?))
         });
         assert_eq!(renamed.err().map(|error| error.kind()), is_host.then_some(hsaco::ErrorKind::Refused), "{name}");
     }

@@ -181,7 +181,7 @@ macro_rules! from {
         }
     )*};
 }
-from!(bool => Bool, u32 => Int, u64 => Int, i64 => Int, &str => Text, String => Text);
+from!(bool => Bool, i32 => Int, u32 => Int, u64 => Int, i64 => Int, &str => Text, String => Text);
 
 impl<T: Into<Value>> FromIterator<T> for Value {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {

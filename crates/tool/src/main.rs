@@ -1,13 +1,10 @@
 //! The `hsaco` command.
 
-mod baseline;
-mod bindings;
 mod commands;
-mod expression;
+mod corpus;
 mod input;
-mod kernel_row;
 mod output;
-mod report;
+mod signals;
 mod writing;
 
 use std::process::ExitCode;
@@ -34,6 +31,10 @@ struct Cli {
 
 fn main() -> ExitCode {
     let Cli { command, settings } = Cli::parse();
+    signals::exit_when_memory_runs_out();
+    if command.writes() {
+        signals::clean_up_when_ended();
+    }
     let status = command.run(&settings);
     progress::finish();
     match &status {

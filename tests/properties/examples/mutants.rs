@@ -24,7 +24,7 @@ fn exercise(bytes: &[u8]) -> [bool; 3] {
     let edited = file.rewrite(|entry| {
         let mut edit = Edit::new(entry.bytes);
         edit.set(Kernels::All, ".group_segment_fixed_size", 32_768u32).force(true).save()?;
-        Ok::<_, Error>(Some(edit.into_bytes()))
+        Ok::<_, Error>(Some(edit.finish()?))
     });
     let passes = findings.is_ok_and(|all| all.iter().all(|(_, finding)| finding.severity != check::Severity::Error));
     [read.is_ok(), passes, edited.is_ok()]

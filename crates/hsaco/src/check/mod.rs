@@ -1,15 +1,14 @@
 //! Whether GPU code is sound, and whether it loads on a given GPU.
 //!
 //! ```
-//! use hsaco::check::{self, Platform};
+//! use hsaco::check::{self, Checks};
 //!
-//! # let bytes = hsaco_test_support::read(hsaco_test_support::testdata("v5-gfx1030.hsaco"));
-//! assert_eq!(check::object(&hsaco::CodeObject::parse(&bytes)?), []);
+//! # let path = hsaco_test_support::testdata("v5-gfx1030.hsaco");
+//! let file = hsaco::open(path)?;
+//! assert_eq!(file.check(&Checks::new())?, []);
 //!
-//! let mut platform = Platform::default();
-//! platform.gpus.push("gfx1100".parse()?);
-//! let (_object, finding) = &check::file(&hsaco::File::new(&bytes), &platform)?[0];
-//! assert_eq!(finding.rule, "gpu-no-code");
+//! let found = file.check(&Checks::new().gpus([check::gpu("gfx1100")?]))?;
+//! assert_eq!(found[0].finding.rule, "gpu-no-code");
 //! # Ok::<(), hsaco::Error>(())
 //! ```
 
@@ -20,9 +19,12 @@ pub(crate) mod kernels;
 mod ocloc;
 pub(crate) mod parts;
 mod platform;
+mod run;
 
 use hsaco_container::Batch;
-pub use platform::Platform;
+
+pub use self::platform::Platform;
+pub use self::run::{Checks, Found, gpu};
 
 pub use crate::findings::Finding;
 use crate::findings::{Findings, report};
@@ -42,24 +44,18 @@ pub fn object(object: &CodeObject<'_>) -> Vec<Finding> {
     findings.into_vec()
 }
 
-/// Runs every rule on a file's bundles and objects. It fails if a container is too damaged to give up its objects.
+/// [`Files::check`](crate::Files::check) for borrowed bytes. It fails if a container is too damaged to give up its objects,
+/// but not for want of code that it can judge.
 ///
 /// A finding comes with the number of its object. One about a whole bundle has that of the bundle's first, if any.
 pub fn file(file: &File<'_>, platform: &Platform) -> Result<Vec<(Option<usize>, Finding)>, Error> {
-    let of_file =
-        [parts::check_host(file.bytes, file.batches(), platform), parts::check_archives(file.batches(), platform)];
-    let mut findings: Vec<_> = of_file.into_iter().flatten().map(|finding| (None, finding)).collect();
-    for found in file.batches() {
-        let found = found?;
-        let first = found.entries().first().map(|entry| entry.index);
-        findings.extend(parts::check_batch(&found, platform).into_iter().map(|finding| (first, finding)));
-        let loaded = found.load(|_| true)?;
-        for each in found.entries() {
-            let of_entry = parts::check_entry(&found, each, loaded.bytes(each).unwrap_or_default(), platform);
-            findings.extend(of_entry.into_iter().map(|finding| (Some(each.index), finding)));
-        }
-    }
-    Ok(findings)
+    let (files, mut checks, mut findings) = (file.options().open_bytes([]), Checks::new(), Vec::new());
+    checks.platform = platform.clone();
+    let take = |found: Found| {
+        findings.push((found.object.filter(|_| !found.is_about_file), found.finding));
+        Ok(())
+    };
+    run::Run::new(&files, &checks).over(Some(file.bytes), take).map(|_| findings)
 }
 
 /// A batch, as the subject of a message.

@@ -15,21 +15,21 @@ pub fn check_batch(batch: &Batch<'_>, platform: &Platform) -> Vec<Finding> {
 }
 
 /// The findings about the host binary around the bundles.
-pub fn check_host(file: &[u8], batches: Scan<'_>, platform: &Platform) -> Vec<Finding> {
+pub(super) fn check_host(file: &[u8], batches: Scan<'_>, platform: &Platform) -> Vec<Finding> {
     let mut findings = Findings::default();
     host::check(file, batches, platform, &mut findings);
     findings.into_vec()
 }
 
 /// The findings about the archives of `ocloc` among a file's batches, which are read only for an Intel GPU.
-pub fn check_archives(batches: Scan<'_>, platform: &Platform) -> Vec<Finding> {
+pub(super) fn check_archives(batches: Scan<'_>, platform: &Platform) -> Vec<Finding> {
     let mut findings = Findings::default();
     ocloc::check(batches, platform, &mut findings);
     findings.into_vec()
 }
 
 /// The findings about one entry.
-pub fn check_entry(batch: &Batch<'_>, entry: &Entry, bytes: &[u8], platform: &Platform) -> Vec<Finding> {
+pub(super) fn check_entry(batch: &Batch<'_>, entry: &Entry, bytes: &[u8], platform: &Platform) -> Vec<Finding> {
     let mut findings = Findings::default();
     let code = match CodeObject::parse(bytes) {
         Ok(code) => code,

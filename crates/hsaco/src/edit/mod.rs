@@ -52,6 +52,7 @@ enum Pass {
 /// `amdhsa.printf` to the root. `rsrc1.enable_ieee_mode` and `kd.kernarg_size` are descriptor fields. `[+]` appends
 /// to a list, and `[+2]` inserts before item 2.
 #[derive(Clone)]
+#[must_use = "nothing changes until it is saved"]
 pub struct Edit<'a> {
     bytes: Cow<'a, [u8]>,
     passes: Vec<Pass>,
@@ -172,7 +173,13 @@ impl<'a> Edit<'a> {
         &self.bytes
     }
 
+    /// Saves what has been collected, and gives the object.
+    pub fn finish(mut self) -> Result<Vec<u8>> {
+        self.save().map(|_| self.bytes.into_owned())
+    }
+
     /// As [`bytes`](Self::bytes), owned.
+    #[deprecated(note = "it drops changes that were not saved: use `finish`")]
     pub fn into_bytes(self) -> Vec<u8> {
         self.bytes.into_owned()
     }

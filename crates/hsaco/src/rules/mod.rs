@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use crate::error::{Result, error};
+use crate::message::nearest;
+
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
@@ -50,6 +53,15 @@ impl Rule {
     /// The rule with this name.
     pub fn from_name(name: &str) -> Option<&'static Self> {
         Self::all().find(|rule| rule.name == name)
+    }
+
+    /// As [`from_name`](Self::from_name), with an error that suggests the nearest name.
+    pub fn find(name: &str) -> Result<&'static Self> {
+        Self::from_name(name.trim()).ok_or_else(|| {
+            let hint =
+                nearest(name, Self::all().map(|rule| -> &str { rule.name }), "`hsaco check --list-rules` lists them");
+            error!(Invalid, "there is no such rule{hint}")
+        })
     }
 
     /// The stable name, such as `argument-overlap`.

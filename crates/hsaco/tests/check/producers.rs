@@ -116,7 +116,7 @@ fn edits_keep_the_early_spelling() {
         let bytes = early();
         let mut edit = Edit::new(&bytes);
         assignments.iter().for_each(|(key, value)| _ = edit.set_text("reverse", key, value));
-        edit.save().map(drop).map(|()| edit.into_bytes())
+        edit.finish()
     };
     let by_keys = [(".vgpr_count", "40"), (".group_segment_fixed_size", "512"), (".kernarg_segment_align", "64")];
     let by_keys = edited(&by_keys).unwrap();
@@ -141,7 +141,7 @@ fn early_kernels_are_told_apart_by_their_names() {
     list(&mut root, "Kernels").swap(0, 1);
     let mut edit = Edit::new(&bytes);
     edit.apply(hsaco::note::Dump::from_text(&root.to_string()).unwrap()).save().unwrap();
-    let edited = edit.into_bytes();
+    let edited = edit.finish().unwrap();
     assert_eq!(symbol(&edited, "reverse").1, symbol(&bytes, "reverse").1);
     assert_eq!(figures(&edited)[1], figures(&bytes)[0]);
 }

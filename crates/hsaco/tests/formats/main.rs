@@ -43,7 +43,7 @@ fn save(bytes: &[u8], change: impl FnOnce(&mut Edit)) -> Result<Vec<u8>, Error> 
     let mut edit = Edit::new(bytes);
     change(&mut edit);
     edit.save()?;
-    Ok(edit.into_bytes())
+    edit.finish()
 }
 
 /// Carries out `KEY=VALUE` on a kernel. A key alone is removed.

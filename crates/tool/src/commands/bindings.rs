@@ -1,9 +1,8 @@
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::Status;
-use crate::bindings::{Bindings, Block, Language};
-use crate::input::{Inputs, Object, Settings};
-use crate::output::{self, messages};
+use crate::input::{Inputs, Settings};
+use crate::output;
 
 /// Write each kernel's argument block as a C, Rust or Python struct
 ///
@@ -19,25 +18,25 @@ pub(crate) struct Args {
     inputs: Inputs,
 }
 
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Language {
+    /// A header for C11, C++11 and HIP
+    #[value(alias = "c++", alias = "cpp", alias = "hip")]
+    C,
+    /// Items for a module or for `include!`
+    Rust,
+    /// A module of ctypes structures
+    Python,
+}
+
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
-        let blocks = |object: &Object| {
-            let code = object.code()?;
-            let kernels = object.kernels(&code);
-            let block = |kernel| Block::of(kernel, code.format()).map_err(|fault| object.fault(fault)).ok();
-            let blocks = kernels.iter().filter_map(block);
-            Ok((object.target(&code).cloned(), blocks.collect::<Vec<_>>()))
+        let language = match self.lang {
+            Language::C => hsaco::Language::C,
+            Language::Rust => hsaco::Language::Rust,
+            Language::Python => hsaco::Language::Python,
         };
-        let mut bindings = Bindings::default();
-        self.inputs.open(settings)?.each_object(blocks, |(target, blocks)| {
-            blocks.into_iter().for_each(|block| bindings.add(block, target.as_ref()));
-            Ok(())
-        })?;
-        if bindings.is_empty() {
-            ensure!(messages::has_failed(), "found no kernels: `hsaco ls` lists what there is");
-        } else {
-            output::print(bindings.write(self.lang)?.as_bytes())?;
-        }
+        output::print(self.inputs.open(settings)?.bindings(language)?.as_bytes())?;
         Ok(Status::Fine)
     }
 }

@@ -1,21 +1,19 @@
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::Result;
 use clap::builder::styling::Style;
-use hsaco::ErrorKind;
-use hsaco::check::{Finding, Platform, Release, Rule, Severity};
-use hsaco::target::{Processor, TargetId};
-use hsaco_container::{Batch, scan};
+use hsaco::Files;
+use hsaco::check::{self, Checks, Release, Rule, Severity};
+use hsaco::rows::Condition;
+use hsaco::target::TargetId;
 
 use super::Status;
-use crate::expression::Expression;
-use crate::input::{Input, Object, Selection, Settings, Source};
-use crate::kernel_row::{FIELDS, KernelRow};
-use crate::output::findings::{Folded, Found, Tally};
+use crate::input::{Selection, Settings};
+use crate::output::findings::{Folded, Tally};
 use crate::output::{self, Column, Format, Kind, Rows, messages, terminal_width, wrap};
 
 /// Find what would keep code from loading or running
 ///
 /// An error means that a real runtime refuses the file or misbehaves. The exit status is 1 if there is an error or a
-/// denied kernel. Warnings and notes leave it 0.
+/// denied kernel, and 2 if there was nothing to judge. Warnings and notes leave it 0.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  hsaco check librocrand.so --gpu gfx90a:sramecc+:xnack- --rocm 6.2 --deny 'vgpr_spill_count>0'"
@@ -25,25 +23,28 @@ pub(crate) struct Args {
     #[arg(value_name = "PATH", required_unless_present_any = ["list_rules", "explain"])]
     paths: Vec<std::path::PathBuf>,
     /// Every bundle must load on this device: gfx1010, or the full name that rocminfo prints
-    #[arg(long, value_name = "TARGET_ID", value_delimiter = ',', value_parser = parse_gpu)]
+    #[arg(long, value_name = "TARGET_ID", value_delimiter = ',', value_parser = check::gpu)]
     gpu: Vec<TargetId>,
     /// This release of ROCm, such as 6.2, must be able to read the code
     #[arg(long, value_name = "VERSION")]
     rocm: Option<Release>,
     /// Fail on each kernel for which this holds, with the fields of `hsaco kernels`
     #[arg(long, value_name = "EXPR")]
-    deny: Vec<Expression>,
+    deny: Vec<Condition>,
     /// Leave out the findings of these rules
-    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = parse_rule)]
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = Rule::find)]
     allow: Vec<&'static Rule>,
     /// Show every finding in a table, instead of the first few of each rule
     #[arg(long)]
     all: bool,
+    /// Show the notes in a table, and not only their number
+    #[arg(long)]
+    notes: bool,
     /// List the rules
     #[arg(long, conflicts_with_all = ["paths", "explain"])]
     list_rules: bool,
     /// Say what goes wrong under a rule, and how to fix it
-    #[arg(long, value_name = "RULE", value_parser = parse_rule, conflicts_with = "paths")]
+    #[arg(long, value_name = "RULE", value_parser = Rule::find, conflicts_with = "paths")]
     explain: Option<&'static Rule>,
     /// Add the field `demangled`. Tables always demangle
     #[arg(short = 'C', long)]
@@ -55,137 +56,53 @@ pub(crate) struct Args {
     selection: Selection,
 }
 
-fn parse_gpu(text: &str) -> Result<TargetId> {
-    let lower = text.trim().to_ascii_lowercase();
-    let name = lower.trim_start_matches("name:").trim_start();
-    let target: TargetId = name.parse().map_err(|error| anyhow!("{error}. `rocminfo | grep amdgcn` names yours"))?;
-    // rocminfo prints it below the GPU's own name. Code for that name would count as missing.
-    ensure!(
-        !target.processor().is_some_and(Processor::is_generic),
-        "{target} is a family of GPUs: give one of them, such as the first name that `rocminfo | grep amdgcn` prints"
-    );
-    Ok(target.validate().map(|()| target)?)
-}
-
-fn parse_rule(name: &str) -> Result<&'static Rule> {
-    Rule::from_name(name.trim()).with_context(|| {
-        let names = Rule::all().map(Rule::name);
-        format!("there is no such rule{}", messages::nearest(name, names, "`hsaco check --list-rules` lists them"))
-    })
-}
-
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         match self.explain {
             Some(rule) if self.format == Format::Table => explain(rule),
             Some(rule) => list_rules([rule].into_iter(), self.format),
             None if self.list_rules => list_rules(Rule::all(), self.format),
-            None => return self.check(&Input::open(&self.paths, &self.selection, settings)?, settings),
+            None => return self.check(&settings.open(&self.paths, &self.selection)?),
         }
         .map(|()| Status::Fine)
     }
 
-    fn check(&self, input: &Input, settings: &Settings) -> Result<Status> {
-        let mut platform = Platform::default();
-        (platform.gpus, platform.rocm) = (self.gpu.clone(), self.rocm);
+    fn check(&self, files: &Files) -> Result<Status> {
+        let checks =
+            Checks::new().gpus(self.gpu.clone()).rocm(self.rocm).deny(self.deny.clone()).allow(self.allow.clone());
         let mut tally = Tally::default();
-        let mut each = |take: &mut dyn FnMut(Found) -> Result<()>| {
-            input.each_batch_and_object(
-                |source, batch| self.of_batch(source, batch, &platform, settings),
-                |object, batch| self.of_object(input, object, batch, &platform),
-                |found| {
-                    tally.add(&found);
-                    take(found)
-                },
-            )
-        };
         let printing = if self.format == Format::Table {
-            let mut folded = Folded::new(self.all);
-            let work = each(&mut |found| {
-                folded.add(found);
-                Ok(())
+            let mut folded = Folded::new(self.all, self.notes || self.all);
+            let objects = messages::remarks_last(|| {
+                let objects = files.walk_findings(&checks, |found| {
+                    tally.add(&found);
+                    folded.add(found);
+                    Ok(())
+                });
+                folded.print().map_err(hsaco::Error::from).and(objects)
             });
-            folded.print().map_err(Into::into).and(work).map(|()| tally.remark())
+            objects.map(|objects| tally.remark(objects, self.notes || self.all)).map_err(Into::into)
         } else {
-            let rows = Rows::new(self.format, Found::columns(self.demangle));
+            let names = ["file", "object", "kernel", "rule", "severity", "message"];
+            let rows = Rows::of_fields(self.format, names.into_iter().chain(self.demangle.then_some("demangled")));
             let mut printer = rows.printer();
-            let work = each(&mut |found| Ok(printer.print(&found.render(&rows, self.demangle))?));
-            printer.finish(work)
+            let work = files.walk_findings(&checks, |found| {
+                tally.add(&found);
+                Ok(printer.print(&rows.picked(&found.row(), "kernel"))?)
+            });
+            printer.finish(work.map(drop))
         };
         Status::of_gate(tally.count(Severity::Error) > 0, printing)
-    }
-
-    fn is_wanted(&self, finding: &Finding) -> bool {
-        self.allow.iter().all(|rule| rule.name() != finding.rule)
-    }
-
-    fn of_batch(&self, source: &Source, batch: &Batch, platform: &Platform, settings: &Settings) -> Option<Found> {
-        let (numbers, mut findings) = (&self.selection.object, Vec::new());
-        if numbers.is_empty() || batch.entries().iter().any(|entry| numbers.contains(&entry.index)) {
-            findings = hsaco::internal::check_batch(batch, platform);
-            if batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0)
-                && let Ok(file) = source.read()
-            {
-                findings.extend(
-                    source
-                        .part(&file)
-                        .into_iter()
-                        .flat_map(|file| hsaco::internal::check_host(file, scan(file, settings.options()), platform)),
-                );
-            }
-        }
-        if platform.gpus.iter().any(|gpu| gpu.intel_product().is_some())
-            && batch.entries().first().is_some_and(|entry| entry.index == 0)
-            && let Ok(file) = source.read()
-            && let Ok(file) = source.part(&file)
-        {
-            findings.extend(hsaco::internal::check_archives(scan(file, settings.options()), platform));
-        }
-        findings.retain(|finding| self.is_wanted(finding));
-        (!findings.is_empty()).then(|| Found::in_batch(source, batch, findings))
-    }
-
-    fn of_object(&self, input: &Input, object: &Object, batch: &Batch, platform: &Platform) -> Result<Found> {
-        let mut findings = hsaco::internal::check_entry(batch, object.entry, object.bytes, platform);
-        // A format that hsaco does not read may be sound: the check is then not done, and has not failed.
-        if findings.iter().any(|finding| finding.rule == "unreadable")
-            && let Ok(code) = object.code()
-            && let Some(fault) = code.faults().iter().find(|fault| fault.kind() == ErrorKind::Unsupported)
-        {
-            return Err(fault.clone().into());
-        }
-        findings.extend(self.denied(object));
-        let is_selected =
-            |finding: &Finding| finding.kernel.as_ref().is_none_or(|name| input.selector.selects_kernel(name));
-        findings.retain(|finding| self.is_wanted(finding) && is_selected(finding));
-        Ok(Found::in_object(object, findings))
-    }
-
-    /// What cannot be read has its own finding.
-    fn denied(&self, object: &Object) -> Vec<Finding> {
-        let Some(Ok(code)) = (!self.deny.is_empty()).then(|| object.code()) else { return Vec::new() };
-        let target = object.target(&code).map(ToString::to_string);
-        let mut findings = Vec::new();
-        for kernel in code.kernels().flatten() {
-            let row = KernelRow::new(object, target.as_deref(), &kernel);
-            for condition in self.deny.iter().filter(|condition| condition.holds(&|field| row.get(field))) {
-                let mut fields = condition.fields();
-                fields.sort_unstable();
-                fields.dedup();
-                let value = |&field: &usize| format!("{} is {}", FIELDS[field].column.name, row.get(field));
-                let values = fields.iter().map(value).collect::<Vec<_>>().join(", ");
-                findings.push(hsaco::internal::denied(kernel.name(), format!("{condition}: {values}")));
-            }
-        }
-        findings
     }
 }
 
 fn explain(rule: &Rule) -> Result<()> {
     let bold = output::style(Style::new().bold());
-    let (name, severity, problem, fix) = (rule.name(), rule.severity(), rule.problem(), rule.fix());
-    let [problem, fix] = [problem, &format!("{bold}Fix:{bold:#} {fix}")].map(|it| wrap(it, terminal_width(), "", ""));
-    Ok(output::print(format!("{bold}{name}{bold:#} ({severity})\n\n{problem}\n{fix}").as_bytes())?)
+    let labelled = |label, text| format!("{bold}{label}:{bold:#} {text}");
+    let evidence = rule.evidence().map(|evidence| labelled("Evidence", evidence));
+    let paragraphs = [rule.problem().into(), labelled("Fix", rule.fix())].into_iter().chain(evidence);
+    let text: String = paragraphs.map(|it| format!("\n{}", wrap(&it, terminal_width(), "", ""))).collect();
+    Ok(output::print(format!("{bold}{}{bold:#} ({})\n{text}", rule.name(), rule.severity()).as_bytes())?)
 }
 
 fn list_rules(mut rules: impl Iterator<Item = &'static Rule>, format: Format) -> Result<()> {

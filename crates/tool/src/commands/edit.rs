@@ -4,9 +4,10 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use hsaco::Patch;
+use hsaco::rows::DumpFormat;
 
-use super::metadata::{Format, dump};
-use super::{Status, apply};
+use super::Status;
 use crate::input::Settings;
 use crate::output::messages;
 use crate::writing::Editing;
@@ -28,15 +29,17 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
-        let input = self.editing.open(&self.path, settings)?;
-        let original = input.only_object(|object| dump(object, Format::Yaml))?;
+        let (files, writing) = (settings.open([&self.path], &self.editing.selection)?, &self.editing.writing);
+        writing.destination()?.expect_fit_for(&files)?;
+        let original = files.walk_one(|object| object.dump(DumpFormat::Yaml))?;
         let mut file = tempfile::Builder::new().prefix("hsaco-").suffix(".yaml").tempfile()?;
         file.write_all(&original)?;
         // From here on the file outlives us, even if we are killed.
         let path = file.into_temp_path().keep()?;
+        let apply = |()| writing.run(&files, Patch::apply(&hsaco::open(&path)?)?.create(self.create));
         let is_saved = loop {
-            match run_editor(&path).and_then(|()| apply::apply(&self.editing, &input, &path, self.create)) {
-                Ok(()) => break !self.editing.destination.dry_run,
+            match run_editor(&path).and_then(apply) {
+                Ok(_) => break !writing.dry_run,
                 Err(error) => messages::report(&error),
             }
             if !wants_another_try() {

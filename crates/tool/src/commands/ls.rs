@@ -1,12 +1,11 @@
-use std::collections::BTreeMap;
-
 use anyhow::Result;
-use hsaco::target::TargetId;
+use hsaco::rows::Cell;
+use hsaco::{Files, Object};
 
 use super::Status;
-use crate::input::{Input, Inputs, Object, Settings};
+use crate::input::{Inputs, Settings};
 use crate::output::Kind::{Flag, Number, Path, Text, Word};
-use crate::output::{Cell, Column, Format, Rows};
+use crate::output::{Column, Format, Rows};
 
 /// List the code objects in files
 #[derive(Debug, clap::Args)]
@@ -44,89 +43,33 @@ const SUMMARY_COLUMNS: [Column; 4] = [
     Column::new("size", "SIZE", Number),
 ];
 
-/// What the object's own bytes say. One that cannot be read is still listed.
-#[derive(Default)]
-struct Facts {
-    target: Option<TargetId>,
-    version: Option<u8>,
-    kernel_count: Option<usize>,
-}
-
-impl Facts {
-    fn of(object: &Object) -> Self {
-        let unread = || Self { target: object.entry.target.clone(), ..Self::default() };
-        match hsaco::Format::of(object.bytes).map(|_| object.code()) {
-            Some(Ok(code)) => Self {
-                target: object.target(&code).cloned(),
-                version: code.version(),
-                kernel_count: code.format().is_compiled().then(|| object.kernels(&code).len()),
-            },
-            Some(Err(error)) => {
-                object.fault(error);
-                unread()
-            }
-            None => unread(),
-        }
-    }
-}
-
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
-        let input = self.inputs.open(settings)?;
-        if self.summary { self.summarise(&input) } else { self.list(&input) }.map(|()| Status::Fine)
+        let files = self.inputs.open(settings)?;
+        if self.summary { self.summarise(&files) } else { self.list(&files) }.map(|()| Status::Fine)
     }
 
-    fn list(&self, input: &Input) -> Result<()> {
+    fn list(&self, files: &Files) -> Result<()> {
         let is_table = self.format == Format::Table;
-        let rows = Rows::new(self.format, COLUMNS[..if is_table { TABLE_COLUMNS } else { COLUMNS.len() }].to_vec());
-        let row = |object: &Object| {
-            let (Object { source, entry, .. }, facts) = (object, Facts::of(object));
-            let cells: [Cell; COLUMNS.len()] = [
-                if is_table { object.file_and_member().into() } else { source.name.as_str().into() },
-                entry.index.into(),
-                hsaco::Format::of(object.bytes).map_or("unknown", hsaco::Format::name).into(),
-                facts.target.map(|target| target.to_string()).into(),
-                facts.version.into(),
-                facts.kernel_count.into(),
-                entry.size.into(),
-                entry.compressed.into(),
-                entry.offset.and_then(|offset| source.uri(offset, entry.size)).into(),
-                entry.member.as_deref().into(),
-            ];
-            Ok(rows.one(cells))
+        let columns = &COLUMNS[..if is_table { TABLE_COLUMNS } else { COLUMNS.len() }];
+        let rows = Rows::new(self.format, columns.to_vec());
+        let render = |object: &Object| {
+            let row = object.row();
+            let cell = |it: &Column| {
+                if is_table && it.name == "file" { object.file_and_member().into() } else { row[it.name].clone() }
+            };
+            Ok(rows.one(columns.iter().map(cell)))
         };
         let mut printer = rows.printer();
-        let work = input.each_object(row, |chunk| Ok(printer.print(&chunk)?));
+        let work = files.walk(render, |chunk| Ok(printer.print(&chunk)?));
         printer.finish(work)
     }
 
-    fn summarise(&self, input: &Input) -> Result<()> {
-        let mut totals = BTreeMap::<_, [u64; 3]>::new();
-        input.each_object(
-            |object| Ok((Facts::of(object), object.entry.size)),
-            |(facts, size)| {
-                let figures = [1, facts.kernel_count.unwrap_or(0) as u64, size];
-                totals
-                    .entry(facts.target)
-                    .or_default()
-                    .iter_mut()
-                    .zip(figures)
-                    .for_each(|(sum, figure)| *sum += figure);
-                Ok(())
-            },
-        )?;
-        let rows = Rows::new(self.format, SUMMARY_COLUMNS.to_vec());
-        let row = |name: Option<String>, figures: [u64; 3]| {
-            rows.one([name.into()].into_iter().chain(figures.map(Cell::from)))
-        };
-        let mut printer = rows.printer();
-        for (target, &figures) in &totals {
-            printer.print(&row(target.as_ref().map(TargetId::to_string), figures))?;
-        }
-        if self.format == Format::Table && totals.len() > 1 {
-            let sums = [0, 1, 2].map(|column| totals.values().map(|figures| figures[column]).sum());
-            printer.print(&row(Some("total".into()), sums))?;
-        }
-        printer.finish(Ok(()))
+    fn summarise(&self, files: &Files) -> Result<()> {
+        let (targets, rows) = (files.targets()?, Rows::new(self.format, SUMMARY_COLUMNS.to_vec()));
+        let sum = |column: &Column| Cell::from(targets.iter().filter_map(|row| row[column.name].as_u64()).sum::<u64>());
+        let total = rows.one(["total".into()].into_iter().chain(SUMMARY_COLUMNS[1..].iter().map(sum)));
+        let total = (self.format == Format::Table && targets.len() > 1).then_some(total);
+        rows.print_all(targets.iter().map(|row| rows.of(row)).chain(total))
     }
 }

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::CommandFactory;
 
 use super::Status;
@@ -18,6 +18,10 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, _: &Settings) -> Result<Status> {
+        ensure!(
+            !hsaco::save::is_stdout(&self.output),
+            "this writes a folder of files, which cannot go to standard output"
+        );
         std::fs::create_dir_all(&self.output)
             .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.output))
             .with_context(|| format!("cannot write to {}", self.output.display()))?;

@@ -1,7 +1,8 @@
 use anyhow::{Result, ensure};
+use hsaco::rows::DumpFormat;
 
 use super::Status;
-use crate::input::{Inputs, Object, Settings};
+use crate::input::{Inputs, Settings};
 use crate::output::{Stdout, messages};
 
 /// Print the metadata of objects, one document each
@@ -16,7 +17,7 @@ pub(crate) struct Args {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Format {
+enum Format {
     #[default]
     Yaml,
     Json,
@@ -25,31 +26,20 @@ pub(super) enum Format {
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
+        let format = match self.format {
+            Format::Yaml => DumpFormat::Yaml,
+            Format::Json => DumpFormat::Json,
+            Format::Msgpack => DumpFormat::Msgpack,
+        };
         let (mut stdout, mut count) = (Stdout::new(), 0);
-        self.inputs.open(settings)?.each_object(
-            |object| dump(object, self.format),
-            |dump| {
-                let Some(dump) = dump else { return Ok(()) };
-                count += 1;
-                if self.format == Format::Msgpack { stdout.print_binary(&dump) } else { Ok(stdout.print(&dump)?) }
-            },
-        )?;
+        let print = |dump: Option<Vec<u8>>| {
+            let Some(dump) = dump else { return Ok(()) };
+            count += 1;
+            Ok(if format == DumpFormat::Msgpack { stdout.print_binary(&dump) } else { stdout.print(&dump) }?)
+        };
+        self.inputs.open(settings)?.walk(|object| object.dump(format), print)?;
         ensure!(count > 0 || messages::has_failed(), "the selected objects have no metadata");
         stdout.finish()?;
         Ok(Status::Fine)
     }
-}
-
-/// `None` if the object has no metadata.
-pub(super) fn dump(object: &Object, format: Format) -> Result<Option<Vec<u8>>> {
-    let (code, mut out) = (object.code()?, Vec::new());
-    code.faults().iter().for_each(|fault| object.fault(fault.clone()));
-    let Some(document) = code.metadata()? else { return Ok(None) };
-    match format {
-        Format::Yaml => document.write_yaml(&mut out),
-        Format::Json => document.write_json(&mut out),
-        Format::Msgpack => document.to_msgpack().map(|bytes| out = bytes.into_owned()),
-    }
-    .map_err(|error| anyhow::Error::new(error).context("metadata"))?;
-    Ok(Some(out))
 }

@@ -23,6 +23,14 @@ impl Status {
     }
 }
 
+impl Command {
+    /// Whether it can write files, which a signal must not leave half done.
+    pub(crate) fn writes(&self) -> bool {
+        use Command::*;
+        !matches!(self, Ls(_) | Kernels(_) | Show(_) | Metadata(_) | Check(_) | Diff(_) | Bindings(_) | Completions(_))
+    }
+}
+
 /// Each module has an `Args` with a `run`. Its doc comment is the help, and this is the order of the help.
 macro_rules! commands {
     ($($variant:ident $module:ident,)*) => {

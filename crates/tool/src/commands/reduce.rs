@@ -5,13 +5,12 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use hsaco_elf::Rope;
+
 use tempfile::TempDir;
 
 use super::Status;
-use crate::input::{Settings, Source};
+use crate::input::Settings;
 use crate::output::messages;
-use crate::writing::write_file;
 
 /// Shrink a file while a command still fails on it
 ///
@@ -52,13 +51,15 @@ struct Ending {
 impl Args {
     pub(crate) fn run(self, _: &Settings) -> Result<Status> {
         ensure!(self.command.iter().any(has_placeholder), "the command must say where the file goes, with {{}}");
-        let source = Source::named(&self.path)?;
-        let bytes = source.read()?;
-        let (file, name) = (source.part(&bytes)?, &source.name);
+        let source = hsaco::open(&self.path)?;
+        source.expect_elsewhere(&self.output)?;
+        let (file, name) = (&source.bytes()?[..], source.name());
         let folder = TempDir::new().context("cannot make a temporary folder")?;
         // Some programs go by the extension, and the name itself may need quoting.
-        let extension =
-            source.path.extension().filter(|it| it.as_encoded_bytes().iter().all(u8::is_ascii_alphanumeric));
+        let extension = source
+            .path()
+            .and_then(Path::extension)
+            .filter(|it| it.as_encoded_bytes().iter().all(u8::is_ascii_alphanumeric));
         let candidate = folder.path().join("candidate").with_extension(extension.unwrap_or_default());
 
         let failure = self.try_on(file, &candidate)?;
@@ -73,7 +74,7 @@ impl Args {
             runs += 1;
             self.try_on(bytes, &candidate).map(|ending| ending == failure)
         })?;
-        write_file(&self.output, &Rope::from(&small[..]), None, |_| Ok(()))?;
+        hsaco::save::write(&self.output, &small)?;
         messages::remark(format_args!("{} → {} bytes, in {runs} runs", file.len(), small.len()));
         Ok(Status::Fine)
     }

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use hsaco::Patch;
 
 use super::Status;
 use crate::input::Settings;
-use crate::output::messages;
 use crate::writing::Editing;
 
 /// Rename a kernel in the metadata, the symbol tables and their hash tables
@@ -25,22 +25,7 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(crate) fn run(mut self, settings: &Settings) -> Result<Status> {
-        ensure!(!self.new.is_empty(), "the new name is empty");
-        ensure!(self.editing.selection.kernel.is_empty(), "OLD names the kernel, so --kernel has no place here");
-        self.editing.selection.kernel = vec![self.old.clone()];
-        let input = self.editing.open(&self.path, settings)?;
-        self.editing.run(&input, |object, code, edit| {
-            let mut names: Vec<_> = object.kernels(code).iter().map(|kernel| kernel.name().to_owned()).collect();
-            names.dedup();
-            match &names[..] {
-                [] => return Ok(false),
-                [name] => edit.rename(name, &self.new),
-                _ if names.contains(&self.old) => edit.rename(&self.old, &self.new),
-                _ => return Err(messages::listing(format!("{} names several kernels", self.old), &names)),
-            };
-            Ok(true)
-        })?;
-        Ok(Status::Fine)
+    pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
+        self.editing.run(&self.path, settings, Patch::rename(&self.old, &self.new))
     }
 }

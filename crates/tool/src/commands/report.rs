@@ -1,12 +1,10 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::Status;
 use crate::input::{Inputs, Settings};
-use crate::output::{self, messages};
-use crate::report::{Part, Report};
-use crate::writing::write_file;
+use crate::output;
 
 /// Write one HTML page with charts and a searchable table of kernels
 ///
@@ -27,22 +25,13 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
-        let paths = &self.inputs.paths;
-        if let Ok(output) = self.output.canonicalize() {
-            let is_input = paths.iter().any(|path| path.canonicalize().is_ok_and(|path| path == output));
-            ensure!(!is_input, "{} is an input: give -o another name for the page", self.output.display());
-        }
-        let mut report = Report::default();
-        self.inputs.open(settings)?.each_object(Part::of, |part| {
-            report.add(part);
-            Ok(())
-        })?;
-        ensure!(!report.is_empty(), messages::Reported);
-        let paths = || paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ");
-        let page = report.into_html(&self.title.unwrap_or_else(paths), !messages::has_failed())?;
-        match self.output.to_str() {
-            Some("-") => output::print(page.as_bytes())?,
-            _ => write_file(&self.output, &page.as_bytes().into(), None, |_| Ok(()))?,
+        let files = self.inputs.open(settings)?;
+        files.expect_elsewhere(&self.output)?;
+        let page = files.report(self.title.as_deref().unwrap_or(files.name()))?;
+        if hsaco::save::is_stdout(&self.output) {
+            output::print(page.as_bytes())?;
+        } else {
+            hsaco::save::write(&self.output, page.as_bytes())?;
         }
         Ok(Status::Fine)
     }

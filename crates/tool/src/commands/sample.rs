@@ -5,9 +5,9 @@ use hsaco::target::{Processor, TargetId};
 use hsaco_sample::{Linkage, Sampler, Wrapping};
 
 use super::Status;
+use crate::corpus::Corpus;
 use crate::input::Settings;
 use crate::output::messages;
-use crate::writing::Corpus;
 
 /// Make valid code objects from a seed, with no compiler
 ///

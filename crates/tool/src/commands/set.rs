@@ -1,11 +1,10 @@
-use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use hsaco::Kernels;
+use hsaco::{Assignment, Patch};
 
 use super::Status;
-use crate::input::{Settings, parse_number};
+use crate::input::Settings;
 use crate::writing::Editing;
 
 /// Change metadata keys and descriptor fields, in every copy
@@ -22,7 +21,7 @@ pub(crate) struct Args {
     path: PathBuf,
     /// The changes, made in this order
     #[arg(value_name = "KEY=VALUE", value_parser = parse_assignment, required_unless_present = "unset")]
-    assignments: Vec<(String, String)>,
+    assignments: Vec<Assignment>,
     /// Remove a key, or an item of a list, after the other changes
     #[arg(long, value_name = "KEY")]
     unset: Vec<String>,
@@ -33,40 +32,14 @@ pub(crate) struct Args {
     editing: Editing,
 }
 
-fn parse_assignment(text: &str) -> Result<(String, String)> {
+fn parse_assignment(text: &str) -> Result<Assignment> {
     let (key, value) = text.split_once('=').context("expected KEY=VALUE, such as .vgpr_count=64")?;
-    Ok((key.trim().into(), value.into()))
-}
-
-/// Keys go before items, and items from the back, so that no removal renumbers a later one. Two spellings of a key
-/// are equal.
-fn removal_order(key: &str) -> (bool, Reverse<Vec<u64>>, Vec<String>) {
-    let parts = || key.split(['.', '[', ']']).map(str::trim).filter(|part| !part.is_empty());
-    let indices = parts().filter_map(|part| parse_number(part).ok());
-    let names = parts().map(|part| if parse_number(part).is_ok() { String::new() } else { part.into() });
-    (key.ends_with(']'), Reverse(indices.collect()), names.collect())
+    Ok(Assignment::Text(key.trim().into(), value.into()))
 }
 
 impl Args {
-    pub(crate) fn run(mut self, settings: &Settings) -> Result<Status> {
-        self.unset.sort_by_cached_key(|key| removal_order(key));
-        self.unset.dedup_by_key(|key| removal_order(key));
-        let input = self.editing.open(&self.path, settings)?;
-        self.editing.run(&input, |object, code, edit| {
-            let named = || Kernels::Named(object.kernels(code).iter().map(|kernel| kernel.name().into()).collect());
-            let kernels = if input.selector.names_kernels() { named() } else { Kernels::All };
-            if kernels == Kernels::Named(Vec::new()) {
-                return code.kernels().try_for_each(|kernel| kernel.map(drop)).map(|()| false).map_err(Into::into);
-            }
-            edit.create(self.create);
-            for (key, value) in &self.assignments {
-                edit.set_text(kernels.clone(), key, value);
-            }
-            for key in &self.unset {
-                edit.unset(kernels.clone(), key);
-            }
-            Ok(true)
-        })?;
-        Ok(Status::Fine)
+    pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
+        let assignments = self.assignments.into_iter().chain(self.unset.into_iter().map(Assignment::Unset));
+        self.editing.run(&self.path, settings, Patch::assign(assignments).create(self.create))
     }
 }

@@ -1,12 +1,10 @@
-use anyhow::{Context, Result};
-use hsaco::Kernel;
-use hsaco::note::Fields;
-use serde_json::{Map, Value, json};
+use anyhow::Result;
+use hsaco::rows::{Field, KernelRow, Query};
+use hsaco::{Files, Object};
 
 use super::Status;
-use crate::input::{Input, Inputs, Object, Settings};
-use crate::kernel_row::{self, FIELDS, KernelRow};
-use crate::output::{self, Cell, Chunk, Column, Kind, Rows, Stdout, kernel_text, messages, to_json};
+use crate::input::{Inputs, Settings};
+use crate::output::{self, Chunk, Rows, Stdout, kernel_text, messages};
 
 /// Show kernels in full: arguments, descriptor, entry registers, printf
 #[derive(Debug, clap::Args)]
@@ -36,42 +34,37 @@ const DETAILS: [&str; 5] = ["args", "descriptor", "entry_registers", "printf", "
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
-        let input = self.inputs.open(settings)?;
+        let files = self.inputs.open(settings)?;
         match self.format {
-            Format::Table => print_text(&input, describe),
-            Format::Asm => print_text(&input, assemble),
-            Format::Json => self.print_rows(&input, output::Format::Json),
-            Format::Jsonl => self.print_rows(&input, output::Format::Jsonl),
-            Format::Csv => self.print_rows(&input, output::Format::Csv),
+            Format::Table => print_text(&files, describe),
+            Format::Asm => print_text(&files, |object| object.descriptors_as_assembly()),
+            Format::Json => self.print_rows(&files, output::Format::Json),
+            Format::Jsonl => self.print_rows(&files, output::Format::Jsonl),
+            Format::Csv => self.print_rows(&files, output::Format::Csv),
         }
         .map(|()| Status::Fine)
     }
 
-    fn print_rows(&self, input: &Input, format: output::Format) -> Result<()> {
-        let fields = kernel_row::usual_fields(self.demangle);
-        let columns = fields.iter().map(|&field| FIELDS[field].column);
-        let rows = Rows::new(format, columns.chain(DETAILS.map(|name| Column::new(name, name, Kind::Text))).collect());
-        let chunk = |object: &Object| {
-            let (code, mut chunk) = (object.code()?, Chunk::default());
-            let target = object.target(&code).map(ToString::to_string);
-            for kernel in &object.kernels(&code) {
-                let row = KernelRow::new(object, target.as_deref(), kernel);
-                rows.push(
-                    &mut chunk,
-                    fields.iter().map(|&field| row.get(field)).chain(details(kernel).map(Cell::from)),
-                );
+    fn print_rows(&self, files: &Files, format: output::Format) -> Result<()> {
+        let fields: Vec<_> = Field::usual().chain(self.demangle.then_some("demangled".parse()?)).collect();
+        let rows = Rows::of_fields(format, fields.iter().map(|field| field.name()).chain(DETAILS));
+        let render = |kernels: &[KernelRow]| {
+            let mut chunk = Chunk::default();
+            for row in kernels {
+                let details = row.kernel().details().into_iter().map(|(_, cell)| cell);
+                rows.push(&mut chunk, fields.iter().map(|&field| row.get(field)).chain(details));
             }
-            Ok(chunk)
+            chunk
         };
         let mut printer = rows.printer();
-        let work = input.each_object(chunk, |chunk| Ok(printer.print(&chunk)?));
+        let work = files.walk_kernels(&Query::new(), render, |chunk| Ok(printer.print(&chunk)?));
         printer.finish(work)
     }
 }
 
-fn print_text(input: &Input, text: fn(&Object) -> Result<String>) -> Result<()> {
+fn print_text(files: &Files, text: fn(&Object) -> hsaco::Result<String>) -> Result<()> {
     let (mut stdout, mut is_blank) = (Stdout::new(), true);
-    input.each_object(text, |text| {
+    files.walk(text, |text| {
         is_blank &= text.is_empty();
         Ok(stdout.print(text.as_bytes())?)
     })?;
@@ -81,48 +74,13 @@ fn print_text(input: &Input, text: fn(&Object) -> Result<String>) -> Result<()> 
     Ok(stdout.finish()?)
 }
 
-fn describe(object: &Object) -> Result<String> {
+fn describe(object: &Object) -> hsaco::Result<String> {
     let (code, mut text) = (object.code()?, String::new());
     let kind = code.version().map_or(code.format().to_string(), |version| format!("code object v{version}"));
-    let target = object.target(&code).map_or(String::new(), |target| format!("{target}, "));
-    let place = format!("{}, object {}: {target}{kind}", object.file_and_member(), object.entry.index);
-    object.kernels(&code).iter().try_for_each(|kernel| kernel_text::write(&mut text, kernel, &place))?;
-    Ok(text)
-}
-
-fn assemble(object: &Object) -> Result<String> {
-    let code = object.code()?;
-    let block = |kernel: &Kernel| {
-        let ((descriptor, target), version) = (kernel.descriptor().zip(code.target()).zip(code.version()))
-            .with_context(|| format!("{} has no descriptor to write as assembly", kernel.name()))?;
-        Ok(descriptor.to_assembly(kernel.name(), target, version))
-    };
-    object.kernels(&code).iter().map(block).collect()
-}
-
-/// The values of [`DETAILS`].
-fn details(kernel: &Kernel) -> [Value; DETAILS.len()] {
-    let mut metadata = kernel.metadata().and_then(|metadata| metadata.node().to_value().ok());
-    let args = metadata.as_mut().map(|metadata| metadata.remove(".args").map_or(json!([]), |args| to_json(&args)));
-    let mut groups = Map::new();
-    for (field, value) in kernel.descriptor_fields() {
-        let value = u64::try_from(value).map_or_else(|_| json!(value as i64), |value| json!(value));
-        groups.entry(field.group().name()).or_insert(json!({}))[field.name()] = value;
+    let target = object.target().map_or(String::new(), |target| format!("{target}, "));
+    let place = format!("{}, object {}: {target}{kind}", object.file_and_member(), object.number());
+    for kernel in object.kernels()? {
+        kernel_text::write(&mut text, &kernel, &place).expect("a String takes any write");
     }
-    let register = |entry: hsaco::descriptor::EntryRegister| {
-        let mut value = json!({"name": entry.name, "register": entry.register.to_string()});
-        if let Some(bits) = entry.bits {
-            value["bits"] = json!([bits.start, bits.end - 1]);
-        }
-        value
-    };
-    let call =
-        |call: hsaco::note::Printf| json!({"id": call.id, "operand_sizes": call.operand_sizes, "format": call.format});
-    [
-        args.into(),
-        Some(groups).filter(|groups| !groups.is_empty()).into(),
-        kernel.descriptor().map(|_| kernel.entry_registers().into_iter().map(register).collect::<Value>()).into(),
-        kernel.printf().map(call).collect(),
-        metadata.as_ref().map(to_json).into(),
-    ]
+    Ok(text)
 }

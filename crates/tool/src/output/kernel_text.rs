@@ -4,10 +4,9 @@ use std::fmt::{self, Write};
 
 use clap::builder::styling::Style;
 use hsaco::Kernel;
+use hsaco::names::{demangled, printable};
 use hsaco::note::{Argument, Fields, Value};
 use hsaco::target::{Limit, OccupancyStep};
-
-use super::names::{demangled, printable};
 
 const LABEL_WIDTH: usize = 30;
 

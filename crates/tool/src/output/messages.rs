@@ -1,71 +1,92 @@
 //! Errors and remarks, on standard error.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use clap::builder::styling::AnsiColor;
-use hsaco::ErrorKind;
+use hsaco::names::printable;
+use hsaco::{ErrorKind, Observer};
 
-use super::names::printable;
 use super::{progress, wrap};
 
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+/// The library's remarks, while they are held back.
+static HELD: Mutex<Option<Vec<String>>> = Mutex::new(None);
 
-/// The error that ends a command whose faults have all been reported.
-#[derive(Debug)]
-pub(crate) struct Reported;
+/// Prints what the library has to say, and lets it go on past a file that fails.
+pub(crate) struct Terminal;
 
-impl Display for Reported {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("see the errors above")
+impl Observer for Terminal {
+    fn fault(&self, error: hsaco::Error) -> hsaco::Result<()> {
+        let fault = error.clone().into();
+        if is_closed_pipe(&fault) {
+            return Err(error);
+        }
+        report(&fault);
+        Ok(())
+    }
+
+    fn remark(&self, text: &str) {
+        match &mut *HELD.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(held) => held.push(text.into()),
+            None => remark(text),
+        }
+    }
+
+    fn start(&self, activity: &'static str, total: &dyn Fn() -> u64) {
+        progress::start(activity, total);
+    }
+
+    fn advance(&self, done: u64) -> hsaco::Result<()> {
+        progress::reach(done);
+        Ok(())
+    }
+
+    fn finish(&self) {
+        progress::finish();
     }
 }
 
-impl std::error::Error for Reported {}
-
-#[derive(Debug)]
-struct Listing(String, Vec<String>);
-
-impl Display for Listing {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Listing {}
-
-/// An error that is followed by a list, one item on a line.
-pub(crate) fn listing(message: impl Into<String>, items: &[String]) -> anyhow::Error {
-    const MOST: usize = 20;
-    let mut lines = items[..items.len().min(MOST)].to_vec();
-    lines.extend((items.len() > MOST).then(|| format!("and {} more", items.len() - MOST)));
-    Listing(message.into(), lines).into()
+/// Keeps the library's remarks until `work` has printed its rows, where they stay in sight.
+pub(crate) fn remarks_last<T>(work: impl FnOnce() -> T) -> T {
+    let hold = |held| std::mem::replace(&mut *HELD.lock().unwrap_or_else(PoisonError::into_inner), held);
+    hold(Some(Vec::new()));
+    let result = work();
+    hold(None).into_iter().flatten().for_each(remark);
+    result
 }
 
 /// Prints an error, which makes the exit status 2. The work may go on.
 pub(crate) fn report(error: &anyhow::Error) {
     HAS_FAILED.store(true, Ordering::Relaxed);
-    if error.is::<Reported>() {
+    let ours = error.downcast_ref::<hsaco::Error>();
+    if ours.is_some_and(|error| error.kind() == ErrorKind::Incomplete) {
         return;
     }
+    // The library's message takes in those of its sources.
+    let outer = error.chain().take_while(|cause| !cause.is::<hsaco::Error>()).map(ToString::to_string);
+    let message = outer.chain(ours.map(|error| error.message().into())).collect::<Vec<_>>().join(": ");
     let red = AnsiColor::Red.on_default().bold();
-    let mut text = lines(&format!("{red}error:{red:#} {}", printable(&format!("{error:#}"))), "", "  ");
-    for line in error.downcast_ref::<Listing>().iter().flat_map(|listing| &listing.1) {
+    let mut text = lines(&format!("{red}error:{red:#} {}", printable(&message)), "", "  ");
+    for line in ours.iter().flat_map(|error| error.details()) {
         text += &lines(&printable(line), "  ", "    ");
     }
-    if let Some(advice) = advice(error) {
+    if let Some(advice) = ours.and_then(advice) {
         text += &lines(advice, "  ", "  ");
     }
     write(&text);
 }
 
-fn advice(error: &anyhow::Error) -> Option<&'static str> {
-    let is_limit = error.downcast_ref::<hsaco_container::Error>().is_some_and(hsaco_container::Error::is_limit);
-    match error.downcast_ref::<hsaco::Error>().map(hsaco::Error::kind) {
-        Some(ErrorKind::Refused) => Some("If you know better, --force makes the change anyway."),
-        Some(ErrorKind::UnknownKey) => Some("If it is spelt as you meant it, --create allows it."),
-        _ => is_limit.then_some("If you trust the file, --max-decompressed raises the limit."),
+fn advice(error: &hsaco::Error) -> Option<&'static str> {
+    match error.kind() {
+        ErrorKind::Refused if error.details().is_empty() => {
+            Some("If you know better, --force makes the change anyway.")
+        }
+        ErrorKind::UnknownKey => Some("If it is spelt as you meant it, --create allows it."),
+        ErrorKind::Limit => Some("If you trust the file, --max-decompressed raises the limit."),
+        _ => None,
     }
 }
 
@@ -93,11 +114,5 @@ pub(crate) fn forget_failures() {
 }
 
 pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-}
-
-/// `: did you mean …?` with the nearest of some names, or else where to find them all.
-pub(crate) fn nearest<'n>(typed: &str, names: impl Iterator<Item = &'n str>, otherwise: &str) -> String {
-    let hint = hsaco::internal::suggestion(typed, names);
-    if hint.is_empty() { format!(": {otherwise}") } else { hint }
+    error.chain().filter_map(|cause| cause.downcast_ref()).any(|it: &io::Error| it.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -1,10 +1,9 @@
 //! What the commands print. Data goes to standard output; messages and progress go to standard error.
 
-mod cell;
 pub(crate) mod findings;
 pub(crate) mod kernel_text;
 pub(crate) mod messages;
-pub(crate) mod names;
+
 pub(crate) mod progress;
 mod rows;
 mod table;
@@ -15,7 +14,6 @@ use std::sync::LazyLock;
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::Style;
 
-pub(crate) use self::cell::{Cell, to_json};
 pub(crate) use self::rows::{Chunk, Column, Format, Kind, Rows};
 
 /// Standard output, buffered unless someone is watching.
@@ -38,9 +36,12 @@ impl Stdout {
     }
 
     /// As [`print`](Self::print), but not to a terminal, which the bytes might steer.
-    pub(crate) fn print_binary(&mut self, bytes: &[u8]) -> anyhow::Result<()> {
-        anyhow::ensure!(!self.is_terminal, "the output is binary: redirect it to a file or a pipe");
-        Ok(self.print(bytes)?)
+    pub(crate) fn print_binary(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if self.is_terminal {
+            Err(io::Error::other("the output is binary: redirect it to a file or a pipe"))
+        } else {
+            self.print(bytes)
+        }
     }
 
     /// Without this, a full disk would go unnoticed.

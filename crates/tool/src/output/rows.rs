@@ -2,8 +2,11 @@
 
 use std::io::{self, Write};
 
+use hsaco::names;
+use hsaco::rows::{self, Cell, Field, Row};
+
+use super::Stdout;
 use super::table::Table;
-use super::{Cell, Stdout, names};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -49,6 +52,19 @@ impl Column {
     }
 }
 
+impl From<Field> for Column {
+    fn from(field: Field) -> Self {
+        let kind = match field.kind() {
+            rows::Kind::Number => Kind::Number,
+            rows::Kind::Flag => Kind::Flag,
+            rows::Kind::Path => Kind::Path,
+            rows::Kind::Name => Kind::Name,
+            _ => Kind::Word,
+        };
+        Self::new(field.name(), field.heading(), kind)
+    }
+}
+
 /// Rendered rows.
 #[derive(Debug, Default)]
 pub(crate) struct Chunk(Vec<u8>);
@@ -68,6 +84,11 @@ impl Rows {
         let key =
             |(index, column): (_, &Column)| format!("{}\"{}\":", if index == 0 { opening } else { "," }, column.name);
         Self { format, keys: columns.iter().enumerate().map(key).collect(), columns }
+    }
+
+    /// For the formats that need only the names of the columns.
+    pub(crate) fn of_fields(format: Format, names: impl IntoIterator<Item = &'static str>) -> Self {
+        Self::new(format, names.into_iter().map(|name| Column::new(name, name, Kind::Text)).collect())
     }
 
     /// Renders a row, which has a cell for each column.
@@ -95,6 +116,23 @@ impl Rows {
         let mut chunk = Chunk::default();
         self.push(&mut chunk, cells);
         chunk
+    }
+
+    /// A chunk of the row's values for our columns.
+    pub(crate) fn of(&self, row: &Row) -> Chunk {
+        self.one(self.columns.iter().map(|column| row[column.name].clone()))
+    }
+
+    /// As [`of`](Self::of). A column `demangled` is made from the field `name`.
+    pub(crate) fn picked(&self, row: &Row, name: &str) -> Chunk {
+        let demangled = || row[name].as_str().map(names::demangled).into();
+        self.one(self.columns.iter().map(|it| if it.name == "demangled" { demangled() } else { row[it.name].clone() }))
+    }
+
+    pub(crate) fn print_all(&self, chunks: impl IntoIterator<Item = Chunk>) -> anyhow::Result<()> {
+        let mut printer = self.printer();
+        let work = chunks.into_iter().try_for_each(|chunk| printer.print(&chunk));
+        printer.finish(work.map_err(Into::into))
     }
 
     pub(crate) fn printer(&self) -> Printer<'_> {
@@ -157,7 +195,7 @@ impl Printer<'_> {
     }
 
     /// Ends the output, and then passes on how the work that made the rows has ended.
-    pub(crate) fn finish(mut self, work: anyhow::Result<()>) -> anyhow::Result<()> {
+    pub(crate) fn finish(mut self, work: hsaco::Result<()>) -> anyhow::Result<()> {
         if !self.has_begun && work.is_ok() {
             self.begin()?;
         }
@@ -168,6 +206,6 @@ impl Printer<'_> {
             _ => {}
         }
         self.stdout.finish()?;
-        work
+        Ok(work?)
     }
 }

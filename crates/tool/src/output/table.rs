@@ -3,11 +3,13 @@
 use clap::builder::styling::Style;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::{Column, Kind, names};
+use super::{Column, Kind};
 
 /// The widths are taken from so many rows. A later cell that needs more widens its column from there on.
 const ROWS_TO_MEASURE: usize = 500;
 const GAP: usize = 2;
+/// A longer cell sticks out of its column, so that one of them does not pad every row.
+const WIDEST_COLUMN: usize = 400;
 /// Columns are dropped before a name or a path gets less than this.
 const USEFUL_WIDTH: usize = 26;
 
@@ -49,7 +51,10 @@ impl<'a> Table<'a> {
     fn measure(&mut self, rows: &str) {
         self.widths = self.columns.iter().map(|column| column.heading.width().max(1)).collect();
         for row in rows.lines() {
-            self.widths.iter_mut().zip(row.split('\t')).for_each(|(width, cell)| *width = cell.width().max(*width));
+            self.widths
+                .iter_mut()
+                .zip(row.split('\t'))
+                .for_each(|(width, cell)| *width = cell.width().min(WIDEST_COLUMN).max(*width));
         }
         let Some(terminal) = self.terminal else { return };
         let columns = self.columns;
@@ -85,11 +90,14 @@ impl<'a> Table<'a> {
                     (Some(_), _) => *width,
                 };
                 let taken = cell.width().min(room);
-                *width = taken.max(*width);
-                let before = if column.kind == Kind::Number { *width - taken } else { 0 };
+                *width = taken.min(WIDEST_COLUMN).max(*width);
+                let before = if column.kind == Kind::Number { width.saturating_sub(taken) } else { 0 };
                 out.extend(std::iter::repeat_n(' ', before));
                 let written = push_cut(&mut out, cell, room, column.kind);
-                out.extend(std::iter::repeat_n(' ', if index == last { 0 } else { *width + GAP - before - written }));
+                out.extend(std::iter::repeat_n(
+                    ' ',
+                    if index == last { 0 } else { width.saturating_sub(before + written) + GAP },
+                ));
                 used += *width + GAP;
             }
             out.push('\n');
@@ -104,7 +112,7 @@ pub(super) fn push_cut(out: &mut String, cell: &str, room: usize, kind: Kind) ->
         out.push_str(cell);
         return cell.width();
     }
-    if let Some(own) = names::without_namespaces(cell).filter(|_| kind == Kind::Name) {
+    if let Some(own) = without_namespaces(cell).filter(|_| kind == Kind::Name) {
         out.push('…');
         return 1 + push_cut(out, own, room - 1, Kind::Text);
     }
@@ -120,4 +128,16 @@ pub(super) fn push_cut(out: &mut String, cell: &str, room: usize, kind: Kind) ->
         out.extend(cell.chars().take_while(fits).chain(['…']));
     }
     used
+}
+
+/// What follows the namespaces and classes of a demangled name, if it has any.
+fn without_namespaces(name: &str) -> Option<&str> {
+    let mut rest = name;
+    loop {
+        let scope = rest.strip_prefix("(anonymous namespace)::").map(|rest| ("", rest)).or(rest.split_once("::"));
+        match scope.filter(|(scope, _)| !scope.contains(['<', '('])) {
+            Some((_, inner)) => rest = inner,
+            None => return (rest.len() < name.len()).then_some(rest),
+        }
+    }
 }

@@ -1,0 +1,269 @@
+//! Checking whole files. This is the one place that says which rule sees what.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use hsaco_container::{Batch, scan};
+use hsaco_target::{Processor, TargetId};
+
+use super::{Finding, Platform, Release, Rule, Severity, parts};
+use crate::error::{ErrorKind, Result, bail, ensure, error};
+use crate::files::{Source, Walked, Work};
+use crate::message::{counted, list};
+use crate::rows::{Condition, KernelRow, Row, row};
+use crate::{Files, Object, rules};
+
+/// What to check for, beyond the soundness of the code.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Checks {
+    pub(super) platform: Platform,
+    deny: Vec<Condition>,
+    allow: Vec<&'static Rule>,
+}
+
+impl Checks {
+    /// Only the soundness of the code.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Every bundle must load on each of these devices. [`gpu`] reads their names.
+    pub fn gpus(mut self, gpus: impl IntoIterator<Item = TargetId>) -> Self {
+        self.platform.gpus.extend(gpus);
+        self
+    }
+
+    /// This release of ROCm must be able to read the code.
+    pub fn rocm(mut self, release: impl Into<Option<Release>>) -> Self {
+        self.platform.rocm = release.into();
+        self
+    }
+
+    /// A kernel that meets one of these is an error.
+    pub fn deny(mut self, conditions: impl IntoIterator<Item = Condition>) -> Self {
+        self.deny.extend(conditions);
+        self
+    }
+
+    /// Leaves out the findings of these rules.
+    pub fn allow(mut self, rules: impl IntoIterator<Item = &'static Rule>) -> Self {
+        self.allow.extend(rules);
+        self
+    }
+}
+
+/// Reads the name of a GPU, also as a line of `rocminfo` has it.
+pub fn gpu(text: &str) -> Result<TargetId> {
+    let lower = text.trim().to_ascii_lowercase();
+    let name = lower.trim_start_matches("name:").trim_start();
+    let target: TargetId =
+        name.parse().map_err(|cause| error!(Invalid, "{cause}. `rocminfo | grep amdgcn` names yours"))?;
+    // rocminfo prints it below the GPU's own name. Code for that name would count as missing.
+    ensure!(
+        !target.processor().is_some_and(Processor::is_generic),
+        Invalid,
+        "{target} is a family of GPUs: give one of them, such as the first name that `rocminfo | grep amdgcn` prints"
+    );
+    Ok(target.validate().map(|()| target)?)
+}
+
+/// A finding, and where it was made.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Found {
+    /// The file, as it was named.
+    pub file: String,
+    /// The number of the object. For a finding about a bundle or a file, that of its first.
+    pub object: Option<usize>,
+    /// The place, as people read it.
+    pub title: String,
+    /// What is wrong.
+    pub finding: Finding,
+    pub(super) is_about_file: bool,
+}
+
+impl Found {
+    /// The row of `hsaco check`.
+    pub fn row(&self) -> Row {
+        let Finding { rule, severity, kernel, message, .. } = &self.finding;
+        row! {
+            file: self.file.as_str(),
+            object: self.object,
+            kernel: kernel.as_deref(),
+            rule: *rule,
+            severity: severity.name(),
+            message: message.as_str(),
+        }
+    }
+}
+
+impl Files {
+    /// Every finding about what is selected, in the order of the input.
+    ///
+    /// It fails if there was nothing that it could judge, and remarks on what it could not.
+    pub fn check(&self, checks: &Checks) -> Result<Vec<Found>> {
+        let mut all = Vec::new();
+        self.walk_findings(checks, |found| {
+            all.push(found);
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    /// As [`check`](Self::check), with each finding handed over as it is made. Returns how many objects were looked at.
+    pub fn walk_findings(&self, checks: &Checks, take: impl FnMut(Found) -> Result<()>) -> Result<usize> {
+        let run = Run::new(self, checks);
+        let (walked, has_error) = run.over(None, take)?;
+        let has_failed = self.expect_selected(walked)?.has_failed || has_error;
+        let (judged, unjudged) = run.objects.get();
+        run.account(has_failed).map(|()| judged + unjudged)
+    }
+}
+
+/// How many things were judged, and how many could not be.
+#[derive(Default)]
+struct Coverage {
+    judged: AtomicUsize,
+    unjudged: AtomicUsize,
+}
+
+impl Coverage {
+    fn count(&self, is_judged: bool) {
+        (if is_judged { &self.judged } else { &self.unjudged }).fetch_add(1, Relaxed);
+    }
+
+    fn get(&self) -> (usize, usize) {
+        (self.judged.load(Relaxed), self.unjudged.load(Relaxed))
+    }
+}
+
+pub(super) struct Run<'a> {
+    files: &'a Files,
+    checks: &'a Checks,
+    objects: Coverage,
+    /// The kernels, for each condition.
+    kernels: Vec<Coverage>,
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(files: &'a Files, checks: &'a Checks) -> Self {
+        Self {
+            files,
+            checks,
+            objects: Coverage::default(),
+            kernels: checks.deny.iter().map(|_| Coverage::default()).collect(),
+        }
+    }
+
+    /// `borrowed` stands for the bytes of the only file. Also returns whether a finding was an error.
+    pub(super) fn over(
+        &self,
+        borrowed: Option<&[u8]>,
+        mut take: impl FnMut(Found) -> Result<()>,
+    ) -> Result<(Walked, bool)> {
+        let work = Work {
+            on_batch: &|source, file, batch| Some(self.of_batch(source, file, batch)).filter(|found| !found.is_empty()),
+            on_object: &|object, batch| self.of_object(object, batch),
+        };
+        let mut has_error = false;
+        let mut take = |found: Vec<Found>| {
+            let is_wanted = |found: &Found| self.checks.allow.iter().all(|rule| rule.name() != found.finding.rule);
+            found.into_iter().filter(is_wanted).try_for_each(|found| {
+                has_error |= found.finding.severity == Severity::Error;
+                take(found)
+            })
+        };
+        let walked = self.files.walk_batches(borrowed, &work, &mut take)?;
+        Ok((walked, has_error))
+    }
+
+    /// Says what was not judged. A check that has judged nothing must not pass, unless it `has_failed` anyway.
+    fn account(&self, has_failed: bool) -> Result<()> {
+        let (judged, unjudged) = self.objects.get();
+        if judged + unjudged == 0 && !has_failed {
+            return Err(self.files.selector.nothing_matches());
+        }
+        let objects = counted(unjudged, "object");
+        let mut gaps =
+            vec![(judged, unjudged, format!("Not judged, for want of AMD's or Intel's machine code: {objects}"))];
+        for (condition, coverage) in self.checks.deny.iter().zip(&self.kernels) {
+            let (judged, unjudged) = coverage.get();
+            let gap = match unjudged {
+                0 => format!("There is no kernel for {condition} to judge"),
+                count => format!("Not judged by {condition}, for want of the figure: {}", counted(count, "kernel")),
+            };
+            gaps.push((judged, unjudged, gap));
+        }
+        for (judged, unjudged, gap) in gaps {
+            if judged == 0 && !has_failed {
+                bail!(Unsupported, "nothing could be judged. {gap}");
+            } else if unjudged > 0 {
+                self.files.observer().remark(&format!("{gap}."));
+            }
+        }
+        Ok(())
+    }
+
+    fn of_batch(&self, source: &Source, file: &[u8], batch: &Batch) -> Vec<Found> {
+        let (platform, first) = (&self.checks.platform, batch.entries().first().map(|entry| entry.index));
+        let (mut of_batch, mut of_file) = (Vec::new(), Vec::new());
+        let numbers = batch.entries().iter().map(|entry| Some(entry.index));
+        if numbers.chain([None]).any(|number| self.files.selector.selects_number(number)) {
+            of_batch = parts::check_batch(batch, platform);
+            if batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0) {
+                of_file = parts::check_host(file, scan(file, self.files.options.container()), platform);
+            }
+        }
+        if first == Some(0) && platform.gpus.iter().any(|gpu| gpu.intel_product().is_some()) {
+            of_file.extend(parts::check_archives(scan(file, self.files.options.container()), platform));
+        }
+        let found = |finding, is_about_file| Found {
+            file: source.name.clone(),
+            object: first,
+            title: source.name.clone(),
+            finding,
+            is_about_file,
+        };
+        of_batch.into_iter().map(|it| found(it, false)).chain(of_file.into_iter().map(|it| found(it, true))).collect()
+    }
+
+    fn of_object(&self, object: &Object, batch: &Batch) -> Result<Vec<Found>> {
+        let faults = object.code().map_or(&[][..], |code| code.faults());
+        // A format that we do not read may be sound: the check is then not done, and has not failed.
+        if let Some(fault) = faults.iter().find(|fault| fault.kind() == ErrorKind::Unsupported) {
+            return Err(fault.clone());
+        }
+        let mut findings = parts::check_entry(batch, object.entry, object.bytes(), &self.checks.platform);
+        // SPIR-V has no kernels to look at, but whether it loads has an answer.
+        let is_answered = object.format() == Some(crate::Format::SpirV) && !self.checks.platform.gpus.is_empty();
+        self.objects.count(is_answered || object.format().is_some_and(|format| format.is_compiled()));
+        findings.retain(|finding| finding.kernel.as_ref().is_none_or(|name| object.selector.selects_kernel(name)));
+        // What cannot be read has its own finding.
+        if let Some(code) = object.code().ok().filter(|_| !self.checks.deny.is_empty()) {
+            let kernels: Vec<_> =
+                code.kernels().flatten().filter(|it| object.selector.selects_kernel(it.name())).collect();
+            object.with_rows(&kernels, |rows| rows.iter().for_each(|row| self.deny(row, &mut findings)));
+        }
+        let found = |finding| {
+            let title = object.title() + &object.member().map_or(String::new(), |member| format!(" in {member}"));
+            Found { file: object.file().into(), object: Some(object.number()), title, finding, is_about_file: false }
+        };
+        Ok(findings.into_iter().map(found).collect())
+    }
+
+    fn deny(&self, row: &KernelRow, findings: &mut Vec<Finding>) {
+        for (condition, coverage) in self.checks.deny.iter().zip(&self.kernels) {
+            let holds = condition.holds(row);
+            coverage.count(holds || condition.is_decided(row));
+            if holds {
+                let fields = std::collections::BTreeSet::from_iter(condition.fields());
+                let values = list(fields.into_iter().map(|field| format!("{field} is {}", row.get(field))));
+                findings.push(Finding::new(
+                    &rules::DENIED,
+                    Some(row.kernel().name()),
+                    format!("{condition}: {values}"),
+                ));
+            }
+        }
+    }
+}

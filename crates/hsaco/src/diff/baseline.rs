@@ -1,0 +1,92 @@
+//! The output of `hsaco kernels --format json` or `jsonl`, read back for `diff`.
+
+use hsaco_note::Value;
+use serde_json::Value as Json;
+use serde_json::value::RawValue;
+
+use super::Snapshot;
+use super::pairing::Place;
+use crate::Bytes;
+use crate::error::{Result, bail, ensure, error};
+use crate::rows::{Field, Kind};
+
+/// A saved row.
+#[derive(Debug)]
+pub(super) struct Row {
+    /// Where the kernel was when it was saved.
+    pub(super) place: Place,
+    pub(super) snapshot: Snapshot,
+}
+
+/// Whether a file starts as text, which of all GPU code and containers only an `ar` archive may.
+pub(super) fn is_baseline(bytes: &[u8]) -> bool {
+    const ENOUGH: usize = 4096;
+    let start = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(ENOUGH)]).0;
+    let is_text = !start.is_empty() && !start.contains('\0') && !start.starts_with("!<");
+    is_text || starts_as_json(&start)
+}
+
+fn starts_as_json(text: &str) -> bool {
+    text.trim_start().starts_with(['[', '{'])
+}
+
+pub(super) fn read(bytes: &Bytes) -> Result<Vec<Row>> {
+    let (text, mut rows) = (bytes.text()?, Vec::new());
+    let not_json = |cause| error!(Malformed, "not valid JSON: {cause}");
+    ensure!(
+        starts_as_json(&text),
+        Malformed,
+        "this is text, but does not start as JSON: save a baseline with `hsaco kernels PATH --format json`"
+    );
+    // One row at a time becomes a tree: all of them would take ten times the file's size.
+    for value in serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>() {
+        let value = value.map_err(not_json)?;
+        let items = if value.get().starts_with('[') {
+            serde_json::from_str(value.get()).map_err(not_json)?
+        } else {
+            vec![value]
+        };
+        for item in items {
+            let row = item.get().parse().map_err(not_json).and_then(|json| row(&json));
+            rows.push(row.map_err(|error| error.at(format_args!("row {}", rows.len() + 1)))?);
+        }
+    }
+    Ok(rows)
+}
+
+fn row(json: &Json) -> Result<Row> {
+    let (Some(Json::String(name)), Some(target @ (Json::String(_) | Json::Null))) =
+        (json.get("name"), json.get("target"))
+    else {
+        bail!(Malformed, "it needs the fields name and target, as `hsaco kernels --format json` writes them");
+    };
+    ensure!(json.get("change").is_none(), Malformed, "it comes from `hsaco diff`, and a baseline from `hsaco kernels`");
+    let mut fault = None;
+    let snapshot = Snapshot::from_figures(target.as_str(), name, |field| {
+        figure(field, json.get(field)?).map_err(|error| fault = Some(error)).ok()
+    });
+    let object = json.get("object").and_then(whole).map(|number| number as usize);
+    let parts = ["file", "member"].into_iter().filter_map(|key| json.get(key)?.as_str());
+    let place = Place { path: parts.collect::<Vec<_>>().join("/").into(), object };
+    fault.map_or(Ok(Row { place, snapshot }), Err)
+}
+
+/// Data frames write 64 as 64.0, and converters from CSV as "64".
+fn whole(json: &Json) -> Option<u64> {
+    if let Json::String(text) = json {
+        return text.parse().ok();
+    }
+    json.as_u64().or_else(|| json.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|it| it as u64))
+}
+
+fn figure(field: &str, json: &Json) -> Result<Value> {
+    let kind = field.parse().ok().map(Field::kind);
+    let value = match (kind, json) {
+        (_, Json::Null) => Some(Value::Nil),
+        (Some(Kind::Number), _) => whole(json).map(Value::from),
+        (Some(Kind::Flag), _) => json.as_bool().map(Value::from),
+        (_, Json::Array(items)) => items.iter().map(|item| whole(item).map(Value::from)).collect(),
+        _ => json.as_str().map(Value::from),
+    };
+    value.ok_or_else(|| error!(Malformed, "{field} cannot be {json}"))
+}

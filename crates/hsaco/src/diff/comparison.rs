@@ -1,0 +1,178 @@
+//! Two builds side by side, and the verdict on them.
+
+use super::pairing::{Group, Pairing};
+use super::side::Side;
+use super::{Difference, Gates, Snapshot};
+use crate::error::{Error, Result, ensure, error};
+use crate::message::{counted, list};
+use crate::rows::{Row, row, without_dots};
+use crate::{Change, Files};
+
+/// How two builds differ.
+#[derive(Debug)]
+pub struct Comparison {
+    sides: [Side; 2],
+    gates: Gates,
+    differences: Vec<Difference>,
+    /// Why the gates cannot pass, if nothing fails them.
+    doubt: Option<Error>,
+}
+
+/// The counts of a [`Comparison`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Totals {
+    /// Kernels that both builds have.
+    pub compared: usize,
+    /// Those among them that differ.
+    pub changed: usize,
+    /// Kernels that only the new build has.
+    pub added: usize,
+    /// Kernels that only the old build has.
+    pub removed: usize,
+    /// Rows that fail.
+    pub failures: usize,
+}
+
+impl Files {
+    /// Compares the selected kernels with those of a newer build. Either may be a saved `hsaco kernels --format json`.
+    ///
+    /// Kernels are paired by target and name, and namesakes by their paths. It remarks on what it had to guess, and
+    /// on what the gates could not judge.
+    pub fn diff(&self, new: &Files, gates: &Gates) -> Result<Comparison> {
+        gates.validate()?;
+        let sides = [Side::read(self, gates)?, Side::read(new, gates)?];
+        // Kernels that could not be read would pass for removed or added ones.
+        if sides.iter().any(|side| side.has_failed) {
+            return Err(Error::incomplete());
+        }
+        let uncompiled = sides[0].uncompiled + sides[1].uncompiled;
+        let left_out = format!("Not compared, for want of machine code: {}", counted(uncompiled, "object"));
+        if sides.iter().all(|side| side.snapshots.is_empty()) {
+            ensure!(uncompiled == 0, Unsupported, "nothing can be compared. {left_out}");
+            ensure!(!new.selector.is_everything(), Unsupported, "nothing can be compared: neither build has a kernel");
+            return Err(new.selector.nothing_matches());
+        }
+
+        let pairing =
+            Pairing::new(sides.each_ref().map(|it| &it.snapshots[..]), Some(sides.each_ref().map(|it| &it.places[..])));
+        let mut remarks = Vec::from_iter((uncompiled > 0).then_some(left_out));
+        let unused = self.selector.take_unused();
+        let unused = new.selector.take_unused().into_iter().filter(|item| unused.contains(item));
+        remarks.extend(unused.map(|item| format!("Nothing matches {item}")));
+        if pairing.old_of.iter().all(Option::is_none) {
+            let [old, new] = sides.each_ref().map(Side::contents);
+            let reason = format!("No kernel has the same target and name in both builds: OLD has {old}; NEW has {new}");
+            ensure!(gates.0.is_empty(), Unsupported, "nothing can be compared. {reason}.");
+            remarks.push(reason);
+        }
+        let unjudged = unjudged(&sides, &pairing, gates, &mut remarks);
+        let doubt = guessed(&sides, &pairing.guesses, gates, &mut remarks).or(unjudged);
+        remarks.iter().for_each(|remark| new.observer().remark(&format!("{remark}.")));
+        Ok(Comparison { differences: pairing.differences(), sides, gates: gates.clone(), doubt })
+    }
+}
+
+/// Remarks on the kernels that lack a gate's figure. The error is for a gate that could judge none.
+fn unjudged([old, new]: &[Side; 2], pairing: &Pairing, gates: &Gates, remarks: &mut Vec<String>) -> Option<Error> {
+    let pairs =
+        || pairing.old_of.iter().zip(&new.snapshots).filter_map(|(index, new)| Some((&old.snapshots[(*index)?], new)));
+    let mut doubt = None;
+    for gate in &gates.0 {
+        match pairs().filter(|(old, new)| gate.judge(old, new).is_none()).count() {
+            0 => {}
+            count if count == pairs().count() => {
+                doubt =
+                    Some(error!(Unsupported, "nothing could be judged by {}: no kernel has that figure", gate.field));
+            }
+            count => remarks.push(format!(
+                "Not judged by {}, for want of the figure: {}",
+                gate.field,
+                counted(count, "kernel")
+            )),
+        }
+    }
+    doubt
+}
+
+/// Remarks on the namesakes that were paired by a guess. The error is for those that another guess would fail.
+fn guessed(sides: &[Side; 2], guesses: &[Group], gates: &Gates, remarks: &mut Vec<String>) -> Option<Error> {
+    const MOST: usize = 4;
+    let describe = |group: &Group| {
+        let [old, new] = [0, 1].map(|side| {
+            let place = |&member: &usize| match &sides[side].places[member] {
+                place if place.object.is_none_or(|number| number == 0) => place.path.to_string(),
+                place => format!("{} (object {})", place.path, place.object.unwrap_or_default()),
+            };
+            list(group[side].iter().take(MOST).map(place).chain((group[side].len() > MOST).then(|| "…".into())))
+        });
+        let kernel = &sides[1].snapshots[group[1][0]];
+        format!("{} for {}, in {old} and then in {new}", kernel.name(), kernel.target().unwrap_or("no target"))
+    };
+    remarks.extend(guesses.iter().take(MOST).map(|group| format!("Paired by a guess: {}", describe(group))));
+    remarks.extend((guesses.len() > MOST).then(|| format!("Paired by a guess: {} more", guesses.len() - MOST)));
+
+    let could_fail = |group: &&Group| {
+        let [old, new]: [Vec<&Snapshot>; 2] =
+            [0, 1].map(|side| group[side].iter().map(|&it| &sides[side].snapshots[it]).collect());
+        gates.0.iter().any(|gate| gate.could_fail(&old, &new))
+    };
+    let risky: Vec<_> = guesses.iter().filter(could_fail).map(describe).collect();
+    let advice = "give the files of both builds the same paths, or select fewer";
+    (!risky.is_empty())
+        .then(|| error!(Unsupported, "the gate would fail if these were paired otherwise: {advice}").listing(risky))
+}
+
+impl Comparison {
+    /// Whether nothing fails. It is an error if that rests on a guess, or on a figure that no kernel has.
+    pub fn passes(&self) -> Result<bool> {
+        if self.totals().failures > 0 { Ok(false) } else { self.doubt.clone().map_or(Ok(true), Err) }
+    }
+
+    /// How many kernels were compared, and with what result.
+    pub fn totals(&self) -> Totals {
+        let added = self.differences.iter().filter(|it| it.old.is_none()).count();
+        let removed = self.differences.iter().filter(|it| it.new.is_none()).count();
+        let (compared, changed) = (self.sides[1].snapshots.len() - added, self.differences.len() - added - removed);
+        let failures = self.changes().filter(|&(difference, change)| self.fails(difference, change)).count();
+        Totals { compared, changed, added, removed, failures }
+    }
+
+    /// The rows of `hsaco diff`: one for each value that differs, and one for each kernel that only one build has.
+    pub fn rows(&self) -> impl Iterator<Item = Row> {
+        self.changes().map(|(difference, change)| {
+            let (kind, side, index) = match (difference.old, difference.new) {
+                (Some(_), Some(index)) => ("changed", &self.sides[1], index),
+                (None, Some(index)) => ("added", &self.sides[1], index),
+                (index, None) => ("removed", &self.sides[0], index.unwrap_or_default()),
+            };
+            row! {
+                change: kind,
+                target: side.snapshots[index].target(),
+                field: change.map(|change| change.key.as_str()),
+                old: change.and_then(|change| change.old.clone()).map(without_dots),
+                new: change.and_then(|change| change.new.clone()).map(without_dots),
+                name: side.snapshots[index].name(),
+                file: &*side.files[index],
+                object: side.places[index].object,
+                fails: self.fails(difference, change),
+            }
+        })
+    }
+
+    /// What each row shows: a change, or `None` for a kernel that only one side has.
+    fn changes(&self) -> impl Iterator<Item = (&Difference, Option<&Change>)> {
+        self.differences.iter().flat_map(|it| {
+            it.changes.iter().map(Some).chain(it.changes.is_empty().then_some(None)).map(move |change| (it, change))
+        })
+    }
+
+    fn fails(&self, difference: &Difference, change: Option<&Change>) -> bool {
+        let Some(((old, new), change)) = difference.old.zip(difference.new).zip(change) else {
+            return self.gates.0.is_empty();
+        };
+        let (old, new) = (&self.sides[0].snapshots[old], &self.sides[1].snapshots[new]);
+        let mut gates = self.gates.0.iter().filter(|gate| gate.field.name() == change.key);
+        self.gates.0.is_empty() || gates.any(|gate| gate.judge(old, new) == Some(true))
+    }
+}

@@ -1,0 +1,148 @@
+//! Finding each kernel's counterpart in the other build.
+//!
+//! Most kernels are the only ones of their target and name. Namesakes are told apart by the ends of their paths, and
+//! within one file by the numbers of their objects. Those that are left are paired by a guess, which is recorded.
+
+use std::collections::VecDeque;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::Snapshot;
+use crate::Change;
+use crate::rows::Field;
+
+/// How many parts of two paths are compared, from their ends.
+const DEEPEST: usize = 16;
+
+/// A kernel that was added, removed or changed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Difference {
+    /// Its position among the old snapshots. `None` if it was added.
+    pub old: Option<usize>,
+    /// Its position among the new snapshots. `None` if it was removed.
+    pub new: Option<usize>,
+    /// Figures such as `vgpr_count`, then metadata such as `.args[2].size`, then descriptor fields.
+    pub changes: Vec<Change>,
+}
+
+/// Where a kernel lies.
+#[derive(Clone, Debug)]
+pub(super) struct Place {
+    /// The file, with the member as if the archive were a folder.
+    pub(super) path: Arc<str>,
+    pub(super) object: Option<usize>,
+}
+
+impl Place {
+    fn last_parts(&self, count: usize) -> &str {
+        let slashes = self.path.rmatch_indices(['/', '\\']).map(|(slash, _)| slash + 1);
+        &self.path[std::iter::once(self.path.len()).chain(slashes).nth(count).unwrap_or(0)..]
+    }
+}
+
+/// Positions of old kernels, and of new ones.
+pub(super) type Group = [Vec<usize>; 2];
+
+pub(super) struct Pairing<'a> {
+    sides: [&'a [Snapshot]; 2],
+    /// For each figure, whether every kernel has it recorded.
+    is_shared: Vec<bool>,
+    /// For each new kernel, the old one.
+    pub(super) old_of: Vec<Option<usize>>,
+    /// Namesakes that were paired by a guess, and that differ so that it matters.
+    pub(super) guesses: Vec<Group>,
+}
+
+/// Sorts the members of a group into smaller ones.
+fn split<K: Hash + Eq>(group: Group, key: impl Fn(usize, usize) -> K) -> impl Iterator<Item = Group> {
+    let mut groups = HashMap::<K, Group>::default();
+    for (side, members) in group.into_iter().enumerate() {
+        members.into_iter().for_each(|member| groups.entry(key(side, member)).or_default()[side].push(member));
+    }
+    groups.into_values()
+}
+
+impl<'a> Pairing<'a> {
+    pub(super) fn new(sides: [&'a [Snapshot]; 2], places: Option<[&[Place]; 2]>) -> Self {
+        let is_shared = |field: Field| sides.into_iter().flatten().all(|it| it.has_figure(field.name()));
+        let (is_shared, old_of) = (Field::figures().map(is_shared).collect(), vec![None; sides[1].len()]);
+        let mut pairing = Self { sides, is_shared, old_of, guesses: Vec::new() };
+        let all = sides.map(|side| (0..side.len()).collect());
+        for namesakes in split(all, |side, member| (sides[side][member].target(), sides[side][member].name())) {
+            match (namesakes.each_ref().map(Vec::len), places) {
+                ([0, _] | [_, 0], _) => {}
+                ([1, 1], _) => pairing.in_order(&namesakes),
+                (_, Some(places)) => pairing.by_place(namesakes, places),
+                (_, None) => pairing.guess(namesakes),
+            }
+        }
+        pairing.guesses.sort();
+        pairing
+    }
+
+    fn in_order(&mut self, [old, new]: &Group) {
+        old.iter().zip(new).for_each(|(&old, &new)| self.old_of[new] = Some(old));
+    }
+
+    fn by_place(&mut self, mut rest: Group, places: [&[Place]; 2]) {
+        for depth in (0..=DEEPEST).rev() {
+            for group in split(std::mem::take(&mut rest), |side, member| places[side][member].last_parts(depth)) {
+                let of = |side: usize| group[side].iter().map(move |&member| &places[side][member]);
+                let is_one_file = |side| of(side).next().is_some_and(|first| of(side).all(|it| it.path == first.path));
+                if !is_one_file(0) || !is_one_file(1) {
+                    rest.iter_mut().zip(group).for_each(|(rest, members)| rest.extend(members));
+                } else if of(0).map(|it| it.object).eq(of(1).map(|it| it.object)) {
+                    self.in_order(&group);
+                } else {
+                    self.guess(group);
+                }
+            }
+            rest.iter_mut().for_each(|members| members.sort_unstable());
+        }
+        self.guess(rest);
+    }
+
+    /// Kernels that have not changed are paired first, and the others in order.
+    fn guess(&mut self, group: Group) {
+        let (sides, is_shared) = (self.sides, self.is_shared.clone());
+        let figures = |side: usize, member: usize| sides[side][member].figures_key(&is_shared);
+        let sizes = group.each_ref().map(Vec::len);
+        if !sizes.contains(&0) && sizes != [1, 1] && split(group.clone(), figures).count() > 1 {
+            self.guesses.push(group.clone());
+        }
+        let rest = self.alike(group, |side, member| Some((figures(side, member), sides[side][member].details_key()?)));
+        let rest = self.alike(rest, |side, member| Some(figures(side, member)));
+        self.in_order(&rest);
+    }
+
+    /// Pairs, in order, the kernels that have the same key, and returns the others.
+    fn alike<K: Hash + Eq>(&mut self, [old, mut new]: Group, key: impl Fn(usize, usize) -> Option<K>) -> Group {
+        let mut free = HashMap::<_, VecDeque<_>>::default();
+        old.into_iter().for_each(|member| free.entry(key(0, member)).or_default().push_back(member));
+        new.retain(|&member| {
+            self.old_of[member] = key(1, member).and_then(|key| free.get_mut(&Some(key))?.pop_front());
+            self.old_of[member].is_none()
+        });
+        let mut old: Vec<_> = free.into_values().flatten().collect();
+        old.sort_unstable();
+        [old, new]
+    }
+
+    /// The removed kernels, then those that were added or have changed, in the new order.
+    pub(super) fn differences(&self) -> Vec<Difference> {
+        let [old, new] = self.sides;
+        let mut is_taken = vec![false; old.len()];
+        self.old_of.iter().flatten().for_each(|&index| is_taken[index] = true);
+        let removed = (0..old.len()).filter(|&index| !is_taken[index]);
+        let removed = removed.map(|index| Difference { old: Some(index), new: None, changes: Vec::new() });
+        let rest = self.old_of.iter().enumerate().map(|(index, &before)| Difference {
+            old: before,
+            new: Some(index),
+            changes: before.map_or(Vec::new(), |before| old[before].changes(&new[index])),
+        });
+        removed.chain(rest.filter(|it| it.old.is_none() || !it.changes.is_empty())).collect()
+    }
+}

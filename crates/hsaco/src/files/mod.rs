@@ -1,0 +1,122 @@
+//! From paths, URIs and bytes to code objects.
+
+mod object;
+mod options;
+mod ordered;
+mod selection;
+mod source;
+mod uri;
+mod walk;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use self::object::Object;
+pub use self::options::Options;
+pub use self::selection::Selection;
+pub(crate) use self::selection::Selector;
+pub(crate) use self::source::{Contents, Source};
+pub(crate) use self::walk::{Walked, Work};
+use crate::bytes::Bytes;
+use crate::error::{Error, Result, bail, ensure};
+use crate::observer::Observer;
+
+/// Opens a file, a folder, a ROCm URI such as `file:///lib.so#offset=4096&size=9504`, or `-` for standard input.
+///
+/// A file is recognised by its contents. [`Options`] opens several paths, and can go on past a file that fails.
+pub fn open(path: impl AsRef<Path>) -> Result<Files> {
+    Options::new().open([path])
+}
+
+/// Files that hold GPU code, and what is selected in them. Everything that the command does starts here.
+///
+/// A single file is mapped when it is opened, and stays as it was then. Several are read when their turn comes.
+#[derive(Clone, Debug)]
+pub struct Files {
+    pub(crate) sources: Vec<Arc<Source>>,
+    pub(crate) selector: Arc<Selector>,
+    pub(crate) options: Options,
+    /// The paths as they were given.
+    pub(crate) title: String,
+    pub(crate) path_count: usize,
+    /// Whether one of them led nowhere, and the observer let that pass.
+    pub(crate) has_lost_paths: bool,
+}
+
+impl Files {
+    /// A file that is in memory already. It is not copied.
+    pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Options::new().open_bytes(bytes)
+    }
+
+    /// The same files with only these objects and kernels selected, whatever was selected before.
+    pub fn select(&self, selection: &Selection) -> Result<Self> {
+        Ok(Self { selector: Selector::new(selection)?.into(), ..self.clone() })
+    }
+
+    /// Whether there are several files or a folder, so that a row needs to say which one it comes from.
+    pub fn are_many(&self) -> bool {
+        self.sources.len() > 1 || self.sources.iter().any(|source| source.in_folder.is_some())
+    }
+
+    /// The paths as they were given.
+    pub fn name(&self) -> &str {
+        &self.title
+    }
+
+    /// The bytes of the only file, or of the part of it that a URI points to.
+    pub fn bytes(&self) -> Result<Bytes> {
+        let source = self.only_source()?;
+        let bytes = source.read()?.bytes;
+        Ok(bytes.slice(source.part(&bytes)?))
+    }
+
+    /// The path of the only file, also of one that a URI has named.
+    pub fn path(&self) -> Option<&Path> {
+        self.only_source().ok().map(|source| &*source.path)
+    }
+
+    /// Each file that holds GPU code, sound or damaged, by itself. One without is a fault, unless it lies in a folder.
+    pub fn each(&self) -> Result<Vec<Self>> {
+        let mut each = Vec::new();
+        for source in &self.sources {
+            match source.holds_code(self.options.container()) {
+                Ok(false) => {}
+                Ok(true) => each.push(Self {
+                    sources: vec![source.by_itself().into()],
+                    selector: self.selector.clone(),
+                    options: self.options.clone(),
+                    title: source.name.clone(),
+                    path_count: 1,
+                    has_lost_paths: false,
+                }),
+                Err(error) => self.observer().fault(error)?,
+            }
+        }
+        Ok(each)
+    }
+
+    /// Fails if a path leads to one of these files, which something that is made of them must not replace.
+    pub fn expect_elsewhere(&self, output: impl AsRef<Path>) -> Result<()> {
+        let Ok(file) = output.as_ref().canonicalize() else { return Ok(()) };
+        for source in self.sources.iter().filter(|source| source.is_on_disk) {
+            // A folder also holds files that are no input, such as the result of an earlier run.
+            let is_read = || source.in_folder.is_none() || source.holds_code(self.options.container()) != Ok(false);
+            let is_input = source.path.canonicalize().is_ok_and(|path| path == file) && is_read();
+            ensure!(!is_input, Invalid, "{} is an input: give the output another name", output.as_ref().display());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn only_source(&self) -> Result<&Arc<Source>> {
+        match &self.sources[..] {
+            [only] if only.in_folder.is_none() => Ok(only),
+            [] if self.has_lost_paths => Err(Error::incomplete()),
+            _ => bail!(Invalid, "{} is a folder or several files: name one file", self.title),
+        }
+    }
+
+    pub(crate) fn observer(&self) -> &dyn Observer {
+        &*self.options.observer
+    }
+}

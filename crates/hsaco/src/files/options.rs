@@ -1,0 +1,115 @@
+//! How files are opened and read.
+
+use std::fmt;
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Files, Source};
+use crate::bytes::Bytes;
+use crate::file::container_options;
+use crate::limits::MAX_DECOMPRESSED_SIZE;
+use crate::observer::{Nobody, Observer};
+use crate::{Result, message};
+
+/// How to open [`Files`].
+#[derive(Clone)]
+#[must_use]
+pub struct Options {
+    threads: Option<NonZero<usize>>,
+    decompressed_limit: u64,
+    pub(crate) observer: Arc<dyn Observer>,
+}
+
+impl Options {
+    /// As [`open`](crate::open) has them.
+    pub fn new() -> Self {
+        Self { threads: None, decompressed_limit: MAX_DECOMPRESSED_SIZE, observer: Arc::new(Nobody) }
+    }
+
+    /// The most threads to read with. The default is one for each core, up to 16.
+    pub fn threads(self, threads: NonZero<usize>) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// Replaces [`MAX_DECOMPRESSED_SIZE`].
+    pub fn decompressed_limit(self, bytes: u64) -> Self {
+        Self { decompressed_limit: bytes, ..self }
+    }
+
+    /// Who hears of faults, remarks and progress.
+    pub fn observer(self, observer: impl Observer + 'static) -> Self {
+        Self { observer: Arc::new(observer), ..self }
+    }
+
+    /// Opens files, folders, ROCm URIs or `-`, in this order.
+    pub fn open(&self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Files> {
+        let (mut sources, mut names, mut has_lost_paths) = (Vec::new(), Vec::new(), false);
+        let mut paths = paths.into_iter().peekable();
+        while let Some(path) = paths.next() {
+            let (path, is_alone) = (path.as_ref(), names.is_empty() && paths.peek().is_none());
+            names.push(path.to_string_lossy().into_owned());
+            for found in Source::find(path, is_alone) {
+                has_lost_paths |= found.is_err();
+                found.map(|source| sources.push(source.into())).or_else(|error| self.observer.fault(error))?;
+            }
+        }
+        let (title, path_count) = (message::list(&names), names.len());
+        Ok(Files { sources, selector: Arc::default(), options: self.clone(), title, path_count, has_lost_paths })
+    }
+
+    /// Opens a file that is in memory already. Rows and messages name it `-`.
+    pub fn open_bytes(&self, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Files {
+        let sources = vec![Source::in_memory(Bytes::new(bytes)).into()];
+        Files {
+            sources,
+            selector: Arc::default(),
+            options: self.clone(),
+            title: "-".into(),
+            path_count: 1,
+            has_lost_paths: false,
+        }
+    }
+
+    pub(crate) fn container(&self) -> hsaco_container::Options {
+        container_options(self.decompressed_limit)
+    }
+
+    pub(super) fn thread_count(&self) -> usize {
+        // Each thread may hold a whole decompressed bundle.
+        const MOST_BY_DEFAULT: usize = 16;
+        const MOST: usize = 256;
+        const ROOM_FOR_LARGE_BUNDLES: u64 = 128 << 20;
+        // The C library reserves so many addresses for the heap of each thread.
+        const LEAST_ROOM: u64 = 64 << 20;
+        let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_BY_DEFAULT));
+        let (wanted, room) =
+            self.threads.map_or_else(|| (cores(), ROOM_FOR_LARGE_BUNDLES), |it| (it.get(), LEAST_ROOM));
+        wanted.min((memory_limit() / room).clamp(1, MOST as u64) as usize)
+    }
+}
+
+/// What `ulimit -d` and `ulimit -v` allow.
+fn memory_limit() -> u64 {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, getrlimit};
+        [Resource::Data, Resource::As].into_iter().filter_map(|it| getrlimit(it).current).min().unwrap_or(u64::MAX)
+    }
+    #[cfg(not(unix))]
+    u64::MAX
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut out = f.debug_struct("Options");
+        out.field("threads", &self.threads).field("decompressed_limit", &self.decompressed_limit);
+        out.finish_non_exhaustive()
+    }
+}

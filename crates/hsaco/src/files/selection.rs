@@ -1,0 +1,204 @@
+//! Choosing kernels, targets and objects.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use globset::{GlobBuilder, GlobMatcher};
+use hsaco_container::Entry;
+use hsaco_target::{Feature, TargetId};
+
+use super::Object;
+use crate::error::{Error, Result, error};
+use crate::names;
+
+/// What to work on. Within each of its lists any item is enough, the lists must all match, and an empty one always does.
+///
+/// A glob has `*`, `?`, `[a-c]` and `{a,b}`, and an exact name always matches.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Selection {
+    kernels: Vec<String>,
+    targets: Vec<String>,
+    objects: Vec<usize>,
+}
+
+impl Selection {
+    /// Everything.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Globs for the mangled name, the demangled one, or that without its return type and parameters.
+    pub fn kernels(mut self, globs: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.kernels.extend(globs.into_iter().map(Into::into));
+        self
+    }
+
+    /// Globs for targets, or lists of them with commas. `gfx90a` also selects `gfx90a:xnack+`.
+    pub fn targets(mut self, globs: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.targets.extend(globs.into_iter().map(Into::into));
+        self
+    }
+
+    /// Objects by their numbers, which start from 0 in each file.
+    pub fn objects(mut self, numbers: impl IntoIterator<Item = usize>) -> Self {
+        self.objects.extend(numbers);
+        self
+    }
+}
+
+/// An item of a list, and whether it has selected anything yet.
+#[derive(Debug)]
+struct Item<T> {
+    /// As it is typed on the command line.
+    option: String,
+    wanted: T,
+    is_used: AtomicBool,
+}
+
+impl<T> Item<T> {
+    fn new(option: String, wanted: T) -> Self {
+        Self { option, wanted, is_used: false.into() }
+    }
+}
+
+#[derive(Debug)]
+struct Pattern {
+    text: String,
+    /// A name with brackets need not be a valid glob, and must still match itself.
+    glob: Option<GlobMatcher>,
+}
+
+impl Pattern {
+    fn new(text: &str) -> Self {
+        let glob = text.contains(['*', '?', '[', '{']).then(|| GlobBuilder::new(text).backslash_escape(true).build());
+        Self { text: text.into(), glob: glob.and_then(Result::ok).map(|glob| glob.compile_matcher()) }
+    }
+
+    fn matches(&self, name: &str) -> bool {
+        self.text == name || self.glob.as_ref().is_some_and(|glob| glob.is_match(name))
+    }
+}
+
+#[derive(Debug)]
+struct TargetPattern(Pattern, Option<TargetId>);
+
+impl TargetPattern {
+    fn matches(&self, target: &TargetId) -> bool {
+        let agrees = |asked: Feature, found| !asked.is_stated() || asked == found;
+        let is_meant = |id: &TargetId| {
+            id.name() == target.name() && agrees(id.xnack(), target.xnack()) && agrees(id.sramecc(), target.sramecc())
+        };
+        self.0.matches(target.name()) || self.0.matches(&target.to_string()) || self.1.as_ref().is_some_and(is_meant)
+    }
+}
+
+/// A selection, ready to be asked.
+#[derive(Debug, Default)]
+pub(crate) struct Selector {
+    pub(crate) selection: Selection,
+    kernels: Vec<Item<Pattern>>,
+    targets: Vec<Item<TargetPattern>>,
+    objects: Vec<Item<usize>>,
+}
+
+/// Whether a list is empty or has a match. Those that match are marked.
+fn any_marked<T>(items: &[Item<T>], matches: impl Fn(&T) -> bool) -> bool {
+    let mark = |item: &Item<T>| _ = item.is_used.load(Ordering::Relaxed) || item.is_used.swap(true, Ordering::Relaxed);
+    items.is_empty() || items.iter().filter(|item| matches(&item.wanted)).map(mark).count() > 0
+}
+
+impl Selector {
+    pub(crate) fn new(selection: &Selection) -> Result<Self> {
+        let mut targets = Vec::new();
+        for list in &selection.targets {
+            let texts: Vec<_> = if list.contains('{') { vec![list.as_str()] } else { list.split(',').collect() };
+            for text in texts {
+                let option = format!("--target {text}");
+                GlobBuilder::new(text).build().map_err(|cause| error!(Invalid, "{option}: {cause}"))?;
+                targets.push(Item::new(option, TargetPattern(Pattern::new(text), text.parse().ok())));
+            }
+        }
+        let kernels = selection.kernels.iter().map(|text| Item::new(format!("--kernel {text}"), Pattern::new(text)));
+        let objects = selection.objects.iter().map(|&number| Item::new(format!("--object {number}"), number));
+        Ok(Self { selection: selection.clone(), kernels: kernels.collect(), targets, objects: objects.collect() })
+    }
+
+    pub(crate) fn names_kernels(&self) -> bool {
+        !self.kernels.is_empty()
+    }
+
+    pub(crate) fn is_everything(&self) -> bool {
+        self.selection == Selection::default()
+    }
+
+    /// What can be told without the entry's bytes, and so without decompressing them.
+    pub(crate) fn may_select(&self, entry: &Entry) -> bool {
+        // An object for a processor that we do not know goes by a number as well as by its label.
+        let label = entry.target.as_ref().filter(|label| label.processor().is_some());
+        self.selects_number(Some(entry.index)) && label.is_none_or(|label| self.selects_target(Some(label)))
+    }
+
+    /// The rest of the answer, for an entry that [`may_select`](Self::may_select) has passed.
+    pub(crate) fn selects(&self, object: &Object) -> bool {
+        let label = object.entry.target.as_ref();
+        let is_for_target = match label {
+            Some(label) if label.processor().is_some() || self.selects_target(Some(label)) => true,
+            // What cannot be read may be what was asked for, and its error should be seen.
+            None if object.code().is_err() => self.targets.is_empty() || object.format().is_some(),
+            _ => self.selects_target(object.target()) || self.selects_target(object.named_target().as_ref()),
+        };
+        let has_kernel = || match object.code() {
+            Ok(code) => {
+                let mut wanted =
+                    code.kernels().filter(|it| it.as_ref().map_or(true, |it| self.selects_kernel(it.name())));
+                // Every pattern must get its chance to match.
+                if self.kernels.len() > 1 { wanted.count() > 0 } else { wanted.next().is_some() }
+            }
+            Err(_) => object.format().is_some(),
+        };
+        is_for_target && (self.kernels.is_empty() || has_kernel())
+    }
+
+    pub(crate) fn selects_number(&self, number: Option<usize>) -> bool {
+        any_marked(&self.objects, |&wanted| Some(wanted) == number)
+    }
+
+    pub(crate) fn selects_target(&self, target: Option<&TargetId>) -> bool {
+        any_marked(&self.targets, |pattern| target.is_some_and(|target| pattern.matches(target)))
+    }
+
+    /// By the mangled name, the demangled one, or that without its return type and parameters.
+    pub(crate) fn selects_kernel(&self, name: &str) -> bool {
+        let any = |name: &str| any_marked(&self.kernels, |pattern| pattern.matches(name));
+        // Demangling is slow, and a mangled pattern has no use for it.
+        let is_worth_demangling = || self.kernels.iter().any(|item| !item.wanted.text.starts_with("_Z"));
+        any(name) || is_worth_demangling() && names::readable_forms(name).any(|form| any(&form))
+    }
+
+    /// Each item as it was typed, and its mark.
+    fn items(&self) -> impl Iterator<Item = (&str, &AtomicBool)> {
+        fn of<T>(items: &[Item<T>]) -> impl Iterator<Item = (&str, &AtomicBool)> {
+            items.iter().map(|item| (item.option.as_str(), &item.is_used))
+        }
+        of(&self.kernels).chain(of(&self.targets)).chain(of(&self.objects))
+    }
+
+    /// The items that have matched nothing while others have, which is what a misspelt one does. Each is given once.
+    pub(crate) fn take_unused(&self) -> Vec<&str> {
+        self.items().filter(|(_, is_used)| !is_used.swap(true, Ordering::Relaxed)).map(|item| item.0).collect()
+    }
+
+    /// For when no object is selected.
+    pub(crate) fn nothing_matches(&self) -> Error {
+        let options: Vec<_> = self.items().map(|item| item.0).collect();
+        let command = if self.names_kernels() { "kernels" } else { "ls" };
+        let hint = match &self.kernels[..] {
+            [Item { wanted: Pattern { text, glob: None }, .. }] => format!(", and '*{text}*' matches part of a name"),
+            _ => String::new(),
+        };
+        match &options[..] {
+            [] => error!(Malformed, "found no GPU code"),
+            _ => error!(Invalid, "nothing matches {}: `hsaco {command}` lists what there is{hint}", options.join(" ")),
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Hands every selected object to some work, in parallel, and its results back in order.
+//!
+//! Many files are shared out among the threads in groups. A large container is shared out by itself, a job for each of
+//! its objects, or for each bundle where those are compressed together. Threads never print or report: all that
+//! happens becomes an [`Event`], and the calling thread takes those in the order of the input.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use hsaco_container::{Batch, scan};
+
+use super::{Files, Object, Source, ordered};
+use crate::Format;
+use crate::error::{Error, Result, bail, error};
+
+/// Many files go to the threads in groups, since a small one is less work than handing it over.
+const MOST_FILES_IN_A_JOB: usize = 32;
+/// From this size on, a container is worth splitting among the threads.
+const LARGE: usize = 4 << 20;
+
+/// Entries that are read together: one, or all of a compressed bundle.
+struct Job<'a> {
+    batch: Arc<Batch<'a>>,
+    entries: Range<usize>,
+    starts_batch: bool,
+}
+
+/// What is done with a batch as a whole, given the file around it, and with each object.
+pub(crate) struct Work<'w, T> {
+    /// It comes ahead of the batch's objects, whether or not any of them is selected.
+    pub(crate) on_batch: &'w (dyn Fn(&Source, &[u8], &Batch) -> Option<T> + Sync),
+    pub(crate) on_object: &'w (dyn Fn(&Object, &Batch) -> Result<T> + Sync),
+}
+
+/// How a walk has gone.
+#[derive(Clone, Copy)]
+pub(crate) struct Walked {
+    pub(crate) has_found: bool,
+    /// Whether the observer has let a fault pass.
+    pub(crate) has_failed: bool,
+}
+
+impl Walked {
+    /// For work that would be wrong with a part of its input missing.
+    pub(crate) fn expect_whole(self) -> Result<()> {
+        if self.has_failed { Err(Error::incomplete()) } else { Ok(()) }
+    }
+}
+
+enum Event<'s, T> {
+    Done(T),
+    Failed(Error),
+    /// So many bytes of the current file are behind us.
+    Reached(u64),
+    FileEnded(u64),
+    /// A large container, which one thread should not read alone.
+    Split(&'s Source),
+}
+
+/// Takes the events of all threads, in order.
+struct Receiver<'s, T> {
+    files: &'s Files,
+    work: &'s Work<'s, T>,
+    take: &'s mut dyn FnMut(T) -> Result<()>,
+    walked: Walked,
+    /// Bytes of the files that have ended.
+    behind: u64,
+}
+
+impl<'s, T: Send> Receiver<'s, T> {
+    fn receive(&mut self, events: Vec<Event<T>>) -> Result<()> {
+        for event in events {
+            match event {
+                Event::Done(result) => {
+                    self.walked.has_found = true;
+                    (self.take)(result)?;
+                }
+                Event::Failed(error) => {
+                    self.walked.has_failed = true;
+                    self.files.observer().fault(error)?;
+                }
+                Event::Reached(position) => self.files.observer().advance(self.behind + position)?,
+                Event::FileEnded(size) => self.behind += size,
+                Event::Split(source) => self.split(source)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn all(&mut self) -> Result<()> {
+        let (files, work) = (self.files, self.work);
+        if let [only] = &files.sources[..] {
+            return self.split(only);
+        }
+        let threads = files.options.thread_count();
+        let groups = files.sources.chunks((files.sources.len() / (threads * 32)).clamp(1, MOST_FILES_IN_A_JOB));
+        let run = |group: &'s [Arc<Source>]| group.iter().flat_map(|file| files.run_file(file, work)).collect();
+        ordered::run(|| threads, groups, run, |events| self.receive(events))
+    }
+
+    fn split(&mut self, source: &Source) -> Result<()> {
+        match source.read().and_then(|it| Ok(it.bytes.slice(source.part(&it.bytes)?))) {
+            Ok(file) => self.split_bytes(source, &file),
+            Err(error) => self.receive(vec![Event::Failed(error)]),
+        }
+    }
+
+    fn split_bytes(&mut self, source: &Source, file: &[u8]) -> Result<()> {
+        let (files, work) = (self.files, self.work);
+        let (jobs, run) = (files.jobs(source, file), |job| files.run(source, file, job, work));
+        ordered::run(|| files.options.thread_count(), jobs, run, |events| self.receive(events))?;
+        self.receive(vec![Event::FileEnded(file.len() as u64)])
+    }
+}
+
+impl Files {
+    /// Calls `work` on any thread for each selected object, and `take` with its results, in the order of the input.
+    ///
+    /// An error of `work` gets the object's place and goes to the [`Observer`](crate::Observer), as does a damaged file.
+    /// An error of `take` ends it all. It is an error if nothing is selected.
+    pub fn walk<T: Send>(
+        &self,
+        work: impl Fn(&Object<'_>) -> Result<T> + Sync,
+        take: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        self.walk_objects(work, take).map(drop)
+    }
+
+    /// The result for the only selected object that `work` has one for. If there are several, the error lists them.
+    pub fn walk_one<T: Send>(&self, work: impl Fn(&Object<'_>) -> Result<Option<T>> + Sync) -> Result<T> {
+        let (mut first, mut titles) = (None, Vec::new());
+        let titled = |object: &Object| Ok(work(object)?.map(|result| (object.title(), result)));
+        let take = |found| {
+            if let Some((title, result)) = found {
+                titles.push(title);
+                first.get_or_insert(result);
+            }
+            Ok(())
+        };
+        self.walk_objects(titled, take)?.expect_whole()?;
+        match first {
+            Some(result) if titles.len() == 1 => Ok(result),
+            Some(_) => {
+                Err(error!(Invalid, "this takes one object: choose with --object, --target or --kernel")
+                    .listing(titles))
+            }
+            None => bail!(Invalid, "none of the selected objects has what this command needs"),
+        }
+    }
+
+    /// What `work` makes of all selected objects, in one list.
+    pub(crate) fn gather<I: IntoIterator + Send>(
+        &self,
+        work: impl Fn(&Object) -> Result<I> + Sync,
+    ) -> Result<(Vec<I::Item>, Walked)> {
+        let mut all = Vec::new();
+        let take = |items| {
+            all.extend(items);
+            Ok(())
+        };
+        self.walk_objects(work, take).map(|walked| (all, walked))
+    }
+
+    pub(crate) fn walk_objects<T: Send>(
+        &self,
+        work: impl Fn(&Object) -> Result<T> + Sync,
+        mut take: impl FnMut(T) -> Result<()>,
+    ) -> Result<Walked> {
+        let work = Work { on_batch: &|_, _, _| None, on_object: &|object, _| work(object) };
+        self.expect_selected(self.walk_batches(None, &work, &mut take)?)
+    }
+
+    /// `borrowed` stands for the bytes of the only file. Here it is no error if nothing is selected.
+    pub(crate) fn walk_batches<T: Send>(
+        &self,
+        borrowed: Option<&[u8]>,
+        work: &Work<T>,
+        take: &mut dyn FnMut(T) -> Result<()>,
+    ) -> Result<Walked> {
+        self.observer().start("reading", &|| self.sources.iter().map(|source| source.size()).sum());
+        let walked = Walked { has_found: false, has_failed: self.has_lost_paths };
+        let mut receiver = Receiver { files: self, work, take, walked, behind: 0 };
+        let outcome = match borrowed {
+            Some(file) => receiver.split_bytes(self.only_source()?, file),
+            None => receiver.all(),
+        };
+        self.observer().finish();
+        outcome.map(|()| receiver.walked)
+    }
+
+    /// Fails if the selection has matched nothing, and remarks on each of its items that has not.
+    pub(crate) fn expect_selected(&self, walked: Walked) -> Result<Walked> {
+        match walked {
+            Walked { has_failed: true, .. } => {}
+            Walked { has_found: false, .. } => return Err(self.selector.nothing_matches()),
+            _ => self
+                .selector
+                .take_unused()
+                .iter()
+                .for_each(|it| self.observer().remark(&format!("Nothing matches {it}."))),
+        }
+        Ok(walked)
+    }
+
+    fn jobs<'a>(&'a self, source: &'a Source, file: &'a [u8]) -> impl Iterator<Item = Result<Job<'a>>> + Send {
+        scan(file, self.options.container()).flat_map(move |batch| match batch.map(Arc::new) {
+            Ok(batch) => {
+                let entries = batch.entries();
+                let wanted = (0..entries.len()).filter(|&place| self.selector.may_select(&entries[place]));
+                let first = wanted.clone().next();
+                let job = |entries, starts_batch| Ok(Job { batch: batch.clone(), entries, starts_batch });
+                if first.is_none() || entries.iter().any(|entry| entry.compressed) {
+                    vec![job(0..entries.len(), true)]
+                } else {
+                    wanted.map(|place| job(place..place + 1, Some(place) == first)).collect()
+                }
+            }
+            Err(error) if source.passes_over(&error) => Vec::new(),
+            Err(error) => vec![Err(Error::from(error).in_file(&source.name))],
+        })
+    }
+
+    fn run_file<'s, T>(&self, source: &'s Source, work: &Work<T>) -> Vec<Event<'s, T>> {
+        match source.read().and_then(|it| Ok((source.part(&it.bytes)?, it.bytes))) {
+            Ok((_, bytes)) if bytes.len() >= LARGE && Format::of(&bytes).is_none() => vec![Event::Split(source)],
+            Ok((part, bytes)) => {
+                let file = &bytes[part];
+                let events = self.jobs(source, file).flat_map(|job| self.run(source, file, job, work));
+                events.chain([Event::FileEnded(bytes.len() as u64)]).collect()
+            }
+            Err(error) => vec![Event::Failed(error)],
+        }
+    }
+
+    fn run<'s, T>(&self, source: &Source, file: &[u8], job: Result<Job>, work: &Work<T>) -> Vec<Event<'s, T>> {
+        let Job { batch, entries, starts_batch } = match job {
+            Ok(job) => job,
+            Err(error) => return vec![Event::Failed(error)],
+        };
+        let loaded = match batch.load(|entry| self.selector.may_select(entry)) {
+            Ok(loaded) => loaded,
+            Err(error) => return vec![Event::Failed(Error::from(error).in_file(&source.name))],
+        };
+        let mut events =
+            Vec::from_iter(starts_batch.then(|| (work.on_batch)(source, file, &batch)).flatten().map(Event::Done));
+        for entry in batch.entries()[entries].iter().filter(|entry| self.selector.may_select(entry)) {
+            let object = loaded.bytes(entry).map(|bytes| Object::new(source, entry, bytes, &self.selector));
+            let Some(object) = object.filter(|object| self.selector.selects(object)) else { continue };
+            match (work.on_object)(&object, &batch) {
+                Ok(result) => events.push(Event::Done(result)),
+                Err(error) => object.fault(error),
+            }
+            events.extend(object.take_faults().into_iter().map(Event::Failed));
+        }
+        let position = batch.entries().first().and_then(|entry| entry.offset);
+        events.push(Event::Reached(position.or(batch.bundle().map(|bundle| bundle.offset)).unwrap_or(0)));
+        events
+    }
+}

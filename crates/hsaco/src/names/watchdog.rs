@@ -1,0 +1,116 @@
+//! A bound on the time that demangling takes.
+//!
+//! The demangler cannot be interrupted, and no test of a name tells whether it will take microseconds or hours. So each
+//! thread has an assistant for the deeply nested names, and leaves it behind if it does not answer. Time is processor
+//! time, so that a busy machine does not change a result.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// The most for one name.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// Real names take a hundredth of this.
+const ALLOWED_FOR_A_BYTE: Duration = Duration::from_micros(20);
+/// Time beyond the allowance becomes a debt of so many times as long, which runs down with the clock.
+const PENALTY: u32 = 10;
+/// With more debt than this, a file is made of slow names, and no more are tried.
+const MOST_DEBT: Duration = Duration::from_secs(15);
+
+type Job = Box<dyn FnOnce() -> Vec<String> + Send>;
+
+struct Assistant {
+    jobs: Sender<Job>,
+    /// Each with the time that it took.
+    answers: Receiver<(Vec<String>, Duration)>,
+}
+
+struct Account {
+    debt_ends: Option<Instant>,
+    given_up: BTreeSet<String>,
+}
+
+thread_local! {
+    static ASSISTANT: Cell<Option<Assistant>> = const { Cell::new(None) };
+}
+
+fn account() -> MutexGuard<'static, Account> {
+    static ACCOUNT: Mutex<Account> = Mutex::new(Account { debt_ends: None, given_up: BTreeSet::new() });
+    ACCOUNT.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Account {
+    fn allows(&self, name: &str) -> bool {
+        self.debt_ends.is_none_or(|end| end <= Instant::now() + MOST_DEBT) && !self.given_up.contains(name)
+    }
+
+    fn charge(&mut self, overtime: Duration) {
+        self.debt_ends = self.debt_ends.max(Some(Instant::now())).map(|end| end + overtime * PENALTY);
+    }
+}
+
+impl Assistant {
+    fn start() -> Option<Self> {
+        let ((jobs, inbox), (outbox, answers)) = (mpsc::channel::<Job>(), mpsc::channel());
+        let serve = move || {
+            inbox.iter().try_for_each(|job| {
+                let start = processor_time(Of::Thread);
+                outbox.send((job(), processor_time(Of::Thread) - start))
+            })
+        };
+        std::thread::Builder::new().spawn(serve).ok().map(|_| Self { jobs, answers })
+    }
+
+    fn answer(&self) -> Option<(Vec<String>, Duration)> {
+        // One thread cannot read the clock of another, so this goes by that of the whole process.
+        let mut start = None;
+        loop {
+            match self.answers.recv_timeout(PATIENCE / 20) {
+                Err(RecvTimeoutError::Timeout) => {
+                    let now = processor_time(Of::Process);
+                    (now - *start.get_or_insert(now) < PATIENCE).then_some(())?;
+                }
+                answer => return answer.ok(),
+            }
+        }
+    }
+}
+
+/// `None` if the work takes too long.
+pub(super) fn run(name: &str, work: impl FnOnce(&str) -> Vec<String> + Send + 'static) -> Option<Vec<String>> {
+    account().allows(name).then_some(())?;
+    let (assistant, copy) = (ASSISTANT.take().or_else(Assistant::start)?, name.to_owned());
+    assistant.jobs.send(Box::new(move || work(&copy))).ok()?;
+    let Some((answer, time)) = assistant.answer() else {
+        let mut account = account();
+        if account.given_up.insert(name.into()) {
+            account.charge(PATIENCE);
+        }
+        return None;
+    };
+    ASSISTANT.set(Some(assistant));
+    if let Some(overtime) = time.checked_sub(ALLOWED_FOR_A_BYTE.saturating_mul(name.len() as u32)) {
+        account().charge(overtime);
+    }
+    Some(answer)
+}
+
+enum Of {
+    Thread,
+    Process,
+}
+
+#[cfg(unix)]
+fn processor_time(of: Of) -> Duration {
+    use rustix::time::{ClockId, clock_gettime};
+    let clock = if matches!(of, Of::Thread) { ClockId::ThreadCPUTime } else { ClockId::ProcessCPUTime };
+    clock_gettime(clock).try_into().unwrap_or_default()
+}
+
+#[cfg(not(unix))]
+fn processor_time(_: Of) -> Duration {
+    static START: std::sync::LazyLock<Instant> = std::sync::LazyLock::new(Instant::now);
+    START.elapsed()
+}

@@ -1,0 +1,139 @@
+//! Changing files: their objects, and every layer around those.
+
+mod bundle;
+mod changed;
+mod extract;
+mod keys;
+mod objects;
+mod patched;
+mod prune;
+mod replace;
+mod rewritten;
+mod run;
+
+use hsaco_note::{Dump, Value};
+use hsaco_target::TargetId;
+
+pub use self::changed::Changed;
+pub use self::keys::Assignment;
+pub use self::patched::Patched;
+pub use self::run::Destination;
+use crate::error::{Result, ensure};
+use crate::rows::NoteChoice;
+use crate::{Bytes, CodeObject, Files, Format};
+
+/// One change to the selected objects of some [`Files`], which [`Files::patch`] carries out.
+///
+/// A change that would contradict the machine code, add a [`check`](crate::check) error or hide a kernel from the host
+/// code that registers it is refused.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Patch {
+    work: Work,
+    force: bool,
+    create: bool,
+    compress: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Work {
+    Assign(Vec<Assignment>),
+    Apply { name: String, documents: Vec<Dump> },
+    Rename { old: String, new: String },
+    Retarget { target: TargetId, keeps_old: bool },
+    Notes(Vec<NoteChange>),
+    Replace { name: String, object: Bytes },
+    Prune(Vec<TargetId>),
+}
+
+/// A change to the note records of an object.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum NoteChange {
+    /// Removes records, which must be there. Removals come first, so numbers are those of the old object.
+    Remove(NoteChoice),
+    /// Adds a record with this owner, type and data, where loaders look for it.
+    Add(String, u32, Vec<u8>),
+    /// Folds several metadata notes into one.
+    Merge,
+}
+
+impl Patch {
+    fn of(work: Work) -> Self {
+        Self { work, force: false, create: false, compress: false }
+    }
+
+    /// Sets a key of the selected kernels, and every other copy of the same fact. [`Edit`](crate::Edit) explains keys.
+    pub fn set(key: &str, value: impl Into<Value>) -> Self {
+        Self::assign([Assignment::Set(key.into(), value.into())])
+    }
+
+    /// Changes several keys at once, in this order. Removals come last, and number items as they are by then.
+    pub fn assign(assignments: impl IntoIterator<Item = Assignment>) -> Self {
+        Self::of(Work::Assign(keys::in_order(assignments.into_iter().collect())))
+    }
+
+    /// Takes back a file of edited metadata, in any [`DumpFormat`](crate::rows::DumpFormat) or from `llvm-readelf`.
+    ///
+    /// Only what differs is changed. Several documents go to as many objects, in order.
+    pub fn apply(dump: &Files) -> Result<Self> {
+        let bytes = dump.bytes()?;
+        let read = || {
+            // No text starts with the marker of a MessagePack map.
+            let is_msgpack = matches!(bytes.first(), Some(0x80..=0x8f | 0xde | 0xdf));
+            let documents = if is_msgpack { Dump::from_msgpack(&bytes)? } else { Dump::from_text(&bytes.text()?)? };
+            ensure!(!documents.is_empty(), Malformed, "there is no document in it");
+            Ok(documents)
+        };
+        let documents = read().map_err(|error: crate::Error| error.in_file(dump.name()))?;
+        Ok(Self::of(Work::Apply { name: dump.name().into(), documents }))
+    }
+
+    /// Renames a kernel, which is given by its mangled or demangled name, in the metadata and the symbol tables.
+    pub fn rename(old: &str, new: &str) -> Self {
+        Self::of(Work::Rename { old: old.into(), new: new.into() })
+    }
+
+    /// Labels code for another target that runs it unchanged.
+    pub fn retarget(target: TargetId) -> Self {
+        Self::of(Work::Retarget { target, keeps_old: false })
+    }
+
+    /// As [`retarget`](Self::retarget), but each bundle keeps its old entry and gains the new one.
+    pub fn add_target(target: TargetId) -> Self {
+        Self::of(Work::Retarget { target, keeps_old: true })
+    }
+
+    /// Removes, adds and merges raw note records.
+    pub fn notes(changes: impl IntoIterator<Item = NoteChange>) -> Self {
+        Self::of(Work::Notes(changes.into_iter().collect()))
+    }
+
+    /// Puts a code object in the place of the only selected one, or else of the only one for the same target.
+    pub fn replace(object: &Files) -> Result<Self> {
+        let (name, object) = (object.name(), object.bytes()?);
+        ensure!(Format::of(&object).is_some(), Invalid, "{name} is no code object: `hsaco extract` takes one out");
+        CodeObject::parse(&object).map_err(|error| error.in_file(name))?;
+        Ok(Self::of(Work::Replace { name: name.into(), object }))
+    }
+
+    /// Drops the code that none of these GPUs can load, from whole files. Without any GPU, all code stays.
+    pub fn prune(keep: impl IntoIterator<Item = TargetId>) -> Self {
+        Self::of(Work::Prune(keep.into_iter().collect()))
+    }
+
+    /// Whether to also compress the plain bundles, in the form that ROCm 6.3 reads.
+    pub fn compress(self, compress: bool) -> Self {
+        Self { compress, ..self }
+    }
+
+    /// Whether to make a change that would be refused.
+    pub fn force(self, force: bool) -> Self {
+        Self { force, ..self }
+    }
+
+    /// Whether to allow keys and choices that are neither documented nor used in the object.
+    pub fn create(self, create: bool) -> Self {
+        Self { create, ..self }
+    }
+}

@@ -1,0 +1,150 @@
+//! The patches that are an [`Edit`] of each selected object.
+
+use foldhash::{HashMap, HashSet};
+use hsaco_container::{Batch, Change};
+use hsaco_note::Dump;
+use hsaco_target::TargetId;
+
+use super::rewritten::{Opened, Rewritten};
+use super::{Changed, NoteChange, Patch};
+use crate::error::{Result, bail, ensure, error};
+use crate::file::replacement;
+use crate::files::Work;
+use crate::message::counted;
+use crate::{Edit, Files, Object};
+
+impl Opened<'_> {
+    /// `plan` collects the changes to one object, and says whether the object is one that the patch means. The result
+    /// is `None` if none is. With `added`, a changed object joins the old one under that label.
+    pub(super) fn edit(
+        &self,
+        patch: &Patch,
+        added: Option<&TargetId>,
+        plan: impl Fn(&Object, &mut Edit) -> Result<bool>,
+    ) -> Result<Option<Rewritten>> {
+        let (mut changes, mut has_selected, mut uncompiled) = (Vec::new(), false, None);
+        let rewritten = self.rewrite_selected(patch.compress, |object| {
+            if let Some(format) = object.format().filter(|format| !format.is_compiled()) {
+                uncompiled =
+                    Some(format!("{} is {format}, which has no metadata until it is compiled", object.place()));
+                return Ok(Change::Keep);
+            }
+            let mut edit = Edit::new(object.code()?.bytes());
+            edit.force(patch.force).create(patch.create).registered_by_host(object.entry.in_host);
+            if !plan(object, &mut edit)? {
+                return Ok(Change::Keep);
+            }
+            has_selected = true;
+            let made = edit.save()?;
+            if edit.bytes() == object.bytes() {
+                return Ok(Change::Keep);
+            }
+            changes.push(Changed::in_object(object, made));
+            Ok(match added {
+                Some(target) => Change::Add { bytes: edit.finish()?, target: target.clone() },
+                None => replacement(object.bytes(), edit.finish()?),
+            })
+        })?;
+        match uncompiled {
+            Some(reason) if !has_selected && self.source.in_folder.is_none() => {
+                return Err(error!(Unsupported, "{reason}").about_file(&self.source.name));
+            }
+            Some(reason) => self.files.observer().remark(&format!("{reason}, so it stays as it is.")),
+            None => {}
+        }
+        Ok(has_selected.then_some(rewritten.with(changes)))
+    }
+}
+
+/// The selection has narrowed the object's kernels to those that go by the name `old`.
+pub(super) fn rename(object: &Object, old: &str, new: &str, edit: &mut Edit) -> Result<bool> {
+    let mut names: Vec<_> = object.kernels()?.iter().map(|kernel| kernel.name().to_owned()).collect();
+    names.dedup();
+    match &names[..] {
+        [] => return object.code()?.kernels().try_for_each(|kernel| kernel.map(drop)).map(|()| false),
+        [name] => edit.rename(name, new),
+        _ if names.iter().any(|name| name == old) => edit.rename(old, new),
+        _ => return Err(error!(Invalid, "{old} names several kernels").listing(names)),
+    };
+    Ok(true)
+}
+
+pub(super) fn change_notes(object: &Object, changes: &[NoteChange], edit: &mut Edit) -> Result<bool> {
+    let mut numbers = Vec::new();
+    for change in changes {
+        let NoteChange::Remove(choice) = change else { continue };
+        let records = choice.records(object.code()?)?;
+        ensure!(!records.is_empty(), Invalid, "it has no such note to remove: `hsaco notes` lists what there is");
+        numbers.extend(records.iter().map(|record| record.0));
+    }
+    edit.remove_notes(&numbers);
+    for change in changes {
+        match change {
+            NoteChange::Remove(_) => continue,
+            NoteChange::Add(owner, note_type, data) => edit.add_note(owner, *note_type, data),
+            NoteChange::Merge => edit.merge_notes(),
+        };
+    }
+    Ok(true)
+}
+
+/// The documents for each object, by its file and number.
+#[derive(Default)]
+pub(super) struct Shares<'p>(HashMap<(String, usize), &'p [Dump]>);
+
+impl<'p> Shares<'p> {
+    /// One object gets all documents, and several get one each. `name` is that of the documents' file.
+    pub(super) fn deal(files: &Files, name: &str, documents: &'p [Dump]) -> Result<Self> {
+        let place = |object: &Object| {
+            Ok(object.code()?.metadata()?.map(|_| ((object.file().to_owned(), object.number()), object.title())))
+        };
+        let (places, walked) = files.gather(place)?;
+        walked.expect_whole()?;
+        let share = match places.len() {
+            0 => bail!(Invalid, "the selected objects have no metadata"),
+            1 => documents.len(),
+            count if count == documents.len() => 1,
+            count => {
+                let (documents, advice) =
+                    (counted(documents.len(), "document"), "choose with --object, --target or --kernel");
+                let titles = places.into_iter().map(|place| place.1);
+                return Err(error!(Invalid, "{name} has {documents} for {count} objects: {advice}").listing(titles));
+            }
+        };
+        Ok(Self(places.into_iter().map(|place| place.0).zip(documents.chunks(share)).collect()))
+    }
+
+    pub(super) fn apply(&self, object: &Object, edit: &mut Edit) -> Result<bool> {
+        if object.code()?.metadata()?.is_none() {
+            return Ok(false);
+        }
+        let share = self.0.get(&(object.file().into(), object.number()));
+        edit.apply(share.ok_or_else(|| error!(Conflict, "the file has changed since it was first read"))?.to_vec());
+        Ok(true)
+    }
+}
+
+/// HIP takes the first entry that fits, so a second one with the same label would never be used.
+pub(super) fn expect_no_twins(files: &Files, target: &TargetId) -> Result<()> {
+    let on_object = &|object: &Object, batch: &Batch| {
+        let is_taken = |entry: &hsaco_container::Entry| entry.target.as_ref() == Some(target);
+        if is_taken(object.entry) || !object.code()?.format().is_compiled() {
+            return Ok(None);
+        }
+        let advice = "`hsaco prune` or `replace` can make way";
+        ensure!(
+            !batch.entries().iter().any(is_taken),
+            Invalid,
+            "its bundle already has an entry for {target}: {advice}"
+        );
+        Ok(batch.bundle().map(|bundle| ((object.file().to_owned(), bundle.ordinal), object.title())))
+    };
+    let mut bundles = HashSet::default();
+    let mut take = |found: Option<((String, usize), String)>| match found {
+        Some((bundle, title)) if !bundles.insert(bundle.clone()) => {
+            bail!(Invalid, "{title}: its bundle would get two entries for {target}: choose one with --target")
+        }
+        _ => Ok(()),
+    };
+    files.walk_batches(None, &Work { on_batch: &|_, _, _| None, on_object }, &mut take)?.expect_whole()
+}

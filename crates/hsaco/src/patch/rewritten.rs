@@ -1,0 +1,155 @@
+//! One file with changed objects, and what it must hold when it is read back.
+
+use std::cell::{Cell, OnceCell};
+use std::hash::BuildHasher;
+use std::path::Path;
+
+use foldhash::HashSet;
+use hsaco_container::{Action, Change, Entry, Rewrite};
+use hsaco_elf::Rope;
+
+use super::Changed;
+use crate::error::{Error, Result, ensure};
+use crate::files::{Contents, Source};
+use crate::save::{Stamp, Writing};
+use crate::{Bytes, Files, Object};
+
+/// A file that is about to be changed.
+pub(super) struct Opened<'a> {
+    pub(super) files: &'a Files,
+    pub(super) source: &'a Source,
+    pub(super) contents: Contents,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Rewritten {
+    pub(super) bytes: Rope<'static>,
+    pub(super) changes: Vec<Changed>,
+    pub(super) is_unchanged: bool,
+    /// The state of the file on disk that it was made from.
+    pub(super) stamp: Option<Stamp>,
+    object_count: usize,
+    /// The size and the hash of each new object.
+    new_objects: HashSet<(u64, u64)>,
+}
+
+fn fingerprint(bytes: &[u8]) -> (u64, u64) {
+    (bytes.len() as u64, foldhash::quality::FixedState::default().hash_one(bytes))
+}
+
+impl Opened<'_> {
+    /// Asks `change` about each selected object.
+    pub(super) fn rewrite_selected(
+        &self,
+        compress: bool,
+        mut change: impl FnMut(&Object) -> Result<Change>,
+    ) -> Result<Rewritten> {
+        let selector = &*self.files.selector;
+        let select = |entry: &Entry| if selector.may_select(entry) { Action::Open } else { Action::Keep };
+        self.rewrite(compress, select, |entry, bytes| {
+            let object = Object::new(self.source, entry, bytes, selector);
+            if selector.selects(&object) {
+                change(&object).map_err(|error| object.locate(error))
+            } else {
+                Ok(Change::Keep)
+            }
+        })
+    }
+
+    /// As [`hsaco_container::rewrite`], within the part of the file that a URI points to.
+    pub(super) fn rewrite(
+        &self,
+        compress: bool,
+        mut select: impl FnMut(&Entry) -> Action,
+        mut change: impl FnMut(&Entry, &[u8]) -> Result<Change>,
+    ) -> Result<Rewritten> {
+        let (old, observer) = (&self.contents.bytes, self.files.observer());
+        let part =
+            self.source.span.map(|_| self.source.part(old)).transpose()?.map(|it| it.start as u64..it.end as u64);
+        let (object_count, mut new_objects) = (Cell::new(0), HashSet::default());
+        // Reading numbers the objects from the start of a URI's part, so writing does too.
+        let skipped = Cell::new(0);
+        let renumbered = |entry: &Entry| {
+            let mut entry = entry.clone();
+            entry.index = entry.index.saturating_sub(skipped.get());
+            entry
+        };
+        let interruption = OnceCell::new();
+        let select = |entry: &Entry| {
+            let position = entry.offset.or(entry.bundle_offset());
+            if let Err(error) = observer.advance(position.unwrap_or(0)) {
+                _ = interruption.set(error);
+            }
+            let is_meant = part.as_ref().is_none_or(|part| position.is_some_and(|at| part.contains(&at)));
+            let is_before = part.as_ref().zip(position).is_some_and(|(part, at)| at < part.start);
+            skipped.set(skipped.get() + usize::from(is_before));
+            let action = if is_meant { select(&renumbered(entry)) } else { Action::Keep };
+            object_count.set(object_count.get() + usize::from(action != Action::Remove));
+            // Only `change` can end the work, so an interruption has the entry opened.
+            if interruption.get().is_some() { Action::Open } else { action }
+        };
+        let change = |entry: &Entry, old: &[u8]| {
+            interruption.get().cloned().map_or(Ok(()), Err)?;
+            let change = change(&renumbered(entry), old)?;
+            if let Change::Replace { bytes, .. } | Change::Add { bytes, .. } = &change {
+                object_count.set(object_count.get() + usize::from(matches!(change, Change::Add { .. })));
+                new_objects.insert(fingerprint(bytes));
+            }
+            Ok::<_, Error>(change)
+        };
+        observer.start("changing", &|| old.len() as u64);
+        let store = |new: &Rope| Some(Bytes::outside_heap(new)?.owner);
+        let result =
+            hsaco_container::rewrite_spilling(old, self.files.options.container(), compress, store, select, change);
+        observer.finish();
+        let Rewrite { bytes, remarks } = result.map_err(|error| error.in_file(&self.source.name))?;
+        remarks.iter().for_each(|remark| observer.remark(&format!("{}: {remark}.", self.source.name)));
+        Ok(Rewritten {
+            is_unchanged: bytes == **old,
+            bytes: bytes.anchored(&old.owner),
+            changes: Vec::new(),
+            stamp: self.contents.stamp,
+            object_count: object_count.get(),
+            new_objects,
+        })
+    }
+}
+
+impl Rewritten {
+    /// A file that is made of nothing but these objects.
+    pub(super) fn of_objects(bytes: Vec<u8>, objects: &[&[u8]]) -> Self {
+        let (object_count, new_objects) = (objects.len(), objects.iter().copied().map(fingerprint).collect());
+        Self { bytes: bytes.into(), changes: Vec::new(), is_unchanged: false, stamp: None, object_count, new_objects }
+    }
+
+    pub(super) fn with(self, changes: Vec<Changed>) -> Self {
+        Self { changes, ..self }
+    }
+
+    pub(super) fn write(&self, files: &Files, source: &Source, path: &Path) -> Result<()> {
+        let origin = self.stamp.map(|stamp| (&*source.path, stamp));
+        let verify = |written: &[u8]| self.verify(written, files.options.container());
+        Writing { bytes: &self.bytes, origin, observer: files.observer(), verify: &verify }.to(path)
+    }
+
+    /// Reads the written file as any other command would, and looks for every new object in it.
+    fn verify(&self, written: &[u8], options: hsaco_container::Options) -> Result<()> {
+        let sizes: HashSet<_> = self.new_objects.iter().map(|object| object.0).collect();
+        let may_be_new = |entry: &Entry| sizes.contains(&entry.size);
+        let (mut count, mut missing) = (0, self.new_objects.clone());
+        for batch in hsaco_container::scan(written, options) {
+            let batch = match batch {
+                Err(error) if error.is_no_gpu_code() => break,
+                batch => batch?,
+            };
+            let loaded = batch.load(may_be_new)?;
+            for entry in batch.entries().iter().filter(|entry| may_be_new(entry)) {
+                missing.remove(&fingerprint(loaded.bytes(entry).unwrap_or_default()));
+            }
+            count += batch.entries().len();
+        }
+        ensure!(count == self.object_count, Malformed, "it has {count} objects, not {}", self.object_count);
+        ensure!(missing.is_empty(), Malformed, "{} of its new objects are missing", missing.len());
+        Ok(())
+    }
+}

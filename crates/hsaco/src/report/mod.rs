@@ -1,0 +1,131 @@
+//! The data of the HTML report. Charts and table are drawn from it by `page.js`.
+
+mod page;
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use hsaco_target::TargetId;
+use serde_json::{Map, Value, json};
+
+use crate::rows::{Cell, Field, KernelRow};
+use crate::{Files, Object, Result, names};
+
+impl Files {
+    /// One HTML page with charts and a searchable table of the selected kernels. It never uses the network.
+    pub fn report(&self, title: &str) -> Result<String> {
+        let mut report = Report::default();
+        let walked = self.walk_objects(Part::of, |part| {
+            report.add(part);
+            Ok(())
+        })?;
+        if report.targets.is_empty() {
+            walked.expect_whole()?;
+        }
+        report.into_html(title, !walked.has_failed)
+    }
+}
+
+/// What one code object adds to a report.
+struct Part {
+    target: Option<TargetId>,
+    size: u64,
+    /// For each kernel, the usual fields of its row.
+    rows: Vec<Vec<Value>>,
+}
+
+impl Part {
+    fn of(object: &Object) -> Result<Self> {
+        let kernels = if object.format().is_some() { object.kernels()? } else { Vec::new() };
+        let values = |row: &KernelRow| {
+            // A name repeats for each target, so it is demangled later, and once.
+            let cell = |field: Field| if field.name() == "name" { row.get(field) } else { row.get_for_people(field) };
+            Field::usual().map(cell).map(to_value).collect()
+        };
+        let rows = object.with_rows(&kernels, |rows| rows.iter().map(values).collect());
+        Ok(Self { target: object.target().cloned(), size: object.entry.size, rows })
+    }
+}
+
+/// Numbers stay numbers, so that they sort. The rest reads as in a table on the terminal.
+fn to_value(cell: Cell) -> Value {
+    match cell {
+        Cell::Null => Value::Null,
+        Cell::Number(number) => number.into(),
+        other => other.to_string().into(),
+    }
+}
+
+/// One field of every kernel. Each distinct value is stored once.
+#[derive(Default)]
+struct Column {
+    positions: HashMap<Value, usize>,
+    /// For each kernel, the position of its value.
+    rows: Vec<usize>,
+}
+
+impl Column {
+    fn push(&mut self, value: Value) {
+        let next = self.positions.len();
+        self.rows.push(*self.positions.entry(value).or_insert(next));
+    }
+
+    fn into_json(self) -> Value {
+        let mut values = vec![Value::Null; self.positions.len()];
+        self.positions.into_iter().for_each(|(value, position)| values[position] = value);
+        json!({"values": values, "rows": self.rows})
+    }
+}
+
+#[derive(Default)]
+struct Totals {
+    objects: u64,
+    kernels: usize,
+    size: u64,
+}
+
+struct Report {
+    targets: BTreeMap<Option<TargetId>, Totals>,
+    columns: Vec<(&'static str, Column)>,
+}
+
+impl Default for Report {
+    fn default() -> Self {
+        Self {
+            targets: BTreeMap::new(),
+            columns: Field::usual().map(|field| (field.name(), Column::default())).collect(),
+        }
+    }
+}
+
+impl Report {
+    fn add(&mut self, part: Part) {
+        let totals = self.targets.entry(part.target).or_default();
+        totals.objects += 1;
+        totals.kernels += part.rows.len();
+        totals.size += part.size;
+        for row in part.rows {
+            self.columns.iter_mut().zip(row).for_each(|((_, column), value)| column.push(value));
+        }
+    }
+
+    /// Unless it `is_complete`, the page says that some of the input could not be read.
+    fn into_html(self, title: &str, is_complete: bool) -> Result<String> {
+        let columns: Map<_, _> = self.columns.into_iter().map(|(name, it)| (name.into(), it.into_json())).collect();
+        let symbols = columns["name"]["values"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let demangle = |symbol| Some(names::short(symbol)).filter(|name| name != symbol);
+        let target = |(target, Totals { objects, kernels, size }): (Option<TargetId>, Totals)| {
+            let name = to_value(target.map(|target| target.to_string()).into());
+            json!({"name": name, "objects": objects, "kernels": kernels, "size": size})
+        };
+        let mut data = json!({
+            "title": names::printable(title),
+            "version": env!("CARGO_PKG_VERSION"),
+            "isComplete": is_complete,
+            "targets": self.targets.into_iter().map(target).collect::<Value>(),
+            "demangled": symbols.map(demangle).collect::<Value>(),
+        });
+        data["columns"] = columns.into();
+        page::assemble(&data)
+    }
+}

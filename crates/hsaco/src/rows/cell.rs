@@ -1,0 +1,180 @@
+//! One value of a row.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::fmt;
+
+use hsaco_note::Value;
+use hsaco_target::OccupancyStep;
+
+use crate::names::printable;
+
+/// One value of a row. It displays as tables show it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Cell<'a> {
+    /// The value is absent, which is not the same as 0.
+    Null,
+    /// True or false.
+    Bool(bool),
+    /// A count or a size.
+    Number(u64),
+    /// Text as the file has it, which may hold control characters.
+    Text(Cow<'a, str>),
+    /// A workgroup's size in three dimensions.
+    Size([u64; 3]),
+    /// What to give up for more waves.
+    Step(OccupancyStep),
+    /// A list, a map, or another value of the metadata.
+    Tree(Value),
+}
+
+impl Cell<'_> {
+    /// The value, if it is a number.
+    pub fn as_u64(&self) -> Option<u64> {
+        if let Self::Number(number) = self { Some(*number) } else { None }
+    }
+
+    /// The value, if it is text.
+    pub fn as_str(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// The same value as a tree.
+    pub fn to_value(&self) -> Value {
+        match self {
+            Self::Null => Value::Nil,
+            Self::Bool(flag) => (*flag).into(),
+            Self::Number(number) => (*number).into(),
+            Self::Text(text) => (**text).into(),
+            Self::Size(size) => size.iter().copied().collect(),
+            Self::Step(step) => Value::map(parts(step).map(|(name, amount)| (name, amount.into()))),
+            Self::Tree(value) => value.clone(),
+        }
+    }
+
+    pub(crate) fn into_owned(self) -> Cell<'static> {
+        match self {
+            Self::Null => Cell::Null,
+            Self::Bool(flag) => Cell::Bool(flag),
+            Self::Number(number) => Cell::Number(number),
+            Self::Text(text) => Cell::Text(text.into_owned().into()),
+            Self::Size(size) => Cell::Size(size),
+            Self::Step(step) => Cell::Step(step),
+            Self::Tree(value) => Cell::Tree(value),
+        }
+    }
+
+    /// `None` for values of different kinds, and for null.
+    pub(crate) fn compare(&self, other: &Cell) -> Option<Ordering> {
+        Some(match (self, other) {
+            (Self::Bool(a), Cell::Bool(b)) => a.cmp(b),
+            (Self::Number(a), Cell::Number(b)) => a.cmp(b),
+            (Self::Text(a), Cell::Text(b)) => a.cmp(b),
+            (Self::Size(a), Cell::Size(b)) => a.cmp(b),
+            (Self::Step(a), Cell::Step(b)) => (a.lds, a.vgprs, a.sgprs).cmp(&(b.lds, b.vgprs, b.sgprs)),
+            _ => return None,
+        })
+    }
+
+    /// Appends the value as JSON on one line.
+    #[inline]
+    pub fn write_json(&self, out: &mut Vec<u8>) {
+        let mut number = |before: &str, number: u64| {
+            out.extend_from_slice(before.as_bytes());
+            out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+        };
+        match self {
+            Self::Null => out.extend_from_slice(b"null"),
+            Self::Bool(flag) => out.extend_from_slice(if *flag { b"true" } else { b"false" }),
+            Self::Number(value) => number("", *value),
+            Self::Size(size) => {
+                ["[", ",", ","].into_iter().zip(size).for_each(|(before, &value)| number(before, value));
+                out.push(b']');
+            }
+            Self::Step(step) => {
+                number("{\"waves\":", step.waves.into());
+                number(",\"vgprs\":", step.vgprs.into());
+                number(",\"sgprs\":", step.sgprs.into());
+                number(",\"lds\":", step.lds.into());
+                out.push(b'}');
+            }
+            // Nearly every name is long and needs no escape. Without a branch, this test is vectorised.
+            Self::Text(text)
+                if text.bytes().fold(true, |plain, b| plain & (b >= b' ') & (b != b'"') & (b != b'\\')) =>
+            {
+                out.push(b'"');
+                out.extend_from_slice(text.as_bytes());
+                out.push(b'"');
+            }
+            Self::Text(text) => serde_json::to_writer(out, text).expect("a Vec takes any write"),
+            Self::Tree(value) => serde_json::to_writer(out, &to_json(value)).expect("a Vec takes any write"),
+        }
+    }
+}
+
+fn parts(step: &OccupancyStep) -> [(&'static str, u32); 4] {
+    [("waves", step.waves), ("vgprs", step.vgprs), ("sgprs", step.sgprs), ("lds", step.lds)]
+}
+impl fmt::Display for Cell<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Null => f.write_str("-"),
+            Self::Bool(flag) => flag.fmt(f),
+            Self::Number(number) => number.fmt(f),
+            Self::Text(text) => f.write_str(&printable(text)),
+            Self::Size([x, y, z]) => write!(f, "[{x},{y},{z}]"),
+            Self::Step(step) => {
+                write!(f, "{} at", step.waves)?;
+                let cuts = [(step.vgprs, "vgpr"), (step.sgprs, "sgpr"), (step.lds, "lds")];
+                cuts.iter().filter(|cut| cut.0 > 0).try_for_each(|(amount, what)| write!(f, " -{amount} {what}"))
+            }
+            Self::Tree(value) => f.write_str(&printable(&to_json(value).to_string())),
+        }
+    }
+}
+
+macro_rules! from {
+    ($($source:ty => |$value:ident| $cell:expr,)*) => {$(
+        impl<'a> From<$source> for Cell<'a> {
+            fn from($value: $source) -> Self {
+                $cell
+            }
+        }
+    )*};
+}
+from! {
+    bool => |flag| Self::Bool(flag),
+    u64 => |number| Self::Number(number),
+    u32 => |number| Self::Number(number.into()),
+    u8 => |number| Self::Number(number.into()),
+    usize => |number| Self::Number(number as u64),
+    &'a str => |text| Self::Text(text.into()),
+    String => |text| Self::Text(text.into()),
+    Cow<'a, str> => |text| Self::Text(text),
+    [u64; 3] => |size| Self::Size(size),
+    OccupancyStep => |step| Self::Step(step),
+    Value => |value| match value {
+        Value::Nil => Self::Null,
+        Value::Bool(flag) => Self::Bool(flag),
+        Value::Text(text) => text.into(),
+        other => other.as_u64().map_or(Self::Tree(other), Self::Number),
+    },
+}
+
+impl<'a, T: Into<Cell<'a>>> From<Option<T>> for Cell<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+fn to_json(value: &Value) -> serde_json::Value {
+    let key = |key: &Value| key.as_str().map_or_else(|| key.to_string(), String::from);
+    match value {
+        Value::Map(entries) => entries.iter().map(|(name, value)| (key(name), to_json(value))).collect(),
+        Value::Array(items) => items.iter().map(to_json).collect(),
+        Value::Text(text) => text.as_str().into(),
+        Value::Int(_) if let Some(number) = value.as_u64() => number.into(),
+        other => serde_json::from_str(&other.to_string()).unwrap_or_default(),
+    }
+}

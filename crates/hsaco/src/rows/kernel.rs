@@ -1,0 +1,265 @@
+//! The fields of a kernel's row. Rows, conditions, `diff`, the report and the docs all come from this one table.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::OnceLock;
+
+use hsaco_target::{Limit, Occupancy, OccupancyStep};
+
+use super::{Cell, Row};
+use crate::error::{Error, Result, error};
+use crate::{Kernel, Object, message, names};
+
+/// What a field holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Kind {
+    /// A count or a size.
+    Number,
+    /// True or false.
+    Flag,
+    /// Short text.
+    Word,
+    /// The path of a file or a member.
+    Path,
+    /// A kernel's name, which can be very long.
+    Name,
+    /// A [`Cell::Size`].
+    Size,
+    /// A [`Cell::Step`].
+    Step,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// It says which kernel this is, or follows from other fields.
+    Label,
+    /// `diff` compares it.
+    Figure,
+    /// A row has it only on request.
+    Extra,
+}
+
+struct Definition {
+    name: &'static str,
+    heading: &'static str,
+    meaning: &'static str,
+    kind: Kind,
+    role: Role,
+    read: for<'a> fn(&KernelRow<'a>) -> Cell<'a>,
+    /// The only values that it has, if they are few.
+    choices: &'static [u64],
+    /// Whether its absence says that the kernel has none, and not that we cannot tell.
+    is_none_if_absent: fn(&Kernel) -> bool,
+}
+
+/// A row is: meaning, role, name, heading, kind, and how to read it unless [`Kernel`] has a method of that name. Then
+/// may come `choices` and `none_if`.
+macro_rules! fields {
+    ($(
+        #[doc = $meaning:literal] $role:ident $name:ident $heading:literal $kind:ident $(|$row:ident| $read:expr)?
+        $(, choices $choices:expr)? $(, none_if $none_if:expr)?;
+    )*) => {
+        &[$(Definition {
+            name: stringify!($name),
+            heading: $heading,
+            meaning: $meaning.trim_ascii(),
+            kind: Kind::$kind,
+            role: Role::$role,
+            read: fields!(@first $(|$row| $read.into(),)? |row| row.kernel.$name().into(),),
+            choices: fields!(@first $(&$choices,)? &[],),
+            is_none_if_absent: fields!(@first $($none_if,)? |_| false,),
+        }),*]
+    };
+    (@first $first:expr, $($rest:tt)*) => { $first };
+}
+
+const FIELDS: &[Definition] = fields! {
+    /// The file, as it was named
+    Label file "FILE" Path |row| row.object.map(Object::file);
+    /// The object's number in it
+    Label object "OBJ" Number |row| row.object.map(Object::number);
+    /// The target id
+    Label target "TARGET" Word |row| row.target;
+    /// The name in the file
+    Label name "NAME" Name;
+    /// Vector registers, with AGPRs
+    Figure vgpr_count "VGPR" Number;
+    /// Accumulation registers
+    Figure agpr_count "AGPR" Number, none_if |kernel| kernel.processor.is_some_and(|it| it.max_agprs() == 0);
+    /// Scalar registers
+    Figure sgpr_count "SGPR" Number;
+    /// Spills of vector registers
+    Figure vgpr_spill_count "VSPILL" Number;
+    /// Spills of scalar registers
+    Figure sgpr_spill_count "SSPILL" Number;
+    /// LDS bytes per workgroup
+    Figure group_segment_fixed_size "LDS" Number;
+    /// Scratch bytes per work-item
+    Figure private_segment_fixed_size "SCRATCH" Number;
+    /// Bytes of arguments
+    Figure kernarg_segment_size "KERNARG" Number;
+    /// The largest workgroup
+    Figure max_flat_workgroup_size "MAX_WG" Number;
+    /// The required one, as [x,y,z]
+    Figure reqd_workgroup_size "REQD_WG" Size, none_if |kernel| kernel.metadata().is_some();
+    /// Work-items in a wave
+    Figure wavefront_size "LANES" Number, choices [1, 8, 16, 32, 64];
+    /// Whether the stack can grow
+    Figure uses_dynamic_stack "DYN_STACK" Flag, choices [0, 1],
+        none_if |kernel| kernel.descriptor().is_some_and(|it| !it.uses_dynamic_stack());
+    /// Bytes of machine code
+    Figure code_size "CODE" Number;
+    /// Waves per SIMD
+    Figure occupancy "WAVES" Number |row| row.occupancy().map(|occupancy| occupancy.waves),
+        choices [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20];
+    /// What limits the waves
+    Figure occupancy_limit "LIMIT" Word |row| row.occupancy().map(|occupancy| occupancy.limit.name());
+    /// What to cut for more waves
+    Label occupancy_step "NEXT" Step |row| row.occupancy_step(), none_if |kernel| kernel.occupancy().is_some();
+    /// The demangled name
+    Extra demangled "DEMANGLED" Name |row| names::demangled(row.kernel.name());
+    /// The member of an archive
+    Extra member "MEMBER" Path |row| row.object.and_then(Object::member), none_if |_| true;
+};
+
+/// A field of a kernel's row. It parses from its name, such as `vgpr_count`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Field(usize);
+
+impl Field {
+    /// Every field, in the order of a row.
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        (0..FIELDS.len()).map(Self)
+    }
+
+    /// Those that a row has unless others are asked for.
+    pub fn usual() -> impl Iterator<Item = Self> + Clone {
+        Self::all().filter(|field| FIELDS[field.0].role != Role::Extra)
+    }
+
+    /// Those that two builds are compared by.
+    pub(crate) fn figures() -> impl Iterator<Item = Self> + Clone {
+        Self::all().filter(|field| FIELDS[field.0].role == Role::Figure)
+    }
+
+    /// The name in JSON and in conditions.
+    pub fn name(self) -> &'static str {
+        FIELDS[self.0].name
+    }
+
+    /// The heading in a table, which a release may change.
+    pub fn heading(self) -> &'static str {
+        FIELDS[self.0].heading
+    }
+
+    /// What it means, in a few words.
+    pub fn meaning(self) -> &'static str {
+        FIELDS[self.0].meaning
+    }
+
+    /// What it holds.
+    pub fn kind(self) -> Kind {
+        FIELDS[self.0].kind
+    }
+
+    pub(super) fn choices(self) -> &'static [u64] {
+        FIELDS[self.0].choices
+    }
+}
+
+impl FromStr for Field {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let name = name.trim().trim_start_matches('.');
+        Self::all().find(|field| field.name() == name).ok_or_else(|| {
+            // People type what a table shows, but its headings may change.
+            let meant = Self::all().find(|it| it.heading().eq_ignore_ascii_case(name)).map_or(name, |it| it.name());
+            let names = Self::all().map(|field| -> &str { field.name() });
+            error!(
+                Invalid,
+                "there is no field {name}{}",
+                message::nearest(meant, names, "`hsaco kernels --help` lists them")
+            )
+        })
+    }
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A kernel, and where it was found. Its fields are decoded when they are asked for.
+#[derive(Debug)]
+pub struct KernelRow<'a> {
+    object: Option<&'a Object<'a>>,
+    target: Option<&'a str>,
+    kernel: &'a Kernel<'a>,
+    occupancy: OnceLock<Option<Occupancy>>,
+}
+
+impl<'a> KernelRow<'a> {
+    /// For a kernel's figures alone.
+    pub(crate) fn without_place(kernel: &'a Kernel<'a>) -> Self {
+        Self { object: None, target: None, kernel, occupancy: OnceLock::new() }
+    }
+
+    /// The kernel itself.
+    pub fn kernel(&self) -> &'a Kernel<'a> {
+        self.kernel
+    }
+
+    /// The value of a field.
+    #[inline]
+    pub fn get(&self, field: Field) -> Cell<'a> {
+        (FIELDS[field.0].read)(self)
+    }
+
+    /// As [`get`](Self::get), but as a table shows it: the name demangled, and the file with its member.
+    pub fn get_for_people(&self, field: Field) -> Cell<'a> {
+        match field.name() {
+            "name" => names::short(self.kernel.name()).into(),
+            "file" => self.object.map(Object::file_and_member).into(),
+            _ => self.get(field),
+        }
+    }
+
+    /// A copy of some fields, which outlives the file.
+    pub fn to_row(&self, fields: impl IntoIterator<Item = Field>) -> Row {
+        Row::new(fields.into_iter().map(|field| (field.name(), self.get(field))))
+    }
+
+    /// Whether a gate can judge the kernel by this field.
+    pub(crate) fn knows(&self, field: Field) -> bool {
+        self.get(field) != Cell::Null || (FIELDS[field.0].is_none_if_absent)(self.kernel)
+    }
+
+    fn occupancy(&self) -> Option<Occupancy> {
+        *self.occupancy.get_or_init(|| self.kernel.occupancy())
+    }
+
+    fn occupancy_step(&self) -> Option<OccupancyStep> {
+        // Most kernels are at the hardware's limit, where there is no step to look for.
+        self.occupancy().filter(|occupancy| occupancy.limit != Limit::Hardware)?;
+        self.kernel.next_occupancy_step()
+    }
+}
+
+impl Object<'_> {
+    /// Shows `look` the rows of these kernels of the object.
+    pub(crate) fn with_rows<T>(&self, kernels: &[Kernel], look: impl FnOnce(Vec<KernelRow>) -> T) -> T {
+        let target = self.target().map(ToString::to_string);
+        let row =
+            |kernel| KernelRow { object: Some(self), target: target.as_deref(), ..KernelRow::without_place(kernel) };
+        look(kernels.iter().map(row).collect())
+    }
+}

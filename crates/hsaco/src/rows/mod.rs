@@ -1,0 +1,69 @@
+//! Kernels, objects and notes as rows of named values. The names are the fields of the command's JSON.
+//!
+//! ```
+//! use hsaco::rows::Query;
+//!
+//! # let path = hsaco_test_support::testdata("v5-gfx90a.hsaco");
+//! let query = Query::new().conditions(["private_segment_fixed_size>0".parse()?]);
+//! let rows = hsaco::open(path)?.kernels(&query)?;
+//! assert_eq!(rows[0]["name"].as_str(), Some("gather"));
+//! # Ok::<(), hsaco::Error>(())
+//! ```
+
+mod cell;
+mod condition;
+mod details;
+mod kernel;
+mod notes;
+mod objects;
+mod query;
+
+use std::ops::Index;
+
+pub use self::cell::Cell;
+pub use self::condition::Condition;
+pub(crate) use self::details::without_dots;
+pub use self::kernel::{Field, KernelRow, Kind};
+pub use self::notes::NoteChoice;
+pub use self::objects::DumpFormat;
+pub use self::query::Query;
+
+/// Values by their names, in order. `row["name"]` is null for a name that the row lacks.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Row(Vec<(&'static str, Cell<'static>)>);
+
+impl Row {
+    pub(crate) fn new<'a>(cells: impl IntoIterator<Item = (&'static str, Cell<'a>)>) -> Self {
+        Self(cells.into_iter().map(|(name, cell)| (name, cell.into_owned())).collect())
+    }
+
+    /// Each name with its value.
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, &Cell<'static>)> {
+        self.0.iter().map(|(name, cell)| (*name, cell))
+    }
+}
+
+impl IntoIterator for Row {
+    type Item = (&'static str, Cell<'static>);
+    type IntoIter = std::vec::IntoIter<Self::Item>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+impl Index<&str> for Row {
+    type Output = Cell<'static>;
+
+    fn index(&self, name: &str) -> &Self::Output {
+        self.iter().find(|cell| cell.0 == name).map_or(&Cell::Null, |cell| cell.1)
+    }
+}
+
+/// `row! { size: 4u32 }`, with anything that converts to a [`Cell`].
+macro_rules! row {
+    ($($name:tt: $value:expr),* $(,)?) => {
+        $crate::rows::Row::new([$((stringify!($name), $crate::rows::Cell::from($value))),*])
+    };
+}
+pub(crate) use row;

@@ -1,0 +1,110 @@
+//! Raw note records.
+
+use std::str::FromStr;
+
+use hsaco_note::{Note, NoteKind, v2};
+
+use super::{Row, row};
+use crate::error::{Error, Result, bail, error};
+use crate::message::{counted, parse_number};
+use crate::{CodeObject, Files, Object};
+
+/// Some note records of an object. It parses from `3`, `OWNER` or `OWNER:TYPE`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum NoteChoice {
+    /// The one at this position, from 0.
+    Number(usize),
+    /// Those of this owner, and of this type if one is given.
+    Owner(String, Option<u32>),
+}
+
+impl FromStr for NoteChoice {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(match (text.parse(), text.rsplit_once(':')) {
+            (Ok(number), _) => Self::Number(number),
+            (_, Some((owner, note_type))) => {
+                let too_large = |_| error!(Invalid, "the type {note_type} does not fit in 32 bits");
+                Self::Owner(owner.into(), Some(parse_number(note_type)?.try_into().map_err(too_large)?))
+            }
+            _ => Self::Owner(text.into(), None),
+        })
+    }
+}
+
+impl NoteChoice {
+    /// The records that are meant, with their numbers.
+    pub(crate) fn records<'a>(&self, code: &CodeObject<'a>) -> Result<Vec<(usize, Note<'a>)>> {
+        let is_meant = |(number, note): &(usize, Note)| match self {
+            Self::Number(wanted) => number == wanted,
+            Self::Owner(owner, kind) => {
+                note.owner() == owner.as_bytes() && kind.is_none_or(|it| it == note.note_type())
+            }
+        };
+        Ok(code.notes()?.into_iter().flatten().enumerate().filter(is_meant).collect())
+    }
+}
+
+impl Object<'_> {
+    /// The rows of `hsaco notes`.
+    pub fn note_rows(&self) -> Result<Vec<Row>> {
+        let code = self.code()?;
+        let notes = if code.format().is_compiled() { code.notes()? } else { Vec::new() };
+        let row = |(number, note): (usize, Note)| {
+            row! {
+                file: self.file(),
+                object: self.number(),
+                note: number,
+                offset: note.offset(),
+                owner: String::from_utf8_lossy(note.owner()),
+                type: note.note_type(),
+                size: note.data().len(),
+                name: note.kind().map(NoteKind::name),
+                contents: contents(&note).map_err(|fault| self.fault(fault)).ok(),
+            }
+        };
+        Ok(notes.into_iter().filter_map(|note| note.map_err(|it| self.fault(it)).ok()).enumerate().map(row).collect())
+    }
+}
+
+impl Files {
+    /// The data of one record of the only selected object.
+    pub fn note_data(&self, choice: &NoteChoice) -> Result<Vec<u8>> {
+        self.walk_one(|object| match &choice.records(object.code()?)?[..] {
+            [] => bail!(Invalid, "it has no such note: `hsaco notes` lists what there is"),
+            [(_, note)] => Ok(Some(note.data().to_vec())),
+            several => bail!(Invalid, "it has {} such notes: choose one by its number", several.len()),
+        })
+    }
+}
+
+/// A line on what a record holds.
+fn contents(note: &Note) -> Result<String> {
+    const MOST_BYTES: usize = 32;
+    let data = note.data();
+    let cut_short = || error!(Malformed, "the note at offset {:#x} is cut short", note.offset());
+    if let Some(document) = note.document() {
+        let count = document.and_then(|document| Ok(document.view()?.kernels().len()));
+        return Ok(counted(count.map_err(|error| Error::from(error).at("metadata"))?, "kernel"));
+    }
+    Ok(match note.kind() {
+        Some(NoteKind::CodeObjectVersion) => {
+            v2::Version::parse(data).map(|it| format!("{}.{}", it.major, it.minor)).ok_or_else(cut_short)?
+        }
+        Some(NoteKind::Hsail) => {
+            v2::Hsail::parse(data).map(|it| format!("HSAIL {}.{}", it.major, it.minor)).ok_or_else(cut_short)?
+        }
+        Some(NoteKind::IsaVersion) => {
+            let isa = v2::Isa::parse(data).ok_or_else(cut_short)?;
+            format!("{}:{}:{}:{}:{}", isa.vendor, isa.architecture, isa.major, isa.minor, isa.stepping)
+        }
+        Some(NoteKind::IsaName) => String::from_utf8_lossy(data).trim_end_matches('\0').into(),
+        Some(NoteKind::PalRegisters) => format!("{} registers", data.len() / 8),
+        _ => {
+            let bytes = data.iter().take(MOST_BYTES).map(|byte| format!("{byte:02x}"));
+            bytes.chain((data.len() > MOST_BYTES).then(|| "…".into())).collect()
+        }
+    })
+}

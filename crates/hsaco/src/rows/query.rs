@@ -1,0 +1,112 @@
+//! Filtering and sorting kernels.
+
+use std::cmp::Ordering;
+
+use super::{Cell, Condition, Field, KernelRow, Row};
+use crate::{Error, Files, Object, Result};
+
+/// Which kernels to list, and in what order. The default is all, in the order of the input.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Query {
+    conditions: Vec<Condition>,
+    sort: Vec<Field>,
+    is_reversed: bool,
+    top: Option<usize>,
+    fields: Vec<Field>,
+}
+
+impl Query {
+    /// Every kernel.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only kernels that meet all of these.
+    pub fn conditions(mut self, conditions: impl IntoIterator<Item = Condition>) -> Self {
+        self.conditions.extend(conditions);
+        self
+    }
+
+    /// Sorts by these fields: numbers from the largest, text from A, and absent values last.
+    pub fn sort(mut self, fields: impl IntoIterator<Item = Field>) -> Self {
+        self.sort.extend(fields);
+        self
+    }
+
+    /// Whether to sort the other way round. Absent values still come last.
+    pub fn reverse(self, is_reversed: bool) -> Self {
+        Self { is_reversed, ..self }
+    }
+
+    /// Only so many kernels from the start.
+    pub fn top(self, count: impl Into<Option<usize>>) -> Self {
+        Self { top: count.into(), ..self }
+    }
+
+    /// The fields that [`Files::kernels`] copies, in place of the [usual](Field::usual) ones.
+    pub fn fields(mut self, fields: impl IntoIterator<Item = Field>) -> Self {
+        self.fields.extend(fields);
+        self
+    }
+
+    fn with_rows<T>(&self, object: &Object, look: impl FnOnce(Vec<KernelRow>) -> T) -> Result<T> {
+        Ok(object.with_rows(&object.kernels()?, |mut rows| {
+            rows.retain(|row| self.conditions.iter().all(|condition| condition.holds(row)));
+            look(rows)
+        }))
+    }
+
+    fn order(&self, a: &[Cell], b: &[Cell]) -> Ordering {
+        let order = |(a, b): (&Cell, &Cell)| match a.compare(b) {
+            Some(order) if matches!(a, Cell::Text(_) | Cell::Step(_)) != self.is_reversed => order,
+            Some(order) => order.reverse(),
+            None => (*a == Cell::Null).cmp(&(*b == Cell::Null)),
+        };
+        a.iter().zip(b).map(order).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    }
+}
+
+impl Files {
+    /// A row for each selected kernel.
+    pub fn kernels(&self, query: &Query) -> Result<Vec<Row>> {
+        let fields = if query.fields.is_empty() { Field::usual().collect() } else { query.fields.clone() };
+        let copy = |rows: &[KernelRow]| rows.iter().map(|row| row.to_row(fields.clone())).collect::<Vec<_>>();
+        let mut all = Vec::new();
+        self.walk_kernels(query, copy, |rows| {
+            all.extend(rows);
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    /// As [`walk`](Self::walk), for runs of kernels. Unless the query sorts, nothing is held but what waits for `take`.
+    pub fn walk_kernels<T: Send>(
+        &self,
+        query: &Query,
+        work: impl Fn(&[KernelRow<'_>]) -> T + Sync,
+        mut take: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        if query.sort.is_empty() && query.top.is_none() {
+            return self.walk(|object| query.with_rows(object, |rows| work(&rows)), take);
+        }
+        let top = query.top.unwrap_or(usize::MAX);
+        // Only the best of each object can be among the best of all, so only they are worked on.
+        let best = |rows: Vec<KernelRow>| {
+            let keys = |row: &KernelRow| query.sort.iter().map(|&it| row.get(it).into_owned()).collect::<Vec<_>>();
+            let mut rows: Vec<_> = rows.iter().map(|row| (keys(row), row)).collect();
+            rows.sort_by(|a, b| query.order(&a.0, &b.0));
+            rows.into_iter().take(top).map(|(keys, row)| (keys, work(std::slice::from_ref(row)))).collect::<Vec<_>>()
+        };
+        let (mut all, mut has_enough) = (Vec::new(), false);
+        let gather = |rows| {
+            all.extend(rows);
+            has_enough = query.sort.is_empty() && all.len() >= top;
+            if has_enough { Err(Error::incomplete()) } else { Ok(()) }
+        };
+        self.walk(|object| query.with_rows(object, best), gather)
+            .or_else(|error| has_enough.then_some(()).ok_or(error))?;
+        all.sort_by(|a, b| query.order(&a.0, &b.0));
+        all.into_iter().take(top).try_for_each(|(_, result)| take(result))
+    }
+}

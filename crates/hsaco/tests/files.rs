@@ -1,0 +1,96 @@
+//! Opening, patching and saving, as a Rust program does it.
+
+use std::error::Error as _;
+use std::sync::Mutex;
+
+use hsaco::rows::Query;
+use hsaco::{Error, ErrorKind, File, Files, Observer, Options, Patch, Selection};
+use hsaco_test_support::{Scratch, archives, read, testdata};
+
+fn lds(files: &Files) -> Vec<u64> {
+    files.kernels(&Query::new()).unwrap().iter().map(|row| row["group_segment_fixed_size"].as_u64().unwrap()).collect()
+}
+
+#[test]
+fn patches_build_on_each_other_and_leave_the_original() {
+    let scratch = Scratch::default();
+    let library = hsaco::open(scratch.write("lib.so", read(testdata("containers/mixed.so")))).unwrap();
+    let second = library.select(&Selection::new().kernels(["sec*"])).unwrap();
+    let tuned = second.patch(&Patch::set(".group_segment_fixed_size", 64)).unwrap();
+    let small = tuned.patch(&Patch::prune(["gfx906".parse().unwrap()])).unwrap();
+    small.save_in_place().unwrap();
+    assert_eq!(small.changes().iter().map(|it| it.object).collect::<Vec<_>>(), [Some(2), Some(3), None]);
+    assert_eq!(lds(&hsaco::open(scratch.path("lib.so")).unwrap()), [0, 64, 0, 0]);
+    assert_eq!((lds(&library), lds(&tuned)), (vec![0; 8], vec![0, 0, 64, 64, 0, 0, 0, 0]));
+    // It was made from a file that is no longer there.
+    assert_eq!(tuned.save_in_place().unwrap_err().kind(), ErrorKind::Conflict);
+}
+
+#[test]
+fn the_short_way_has_the_guards() {
+    let bytes = read(testdata("containers/mixed.so"));
+    let renamed = Files::from_bytes(bytes.clone()).patch(&Patch::rename("first", "other"));
+    assert_eq!(renamed.unwrap_err().kind(), ErrorKind::Refused);
+    let renamed = File::new(&bytes).rewrite(|entry| {
+        let mut edit = entry.edit();
+        edit.rename("first", "other");
+        edit.finish().map(Some)
+    });
+    assert_eq!(renamed.unwrap_err().kind(), ErrorKind::Refused);
+    assert_eq!(
+        File::new(&bytes).rewrite(|_| Ok::<_, Error>(Some(b"junk".into()))).unwrap_err().kind(),
+        ErrorKind::Invalid
+    );
+    assert_eq!(Patch::replace(&Files::from_bytes("junk")).unwrap_err().kind(), ErrorKind::Invalid);
+}
+
+#[test]
+fn an_error_has_its_place_as_data() {
+    let (scratch, whole) = (Scratch::default(), read(testdata("v5-gfx90a.hsaco")));
+    let section_table = u64::from_le_bytes(*whole[40..].first_chunk().unwrap());
+    let archive = archives::ar(&[("good.o", &whole), ("cut.o", &whole[..4000])]);
+    let path = scratch.write("a.whl", archives::wheel(&[("lib/x.a", &archive)]));
+    let error = hsaco::open(&path).unwrap().kernels(&Query::new()).unwrap_err();
+    let place = (error.file(), error.member(), error.object(), error.offset());
+    assert_eq!(place, (path.to_str(), Some("lib/x.a/cut.o"), Some(1), Some(section_table)));
+    assert!(error.to_string().contains("object 1 (member lib/x.a/cut.o") && error.source().is_some(), "{error}");
+
+    let error = hsaco::open(scratch.path("missing")).unwrap_err();
+    let cause = error.source().and_then(|source| source.downcast_ref::<std::io::Error>()).map(std::io::Error::kind);
+    assert_eq!((error.kind(), cause), (ErrorKind::Io, Some(std::io::ErrorKind::NotFound)));
+}
+
+#[test]
+fn an_observer_can_go_on_past_a_fault_or_end_the_work() {
+    static FAULTS: Mutex<Vec<Error>> = Mutex::new(Vec::new());
+    struct Lenient;
+    impl Observer for Lenient {
+        fn fault(&self, error: Error) -> hsaco::Result<()> {
+            FAULTS.lock().unwrap().push(error);
+            Ok(())
+        }
+    }
+    let files = Options::new().observer(Lenient).open(["src/kernels.cl", "v5-gfx90a.hsaco"].map(testdata)).unwrap();
+    assert_eq!((lds(&files).len(), FAULTS.lock().unwrap().len()), (3, 1));
+    assert_eq!(files.bundle(false).unwrap_err().kind(), ErrorKind::Incomplete);
+
+    struct Impatient;
+    impl Observer for Impatient {
+        fn advance(&self, _: u64) -> hsaco::Result<()> {
+            Err(std::io::Error::from(std::io::ErrorKind::Interrupted).into())
+        }
+    }
+    let files = Options::new().observer(Impatient).open([testdata("containers/mixed.so")]).unwrap();
+    assert_eq!(files.objects().unwrap_err().kind(), ErrorKind::Io);
+    assert_eq!(files.patch(&Patch::prune([])).unwrap_err().kind(), ErrorKind::Io);
+}
+
+/// This is a test of the types alone.
+const _: () = {
+    use hsaco::{check, diff, rows};
+    const fn can_be_shared<T: Send + Sync>() {}
+    can_be_shared::<(Files, hsaco::Patched, Patch, Options, Selection, Error, hsaco::Bytes, hsaco::Changed)>();
+    can_be_shared::<(hsaco::Object, hsaco::CodeObject, hsaco::Kernel, hsaco::Edit, rows::KernelRow, rows::Row, Query)>(
+    );
+    can_be_shared::<(check::Checks, check::Found, diff::Gates, diff::Comparison)>();
+};

@@ -1,0 +1,86 @@
+//! The options that say what to read, and how.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use hsaco::{Files, Options};
+
+use crate::output::messages::Terminal;
+
+/// The options that every command takes.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Resources", next_display_order = 900)]
+pub(crate) struct Settings {
+    /// Threads to use [default: one for each core, up to 16, and fewer under `ulimit -d`]
+    #[arg(short, long, global = true, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// The most that one bundle or archive member may decompress to, such as 16G [default: 4G]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
+    max_decompressed: Option<u64>,
+}
+
+impl Settings {
+    /// A path that leads nowhere is reported, and the rest go on.
+    pub(crate) fn open(&self, paths: impl IntoIterator<Item: AsRef<Path>>, selection: &Selection) -> Result<Files> {
+        let limit = self.max_decompressed.unwrap_or(hsaco::limits::MAX_DECOMPRESSED_SIZE);
+        let options = self.jobs.into_iter().fold(Options::new(), Options::threads);
+        let Selection { kernel, target, object } = selection;
+        let selection = hsaco::Selection::new().kernels(kernel).targets(target).objects(object.clone());
+        Ok(options.decompressed_limit(limit).observer(Terminal).open(paths)?.select(&selection)?)
+    }
+}
+
+#[derive(Debug, Default, clap::Args)]
+#[command(next_help_heading = "Selection")]
+pub(crate) struct Selection {
+    /// Only these kernels, by mangled or demangled name
+    #[arg(short, long, value_name = "GLOB")]
+    kernel: Vec<String>,
+    /// Only these targets; gfx90a also selects gfx90a:xnack+
+    #[arg(short, long, value_name = "GLOB")]
+    target: Vec<String>,
+    /// Only these objects, as `ls` numbers them
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    object: Vec<usize>,
+}
+
+/// The inputs of a command that reads any number of files.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Inputs {
+    /// Files, folders, `-` or ROCm URIs
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Inputs {
+    pub(crate) fn open(&self, settings: &Settings) -> Result<Files> {
+        settings.open(&self.paths, &self.selection)
+    }
+}
+
+/// Standard input can be read only once.
+pub(crate) fn expect_one_pipe<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    let pipes = paths.into_iter().filter(|&path| path == Path::new("-")).count();
+    anyhow::ensure!(pipes < 2, "only one file can be standard input");
+    Ok(())
+}
+
+/// A decimal or hexadecimal number.
+pub(crate) fn parse_number(text: &str) -> Result<u64> {
+    let hex = text.strip_prefix("0x").or(text.strip_prefix("0X"));
+    hex.map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16))
+        .ok()
+        .with_context(|| format!("{text:?} is not a whole number"))
+}
+
+fn parse_size(text: &str) -> Result<u64> {
+    let upper = text.to_ascii_uppercase();
+    let digits = upper.trim_end_matches(['B', 'I']);
+    let unit =
+        ['K', 'M', 'G', 'T'].iter().zip(1..).find_map(|(&unit, power)| Some((digits.strip_suffix(unit)?, power)));
+    let (digits, power) = unit.unwrap_or((digits, 0));
+    Ok(digits.trim().parse::<u64>().context("expected a size such as 512M or 16G")?.saturating_mul(1 << (10 * power)))
+}

@@ -1,0 +1,42 @@
+//! Ending in good order when the system ends us.
+
+use std::sync::Arc;
+
+/// Rust aborts when an allocation fails, after saying so. For a script that is work that could not be done.
+pub(crate) fn exit_when_memory_runs_out() {
+    _ = signal_hook::flag::register_conditional_shutdown(signal_hook::consts::SIGABRT, 2, Arc::new(true.into()));
+}
+
+/// From now on, a signal that ends the process first removes the files that are half written.
+#[cfg(unix)]
+pub(crate) fn clean_up_when_ended() {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+    let heeded = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal));
+    let (ready, is_ready) = std::sync::mpsc::channel::<()>();
+    // The handlers are set up by the thread that serves them, so there are none if it cannot start.
+    let wait = move || {
+        let signals = signal_hook::iterator::Signals::new(heeded);
+        drop(ready);
+        for signal in signals.ok()?.forever() {
+            hsaco::save::abandon_writes(|| _ = signal_hook::low_level::emulate_default_handler(signal));
+        }
+        Some(())
+    };
+    _ = std::thread::Builder::new().stack_size(128 << 10).spawn(wait);
+    _ = is_ready.recv();
+}
+
+#[cfg(not(unix))]
+pub(crate) fn clean_up_when_ended() {}
+
+/// Whether we were started with the signal ignored, as `nohup` does it. A handler would undo that.
+#[cfg(unix)]
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and without a new action the call only fills in the old one.
+    #[expect(unsafe_code)]
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}

@@ -1,0 +1,94 @@
+//! The options of the commands that change files, and what those print.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use hsaco::names::printable;
+use hsaco::{Changed, Destination, Files, Patch};
+
+use crate::commands::Status;
+use crate::input::{Selection, Settings};
+use crate::output::{Stdout, messages};
+
+/// Where the result goes.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Writing")]
+pub(crate) struct Writing {
+    /// Write the result here: a file, `-`, or a folder if the input is one
+    #[arg(short, long, value_name = "OUT", conflicts_with = "in_place")]
+    output: Option<PathBuf>,
+    /// Replace the input
+    #[arg(short, long)]
+    in_place: bool,
+    /// Only print what would change
+    #[arg(short = 'n', long)]
+    pub(crate) dry_run: bool,
+    /// Make a change that would otherwise be refused
+    #[arg(short, long)]
+    force: bool,
+}
+
+impl Writing {
+    pub(crate) fn destination(&self) -> Result<Destination> {
+        Ok(match &self.output {
+            _ if self.dry_run => Destination::Nowhere,
+            Some(path) => Destination::Path(path.clone()),
+            None if self.in_place => Destination::InPlace,
+            None => bail!("say where the result goes: -o OUT, --in-place or --dry-run"),
+        })
+    }
+
+    /// Opens a further input, such as a dump, which the output must not replace unless it is a part of the `main` one.
+    pub(crate) fn open_beside(&self, path: &Path, main: &Path) -> Result<Files> {
+        let file = hsaco::open(path)?;
+        self.output.iter().filter(|&output| output != main).try_for_each(|output| file.expect_elsewhere(output))?;
+        Ok(file)
+    }
+
+    /// Makes a change, and prints what differs.
+    pub(crate) fn run(&self, files: &Files, patch: Patch) -> Result<Status> {
+        let destination = self.destination()?;
+        let is_stdout = matches!(&destination, Destination::Path(path) if hsaco::save::is_stdout(path));
+        let (mut has_changed, mut printed) = (false, Ok(()));
+        files.patch_to(&patch.force(self.force), &destination, |changes| {
+            has_changed |= !changes.is_empty();
+            if is_stdout {
+                lines(changes).for_each(messages::remark);
+            } else if printed.is_ok() {
+                // The files must all be written, even if nobody reads the list to its end.
+                printed = print(changes);
+            }
+        })?;
+        if !has_changed {
+            messages::remark("Nothing changes.");
+        } else if self.dry_run {
+            messages::remark("Nothing was written: this is a dry run.");
+        }
+        Ok(printed.map(|()| Status::Fine)?)
+    }
+}
+
+fn lines(changes: &[Changed]) -> impl Iterator<Item = String> {
+    changes.iter().flat_map(|it| [it.title.clone()].into_iter().chain(it.lines().map(|line| format!("  {line}"))))
+}
+
+fn print(changes: &[Changed]) -> std::io::Result<()> {
+    let mut stdout = Stdout::new();
+    lines(changes).try_for_each(|line| stdout.print(format!("{}\n", printable(&line)).as_bytes()))?;
+    stdout.finish()
+}
+
+/// The options of a command that edits objects.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Editing {
+    #[command(flatten)]
+    pub(crate) selection: Selection,
+    #[command(flatten)]
+    pub(crate) writing: Writing,
+}
+
+impl Editing {
+    pub(crate) fn run(&self, path: &Path, settings: &Settings, patch: Patch) -> Result<Status> {
+        self.writing.run(&settings.open([path], &self.selection)?, patch)
+    }
+}

@@ -1,0 +1,96 @@
+//! A small file causes little work, and too little memory is an error like any other.
+
+use hsaco_test_support::archives::wheel;
+use serde_json::json;
+
+use crate::harness::Shell;
+
+/// Ten seconds of processor time, however busy the machine is. Each input here would take hours without its bound.
+const BRIEFLY: &str = "ulimit -t 10";
+
+#[test]
+fn a_name_that_takes_too_long_stays_mangled() {
+    let shell = Shell::new();
+    let conversions = format!("_ZN1a{}i{}v", "cvT_I".repeat(30), "E".repeat(31));
+    let cut_short = format!("_Z1fI{}", "IS_".repeat(22));
+    let deep = format!("_Z1fI{}i{}Evv", "N1aI".repeat(8), "EE".repeat(8));
+    for slow in [conversions, cut_short] {
+        shell.ok(&format!("hsaco rename v5-gfx90a.hsaco reverse {slow} -o slow; hsaco rename slow gather {deep} -i"));
+        let names = shell.column(&format!("{BRIEFLY}; hsaco kernels slow slow -j1 -C"), "demangled");
+        let readable = format!("void f<{}int{}()", "a<".repeat(8), ">".to_owned() + &" >".repeat(8));
+        assert_eq!(names, json!([slow, readable, "names", slow, readable, "names"]));
+    }
+}
+
+#[test]
+fn nested_zip_files_share_one_bound() {
+    let shell = Shell::new();
+    let names: Vec<_> = (0..100).map(|number| format!("{number}.zip")).collect();
+    let mut file = b"PK\x03\x04".to_vec();
+    for count in [40, 40, 20] {
+        file = wheel(&names[..count].iter().map(|name| (name.as_str(), &file[..])).collect::<Vec<_>>());
+    }
+    shell.write("nested.zip", file);
+    shell.fails(&format!("{BRIEFLY}; hsaco check nested.zip 2>&1 | tail -1 >&2; exit 2"), &["unpack it first"]);
+    // A wheel in a zip file is nothing unusual.
+    shell.write("plain.zip", wheel(&[("inner.whl", &wheel(&[("lib.so", &shell.read("containers/mixed.so"))]))]));
+    shell.ok("hsaco check plain.zip");
+}
+
+/// A few kilobytes that decompress to an object of 64 MB.
+fn write_inflating_bundle(shell: &Shell) {
+    shell.ok("cp v5-gfx90a.hsaco large; truncate -s 64M large; hsaco bundle large --compress -o small.co");
+}
+
+#[test]
+fn the_bundles_of_a_file_share_one_bound() {
+    let shell = Shell::new();
+    write_inflating_bundle(&shell);
+    shell.ok("cat small.co small.co > twice.co; hsaco ls twice.co --max-decompressed 200M");
+    shell.fails("hsaco ls twice.co --max-decompressed 100M", &["together decompress", "--max-decompressed"]);
+}
+
+#[test]
+fn too_little_memory_ends_with_status_2() {
+    let shell = Shell::new();
+    write_inflating_bundle(&shell);
+    shell.fails("ulimit -d 100000; hsaco set small.co .vgpr_spill_count=1 -o out", &["memory"]);
+    assert!(!shell.path("out").exists());
+}
+
+#[test]
+fn a_pipe_and_many_threads_need_little_memory() {
+    let shell = Shell::new();
+    shell.ok("cp containers/mixed.so large.so; truncate -s 100M large.so");
+    shell.ok("hsaco set large.so .vgpr_spill_count=1 -o expected.so");
+    shell.ok("ulimit -d 65536; hsaco set large.so .vgpr_spill_count=1 -o - | cmp - expected.so");
+    for limit in ["-d 65536", "-v 400000"] {
+        assert_eq!(shell.ok(&format!("ulimit {limit}; hsaco kernels large.so -j 1000 --format jsonl | wc -l")), "8\n");
+    }
+}
+
+#[test]
+fn one_long_value_pads_no_other_row() {
+    let shell = Shell::new();
+    let long = "x".repeat(100_000);
+    shell.ok(&format!("hsaco set v5-gfx90a.hsaco -k names --create .filler={long} .vgpr_spill_count=1 -o new"));
+    let (table, _) = shell.exits(1, "hsaco diff v5-gfx90a.hsaco new");
+    assert!(table.contains("xxx…") && table.len() < 1000, "{}", table.len());
+    assert!(shell.exits(1, "hsaco diff v5-gfx90a.hsaco new --format json").0.contains(&long));
+    shell.ok(&format!("hsaco rename v5-gfx90a.hsaco names {long} -o new"));
+    assert!(shell.ok("hsaco kernels new --columns name,vgpr_count").len() < 102_000);
+}
+
+#[test]
+fn a_uri_leads_back_to_its_object() {
+    let shell = Shell::new();
+    shell.ok("mkdir d; cp containers/mixed.so \"d/$(printf 'caf\\351 #1').so\"");
+    let row = &shell.json("hsaco ls d --object 0")[0];
+    let uri = row["uri"].as_str().unwrap();
+    let without_size = uri.split_once("&size").unwrap().0;
+    for uri in [uri, without_size] {
+        assert_eq!(shell.column(&format!("hsaco ls '{uri}'"), "size"), json!([row["size"]]));
+    }
+    shell.ok(&format!("hsaco set '{without_size}' .group_segment_fixed_size=64 -o out"));
+    assert_eq!(shell.column("hsaco kernels out", "group_segment_fixed_size"), json!([64, 0, 0, 0, 0, 0, 0, 0]));
+}

@@ -76,6 +76,7 @@ mod findings;
 mod format;
 #[doc(hidden)]
 pub mod internal;
+mod json;
 mod kernel;
 pub mod limits;
 mod merge;

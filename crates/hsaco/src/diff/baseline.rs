@@ -1,14 +1,12 @@
 //! The output of `hsaco kernels --format json` or `jsonl`, read back for `diff`.
 
 use hsaco_note::Value;
-use serde_json::Value as Json;
-use serde_json::value::RawValue;
 
 use super::Snapshot;
 use super::pairing::Place;
-use crate::Bytes;
 use crate::error::{Result, bail, ensure, error};
 use crate::rows::{Field, Kind};
+use crate::{Bytes, json};
 
 /// A saved row.
 #[derive(Debug)]
@@ -32,30 +30,21 @@ fn starts_as_json(text: &str) -> bool {
 
 pub(super) fn read(bytes: &Bytes) -> Result<Vec<Row>> {
     let (text, mut rows) = (bytes.text()?, Vec::new());
-    let not_json = |cause| error!(Malformed, "not valid JSON: {cause}");
+
     ensure!(
         starts_as_json(&text),
         Malformed,
         "this is text, but does not start as JSON: save a baseline with `hsaco kernels PATH --format json`"
     );
-    // One row at a time becomes a tree: all of them would take ten times the file's size.
-    for value in serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>() {
-        let value = value.map_err(not_json)?;
-        let items = if value.get().starts_with('[') {
-            serde_json::from_str(value.get()).map_err(not_json)?
-        } else {
-            vec![value]
-        };
-        for item in items {
-            let row = item.get().parse().map_err(not_json).and_then(|json| row(&json));
-            rows.push(row.map_err(|error| error.at(format_args!("row {}", rows.len() + 1)))?);
-        }
-    }
+    json::each_item(&text, |item| {
+        rows.push(row(&item).map_err(|error| error.at(format_args!("row {}", rows.len() + 1)))?);
+        Ok(())
+    })?;
     Ok(rows)
 }
 
-fn row(json: &Json) -> Result<Row> {
-    let (Some(Json::String(name)), Some(target @ (Json::String(_) | Json::Null))) =
+fn row(json: &Value) -> Result<Row> {
+    let (Some(Value::Text(name)), Some(target @ (Value::Text(_) | Value::Nil))) =
         (json.get("name"), json.get("target"))
     else {
         bail!(Malformed, "it needs the fields name and target, as `hsaco kernels --format json` writes them");
@@ -72,20 +61,21 @@ fn row(json: &Json) -> Result<Row> {
 }
 
 /// Data frames write 64 as 64.0, and converters from CSV as "64".
-fn whole(json: &Json) -> Option<u64> {
-    if let Json::String(text) = json {
-        return text.parse().ok();
+fn whole(json: &Value) -> Option<u64> {
+    match json {
+        Value::Text(text) => text.parse().ok(),
+        Value::Float(number) => (*number >= 0.0 && number.fract() == 0.0).then_some(*number as u64),
+        other => other.as_u64(),
     }
-    json.as_u64().or_else(|| json.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|it| it as u64))
 }
 
-fn figure(field: &str, json: &Json) -> Result<Value> {
+fn figure(field: &str, json: &Value) -> Result<Value> {
     let kind = field.parse().ok().map(Field::kind);
     let value = match (kind, json) {
-        (_, Json::Null) => Some(Value::Nil),
+        (_, Value::Nil) => Some(Value::Nil),
         (Some(Kind::Number), _) => whole(json).map(Value::from),
         (Some(Kind::Flag), _) => json.as_bool().map(Value::from),
-        (_, Json::Array(items)) => items.iter().map(|item| whole(item).map(Value::from)).collect(),
+        (_, Value::Array(items)) => items.iter().map(|item| whole(item).map(Value::from)).collect(),
         _ => json.as_str().map(Value::from),
     };
     value.ok_or_else(|| error!(Malformed, "{field} cannot be {json}"))

@@ -5,8 +5,8 @@ mod page;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use hsaco_note::Value;
 use hsaco_target::TargetId;
-use serde_json::{Map, Value, json};
 
 use crate::rows::{Cell, Field, KernelRow};
 use crate::{Files, Object, Result, names};
@@ -50,7 +50,7 @@ impl Part {
 /// Numbers stay numbers, so that they sort. The rest reads as in a table on the terminal.
 fn to_value(cell: Cell) -> Value {
     match cell {
-        Cell::Null => Value::Null,
+        Cell::Null => Value::Nil,
         Cell::Number(number) => number.into(),
         other => other.to_string().into(),
     }
@@ -59,28 +59,29 @@ fn to_value(cell: Cell) -> Value {
 /// One field of every kernel. Each distinct value is stored once.
 #[derive(Default)]
 struct Column {
-    positions: HashMap<Value, usize>,
+    positions: HashMap<Value, u32>,
     /// For each kernel, the position of its value.
-    rows: Vec<usize>,
+    rows: Vec<u32>,
 }
 
 impl Column {
     fn push(&mut self, value: Value) {
-        let next = self.positions.len();
+        let next = self.positions.len() as u32;
         self.rows.push(*self.positions.entry(value).or_insert(next));
     }
 
-    fn into_json(self) -> Value {
-        let mut values = vec![Value::Null; self.positions.len()];
-        self.positions.into_iter().for_each(|(value, position)| values[position] = value);
-        json!({"values": values, "rows": self.rows})
+    /// The distinct values, by position.
+    fn values(&self) -> Vec<Value> {
+        let mut values = vec![Value::Nil; self.positions.len()];
+        self.positions.iter().for_each(|(value, &position)| values[position as usize] = value.clone());
+        values
     }
 }
 
 #[derive(Default)]
 struct Totals {
     objects: u64,
-    kernels: usize,
+    kernels: u64,
     size: u64,
 }
 
@@ -102,7 +103,7 @@ impl Report {
     fn add(&mut self, part: Part) {
         let totals = self.targets.entry(part.target).or_default();
         totals.objects += 1;
-        totals.kernels += part.rows.len();
+        totals.kernels += part.rows.len() as u64;
         totals.size += part.size;
         for row in part.rows {
             self.columns.iter_mut().zip(row).for_each(|((_, column), value)| column.push(value));
@@ -111,21 +112,31 @@ impl Report {
 
     /// Unless it `is_complete`, the page says that some of the input could not be read.
     fn into_html(self, title: &str, is_complete: bool) -> Result<String> {
-        let columns: Map<_, _> = self.columns.into_iter().map(|(name, it)| (name.into(), it.into_json())).collect();
-        let symbols = columns["name"]["values"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        let demangle = |symbol| Some(names::short(symbol)).filter(|name| name != symbol);
+        let symbols = self.columns.iter().filter(|(name, _)| *name == "name").flat_map(|(_, column)| column.values());
+        let demangle = |symbol: Value| {
+            symbol.as_str().and_then(|symbol| Some(names::short(symbol).to_string()).filter(|name| name != symbol))
+        };
         let target = |(target, Totals { objects, kernels, size }): (Option<TargetId>, Totals)| {
             let name = to_value(target.map(|target| target.to_string()).into());
-            json!({"name": name, "objects": objects, "kernels": kernels, "size": size})
+            Value::map([
+                ("name", name),
+                ("objects", objects.into()),
+                ("kernels", kernels.into()),
+                ("size", size.into()),
+            ])
         };
-        let mut data = json!({
-            "title": names::printable(title),
-            "version": env!("CARGO_PKG_VERSION"),
-            "isComplete": is_complete,
-            "targets": self.targets.into_iter().map(target).collect::<Value>(),
-            "demangled": symbols.map(demangle).collect::<Value>(),
-        });
-        data["columns"] = columns.into();
-        page::assemble(&data)
+        let about = Value::map([
+            ("title", Value::from(&*names::printable(title))),
+            ("version", env!("CARGO_PKG_VERSION").into()),
+            ("isComplete", is_complete.into()),
+            ("targets", self.targets.into_iter().map(target).collect()),
+            ("demangled", symbols.map(demangle).collect()),
+        ]);
+        // Written as text, since a tree of every kernel's positions would be eight times their size.
+        let column = |(name, column): &(&str, Column)| {
+            format!(r#""{name}":{{"values":{},"rows":{:?}}}"#, Value::Array(column.values()), column.rows)
+        };
+        let (about, columns) = (about.to_string(), self.columns.iter().map(column).collect::<Vec<_>>().join(","));
+        page::assemble(&format!(r#"{{"columns":{{{columns}}},{}"#, &about[1..]))
     }
 }

@@ -5,15 +5,14 @@ use std::io::Write;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::Result;
 
 /// The data is gzipped JSON in Base64. That is small, and no name in it can be taken for markup.
-pub(super) fn assemble(data: &Value) -> Result<String> {
+pub(super) fn assemble(data: &str) -> Result<String> {
     let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
-    gzip.write_all(data.to_string().as_bytes())?;
+    gzip.write_all(data.as_bytes())?;
     // A browser hashes the text after it has normalised the line ends, which a checkout may have changed.
     let [style, script] = [include_str!("page.css"), include_str!("page.js")].map(|text| text.replace("\r\n", "\n"));
     let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));

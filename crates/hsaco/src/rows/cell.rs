@@ -107,8 +107,8 @@ impl Cell<'_> {
                 out.extend_from_slice(text.as_bytes());
                 out.push(b'"');
             }
-            Self::Text(text) => serde_json::to_writer(out, text).expect("a Vec takes any write"),
-            Self::Tree(value) => serde_json::to_writer(out, &to_json(value)).expect("a Vec takes any write"),
+            Self::Text(_) => out.extend(self.to_value().to_string().bytes()),
+            Self::Tree(value) => out.extend(value.to_string().bytes()),
         }
     }
 }
@@ -129,7 +129,7 @@ impl fmt::Display for Cell<'_> {
                 let cuts = [(step.vgprs, "vgpr"), (step.sgprs, "sgpr"), (step.lds, "lds")];
                 cuts.iter().filter(|cut| cut.0 > 0).try_for_each(|(amount, what)| write!(f, " -{amount} {what}"))
             }
-            Self::Tree(value) => f.write_str(&printable(&to_json(value).to_string())),
+            Self::Tree(value) => f.write_str(&printable(&value.to_string())),
         }
     }
 }
@@ -165,16 +165,5 @@ from! {
 impl<'a, T: Into<Cell<'a>>> From<Option<T>> for Cell<'a> {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Null, Into::into)
-    }
-}
-
-fn to_json(value: &Value) -> serde_json::Value {
-    let key = |key: &Value| key.as_str().map_or_else(|| key.to_string(), String::from);
-    match value {
-        Value::Map(entries) => entries.iter().map(|(name, value)| (key(name), to_json(value))).collect(),
-        Value::Array(items) => items.iter().map(to_json).collect(),
-        Value::Text(text) => text.as_str().into(),
-        Value::Int(_) if let Some(number) = value.as_u64() => number.into(),
-        other => serde_json::from_str(&other.to_string()).unwrap_or_default(),
     }
 }

@@ -49,9 +49,8 @@ fn members_of_an_edited_archive_are_valid() {
     }
 }
 
-/// The samples are not ours to distribute. They lie in `shared/samples/amdil` beside the repository.
-mod shared_samples {
-    use hsaco_test_support::repository;
+/// The samples are not ours to distribute. `HSACO_AMDIL_SAMPLES` names their folder.
+mod amdil_samples {
     use serde_json::json;
 
     use crate::formats::every_command_works;
@@ -59,7 +58,7 @@ mod shared_samples {
 
     fn shell() -> Shell {
         let shell = Shell::new();
-        shell.link("samples", repository("../shared/samples/amdil").canonicalize().expect("the AMDIL samples"));
+        shell.link("samples", std::env::var_os("HSACO_AMDIL_SAMPLES").expect("HSACO_AMDIL_SAMPLES names the folder"));
         shell
     }
 

@@ -8,9 +8,9 @@ use hsaco_target::{Feature, Mismatch, Processor, TargetId};
 
 use super::id::{FIRST_ON_LLVM_23, has_amdgpu_triple, label};
 use super::ocloc;
-use crate::CodeObject;
 use crate::findings::{Findings, report};
 use crate::release::Release;
+use crate::{CodeObject, Format};
 
 /// Where the code is to run. The default asks for nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -131,6 +131,7 @@ impl Platform {
             for device in &self.gpus {
                 match is_intel(device) {
                     true => ocloc::check_object(entry, object, device, findings),
+                    false if object.format() == Format::Pal => pipeline_on_device(target, device, findings),
                     false => on_device("the object", &[target], device, findings),
                 }
             }
@@ -168,6 +169,13 @@ fn on_release(target: &TargetId, version: u8, rocm: Release, findings: &mut Find
     } else if let Some(first) = first {
         report!(findings, ROCM_VERSION, "code object v{version} needs ROCm {first}, not {rocm}: build {}", option());
     }
+}
+
+/// A pipeline is made by a driver's compiler, so HIP's options and variables are no help with it.
+fn pipeline_on_device(target: &TargetId, device: &TargetId, findings: &mut Findings) {
+    let Err(mismatch) = target.runs_on(device) else { return };
+    let rule = if mismatch == Mismatch::Processor { &crate::rules::GPU_NO_CODE } else { &crate::rules::GPU_FEATURE };
+    findings.add(rule, None, format_args!("the pipeline is for {target}: compile its shaders for {device}"));
 }
 
 pub(super) fn is_intel(device: &TargetId) -> bool {

@@ -25,10 +25,13 @@ struct Job<'a> {
     starts_batch: bool,
 }
 
-/// What is done with a batch as a whole, given the file around it, and with each object.
+/// Takes a batch with its file, and the bytes that it lies in.
+type OnBatch<'w, T> = dyn Fn(&Source, &[u8], &Batch) -> Option<T> + Sync + 'w;
+
+/// What is done with a batch as a whole, and with each object.
 pub(crate) struct Work<'w, T> {
     /// It comes ahead of the batch's objects, whether or not any of them is selected.
-    pub(crate) on_batch: &'w (dyn Fn(&Source, &[u8], &Batch) -> Option<T> + Sync),
+    pub(crate) on_batch: &'w OnBatch<'w, T>,
     pub(crate) on_object: &'w (dyn Fn(&Object, &Batch) -> Result<T> + Sync),
 }
 

@@ -43,7 +43,7 @@ impl Object<'_> {
 }
 
 fn register(entry: EntryRegister) -> Value {
-    let bits = entry.bits.map(|bits| ("bits", [bits.start, bits.end - 1].into_iter().map(u32::from).collect()));
+    let bits = entry.bits.map(|bits| ("bits", [bits.start, bits.end - 1].into_iter().collect()));
     Value::map(
         [("name", (*entry.name).into()), ("register", entry.register.to_string().into())].into_iter().chain(bits),
     )

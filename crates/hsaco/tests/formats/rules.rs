@@ -81,3 +81,19 @@ fn amdil_rules_fire() {
     assert_eq!(after(&|kernel| kernel.replace("u32:1:1:160", "u64:3:1:160")), [""; 0]);
     assert_eq!(after(&|kernel| kernel.replace("u32:1:1:160", "u32:1:1:64")), ["argument-overlap"]);
 }
+
+/// `ocloc validate` accepts the file.
+#[test]
+fn a_missing_grf_count_is_only_a_warning() {
+    let bytes = force(&zebin("tgllp"), "tiled", &["execution_env.grf_count"]);
+    let findings = hsaco::check::object(&hsaco::CodeObject::parse(&bytes).unwrap());
+    assert_eq!(findings.iter().map(|it| it.severity).collect::<Vec<_>>(), [hsaco::check::Severity::Warning]);
+}
+
+#[test]
+fn a_pipeline_for_another_gpu_gets_no_advice_meant_for_hip() {
+    let checks = hsaco::check::Checks::new().gpus(["gfx906".parse().unwrap()]);
+    let found = hsaco::Files::from_bytes(object("pal.o")).check(&checks).unwrap();
+    let found: Vec<_> = found.iter().map(|it| (it.finding.rule, it.finding.message.as_str())).collect();
+    assert_eq!(found, [("gpu-no-code", "the pipeline is for gfx1030: compile its shaders for gfx906")]);
+}

@@ -78,11 +78,20 @@ fn unknown_keys(owner: &str, contents: &Value, kernel: Option<&str>, findings: &
 
 fn required_keys(map: &Value, kernel: &Kernel, findings: &mut Findings) {
     let of_entry = |index| ["arg_type", "offset", "size"].map(|key| path([PAYLOAD]).join(index).join(key));
-    let of_kernel = [path(["name"]), path([ENVIRONMENT, "simd_size"]), path([ENVIRONMENT, "grf_count"])];
+    let of_kernel = [path(["name"]), path([ENVIRONMENT, "simd_size"])];
     for required in of_kernel.into_iter().chain((0..items(map, PAYLOAD).len()).flat_map(of_entry)) {
         if map.at(&required).is_none() {
             report!(findings, ZE_INFO_INVALID in kernel, "{required} is missing");
         }
+    }
+    // The specification requires it, but Intel's runtime does without.
+    let grf_count = path([ENVIRONMENT, "grf_count"]);
+    if map.at(&grf_count).is_none() {
+        findings.add_warning(
+            &crate::rules::ZE_INFO_INVALID,
+            Some(kernel.name()),
+            format_args!("{grf_count} is missing"),
+        );
     }
 }
 

@@ -28,6 +28,7 @@ mod safety;
 mod sample;
 mod setting;
 mod shipped;
+mod size;
 mod terminal;
 mod upstream;
 mod writing;

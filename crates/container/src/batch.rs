@@ -150,6 +150,13 @@ impl<'a> Batch<'a> {
         self.source.member.as_deref()
     }
 
+    /// How many bytes of the file one byte of an entry takes on average: 1, unless it is compressed.
+    pub fn stored_per_byte(&self) -> f64 {
+        let plain = self.entries.iter().map(|entry| entry.size as f64).sum::<f64>().max(1.0);
+        let own = if self.stream().is_some() { self.source.range.len() as f64 / plain } else { 1.0 };
+        own * self.source.stored_per_byte
+    }
+
     /// Makes the wanted entries' bytes available, decompressing as far as the last of them.
     pub fn load(&self, wanted: impl Fn(&Entry) -> bool) -> Result<Loaded<'_>> {
         let end = self.entries.iter().filter(|entry| wanted(entry)).map(|entry| entry.range.end).max();

@@ -30,6 +30,8 @@ pub(crate) struct Source<'a> {
     pub(crate) member: Option<Arc<str>>,
     /// How many zip files and archives enclose it.
     depth: usize,
+    /// By how much the zip files around it have shrunk it.
+    pub(crate) stored_per_byte: f64,
     pub(crate) in_host: bool,
     /// Why it cannot be written, and what to do instead.
     pub(crate) read_only: Option<&'static str>,
@@ -45,6 +47,7 @@ impl<'a> Source<'a> {
             budget: Budget::new(bytes.len(), options.limits.decompressed_size).into(),
             member: None,
             depth: 0,
+            stored_per_byte: 1.0,
             in_host: false,
             read_only: None,
         }

@@ -76,5 +76,7 @@ fn contents<'a>(
     if bytes.len() as u64 != size {
         bail!("it does not hold the {size} bytes that the zip file claims");
     }
-    Ok(Some(source.with_inflated(bytes, total)))
+    let mut inflated = source.with_inflated(bytes, total);
+    inflated.stored_per_byte *= compressed_size as f64 / size as f64;
+    Ok(Some(inflated))
 }

@@ -167,6 +167,7 @@ fn every_field_of_json_is_documented() {
         ("ls", "v5-gfx90a.hsaco"),
         ("ls --summary", "v5-gfx90a.hsaco"),
         ("show", "v5-gfx90a.hsaco"),
+        ("size", "v5-gfx90a.hsaco -C"),
         ("notes", "v5-gfx90a.hsaco"),
         ("check", "v5-gfx90a.hsaco -C"),
         ("check --list-rules", ""),

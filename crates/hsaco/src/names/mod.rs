@@ -2,11 +2,14 @@
 //!
 //! A name that is no C++ name, or that takes too long to demangle, is given as it stands.
 
+mod template;
 mod watchdog;
 
 use std::borrow::Cow;
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+
+pub(crate) use self::template::template;
 
 /// Substitutions can make a short name demangle to gigabytes.
 const LONGEST_DEMANGLED: usize = 64 << 10;

@@ -17,6 +17,7 @@ mod kernel;
 mod notes;
 mod objects;
 mod query;
+mod sizes;
 
 use std::ops::Index;
 
@@ -27,6 +28,7 @@ pub use self::kernel::{Field, KernelRow, Kind};
 pub use self::notes::NoteChoice;
 pub use self::objects::DumpFormat;
 pub use self::query::Query;
+pub use self::sizes::SizeBy;
 
 /// Values by their names, in order. `row["name"]` is null for a name that the row lacks.
 #[derive(Clone, Debug, Default, PartialEq)]

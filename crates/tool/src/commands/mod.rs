@@ -27,7 +27,10 @@ impl Command {
     /// Whether it can write files, which a signal must not leave half done.
     pub(crate) fn writes(&self) -> bool {
         use Command::*;
-        !matches!(self, Ls(_) | Kernels(_) | Show(_) | Metadata(_) | Check(_) | Diff(_) | Bindings(_) | Completions(_))
+        !matches!(
+            self,
+            Ls(_) | Kernels(_) | Show(_) | Size(_) | Metadata(_) | Check(_) | Diff(_) | Bindings(_) | Completions(_)
+        )
     }
 }
 
@@ -72,11 +75,13 @@ mod retarget;
 mod sample;
 mod set;
 mod show;
+mod size;
 
 commands! {
     Ls ls,
     Kernels kernels,
     Show show,
+    Size size,
     Metadata metadata,
     Notes notes,
     Check check,

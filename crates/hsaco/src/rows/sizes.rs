@@ -1,0 +1,139 @@
+//! Where the bytes of GPU code go.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+use hsaco_container::Batch;
+use hsaco_elf::{Elf, abi};
+use hsaco_note::Value;
+
+use super::{Row, row};
+use crate::files::Work;
+use crate::{Files, Object, Result, names};
+
+/// The name of the row that makes the others add up.
+const REST: &str = "(rest)";
+
+/// What [`Files::sizes`] makes a row for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SizeBy {
+    /// Each name of an ELF section. The rest is headers, padding, and code that is no ELF file.
+    #[default]
+    Section,
+    /// Each target.
+    Target,
+    /// The machine code of each kernel, over all targets.
+    Kernel,
+    /// The machine code of all instances of each C++ template.
+    Template,
+    /// Each file, and each member of an archive.
+    File,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    size: u64,
+    /// Fractions of a byte, so that a million small parts still add up.
+    stored: f64,
+    count: u64,
+}
+
+impl Sum {
+    fn add(&mut self, size: u64, stored_per_byte: f64) {
+        self.size += size;
+        self.stored += size as f64 * stored_per_byte;
+        self.count += 1;
+    }
+}
+
+/// One object, taken apart.
+struct Parts {
+    named: Vec<(String, u64)>,
+    size: u64,
+    stored_per_byte: f64,
+}
+
+impl Files {
+    /// The rows of `hsaco size`, the largest first. Their sizes add up to those of [`objects`](Self::objects).
+    ///
+    /// A last row named `(rest)` has the bytes that belong to no other, and those of the rows beyond the `top` ones.
+    pub fn sizes(&self, by: SizeBy, top: Option<usize>) -> Result<Vec<Row>> {
+        let on_object = &|object: &Object, batch: &Batch| {
+            let stored_per_byte = batch.stored_per_byte();
+            Ok(Parts { named: object.parts(by), size: object.entry.size, stored_per_byte })
+        };
+        let (mut sums, mut total) = (HashMap::<String, Sum>::default(), Sum::default());
+        let mut take = |Parts { named, size, stored_per_byte }| {
+            total.add(size, stored_per_byte);
+            // Two kernels may share their code, and a damaged object may claim anything.
+            let mut unclaimed = size;
+            for (name, claimed) in named {
+                let size = claimed.min(unclaimed);
+                unclaimed -= size;
+                sums.entry(name).or_default().add(size, stored_per_byte);
+            }
+            Ok(())
+        };
+        self.expect_selected(self.walk_batches(None, &Work { on_batch: &|_, _, _| None, on_object }, &mut take)?)?;
+
+        let mut sums = Vec::from_iter(sums);
+        sums.sort_unstable_by(|(a_name, a), (b_name, b)| b.size.cmp(&a.size).then_with(|| a_name.cmp(b_name)));
+        sums.truncate(top.unwrap_or(usize::MAX));
+        Ok(rows(sums, total))
+    }
+}
+
+fn rows(sums: Vec<(String, Sum)>, total: Sum) -> Vec<Row> {
+    let make = |name: String, size: u64, count: Option<u64>, stored: f64| {
+        let share = Value::Float(size as f64 / total.size.max(1) as f64);
+        row! { name: name, size: size, share: share, count: count, stored_size: stored as u64 }
+    };
+    let (mut rows, mut before) = (Vec::new(), Sum::default());
+    for (name, sum) in sums {
+        // Rounding the running total, and not each row, keeps the column's sum exact.
+        let stored = (before.stored + sum.stored).round() - before.stored.round();
+        rows.push(make(name, sum.size, Some(sum.count), stored));
+        (before.size, before.stored) = (before.size + sum.size, before.stored + sum.stored);
+    }
+    if before.size < total.size {
+        rows.push(make(REST.into(), total.size - before.size, None, total.stored.round() - before.stored.round()));
+    }
+    rows
+}
+
+impl Object<'_> {
+    /// What cannot be read is a fault of the walk, and its bytes count among the rest.
+    fn parts(&self, by: SizeBy) -> Vec<(String, u64)> {
+        let parts = match by {
+            SizeBy::Target => Ok(Vec::from_iter(self.target().map(|target| (target.to_string(), self.entry.size)))),
+            SizeBy::File => Ok(vec![(self.file_and_member(), self.entry.size)]),
+            _ if !self.format().is_some_and(|format| format.is_compiled()) => Ok(Vec::new()),
+            SizeBy::Section => sections(self.bytes()),
+            SizeBy::Kernel => self.machine_code(|name| name.into()),
+            SizeBy::Template => self.machine_code(names::template),
+        };
+        parts.map_err(|fault| self.fault(fault)).unwrap_or_default()
+    }
+
+    fn machine_code(&self, group: fn(&str) -> Cow<'_, str>) -> Result<Vec<(String, u64)>> {
+        let kernels = self.kernels()?;
+        Ok(kernels.iter().filter_map(|kernel| Some((group(kernel.name()).into(), kernel.code_size()?))).collect())
+    }
+}
+
+/// The sections that take room in the file, which `.bss` does not.
+fn sections(bytes: &[u8]) -> Result<Vec<(String, u64)>> {
+    const LONGEST_NAME: usize = 4096;
+    if !bytes.starts_with(abi::MAGIC) {
+        return Ok(Vec::new());
+    }
+    let (elf, mut parts) = (Elf::parse(bytes)?, Vec::new());
+    for section in elf.sections() {
+        let name = &section.name[..section.name.len().min(LONGEST_NAME)];
+        if let size @ 1.. = elf.section_data(section)?.len() {
+            parts.push((String::from_utf8_lossy(name).into(), size as u64));
+        }
+    }
+    Ok(parts)
+}

@@ -12,6 +12,8 @@ class Signature:
     """The scope in which types are spelt. A form that it does not know is an error, so that none goes unchecked."""
 
     name_of: Callable[[int], str]
+    # For one of our own type aliases, the scope of its crate and its definition.
+    alias_of: Callable[[int], tuple["Signature", Json] | None]
     # The generic parameters in scope, named after their position.
     renamed: dict[str, str] = field(default_factory=dict)
     self_type: Json = None
@@ -80,7 +82,18 @@ class Signature:
         return f" -> {self.type(output)}" if output else ""
 
     def path(self, path: Json) -> str:
+        if found := self.alias_of(path["id"]):
+            scope, alias = found
+            given = path["args"]["angle_bracketed"]["args"] if path["args"] else []
+            return scope.expand(alias, [self.argument(each) for each in given])
         return self.name_of(path["id"]) + self.arguments(path["args"])
+
+    def expand(self, alias: Json, given: list[str]) -> str:
+        """To callers, an alias is the type that it stands for."""
+        params = alias["generics"]["params"]
+        defaults = [self.type(param["kind"]["type"]["default"]) for param in params[len(given) :]]
+        renamed = {param["name"]: value for param, value in zip(params, given + defaults, strict=True)}
+        return replace(self, renamed=renamed).type(alias["type"])
 
     def arguments(self, args: Json) -> str:
         match args:

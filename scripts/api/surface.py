@@ -91,7 +91,14 @@ class Api:
             # Private modules come and go, so `std::io::error::Error` becomes `io::Error`.
             return f"{item.path[1] if origin in ('std', 'core', 'alloc') else origin}::{name}"
 
-        return Signature(name_of)
+        def alias_of(item_id: int) -> tuple[Signature, Json] | None:
+            item = definition(crate, item_id)
+            if item.kind != "type_alias" or item not in self.items:
+                return None
+            home, body = self.items[item]
+            return self.signature(home), body["inner"]["type_alias"]
+
+        return Signature(name_of, alias_of)
 
     def lines(self) -> Iterator[str]:
         for item, name in self.names.items():

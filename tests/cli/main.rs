@@ -29,6 +29,7 @@ mod sample;
 mod setting;
 mod shipped;
 mod size;
+mod symbols;
 mod terminal;
 mod upstream;
 mod writing;

@@ -174,6 +174,12 @@ impl Stream<'_> {
     }
 }
 
+/// The whole of a bare stream, which must hold `raw_size` bytes.
+pub fn decompress_stream(method: Method, bytes: &[u8], raw_size: u64) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    Stream { method, bytes, raw_size }.decompress(raw_size, &mut out).map(|()| out)
+}
+
 /// What follows the header of a zstd frame that needs no dictionary (RFC 8878, 3.1.1.1).
 fn zstd_blocks(frame: &[u8]) -> Option<&[u8]> {
     let (descriptor, rest) = frame.strip_prefix(&ZSTD_MAGIC)?.split_first()?;

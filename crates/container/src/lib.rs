@@ -49,7 +49,7 @@ mod wrappers;
 pub use batch::{Batch, BundleInfo, Entry, Loaded};
 pub use bundle::{MAX_TABLE_SIZE, bundle, plain_bundle};
 pub use ccob::{Compression, compress, decompress, enclose};
-pub use codec::Method;
+pub use codec::{Method, decompress_stream};
 pub use error::Error;
 pub use extent::extent;
 pub use options::{Limits, Options};

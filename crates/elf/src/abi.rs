@@ -45,6 +45,11 @@ pub const SHF_WRITE: u64 = 1;
 pub const SHF_ALLOC: u64 = 2;
 pub const SHF_EXECINSTR: u64 = 4;
 pub const SHF_TLS: u64 = 0x400;
+pub const SHF_COMPRESSED: u64 = 0x800;
+
+// ch_type
+pub const ELFCOMPRESS_ZLIB: u32 = 1;
+pub const ELFCOMPRESS_ZSTD: u32 = 2;
 
 // st_shndx and e_shstrndx
 pub const SHN_UNDEF: u16 = 0;
@@ -71,6 +76,7 @@ pub const PF_W: u32 = 2;
 pub const PF_R: u32 = 4;
 
 // Symbol types
+pub const STT_NOTYPE: u8 = 0;
 pub const STT_OBJECT: u8 = 1;
 pub const STT_FUNC: u8 = 2;
 pub const STT_SECTION: u8 = 3;
@@ -98,6 +104,9 @@ pub const DT_VERDEF: u64 = 0x6fff_fffc;
 pub const DT_VERNEED: u64 = 0x6fff_fffe;
 
 // Relocation types
+pub const R_NONE: u32 = 0;
+pub const R_ZE_SYM_ADDR: u32 = 1;
+pub const R_ZE_SYM_ADDR_32: u32 = 2;
 pub const R_X86_64_64: u32 = 1;
 pub const R_X86_64_RELATIVE: u32 = 8;
 pub const R_AARCH64_ABS64: u32 = 257;

@@ -91,6 +91,7 @@ mod report;
 pub mod rows;
 mod rules;
 pub mod save;
+mod symbols;
 
 pub use bindings::Language;
 pub use bytes::Bytes;

@@ -13,3 +13,6 @@ pub const MAX_NOTE_AREAS: usize = 256;
 
 /// How many times the size of an object its symbols' names may add up to. Names can share their bytes.
 pub const MAX_NAME_EXPANSION: usize = 8;
+
+/// How deep scopes and inlined functions may lie within one another in debug information.
+pub const MAX_DEBUG_NESTING: usize = 1000;

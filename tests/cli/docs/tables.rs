@@ -129,6 +129,10 @@ fn the_table_of_limits_is_fresh() {
         ("Zip files and archives within one another", limits::MAX_CONTAINER_DEPTH.to_string()),
         ("Note sections and note segments in one object", limits::MAX_NOTE_AREAS.to_string()),
         ("All symbol names of an object together", format!("{} times its size", limits::MAX_NAME_EXPANSION)),
+        (
+            "Scopes and inlined functions within one another, in debug information",
+            limits::MAX_DEBUG_NESTING.to_string(),
+        ),
         ("Maps and lists within one another, in metadata", limits::MAX_NESTING.to_string()),
         ("What the aliases of a YAML text may expand to", format!("{} MiB", limits::MAX_ALIAS_BYTES >> 20)),
     ];
@@ -169,6 +173,8 @@ fn every_field_of_json_is_documented() {
         ("show", "v5-gfx90a.hsaco"),
         ("size", "v5-gfx90a.hsaco -C"),
         ("notes", "v5-gfx90a.hsaco"),
+        ("symbols", "v5-gfx90a.hsaco -C"),
+        ("locate", "v5-gfx90a.hsaco gather+0 -C"),
         ("check", "v5-gfx90a.hsaco -C"),
         ("check --list-rules", ""),
         ("diff", "v5-gfx90a.hsaco v5-gfx90a.hsaco -C"),

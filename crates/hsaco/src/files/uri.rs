@@ -21,7 +21,10 @@ pub(crate) struct Span {
 pub(super) fn parse(name: &Path) -> Result<(PathBuf, Option<Span>)> {
     let bytes = name.as_os_str().as_encoded_bytes();
     if bytes.starts_with(b"memory://") {
-        bail!(Unsupported, "the URI points into the memory of a process: save the object to a file first");
+        bail!(
+            Unsupported,
+            "the URI points into the memory of a process: name the library that the object came from, or save the object to a file first"
+        );
     }
     let Some(uri) = bytes.strip_prefix(b"file://") else { return Ok((name.into(), None)) };
     let mut halves = uri.splitn(2, |byte| b"#?".contains(byte));

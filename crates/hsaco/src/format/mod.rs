@@ -15,6 +15,7 @@ use hsaco_elf::{Elf, Header};
 use hsaco_note::{Argument, Document, Path, Type, Value};
 use hsaco_target::TargetId;
 
+pub(crate) use self::translate::NameBudget;
 use crate::draft::Draft;
 use crate::error::{Result, error};
 use crate::findings::Findings;

@@ -29,6 +29,7 @@ pub use self::notes::NoteChoice;
 pub use self::objects::DumpFormat;
 pub use self::query::Query;
 pub use self::sizes::SizeBy;
+pub use crate::symbols::{Address, Base};
 
 /// Values by their names, in order. `row["name"]` is null for a name that the row lacks.
 #[derive(Clone, Debug, Default, PartialEq)]

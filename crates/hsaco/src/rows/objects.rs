@@ -24,17 +24,18 @@ impl Object<'_> {
     /// The row of `hsaco ls`. An object that cannot be read has one too, and is a fault of the walk.
     pub fn row(&self) -> Row {
         row! {
-            file: self.file(),
-            object: self.number(),
-            format: self.format().map_or("unknown", Format::name),
-            target: self.target().map(TargetId::to_string),
-            version: self.code().ok().and_then(CodeObject::version),
-            kernel_count: self.kernel_count(),
-            size: self.entry.size,
-            compressed: self.entry.compressed,
-            uri: self.entry.offset.and_then(|offset| self.source.uri(offset, self.entry.size)),
-            member: self.member(),
-        }
+                    file: self.file(),
+                    object: self.number(),
+                    format: self.format().map_or("unknown", Format::name),
+                    target: self.target().map(TargetId::to_string),
+                    version: self.code().ok().and_then(CodeObject::version),
+                    kernel_count: self.kernel_count(),
+                    size: self.entry.size,
+                    compressed: self.entry.compressed,
+                    uri: self.entry.offset.and_then(|offset| self.source.uri(offset, self.entry.size)),
+                    member: self.member(),
+        producer: self.producer(),
+                }
     }
 
     fn kernel_count(&self) -> Option<usize> {

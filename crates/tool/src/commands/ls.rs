@@ -21,7 +21,7 @@ pub(crate) struct Args {
     inputs: Inputs,
 }
 
-const COLUMNS: [Column; 10] = [
+const COLUMNS: [Column; 11] = [
     Column::new("file", "FILE", Path),
     Column::new("object", "OBJ", Number),
     Column::new("format", "FORMAT", Word).expendable(2),
@@ -32,8 +32,9 @@ const COLUMNS: [Column; 10] = [
     Column::new("compressed", "COMPRESSED", Flag).expendable(3),
     Column::new("uri", "URI", Text),
     Column::new("member", "MEMBER", Path),
+    Column::new("producer", "PRODUCER", Text),
 ];
-/// A table has no room for the URI, and shows the member as part of the file.
+/// A table has no room for the URI and the producer, and shows the member as part of the file.
 const TABLE_COLUMNS: usize = 8;
 
 const SUMMARY_COLUMNS: [Column; 4] = [

@@ -29,7 +29,17 @@ impl Command {
         use Command::*;
         !matches!(
             self,
-            Ls(_) | Kernels(_) | Show(_) | Size(_) | Metadata(_) | Check(_) | Diff(_) | Bindings(_) | Completions(_)
+            Ls(_)
+                | Kernels(_)
+                | Show(_)
+                | Size(_)
+                | Metadata(_)
+                | Symbols(_)
+                | Locate(_)
+                | Check(_)
+                | Diff(_)
+                | Bindings(_)
+                | Completions(_)
         )
     }
 }
@@ -61,6 +71,7 @@ mod diff;
 mod edit;
 mod extract;
 mod kernels;
+mod locate;
 mod ls;
 mod man;
 mod metadata;
@@ -76,6 +87,7 @@ mod sample;
 mod set;
 mod show;
 mod size;
+mod symbols;
 
 commands! {
     Ls ls,
@@ -84,6 +96,8 @@ commands! {
     Size size,
     Metadata metadata,
     Notes notes,
+    Symbols symbols,
+    Locate locate,
     Check check,
     Diff diff,
 

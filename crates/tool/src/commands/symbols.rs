@@ -1,0 +1,70 @@
+use anyhow::Result;
+use hsaco::rows::{Cell, Row};
+use hsaco::{Object, names};
+
+use super::Status;
+use crate::input::{Inputs, Settings};
+use crate::output::Kind::{Name, Number, Path, Word};
+use crate::output::{Chunk, Column, Format, Rows};
+
+/// List what objects define and need: kernels, descriptors, functions and variables
+///
+/// With --kernel, only the code and the descriptors of those kernels.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  hsaco symbols kernels.hsaco")]
+pub(crate) struct Args {
+    /// Add the field `demangled` to JSON and CSV
+    #[arg(short = 'C', long)]
+    demangle: bool,
+    /// How to print the rows
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+const FIELDS: [&str; 9] = ["file", "object", "target", "name", "kind", "address", "size", "section", "member"];
+
+const TABLE: [Column; 8] = [
+    Column::new("file", "FILE", Path),
+    Column::new("object", "OBJ", Number),
+    Column::new("target", "TARGET", Word).expendable(1),
+    Column::new("kind", "KIND", Word),
+    Column::new("address", "ADDRESS", Number),
+    Column::new("size", "SIZE", Number).expendable(2),
+    Column::new("section", "SECTION", Name).expendable(3),
+    Column::new("name", "NAME", Name),
+];
+
+impl Args {
+    pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
+        let files = self.inputs.open(settings)?;
+        let table = &TABLE[usize::from(!files.are_many())..];
+        let rows = match self.format {
+            Format::Table => Rows::new(Format::Table, table.to_vec()),
+            format => Rows::of_fields(format, FIELDS.into_iter().chain(self.demangle.then_some("demangled"))),
+        };
+        let render = |object: &Object| {
+            let chunk = |row: &Row| match self.format {
+                Format::Table => rows.one(table.iter().map(|column| for_people(object, row, column.name))),
+                _ => rows.picked(row, "name"),
+            };
+            Ok(object.symbol_rows()?.iter().map(chunk).collect())
+        };
+        let mut printer = rows.printer();
+        let work = files.walk(render, |chunks: Vec<Chunk>| Ok(chunks.iter().try_for_each(|it| printer.print(it))?));
+        printer.finish(work).map(|()| Status::Fine)
+    }
+}
+
+fn for_people<'a>(object: &Object, row: &'a Row, field: &str) -> Cell<'a> {
+    match (field, &row[field]) {
+        ("file", _) => object.file_and_member().into(),
+        ("address", Cell::Number(address)) => format!("{address:#x}").into(),
+        ("name", Cell::Text(name)) => match name.strip_suffix(".kd") {
+            Some(kernel) => format!("{}.kd", names::short(kernel)).into(),
+            None => names::short(name).into(),
+        },
+        (_, cell) => cell.clone(),
+    }
+}

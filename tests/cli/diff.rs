@@ -53,9 +53,9 @@ fn every_figure_of_a_saved_row_is_compared() {
     let shell = shell();
     let rows = shell.json("hsaco kernels old.hsaco -k reverse");
     let row = rows[0].as_object().unwrap();
-    for field in
-        row.keys().filter(|field| !["file", "object", "target", "name", "occupancy_step"].contains(&field.as_str()))
-    {
+    let labels = ["file", "object", "target", "name", "occupancy_step", "address"];
+    // Without a launch these are null as it is.
+    for field in row.keys().filter(|field| !labels.contains(&field.as_str()) && !field.starts_with("dynamic_lds")) {
         let mut saved = row.clone();
         saved.insert(field.clone(), json!(null));
         shell.write("saved.json", json!(saved).to_string());

@@ -16,6 +16,7 @@ mod formats_live;
 mod gates;
 mod harness;
 mod labels;
+mod launch;
 mod mutate;
 mod pruning;
 mod reading;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use hsaco_elf::Rope;
 use hsaco_target::TargetId;
@@ -11,6 +12,9 @@ use crate::codec::{Method, Stream};
 use crate::error::{Error, Result};
 use crate::source::Source;
 use crate::{id, printable};
+
+/// A larger [companion](Entry::companion) is not Triton's, which writes a few kilobytes.
+pub const MAX_COMPANION_SIZE: u64 = 256 << 10;
 
 /// One payload: a code object, bitcode or SPIR-V.
 #[derive(Debug, Clone)]
@@ -30,6 +34,8 @@ pub struct Entry {
     pub compressed: bool,
     /// Its path in a zip file or archive, or its name in a kpack archive.
     pub member: Option<String>,
+    /// For the member `NAME.hsaco` of a zip file, the bytes of `NAME.json`, where Triton says how to launch it.
+    pub companion: Option<Arc<[u8]>>,
     /// Whether a host binary registers its kernels by name.
     pub in_host: bool,
     /// Where it lies in the batch's decompressed bytes.
@@ -115,6 +121,7 @@ impl<'a> Batch<'a> {
             offset: (!compressed).then(|| (self.source.range.start + range.start) as u64),
             compressed,
             member: self.source.member.as_deref().map(str::to_owned),
+            companion: self.source.companion.clone(),
             in_host: self.source.in_host,
             range,
             slot,

@@ -46,7 +46,7 @@ mod source;
 mod wheel;
 mod wrappers;
 
-pub use batch::{Batch, BundleInfo, Entry, Loaded};
+pub use batch::{Batch, BundleInfo, Entry, Loaded, MAX_COMPANION_SIZE};
 pub use bundle::{MAX_TABLE_SIZE, bundle, plain_bundle};
 pub use ccob::{Compression, compress, decompress, enclose};
 pub use codec::{Method, decompress_stream};

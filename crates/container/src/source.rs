@@ -28,6 +28,8 @@ pub(crate) struct Source<'a> {
     pub(crate) buffers: Buffers,
     pub(crate) budget: Arc<Budget>,
     pub(crate) member: Option<Arc<str>>,
+    /// As in [`Entry::companion`](crate::Entry::companion).
+    pub(crate) companion: Option<Arc<[u8]>>,
     /// How many zip files and archives enclose it.
     depth: usize,
     /// By how much the zip files around it have shrunk it.
@@ -46,6 +48,7 @@ impl<'a> Source<'a> {
             buffers: Buffers::default(),
             budget: Budget::new(bytes.len(), options.limits.decompressed_size).into(),
             member: None,
+            companion: None,
             depth: 0,
             stored_per_byte: 1.0,
             in_host: false,
@@ -79,7 +82,7 @@ impl<'a> Source<'a> {
     pub(crate) fn named(self, name: &str) -> Result<Self> {
         let path = self.member.as_ref().map_or_else(|| name.to_owned(), |outer| format!("{outer}/{name}"));
         check_path(path.as_bytes())?;
-        Ok(Self { member: Some(path.into()), ..self })
+        Ok(Self { member: Some(path.into()), companion: None, ..self })
     }
 
     /// Steps into a zip file or an archive.

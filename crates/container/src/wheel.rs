@@ -1,11 +1,12 @@
 //! Zip files, which Python wheels are.
 
 use std::io::{Cursor, Read};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use zip::{CompressionMethod, ZipArchive};
 
-use crate::batch::{Batches, boxed};
+use crate::batch::{Batches, MAX_COMPANION_SIZE, boxed};
 use crate::codec::{DEFLATE_RATIO, make_room};
 use crate::error::{Error, Result, bail};
 use crate::fields::span;
@@ -39,7 +40,22 @@ fn member<'a>(
     index: usize,
 ) -> Result<Option<Source<'a>>> {
     let named = source.clone().named(&zip.by_index_data(index).map_err(damaged)?.name().map_err(damaged)?)?;
-    contents(named.clone(), zip, index).map_err(|error| named.locate(error))
+    let Some(mut member) = contents(named.clone(), zip, index).map_err(|error| named.locate(error))? else {
+        return Ok(None);
+    };
+    member.companion = companion(zip, index).map_err(|error| named.locate(error))?;
+    Ok(Some(member))
+}
+
+/// The bytes of `NAME.json`, for the member `NAME.hsaco`.
+fn companion(zip: &mut ZipArchive<Cursor<Source>>, index: usize) -> Result<Option<Arc<[u8]>>> {
+    let name = zip.by_index_data(index).map_err(damaged)?.name().map_err(damaged)?.into_owned();
+    let Some(index) = name.strip_suffix(".hsaco").and_then(|stem| zip.index_for_name(&format!("{stem}.json"))) else {
+        return Ok(None);
+    };
+    let mut bytes = Vec::new();
+    zip.by_index(index).map_err(damaged)?.take(MAX_COMPANION_SIZE + 1).read_to_end(&mut bytes).map_err(damaged)?;
+    Ok((bytes.len() as u64 <= MAX_COMPANION_SIZE).then(|| bytes.into()))
 }
 
 fn contents<'a>(

@@ -248,7 +248,7 @@ impl Section<'_> {
     }
 
     /// The number of bytes it takes in the file.
-    pub(crate) fn file_size(&self) -> u64 {
+    pub fn file_size(&self) -> u64 {
         if matches!(self.kind, SHT_NULL | SHT_NOBITS) { 0 } else { self.size }
     }
 

@@ -25,6 +25,15 @@ pub(crate) fn each_item(text: &str, mut take: impl FnMut(Value) -> Result<()>) -
     Ok(())
 }
 
+/// Data frames write 64 as 64.0, and converters from CSV as "64".
+pub(crate) fn whole(json: &Value) -> Option<u64> {
+    match json {
+        Value::Text(text) => text.parse().ok(),
+        Value::Float(number) => (*number >= 0.0 && number.fract() == 0.0).then_some(*number as u64),
+        other => other.as_u64(),
+    }
+}
+
 fn tree(json: &JsonValue) -> Value {
     match json {
         JsonValue::Null => Value::Nil,

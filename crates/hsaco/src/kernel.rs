@@ -6,6 +6,7 @@ use hsaco_descriptor::{Descriptor, EntryRegister, Field, Layout};
 use hsaco_note::{Argument, Document, Printf, Root};
 use hsaco_target::{Occupancy, OccupancyStep, Processor, Resources, WorkgroupSize};
 
+use crate::Launch;
 use crate::error::Result;
 
 /// A kernel, or a hardware stage of a PAL pipeline.
@@ -23,6 +24,15 @@ pub struct Kernel<'a> {
     /// The RSRC fields of a format that has no descriptor.
     pub(crate) fields: Vec<(&'static Field, i128)>,
     pub(crate) code_size: Option<u64>,
+    pub(crate) code_start: CodeStart,
+}
+
+/// Where a kernel's first instruction lies.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct CodeStart {
+    pub(crate) address: Option<u64>,
+    /// In the bytes of the object.
+    pub(crate) offset: Option<u64>,
 }
 
 /// A descriptor that still lies in its file.
@@ -48,7 +58,8 @@ macro_rules! facts {
 impl<'a> Kernel<'a> {
     /// One of which nothing else is known yet.
     pub(crate) fn new(name: Cow<'a, str>, processor: Option<&'static Processor>) -> Self {
-        Self { name, processor, metadata: None, root: None, descriptor: None, fields: Vec::new(), code_size: None }
+        let (metadata, root, descriptor, fields, code_size, code_start) = Default::default();
+        Self { name, processor, metadata, root, descriptor, fields, code_size, code_start }
     }
 
     /// The kernels of a document that has the keys of HSA metadata.
@@ -116,6 +127,21 @@ impl<'a> Kernel<'a> {
         self.code_size
     }
 
+    /// The address of the first instruction. In an unlinked object it counts from the start of its section.
+    pub fn address(&self) -> Option<u64> {
+        self.code_start.address
+    }
+
+    /// The machine code, within the bytes of the kernel's object.
+    pub(crate) fn code_in<'b>(&self, object: &'b [u8]) -> Option<&'b [u8]> {
+        object.get(usize::try_from(self.code_start.offset?).ok()?..)?.get(..usize::try_from(self.code_size?).ok()?)
+    }
+
+    /// The vector registers that the descriptor asks for. They limit the waves, whatever the metadata counts.
+    pub fn allocated_vgprs(&self) -> Option<u64> {
+        self.descriptor()?.vgprs().map(u64::from)
+    }
+
     /// Every key of the kernel. Other formats than HSA from v3 on are translated, and add keys of their own.
     pub fn metadata(&self) -> Option<&hsaco_note::Kernel<'a>> {
         self.metadata.as_ref()
@@ -153,13 +179,23 @@ impl<'a> Kernel<'a> {
     }
 
     /// How many waves fit on a SIMD, and what limits them. `None` on a processor that is not known.
+    ///
+    /// This is the compiler's figure. A [`KernelRow`](crate::rows::KernelRow) also counts what the launch adds.
     pub fn occupancy(&self) -> Option<Occupancy> {
-        self.processor?.occupancy(&self.resources()?)
+        self.occupancy_at(&Launch::new())
+    }
+
+    pub(crate) fn occupancy_at(&self, launch: &Launch) -> Option<Occupancy> {
+        self.processor?.occupancy(&self.resources(launch)?)
     }
 
     /// The least to give up for more waves. `None` if fewer registers and less LDS would not help.
     pub fn next_occupancy_step(&self) -> Option<OccupancyStep> {
-        let (processor, allocated) = (self.processor?, self.resources()?);
+        self.next_occupancy_step_at(&Launch::new())
+    }
+
+    pub(crate) fn next_occupancy_step_at(&self, launch: &Launch) -> Option<OccupancyStep> {
+        let (processor, allocated) = (self.processor?, self.resources(launch)?);
         // The descriptor rounds up, and compilers pad it as far as the occupancy allows. What the code uses is less.
         let mut used = allocated;
         used.vgprs = self.vgpr_count().map_or(allocated.vgprs, narrow);
@@ -167,8 +203,13 @@ impl<'a> Kernel<'a> {
         processor.next_occupancy_step(if waves(&used) == waves(&allocated) { &used } else { &allocated })
     }
 
+    /// The work-items that every workgroup must have.
+    pub(crate) fn required_work_items(&self) -> Option<u64> {
+        self.reqd_workgroup_size().map(|size| size.into_iter().fold(1, u64::saturating_mul)).filter(|&size| size > 0)
+    }
+
     /// Each figure from the copy that counts at launch.
-    fn resources(&self) -> Option<Resources> {
+    fn resources(&self, launch: &Launch) -> Option<Resources> {
         let descriptor = self.descriptor();
         let descriptor = descriptor.as_ref();
         let mut resources = Resources::default();
@@ -177,14 +218,15 @@ impl<'a> Kernel<'a> {
         let counted = self.sgpr_count().map_or(0, narrow);
         let padded = descriptor.and_then(Descriptor::sgprs).filter(|allocated| allocated.saturating_sub(counted) >= 8);
         resources.sgprs = padded.unwrap_or(counted);
-        resources.lds = self.group_segment_fixed_size().map_or(0, narrow);
+        let dynamic_lds = launch.dynamic_lds.map_or(0, |given| given.amount);
+        resources.lds = self.group_segment_fixed_size().map_or(0, narrow).saturating_add(dynamic_lds);
         if let Some(size) = descriptor.map(Descriptor::wavefront_size).or_else(|| self.wavefront_size().map(narrow)) {
             resources.wavefront_size = size;
         }
         let stated_wgp_mode = || self.metadata.and_then(|metadata| metadata.workgroup_processor_mode()) == Some(true);
         resources.wgp_mode = descriptor.map_or_else(stated_wgp_mode, Descriptor::wgp_mode);
-        let required = self.reqd_workgroup_size().map(|size| size.into_iter().fold(1, u64::saturating_mul));
-        match (required, self.max_flat_workgroup_size()) {
+        let fixed = launch.workgroup_size.map(|given| given.amount.into()).or_else(|| self.required_work_items());
+        match (fixed, self.max_flat_workgroup_size()) {
             (Some(size @ 1..), _) => resources.workgroup_size = WorkgroupSize::Fixed(narrow(size)),
             (_, Some(size @ 1..)) => resources.workgroup_size = WorkgroupSize::AtMost(narrow(size)),
             _ => {}

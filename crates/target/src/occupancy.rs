@@ -84,6 +84,14 @@ pub struct Occupancy {
     pub limit: Limit,
 }
 
+impl Occupancy {
+    /// Not even one workgroup fits.
+    #[doc(hidden)]
+    pub fn none(limit: Limit) -> Self {
+        Self { waves: 0, limit }
+    }
+}
+
 /// The least to give up for a higher occupancy. All three amounts are needed together; most are 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -96,6 +104,20 @@ pub struct OccupancyStep {
     pub sgprs: u32,
     /// Bytes of LDS to give up.
     pub lds: u32,
+}
+
+/// `9 fewer VGPRs give 5 waves`.
+impl fmt::Display for OccupancyStep {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let plural = |count: u32| if count == 1 { "" } else { "s" };
+        let cuts = [(self.vgprs, "VGPR", ""), (self.sgprs, "SGPR", ""), (self.lds, "byte", " of LDS")];
+        let cuts = cuts.iter().filter(|cut| cut.0 > 0);
+        let cuts: Vec<_> =
+            cuts.map(|&(count, unit, of)| format!("{count} fewer {unit}{}{of}", plural(count))).collect();
+        let is_one = u64::from(self.vgprs) + u64::from(self.sgprs) + u64::from(self.lds) == 1;
+        let verb = if is_one { "gives" } else { "give" };
+        write!(f, "{} {verb} {} wave{}", cuts.join(" and "), self.waves, plural(self.waves))
+    }
 }
 
 /// Under HSA every wavefront gets these SGPRs on top of its own.

@@ -45,6 +45,30 @@ pub(crate) struct Selection {
     object: Vec<usize>,
 }
 
+/// The options of the commands that show or judge occupancy.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Launch")]
+pub(crate) struct Launch {
+    /// LDS that the launch adds to each workgroup, such as 16384 or 16K [default: what Triton's JSON file says]
+    #[arg(long, value_name = "BYTES", value_parser = parse_lds)]
+    dynamic_lds: Option<u32>,
+    /// Work-items in each workgroup [default: the kernel's required size, or a favourable one]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1024))]
+    workgroup_size: Option<u32>,
+}
+
+impl Launch {
+    pub(crate) fn of(&self, files: Files) -> Files {
+        files.launch(hsaco::Launch::new().dynamic_lds(self.dynamic_lds).workgroup_size(self.workgroup_size))
+    }
+}
+
+fn parse_lds(text: &str) -> Result<u32> {
+    let bytes =
+        parse_number(text).or_else(|_| parse_size(text)).ok().context("expected a size such as 16384 or 16K")?;
+    u32::try_from(bytes).ok().context("no GPU has so much LDS")
+}
+
 /// The inputs of a command that reads any number of files.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Inputs {

@@ -75,6 +75,10 @@ pub struct Found {
     pub file: String,
     /// The number of the object. For a finding about a bundle or a file, that of its first.
     pub object: Option<usize>,
+    /// The object's target id. `None` for a finding about a bundle or a file.
+    pub target: Option<String>,
+    /// The member of an archive or a wheel.
+    pub member: Option<String>,
     /// The place, as people read it.
     pub title: String,
     /// What is wrong.
@@ -93,6 +97,8 @@ impl Found {
             rule: *rule,
             severity: severity.name(),
             message: message.as_str(),
+            target: self.target.as_deref(),
+            member: self.member.as_deref(),
         }
     }
 }
@@ -220,6 +226,8 @@ impl<'a> Run<'a> {
         let found = |finding, is_about_file| Found {
             file: source.name.clone(),
             object: first,
+            target: None,
+            member: batch.member().map(String::from),
             title: source.name.clone(),
             finding,
             is_about_file,
@@ -239,19 +247,22 @@ impl<'a> Run<'a> {
         self.objects.count(is_answered || object.format().is_some_and(|format| format.is_compiled()));
         findings.retain(|finding| finding.kernel.as_ref().is_none_or(|name| object.selector.selects_kernel(name)));
         // What cannot be read has its own finding.
-        if let Some(code) = object.code().ok().filter(|_| !self.checks.deny.is_empty()) {
+        if let Some(code) = object.code().ok().filter(|_| !self.checks.deny.is_empty() || object.has_launch()) {
             let kernels: Vec<_> =
                 code.kernels().flatten().filter(|it| object.selector.selects_kernel(it.name())).collect();
-            object.with_rows(&kernels, |rows| rows.iter().for_each(|row| self.deny(row, &mut findings)));
+            object.with_rows(&kernels, |rows| rows.iter().for_each(|row| self.of_row(row, &mut findings)));
         }
         let found = |finding| {
             let title = object.title() + &object.member().map_or(String::new(), |member| format!(" in {member}"));
-            Found { file: object.file().into(), object: Some(object.number()), title, finding, is_about_file: false }
+            let (target, member) = (object.target().map(ToString::to_string), object.member().map(String::from));
+            let (file, object) = (object.file().into(), Some(object.number()));
+            Found { file, object, target, member, title, finding, is_about_file: false }
         };
         Ok(findings.into_iter().map(found).collect())
     }
 
-    fn deny(&self, row: &KernelRow, findings: &mut Vec<Finding>) {
+    fn of_row(&self, row: &KernelRow, findings: &mut Vec<Finding>) {
+        findings.extend(row.obstacles().map(|it| Finding::new(it.rule, Some(row.kernel().name()), it.message)));
         for (condition, coverage) in self.checks.deny.iter().zip(&self.kernels) {
             let holds = condition.holds(row);
             coverage.count(holds || condition.is_decided(row));

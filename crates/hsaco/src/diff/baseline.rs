@@ -5,6 +5,7 @@ use hsaco_note::Value;
 use super::Snapshot;
 use super::pairing::Place;
 use crate::error::{Result, bail, ensure, error};
+use crate::json::whole;
 use crate::rows::{Field, Kind};
 use crate::{Bytes, json};
 
@@ -58,15 +59,6 @@ fn row(json: &Value) -> Result<Row> {
     let parts = ["file", "member"].into_iter().filter_map(|key| json.get(key)?.as_str());
     let place = Place { path: parts.collect::<Vec<_>>().join("/").into(), object };
     fault.map_or(Ok(Row { place, snapshot }), Err)
-}
-
-/// Data frames write 64 as 64.0, and converters from CSV as "64".
-fn whole(json: &Value) -> Option<u64> {
-    match json {
-        Value::Text(text) => text.parse().ok(),
-        Value::Float(number) => (*number >= 0.0 && number.fract() == 0.0).then_some(*number as u64),
-        other => other.as_u64(),
-    }
 }
 
 fn figure(field: &str, json: &Value) -> Result<Value> {

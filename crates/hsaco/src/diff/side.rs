@@ -29,7 +29,8 @@ impl Side {
             return Self::saved(files, &bytes, gates).map_err(|error| error.in_file(files.name()));
         }
         let on_object = &|object: &Object, _: &Batch| {
-            let snapshots: Vec<_> = object.kernels()?.iter().map(|it| Snapshot::of(object.target(), it)).collect();
+            let snapshots: Vec<_> =
+                object.rows(|rows| rows.iter().map(|it| Snapshot::of_row(object.target(), it)).collect())?;
             let place = Place { path: object.file_and_member().into(), object: Some(object.number()) };
             Ok((Arc::<str>::from(object.file()), place, object.code()?.format().is_compiled(), snapshots))
         };

@@ -33,7 +33,11 @@ struct Details {
 impl Snapshot {
     /// A kernel of an object for `target`: its figures, arguments, other metadata and descriptor.
     pub fn of(target: Option<&TargetId>, kernel: &Kernel<'_>) -> Self {
-        let row = KernelRow::without_place(kernel);
+        Self::of_row(target, &KernelRow::without_place(kernel))
+    }
+
+    pub(super) fn of_row(target: Option<&TargetId>, row: &KernelRow) -> Self {
+        let kernel = row.kernel();
         let figures: Vec<_> = rows::Field::figures().map(|field| Some(row.get(field).to_value())).collect();
         let absent =
             rows::Field::figures().zip(&figures).map(|(field, value)| *value == Some(Value::Nil) && row.knows(field));

@@ -5,6 +5,7 @@ mod options;
 mod ordered;
 mod selection;
 mod source;
+mod triton;
 mod uri;
 mod walk;
 
@@ -14,9 +15,11 @@ use std::sync::Arc;
 pub use self::object::Object;
 pub use self::options::Options;
 pub use self::selection::Selection;
-pub(crate) use self::selection::Selector;
+pub(crate) use self::selection::{Pattern, Selector};
 pub(crate) use self::source::{Contents, Source};
+pub(crate) use self::triton::Triton;
 pub(crate) use self::walk::{Walked, Work};
+use crate::Launch;
 use crate::bytes::Bytes;
 use crate::error::{Error, Result, bail, ensure};
 use crate::observer::Observer;
@@ -52,6 +55,13 @@ impl Files {
     /// The same files with only these objects and kernels selected, whatever was selected before.
     pub fn select(&self, selection: &Selection) -> Result<Self> {
         Ok(Self { selector: Selector::new(selection)?.into(), ..self.clone() })
+    }
+
+    /// The same files, with occupancy worked out for this launch wherever it is shown or judged.
+    pub fn launch(&self, launch: Launch) -> Self {
+        let mut files = self.clone();
+        files.options.launch = launch;
+        files
     }
 
     /// Whether there are several files or a folder, so that a row needs to say which one it comes from.

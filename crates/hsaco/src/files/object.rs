@@ -1,19 +1,23 @@
 //! A code object together with the place where it was found.
 
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use hsaco_container::Entry;
 use hsaco_target::TargetId;
 
-use super::{Selector, Source};
-use crate::{CodeObject, Error, Format, Kernel, Result};
+use super::{Selector, Source, Triton};
+use crate::{CodeObject, Error, Format, Kernel, Launch, Result};
 
 /// A selected code object of some [`Files`](crate::Files).
 pub struct Object<'a> {
     pub(crate) source: &'a Source,
     pub(crate) entry: &'a Entry,
     pub(crate) selector: &'a Selector,
+    /// What the caller has said of the launch.
+    pub(crate) launch: Launch,
+    /// Read when it is first needed.
+    pub(crate) triton: OnceLock<Result<Option<Triton>>>,
     bytes: &'a [u8],
     code: Result<CodeObject<'a>>,
     /// What went wrong without ending the work on this object.
@@ -22,7 +26,8 @@ pub struct Object<'a> {
 
 impl<'a> Object<'a> {
     pub(crate) fn new(source: &'a Source, entry: &'a Entry, bytes: &'a [u8], selector: &'a Selector) -> Self {
-        Self { source, entry, selector, bytes, code: CodeObject::parse(bytes), faults: Mutex::default() }
+        let (launch, triton, faults) = Default::default();
+        Self { source, entry, selector, launch, triton, bytes, code: CodeObject::parse(bytes), faults }
     }
 
     /// The file, as it was named.

@@ -10,7 +10,7 @@ use crate::bytes::Bytes;
 use crate::file::container_options;
 use crate::limits::MAX_DECOMPRESSED_SIZE;
 use crate::observer::{Nobody, Observer};
-use crate::{Result, message};
+use crate::{Launch, Result, message};
 
 /// How to open [`Files`].
 #[derive(Clone)]
@@ -19,12 +19,18 @@ pub struct Options {
     threads: Option<NonZero<usize>>,
     decompressed_limit: u64,
     pub(crate) observer: Arc<dyn Observer>,
+    pub(crate) launch: Launch,
 }
 
 impl Options {
     /// As [`open`](crate::open) has them.
     pub fn new() -> Self {
-        Self { threads: None, decompressed_limit: MAX_DECOMPRESSED_SIZE, observer: Arc::new(Nobody) }
+        Self {
+            threads: None,
+            decompressed_limit: MAX_DECOMPRESSED_SIZE,
+            observer: Arc::new(Nobody),
+            launch: Launch::new(),
+        }
     }
 
     /// The most threads to read with. The default is one for each core, up to 16.

@@ -61,8 +61,8 @@ impl<T> Item<T> {
     }
 }
 
-#[derive(Debug)]
-struct Pattern {
+#[derive(Clone, Debug)]
+pub(crate) struct Pattern {
     text: String,
     /// A name with brackets need not be a valid glob, and must still match itself.
     glob: Option<GlobMatcher>,
@@ -74,7 +74,13 @@ impl Pattern {
         Self { text: text.into(), glob: glob.and_then(Result::ok).map(|glob| glob.compile_matcher()) }
     }
 
-    fn matches(&self, name: &str) -> bool {
+    /// Fails on a glob that is not valid.
+    pub(crate) fn strict(text: &str) -> Result<Self> {
+        GlobBuilder::new(text).backslash_escape(true).build().map_err(|cause| error!(Invalid, "{cause}"))?;
+        Ok(Self::new(text))
+    }
+
+    pub(crate) fn matches(&self, name: &str) -> bool {
         self.text == name || self.glob.as_ref().is_some_and(|glob| glob.is_match(name))
     }
 }

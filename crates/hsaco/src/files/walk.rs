@@ -248,7 +248,8 @@ impl Files {
             Vec::from_iter(starts_batch.then(|| (work.on_batch)(source, file, &batch)).flatten().map(Event::Done));
         for entry in batch.entries()[entries].iter().filter(|entry| self.selector.may_select(entry)) {
             let object = loaded.bytes(entry).map(|bytes| Object::new(source, entry, bytes, &self.selector));
-            let Some(object) = object.filter(|object| self.selector.selects(object)) else { continue };
+            let Some(mut object) = object.filter(|object| self.selector.selects(object)) else { continue };
+            object.launch = self.options.launch;
             match (work.on_object)(&object, &batch) {
                 Ok(result) => events.push(Event::Done(result)),
                 Err(error) => object.fault(error),

@@ -42,7 +42,10 @@ impl Part {
             let cell = |field: Field| if field.name() == "name" { row.get(field) } else { row.get_for_people(field) };
             Field::usual().map(cell).map(to_value).collect()
         };
-        let rows = object.with_rows(&kernels, |rows| rows.iter().map(values).collect());
+        let rows = object.with_rows(&kernels, |rows| {
+            object.fault_impossible_launches(&rows);
+            rows.iter().map(values).collect()
+        });
         Ok(Self { target: object.target().cloned(), size: object.entry.size, rows })
     }
 }

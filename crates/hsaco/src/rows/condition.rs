@@ -9,7 +9,10 @@ use hsaco_target::{Feature, Limit, Processor, TargetId};
 
 use super::{Cell, Field, KernelRow, Kind};
 use crate::error::{Error, Result, bail, ensure, error};
+use crate::files::Pattern;
+use crate::launch::Origin;
 use crate::message::{list, nearest};
+use crate::names;
 
 const MAX_DEPTH: usize = 64;
 const LIMITS: [Limit; 5] = [Limit::Hardware, Limit::Workgroup, Limit::Lds, Limit::Vgpr, Limit::Sgpr];
@@ -40,6 +43,8 @@ enum Node {
     /// Neither null, 0 nor false.
     Set(Field),
     Compare(Field, &'static [Ordering], Operand),
+    /// Whether it holds for text that the glob matches, or for text that it does not.
+    Glob(Field, Pattern, bool),
 }
 
 #[derive(Clone, Debug)]
@@ -73,7 +78,7 @@ impl Node {
             Self::Any(nodes) | Self::All(nodes) => nodes.iter().flat_map(Self::fields).collect(),
             Self::Not(node) => node.fields(),
             Self::Compare(field, _, Operand::Field(other)) => vec![*field, *other],
-            Self::Set(field) | Self::Compare(field, ..) => vec![*field],
+            Self::Set(field) | Self::Compare(field, ..) | Self::Glob(field, ..) => vec![*field],
         }
     }
 
@@ -83,6 +88,9 @@ impl Node {
             Self::All(nodes) => nodes.iter().all(|node| node.holds(kernel)),
             Self::Not(node) => !node.holds(kernel),
             Self::Set(field) => !matches!(kernel.get(*field), Cell::Null | Cell::Bool(false) | Cell::Number(0)),
+            Self::Glob(field, pattern, wanted) => {
+                kernel.get(*field).as_str().is_some_and(|text| glob_matches(*field, pattern, text) == *wanted)
+            }
             Self::Compare(field, orders, Operand::Constant(Cell::Null)) => {
                 (kernel.get(*field) == Cell::Null) == orders.contains(&Ordering::Equal)
             }
@@ -116,6 +124,16 @@ impl Node {
             _ => self.fields().into_iter().all(|field| kernel.knows(field)).then(|| self.holds(kernel)),
         }
     }
+}
+
+/// A name and a target match in any form that `-k` and `-t` take.
+fn glob_matches(field: Field, pattern: &Pattern, text: &str) -> bool {
+    pattern.matches(text)
+        || match field.name() {
+            "name" => names::readable_forms(text).any(|form| pattern.matches(&form)),
+            "target" => text.split_once(':').is_some_and(|(processor, _)| pattern.matches(processor)),
+            _ => false,
+        }
 }
 
 fn compare_targets(cell: &Cell, wanted: &TargetId) -> Option<Ordering> {
@@ -158,8 +176,29 @@ impl<'t> Parser<'t> {
         taken
     }
 
-    fn word(&mut self) -> &'t str {
-        self.take(self.rest.find(|c: char| c.is_whitespace() || "=!<>&|()".contains(c)).unwrap_or(self.rest.len()))
+    /// The text up to white space or one of the `ends`.
+    fn word(&mut self, ends: &str) -> &'t str {
+        self.take(self.rest.find(|c: char| c.is_whitespace() || ends.contains(c)).unwrap_or(self.rest.len()))
+    }
+
+    /// A word, or text between one of these pairs, with the pair.
+    fn value(&mut self, pairs: &[(char, char)]) -> Result<&'t str> {
+        let text = match pairs.iter().find(|pair| self.rest.starts_with(pair.0)) {
+            Some(&(_, closer)) => {
+                self.take(self.rest[1..].find(closer).ok_or_else(|| error!(Invalid, "a {closer} is missing"))? + 2)
+            }
+            None => self.word("=!<>&|()"),
+        };
+        ensure!(!text.is_empty(), Invalid, "a value is missing");
+        Ok(text)
+    }
+
+    fn glob(&mut self, field: Field) -> Result<Pattern> {
+        ensure!(matches!(field.kind(), Kind::Word | Kind::Path | Kind::Name), Invalid, "a glob matches only text");
+        let text = self.value(&[('"', '"'), ('\'', '\'')])?;
+        let is_quoted = text.starts_with(['"', '\'']);
+        ensure!(is_quoted || !self.rest.starts_with(['<', '>', '(', '!']), Invalid, "put the glob in quotes");
+        Pattern::strict(if is_quoted { &text[1..text.len() - 1] } else { text })
     }
 
     fn list(&mut self, separator: &str, mut item: impl FnMut(&mut Self) -> Result<Node>) -> Result<Vec<Node>> {
@@ -184,9 +223,13 @@ impl<'t> Parser<'t> {
             ensure!(self.eat(")"), Invalid, "a ) is missing");
             return Ok(inner);
         }
-        let name = self.word();
+        let name = self.word("=!<>&|()~");
         ensure!(!name.is_empty(), Invalid, "expected a field such as vgpr_count before {:?}", self.rest);
         let field = name.parse()?;
+        if let Some(operator) = ["~", "!~"].into_iter().find(|operator| self.eat(operator)) {
+            let pattern = self.glob(field).map_err(|error| error.at(format_args!("after {name}{operator}")))?;
+            return Ok(Node::Glob(field, pattern, operator == "~"));
+        }
         match OPERATORS.iter().find(|(operator, _)| self.eat(operator)) {
             Some((operator, orders)) => {
                 let operand = self.operand(field).and_then(|it| expect_possible(field, orders, &it).map(|()| it));
@@ -202,14 +245,7 @@ impl<'t> Parser<'t> {
 
     /// A value that the field can never have is refused: a gate on it would pass for ever.
     fn operand(&mut self, field: Field) -> Result<Operand> {
-        let closer = [('"', '"'), ('\'', '\''), ('[', ']')].into_iter().find(|pair| self.rest.starts_with(pair.0));
-        let text = match closer {
-            Some((_, closer)) => {
-                self.take(self.rest[1..].find(closer).ok_or_else(|| error!(Invalid, "a {closer} is missing"))? + 2)
-            }
-            None => self.word(),
-        };
-        ensure!(!text.is_empty(), Invalid, "a value is missing");
+        let text = self.value(&[('"', '"'), ('\'', '\''), ('[', ']')])?;
         let cell = match (field.kind(), Value::from_yaml(text).unwrap_or_default()) {
             _ if text == "null" => Cell::Null,
             (Kind::Number, Value::Int(number @ 0..)) => Cell::Number(number as u64),
@@ -228,7 +264,11 @@ impl<'t> Parser<'t> {
             (Kind::Step, _) => bail!(Invalid, "it can only be compared with null"),
             _ if text.starts_with(['"', '\'']) => return text_operand(field, &text[1..text.len() - 1], true),
             _ if text.contains(['*', '?']) => {
-                bail!(Invalid, "a condition has no globs: select with -k or -t, or quote the text")
+                bail!(
+                    Invalid,
+                    "a comparison has no globs: write {field}~{}, or quote the text",
+                    text.trim_start_matches('~')
+                )
             }
             _ => return text_operand(field, text, false),
         };
@@ -260,6 +300,9 @@ fn text_operand(field: Field, text: &str, is_quoted: bool) -> Result<Operand> {
             Ok(Operand::Target(target))
         }
         "occupancy_limit" if !limits.contains(&text) => bail!(Invalid, "{text} is none of {}", limits.join(", ")),
+        "dynamic_lds_source" if !Origin::NAMES.contains(&text) => {
+            bail!(Invalid, "{text} is none of {}", list(Origin::NAMES))
+        }
         _ => Ok(Operand::Constant(text.to_owned().into())),
     }
 }

@@ -4,11 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
-use hsaco_target::{Limit, Occupancy, OccupancyStep};
+use hsaco_target::Occupancy;
+use sha2::{Digest, Sha256};
 
 use super::{Cell, Row};
 use crate::error::{Error, Result, error};
-use crate::{Kernel, Object, message, names};
+use crate::{Kernel, Launch, Object, message, names};
 
 /// What a field holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -117,6 +118,16 @@ const FIELDS: &[Definition] = fields! {
     Figure occupancy_limit "LIMIT" Word |row| row.occupancy().map(|occupancy| occupancy.limit.name());
     /// What to cut for more waves
     Label occupancy_step "NEXT" Step |row| row.occupancy_step(), none_if |kernel| kernel.occupancy().is_some();
+    /// Of the first instruction
+    Label address "ADDRESS" Number;
+    /// The VGPRs that limit the waves
+    Figure allocated_vgprs "ALLOC" Number;
+    /// LDS bytes that the launch adds
+    Figure dynamic_lds "DYN_LDS" Number |row| row.dynamic_lds().map(|given| given.amount);
+    /// Who says so: option or triton
+    Label dynamic_lds_source "DYN_FROM" Word |row| row.dynamic_lds().map(|given| given.by.name()), none_if |_| true;
+    /// SHA-256 of the machine code
+    Extra code_hash "HASH" Word |row| row.code_hash();
     /// The demangled name
     Extra demangled "DEMANGLED" Name |row| names::demangled(row.kernel.name());
     /// The member of an archive
@@ -204,13 +215,15 @@ pub struct KernelRow<'a> {
     object: Option<&'a Object<'a>>,
     target: Option<&'a str>,
     kernel: &'a Kernel<'a>,
-    occupancy: OnceLock<Option<Occupancy>>,
+    /// `None` if it should be known, and is not.
+    pub(crate) launch: Option<Launch>,
+    pub(super) occupancy: OnceLock<Option<Occupancy>>,
 }
 
 impl<'a> KernelRow<'a> {
     /// For a kernel's figures alone.
     pub(crate) fn without_place(kernel: &'a Kernel<'a>) -> Self {
-        Self { object: None, target: None, kernel, occupancy: OnceLock::new() }
+        Self { object: None, target: None, kernel, launch: Some(Launch::new()), occupancy: OnceLock::new() }
     }
 
     /// The kernel itself.
@@ -224,11 +237,14 @@ impl<'a> KernelRow<'a> {
         (FIELDS[field.0].read)(self)
     }
 
-    /// As [`get`](Self::get), but as a table shows it: the name demangled, and the file with its member.
+    /// As [`get`](Self::get), but as a table shows it: the name demangled, the file with its member, the
+    /// address in hexadecimal, and the step in words.
     pub fn get_for_people(&self, field: Field) -> Cell<'a> {
         match field.name() {
             "name" => names::short(self.kernel.name()).into(),
             "file" => self.object.map(Object::file_and_member).into(),
+            "address" => self.kernel.address().map(|address| format!("{address:#x}")).into(),
+            "occupancy_step" => self.occupancy_step().map(|step| step.to_string()).into(),
             _ => self.get(field),
         }
     }
@@ -243,14 +259,9 @@ impl<'a> KernelRow<'a> {
         self.get(field) != Cell::Null || (FIELDS[field.0].is_none_if_absent)(self.kernel)
     }
 
-    fn occupancy(&self) -> Option<Occupancy> {
-        *self.occupancy.get_or_init(|| self.kernel.occupancy())
-    }
-
-    fn occupancy_step(&self) -> Option<OccupancyStep> {
-        // Most kernels are at the hardware's limit, where there is no step to look for.
-        self.occupancy().filter(|occupancy| occupancy.limit != Limit::Hardware)?;
-        self.kernel.next_occupancy_step()
+    pub(crate) fn code_hash(&self) -> Option<String> {
+        let digest = Sha256::digest(self.kernel.code_in(self.object?.bytes())?);
+        Some(digest.iter().map(|byte| format!("{byte:02x}")).collect())
     }
 }
 
@@ -258,8 +269,12 @@ impl Object<'_> {
     /// Shows `look` the rows of these kernels of the object.
     pub(crate) fn with_rows<T>(&self, kernels: &[Kernel], look: impl FnOnce(Vec<KernelRow>) -> T) -> T {
         let target = self.target().map(ToString::to_string);
-        let row =
-            |kernel| KernelRow { object: Some(self), target: target.as_deref(), ..KernelRow::without_place(kernel) };
+        let row = |kernel| KernelRow {
+            object: Some(self),
+            target: target.as_deref(),
+            launch: self.launch_of(kernel),
+            ..KernelRow::without_place(kernel)
+        };
         look(kernels.iter().map(row).collect())
     }
 }

@@ -14,6 +14,7 @@ mod cell;
 mod condition;
 mod details;
 mod kernel;
+mod launched;
 mod notes;
 mod objects;
 mod query;

@@ -53,6 +53,7 @@ impl Query {
     fn with_rows<T>(&self, object: &Object, look: impl FnOnce(Vec<KernelRow>) -> T) -> Result<T> {
         Ok(object.with_rows(&object.kernels()?, |mut rows| {
             rows.retain(|row| self.conditions.iter().all(|condition| condition.holds(row)));
+            object.fault_impossible_launches(&rows);
             look(rows)
         }))
     }

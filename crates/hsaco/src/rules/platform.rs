@@ -1,5 +1,5 @@
 super::rules! {
-    "A given GPU or ROCm release";
+    "A given GPU, launch or ROCm release";
 
     GPU_NO_CODE "gpu-no-code" Error
         "With `--gpu`: a bundle or object has no code for the processor or its generic target. HIP answers \
@@ -24,6 +24,17 @@ super::rules! {
     GPU_SPIRV "gpu-spirv" Note
         "With `--gpu`: only SPIR-V matches, which HIP or Intel's driver compiles while it loads the code."
         "Build with `--offload-arch` to save that time.";
+    LAUNCH_LDS "launch-lds" Error
+        "With `--dynamic-lds`, or Triton's JSON file beside the object: the kernel's LDS and what the launch adds are \
+         more than a workgroup can have."
+        "Launch it with less, or use smaller tiles or fewer stages."
+        evidence "Read in CLR, which answers \"No local memory available\", and in Triton's `compiler.py`, which \
+         raises `OutOfResources`. Not run.";
+    LAUNCH_WORKGROUP_SIZE "launch-workgroup-size" Error
+        "With `--workgroup-size`: it is above `.max_flat_workgroup_size`, or is not `.reqd_workgroup_size`."
+        "Launch it with a size that it is built for, or build it with other launch bounds."
+        evidence "Read in CLR's `hip_module.cpp`, which answers \"larger than launch bounds\". For a required size, \
+         see `required-workgroup-size`. Not run.";
     ROCM_VERSION "rocm-version" Error
         "With `--rocm`: the release cannot read the code object version, the generic target, the triple, \
          the compressed bundle, SPIR-V or the kpack archive."

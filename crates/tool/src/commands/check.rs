@@ -6,7 +6,7 @@ use hsaco::rows::Condition;
 use hsaco::target::TargetId;
 
 use super::Status;
-use crate::input::{Selection, Settings};
+use crate::input::{Launch, Selection, Settings};
 use crate::output::findings::{Folded, Tally};
 use crate::output::{self, Column, Format, Kind, Rows, messages, terminal_width, wrap};
 
@@ -54,6 +54,8 @@ pub(crate) struct Args {
     format: Format,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    launch: Launch,
 }
 
 impl Args {
@@ -62,7 +64,7 @@ impl Args {
             Some(rule) if self.format == Format::Table => explain(rule),
             Some(rule) => list_rules([rule].into_iter(), self.format),
             None if self.list_rules => list_rules(Rule::all(), self.format),
-            None => return self.check(&settings.open(&self.paths, &self.selection)?),
+            None => return self.check(&self.launch.of(settings.open(&self.paths, &self.selection)?)),
         }
         .map(|()| Status::Fine)
     }
@@ -83,7 +85,7 @@ impl Args {
             });
             objects.map(|objects| tally.remark(objects, self.notes || self.all)).map_err(Into::into)
         } else {
-            let names = ["file", "object", "kernel", "rule", "severity", "message"];
+            let names = ["file", "object", "kernel", "rule", "severity", "message", "target", "member"];
             let rows = Rows::of_fields(self.format, names.into_iter().chain(self.demangle.then_some("demangled")));
             let mut printer = rows.printer();
             let work = files.walk_findings(&checks, |found| {

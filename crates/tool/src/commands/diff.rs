@@ -6,7 +6,7 @@ use hsaco::names;
 use hsaco::rows::{Cell, Field, Row};
 
 use super::Status;
-use crate::input::{Selection, Settings, expect_one_pipe};
+use crate::input::{Launch, Selection, Settings, expect_one_pipe};
 use crate::output::findings::counted;
 use crate::output::{Column, Format, Kind, Rows, messages};
 
@@ -37,6 +37,8 @@ pub(crate) struct Args {
     format: Format,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    launch: Launch,
 }
 
 const FIELDS: [&str; 9] = ["change", "target", "field", "old", "new", "name", "file", "object", "fails"];
@@ -58,7 +60,7 @@ impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         expect_one_pipe([&self.old, &self.new])?;
         let [old, new] = [&self.old, &self.new].map(|path| settings.open([path], &self.selection));
-        let (old, new) = (old?, new?);
+        let (old, new) = (self.launch.of(old?), self.launch.of(new?));
         let gates = Gates::new().increase(self.fail_on_increase.clone()).decrease(self.fail_on_decrease.clone());
         let (comparison, printing) = messages::remarks_last(|| {
             let comparison = old.diff(&new, &gates)?;

@@ -1,9 +1,12 @@
+use std::sync::OnceLock;
+
 use anyhow::Result;
 use hsaco::Files;
-use hsaco::rows::{Condition, Field, KernelRow, Query};
+use hsaco::rows::{Cell, Condition, Field, KernelRow, Query};
 
 use super::Status;
-use crate::input::{Inputs, Settings};
+use crate::input::{Inputs, Launch, Settings};
+use crate::output::kernel_text::DynamicLds;
 use crate::output::{Chunk, Column, Format, Rows, messages};
 
 pub(super) const NO_KERNELS: &str = "No kernels. `hsaco ls` says what the objects are.";
@@ -33,19 +36,25 @@ pub(crate) struct Args {
     /// Add the field `demangled`. Tables always demangle
     #[arg(short = 'C', long)]
     demangle: bool,
+    /// Add the field `code_hash`, which `diff --code` needs in a baseline
+    #[arg(long)]
+    code_hash: bool,
     /// How to print the rows
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
     inputs: Inputs,
+    #[command(flatten)]
+    launch: Launch,
 }
 
 /// A table's fields, each with how readily a narrow terminal gives it up.
-const TABLE: [(&str, u8); 14] = [
+const TABLE: [(&str, u8); 15] = [
     ("file", 6),
     ("object", 8),
     ("target", 0),
     ("vgpr_count", 0),
+    ("allocated_vgprs", 8),
     ("agpr_count", 7),
     ("sgpr_count", 2),
     ("vgpr_spill_count", 3),
@@ -65,7 +74,7 @@ fn help() -> String {
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
-        let files = self.inputs.open(settings)?;
+        let files = self.launch.of(self.inputs.open(settings)?);
         let query = Query::new()
             .conditions(self.conditions.clone())
             .sort(self.sort.clone())
@@ -73,11 +82,19 @@ impl Args {
             .top(self.top);
         let (fields, columns): (Vec<_>, Vec<_>) = self.fields(&files)?.into_iter().unzip();
         let rows = Rows::new(self.format, columns);
+        let lds_source = OnceLock::new();
+        let for_table = |kernel: &KernelRow, field: Field| {
+            let is_lds = self.columns.is_empty() && field.name() == "group_segment_fixed_size";
+            let added = is_lds.then(|| DynamicLds::of(kernel)).flatten()?;
+            lds_source.get_or_init(|| added.source);
+            Some(Cell::from(format!("{}+{}", kernel.get(field), added.bytes)))
+        };
         let render = |kernels: &[KernelRow]| {
             let mut chunk = Chunk::default();
             for kernel in kernels {
+                let shown = |&field: &Field| for_table(kernel, field).unwrap_or_else(|| kernel.get_for_people(field));
                 match self.format {
-                    Format::Table => rows.push(&mut chunk, fields.iter().map(|&field| kernel.get_for_people(field))),
+                    Format::Table => rows.push(&mut chunk, fields.iter().map(shown)),
                     _ => rows.push(&mut chunk, fields.iter().map(|&field| kernel.get(field))),
                 }
             }
@@ -87,6 +104,9 @@ impl Args {
         let work = files.walk_kernels(&query, render, |chunk| Ok(printer.print(&chunk)?));
         let is_blank = self.format == Format::Table && printer.is_empty() && self.top != Some(0);
         printer.finish(work)?;
+        if let Some(source) = lds_source.get() {
+            messages::remark(format_args!("LDS after a + is added at launch. It comes from {source}."));
+        }
         if is_blank && !messages::has_failed() {
             messages::remark(if self.conditions.is_empty() { NO_KERNELS } else { "No kernel meets the condition." });
         }
@@ -95,10 +115,11 @@ impl Args {
 
     fn fields(&self, files: &Files) -> Result<Vec<(Field, Column)>> {
         let (mut fields, demangled) = (Vec::<(Field, Column)>::new(), "demangled".parse()?);
+        let code_hash = self.code_hash.then_some("code_hash".parse()?);
         if self.format != Format::Table || !self.columns.is_empty() {
             let chosen = if self.columns.is_empty() { Field::usual().collect() } else { self.columns.clone() };
-            for field in chosen.into_iter().chain((self.demangle && self.format != Format::Table).then_some(demangled))
-            {
+            let demangled = (self.demangle && self.format != Format::Table).then_some(demangled);
+            for field in chosen.into_iter().chain(code_hash).chain(demangled) {
                 if fields.iter().all(|shown| shown.0 != field) {
                     fields.push((field, field.into()));
                 }
@@ -106,8 +127,13 @@ impl Args {
             return Ok(fields);
         }
         // Whatever was sorted or filtered by is what the user came to see.
-        let asked: Vec<_> =
-            self.sort.iter().copied().chain(self.conditions.iter().flat_map(Condition::fields)).collect();
+        let asked: Vec<_> = self
+            .sort
+            .iter()
+            .copied()
+            .chain(self.conditions.iter().flat_map(Condition::fields))
+            .chain(code_hash)
+            .collect();
         for (name, rank) in TABLE.into_iter().filter(|&(name, _)| name != "file" || files.are_many()) {
             let field: Field = name.parse()?;
             fields.push((field, Column::from(field).expendable(if asked.contains(&field) { 0 } else { rank })));

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Status;
-use crate::input::{Inputs, Settings};
+use crate::input::{Inputs, Launch, Settings};
 use crate::output;
 
 /// Write one HTML page with charts and a searchable table of kernels
@@ -21,11 +21,13 @@ pub(crate) struct Args {
     title: Option<String>,
     #[command(flatten)]
     inputs: Inputs,
+    #[command(flatten)]
+    launch: Launch,
 }
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
-        let files = self.inputs.open(settings)?;
+        let files = self.launch.of(self.inputs.open(settings)?);
         files.expect_elsewhere(&self.output)?;
         let page = files.report(self.title.as_deref().unwrap_or(files.name()))?;
         if hsaco::save::is_stdout(&self.output) {

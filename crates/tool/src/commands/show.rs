@@ -3,7 +3,7 @@ use hsaco::rows::{Field, KernelRow, Query};
 use hsaco::{Files, Object};
 
 use super::Status;
-use crate::input::{Inputs, Settings};
+use crate::input::{Inputs, Launch, Settings};
 use crate::output::{self, Chunk, Rows, Stdout, kernel_text, messages};
 
 /// Show kernels in full: arguments, descriptor, entry registers, printf
@@ -18,6 +18,8 @@ pub(crate) struct Args {
     format: Format,
     #[command(flatten)]
     inputs: Inputs,
+    #[command(flatten)]
+    launch: Launch,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -34,7 +36,7 @@ const DETAILS: [&str; 5] = ["args", "descriptor", "entry_registers", "printf", "
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
-        let files = self.inputs.open(settings)?;
+        let files = self.launch.of(self.inputs.open(settings)?);
         match self.format {
             Format::Table => print_text(&files, describe),
             Format::Asm => print_text(&files, |object| object.descriptors_as_assembly()),
@@ -79,8 +81,7 @@ fn describe(object: &Object) -> hsaco::Result<String> {
     let kind = code.version().map_or(code.format().to_string(), |version| format!("code object v{version}"));
     let target = object.target().map_or(String::new(), |target| format!("{target}, "));
     let place = format!("{}, object {}: {target}{kind}", object.file_and_member(), object.number());
-    for kernel in object.kernels()? {
-        kernel_text::write(&mut text, &kernel, &place).expect("a String takes any write");
-    }
+    let written = object.rows(|rows| rows.iter().try_for_each(|row| kernel_text::write(&mut text, row, &place)))?;
+    written.expect("a String takes any write");
     Ok(text)
 }

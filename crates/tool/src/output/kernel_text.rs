@@ -6,11 +6,13 @@ use clap::builder::styling::Style;
 use hsaco::Kernel;
 use hsaco::names::{demangled, printable};
 use hsaco::note::{Argument, Fields, Value};
-use hsaco::target::{Limit, OccupancyStep};
+use hsaco::rows::KernelRow;
+use hsaco::target::Limit;
 
 const LABEL_WIDTH: usize = 30;
 
-pub(crate) fn write(out: &mut String, kernel: &Kernel, place: &str) -> fmt::Result {
+pub(crate) fn write(out: &mut String, row: &KernelRow, place: &str) -> fmt::Result {
+    let kernel = row.kernel();
     let bold = super::style(Style::new().bold());
     writeln!(out, "{bold}{}{bold:#}", printable(&demangled(kernel.name())))?;
     writeln!(out, "  {}", printable(place))?;
@@ -20,7 +22,7 @@ pub(crate) fn write(out: &mut String, kernel: &Kernel, place: &str) -> fmt::Resu
             .and_then(|()| lines.iter().try_for_each(|line| writeln!(out, "    {}", printable(line.trim_end())))),
     };
     section("Metadata", metadata(kernel))?;
-    section("Code", code(kernel))?;
+    section("Code", code(row))?;
     section("Arguments", arguments(kernel))?;
     section("Registers at entry", entry_registers(kernel))?;
     section("Descriptor (fields that are 0 are left out)", descriptor(kernel))?;
@@ -44,9 +46,14 @@ fn metadata(kernel: &Kernel) -> Vec<String> {
     entries.map(|(key, value)| labelled(&plain(key), plain(value))).collect()
 }
 
-fn code(kernel: &Kernel) -> Vec<String> {
+fn code(row: &KernelRow) -> Vec<String> {
+    let kernel = row.kernel();
+    let address = kernel.address().map(|address| labelled("address", format_args!("{address:#x}")));
+    let vgprs = kernel.allocated_vgprs().map(|count| labelled("allocated VGPRs", count));
+    let lds =
+        DynamicLds::of(row).map(|it| labelled("LDS at launch", format_args!("{} bytes, from {}", it.bytes, it.source)));
     let size = kernel.code_size().map(|size| labelled("size", format_args!("{size} bytes")));
-    let occupancy = kernel.occupancy().map(|occupancy| {
+    let occupancy = row.occupancy().map(|occupancy| {
         let limit = match occupancy.limit {
             Limit::Hardware => "the most there can be".into(),
             Limit::Workgroup => "limited by the workgroup size".into(),
@@ -55,12 +62,24 @@ fn code(kernel: &Kernel) -> Vec<String> {
         };
         labelled("waves per SIMD", format_args!("{}, {limit}", occupancy.waves))
     });
-    let step = kernel.next_occupancy_step().map(|OccupancyStep { waves, vgprs, sgprs, lds, .. }| {
-        let cuts = [(vgprs, "VGPRs"), (sgprs, "SGPRs"), (lds, "bytes of LDS")].into_iter().filter(|cut| cut.0 > 0);
-        let cuts: Vec<_> = cuts.map(|(amount, what)| format!("{amount} {what}")).collect();
-        labelled(&format!("for {waves} waves, give up"), cuts.join(" and "))
-    });
-    [size, occupancy, step].into_iter().flatten().collect()
+    let step = row.occupancy_step().map(|step| labelled("next step", step));
+    [address, size, vgprs, lds, occupancy, step].into_iter().flatten().collect()
+}
+
+/// The LDS that a launch adds.
+pub(crate) struct DynamicLds {
+    pub(crate) bytes: u64,
+    /// Where the figure comes from, in words.
+    pub(crate) source: &'static str,
+}
+
+impl DynamicLds {
+    pub(crate) fn of(row: &KernelRow) -> Option<Self> {
+        let get = |name: &str| row.get(name.parse().expect("a field"));
+        let bytes = get("dynamic_lds").as_u64()?;
+        let is_tritons = get("dynamic_lds_source").as_str() == Some("triton");
+        Some(Self { bytes, source: if is_tritons { "Triton's JSON file beside the object" } else { "--dynamic-lds" } })
+    }
 }
 
 fn arguments(kernel: &Kernel) -> Vec<String> {

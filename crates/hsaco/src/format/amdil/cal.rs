@@ -32,6 +32,8 @@ pub(super) struct Encoding<'a> {
     /// Their offsets count from the start of the inner file.
     notes: Vec<Note<'a>>,
     pub(super) code_size: Option<u64>,
+    /// In the inner file.
+    pub(super) code_offset: Option<u64>,
 }
 
 impl<'a> Encoding<'a> {
@@ -45,8 +47,9 @@ impl<'a> Encoding<'a> {
         let mut chosen = Self::default();
         for (index, segment) in segments.into_iter().enumerate() {
             let notes = Note::all(elf.segment_data(segment)?, segment.offset).collect::<Result<_, _>>();
-            let code_size = texts.get(index).map(|section| section.size);
-            let encoding = Self { notes: notes.map_err(Error::from)?, code_size };
+            let text = texts.get(index);
+            let code_offset = text.filter(|text| elf.section_data(text).is_ok()).map(|text| text.offset);
+            let encoding = Self { notes: notes.map_err(Error::from)?, code_size: text.map(|it| it.size), code_offset };
             if encoding.has_rsrc2() || !chosen.has_rsrc2() {
                 chosen = encoding;
             }

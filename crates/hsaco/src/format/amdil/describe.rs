@@ -52,7 +52,7 @@ pub(super) fn kernel(map: &Value, encoding: &Encoding, processor: Option<&Proces
     ];
     let keys = present(own.into_iter().chain(facts::facts(map, processor).iter().map(|fact| fact.entry(map))));
     let fields = translate::read_fields(map, &facts::fields(map, processor));
-    Described { keys, fields, code_size: encoding.code_size }
+    Described { keys, fields, code_size: encoding.code_size, ..Described::default() }
 }
 
 fn number(text: &str) -> Option<u64> {

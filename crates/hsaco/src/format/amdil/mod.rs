@@ -196,7 +196,12 @@ impl<'a> Amdil<'a> {
 
     fn translate(&self) -> Translation {
         let maps = items(&self.root, KERNELS);
-        let describe = |(map, unit): (_, &Unit)| describe::kernel(map, &unit.encoding, self.target.processor());
+        let describe = |(map, unit): (_, &Unit)| {
+            let mut described = describe::kernel(map, &unit.encoding, self.target.processor());
+            let inner_file = unit.program.as_ref().map(|it| it.defined.section.offset + it.defined.symbol.value);
+            described.code_start.offset = inner_file.zip(unit.encoding.code_offset).map(|(file, code)| file + code);
+            described
+        };
         let formats = maps.iter().chain(items(&self.root, FUNCTIONS)).flat_map(|map| lines::named(map, "printf_fmt"));
         let mut seen = HashSet::default();
         let calls = formats.filter(|&fields| seen.insert(fields)).filter_map(describe::printf);

@@ -9,7 +9,7 @@ use hsaco_elf::{Elf, Section, Symbol};
 use hsaco_target::Processor;
 
 use crate::error::{Result, error};
-use crate::kernel::Placed;
+use crate::kernel::{CodeStart, Placed};
 use crate::limits::MAX_NAME_EXPANSION;
 use crate::{Error, Kernel};
 
@@ -37,6 +37,8 @@ struct Function {
     address: Address,
     size: u64,
     section_end: u64,
+    /// Where its section ends in the object, if the section's bytes are there.
+    file_end: Option<u64>,
 }
 
 #[derive(Debug, Default)]
@@ -84,7 +86,8 @@ impl<'a> Symbols<'a> {
             let address = address(home, symbol.value);
             if symbol.kind != STT_OBJECT {
                 let section_end = home.size.saturating_add(if is_linked { home.address } else { 0 });
-                self.functions.push(Function { address, size: symbol.size, section_end });
+                let file_end = home.offset.checked_add(home.size).filter(|_| home.kind != SHT_NOBITS);
+                self.functions.push(Function { address, size: symbol.size, section_end, file_end });
             }
             let wanted = if layout == Layout::AmdKernelCode { STT_AMDGPU_HSA_KERNEL } else { STT_OBJECT };
             if symbol.kind != wanted {
@@ -119,7 +122,7 @@ impl<'a> Symbols<'a> {
         self.by_name.get(symbol).map(|&index| &self.found[index])
     }
 
-    /// Gives a kernel of the metadata its descriptor and the size of its code.
+    /// Gives a kernel of the metadata its descriptor and its code.
     pub(super) fn join<'k>(&mut self, mut kernel: Kernel<'k>) -> Kernel<'k>
     where
         'a: 'k,
@@ -137,24 +140,30 @@ impl<'a> Symbols<'a> {
         };
         if let Some(index) = index {
             self.found[index].is_joined = true;
-            (kernel.descriptor, kernel.code_size) =
-                (Some(self.found[index].placed), self.code_size(&self.found[index]));
+            self.complete(&mut kernel, &self.found[index]);
         }
         kernel
     }
 
     /// A kernel for each descriptor that no metadata describes, then the faults.
     pub(super) fn into_rest(self, processor: Option<&'static Processor>) -> Vec<Result<Kernel<'a>>> {
-        let kernel = |found: &Found<'a>| Kernel {
-            descriptor: Some(found.placed),
-            code_size: self.code_size(found),
-            ..Kernel::new(name_of(found.placed.symbol), processor)
+        let kernel = |found: &Found<'a>| {
+            let mut kernel = Kernel::new(name_of(found.placed.symbol), processor);
+            self.complete(&mut kernel, found);
+            kernel
         };
         let kernels: Vec<_> = self.found.iter().filter(|found| !found.is_joined).map(kernel).map(Ok).collect();
         kernels.into_iter().chain(self.faults.into_iter().map(Err)).collect()
     }
 
-    fn code_size(&self, found: &Found) -> Option<u64> {
+    fn complete<'k>(&self, kernel: &mut Kernel<'k>, found: &Found<'k>) {
+        let (size, offset) = self.code(found).unzip();
+        (kernel.descriptor, kernel.code_size) = (Some(found.placed), size);
+        kernel.code_start = CodeStart { address: found.entry.map(|entry| entry.value), offset: offset.flatten() };
+    }
+
+    /// The size of a kernel's code, and its offset in the object if it lies within its section.
+    fn code(&self, found: &Found) -> Option<(u64, Option<u64>)> {
         let entry = found.entry?;
         // An amd_kernel_code_t and the code after it have one symbol.
         let start = if found.placed.layout == Layout::AmdKernelCode { found.address } else { entry };
@@ -168,7 +177,9 @@ impl<'a> Symbols<'a> {
             }
             size => start.value.checked_add(size)?,
         };
-        end.checked_sub(entry.value)
+        let size = end.checked_sub(entry.value)?;
+        let file_end = function.file_end.filter(|_| end <= function.section_end);
+        Some((size, file_end.and_then(|file_end| file_end.checked_sub(function.section_end - entry.value))))
     }
 }
 

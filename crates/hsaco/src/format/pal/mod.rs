@@ -74,7 +74,8 @@ impl<'a> Pal<'a> {
     }
 
     fn translate(&self) -> Result<Translation> {
-        let (document, sizes) = (self.document()?, self.code_sizes());
+        let (document, symbols) = (self.document()?, translate::defined_symbols(&self.file.elf).unwrap_or_default());
+        let symbols: HashMap<_, _> = symbols.iter().map(|defined| (defined.name, defined)).collect();
         let describe = |(number, pipeline, stage): (usize, &Value, Stage)| {
             let symbol = stage.symbol(pipeline);
             let mut keys = present(stage.facts(pipeline).iter().map(|fact| fact.entry(pipeline)));
@@ -92,8 +93,9 @@ impl<'a> Pal<'a> {
                 own.iter().filter(|(key, _)| key.as_str().and_then(|it| keys.get(it)).is_none()).collect();
             keys.as_map_mut().into_iter().for_each(|keys| keys.extend(own.iter().copied().cloned()));
             let fields = translate::read_fields(pipeline, &stage.fields(pipeline));
-            let code_size = sizes.get(symbol.as_bytes()).copied().filter(|&size| size != 0);
-            Described { keys, fields, code_size }
+            let code = symbols.get(symbol.as_bytes());
+            let code_size = code.map(|code| code.symbol.size).filter(|&size| size != 0);
+            Described { keys, fields, code_size, code_start: code.map(|code| code.code_start()).unwrap_or_default() }
         };
         Ok(Translation::new(self.stages(&document).into_iter().map(describe).collect(), Vec::new()))
     }

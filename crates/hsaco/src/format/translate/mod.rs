@@ -23,6 +23,7 @@ use crate::Kernel;
 use crate::draft::Draft;
 use crate::error::{Result, error};
 use crate::findings::{Findings, report};
+use crate::kernel::CodeStart;
 
 /// One kernel under the keys of HSA metadata.
 #[derive(Debug, Default)]
@@ -30,6 +31,7 @@ pub(super) struct Described {
     pub(super) keys: Value,
     pub(super) fields: Vec<(&'static Field, i128)>,
     pub(super) code_size: Option<u64>,
+    pub(super) code_start: CodeStart,
 }
 
 /// The kernels of an object under the keys of HSA metadata.
@@ -53,7 +55,8 @@ impl Translation {
         processor: Option<&'static Processor>,
     ) -> Vec<Result<Kernel<'a>>> {
         let complete = |(kernel, described): (Kernel<'a>, &Described)| {
-            Ok(Kernel { fields: described.fields.clone(), code_size: described.code_size, ..kernel })
+            let Described { code_size, code_start, .. } = *described;
+            Ok(Kernel { fields: described.fields.clone(), code_size, code_start, ..kernel })
         };
         let kernels = translation.as_ref().map_err(Clone::clone).and_then(|translation| {
             Ok(Kernel::all_of(&translation.document, processor)?.into_iter().zip(&translation.kernels))

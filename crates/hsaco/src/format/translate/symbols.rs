@@ -4,6 +4,7 @@ use hsaco_elf::abi::{SHT_DYNSYM, SHT_SYMTAB};
 use hsaco_elf::{Elf, Section, Symbol};
 
 use crate::error::{Result, error};
+use crate::kernel::CodeStart;
 use crate::limits::MAX_NAME_EXPANSION;
 
 /// The bytes of names that may still be read. Names can share their bytes, so a small file can have very many.
@@ -30,6 +31,16 @@ pub(crate) struct Defined<'a> {
     pub(crate) table: usize,
     pub(crate) symbol: Symbol,
     pub(crate) section: Section<'a>,
+}
+
+impl Defined<'_> {
+    /// For the symbol of a function.
+    pub(crate) fn code_start(&self) -> CodeStart {
+        let within = self.symbol.value.checked_sub(self.section.address);
+        let fits = |within: &u64| within.saturating_add(self.symbol.size) <= self.section.file_size();
+        let offset = within.filter(fits).and_then(|within| within.checked_add(self.section.offset));
+        CodeStart { address: Some(self.symbol.value), offset }
+    }
 }
 
 /// The defined symbols of `.symtab`, or else of `.dynsym`.

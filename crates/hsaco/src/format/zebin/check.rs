@@ -20,7 +20,7 @@ fn limits(product: Option<u32>) -> (u64, u64) {
 }
 
 pub(super) fn check(zebin: &Zebin, kernels: &[Kernel], findings: &mut Findings) {
-    let (Some(_), Ok(code)) = (&zebin.document, zebin.code_sizes()) else { return };
+    let (Some(_), Ok(code)) = (&zebin.document, zebin.code()) else { return };
     // Unquoted, as people write it, the version reads as a number.
     let version = zebin.root.get("version").map(|it| it.as_str().map_or_else(|| it.to_string(), String::from));
     if let Some(version) = version.filter(|version| version.split('.').next() != Some("1")) {

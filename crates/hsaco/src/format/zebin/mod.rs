@@ -20,6 +20,7 @@ use super::{Backend, Format};
 use crate::draft::Draft;
 use crate::error::{Result, error};
 use crate::findings::Findings;
+use crate::kernel::CodeStart;
 use crate::{Error, Kernel};
 
 const SHT_ZEBIN_ZEINFO: u32 = 0xff00_0011;
@@ -87,25 +88,26 @@ impl<'a> Zebin<'a> {
         Ok(Self { elf, target, section, document, root, faults, translation: OnceLock::new() })
     }
 
-    /// The size of each kernel's code, by its name. Its symbol, where there is one, leaves out the padding.
-    fn code_sizes(&self) -> Result<HashMap<&'a [u8], u64>> {
+    /// The size and the start of each kernel's code, by its name. Its symbol, where there is one, leaves out the padding.
+    fn code(&self) -> Result<HashMap<&'a [u8], (u64, CodeStart)>> {
         let (mut sizes, mut budget) = (HashMap::default(), translate::NameBudget::of(&self.elf));
         for section in self.elf.sections() {
             if let Some(name) = section.name.strip_prefix(b".text.") {
-                sizes.insert(budget.spend(name)?, section.size);
+                let offset = (section.file_size() == section.size).then_some(section.offset);
+                sizes.insert(budget.spend(name)?, (section.size, CodeStart { address: Some(section.address), offset }));
             }
         }
         for defined in translate::defined_symbols(&self.elf).unwrap_or_default() {
             let is_kernel = defined.section.name.strip_prefix(b".text.") == Some(defined.name);
             if is_kernel && defined.symbol.kind == STT_FUNC && defined.symbol.size != 0 {
-                sizes.insert(defined.name, defined.symbol.size);
+                sizes.insert(defined.name, (defined.symbol.size, defined.code_start()));
             }
         }
         Ok(sizes)
     }
 
     fn translate(&self) -> Result<Translation> {
-        let sizes = self.code_sizes()?;
+        let code = self.code()?;
         // Each is taken once, so that many kernels of one name cannot multiply it.
         let mut infos: HashMap<_, _> = items(&self.root, MISC_INFO).iter().map(|it| (name_of(it), it)).collect();
         let mut functions = self.root.get("functions");
@@ -115,7 +117,8 @@ impl<'a> Zebin<'a> {
             if let Some(functions) = functions.take_if(|_| name == CARRIER) {
                 keys.insert(".functions", functions.clone());
             }
-            Described { keys, fields: Vec::new(), code_size: sizes.get(name.as_bytes()).copied() }
+            let (code_size, code_start) = code.get(name.as_bytes()).copied().unzip();
+            Described { keys, fields: Vec::new(), code_size, code_start: code_start.unwrap_or_default() }
         };
         Ok(Translation::new(listed(&self.root).map(describe).collect(), Vec::new()))
     }

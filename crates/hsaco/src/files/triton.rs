@@ -1,0 +1,95 @@
+//! Triton's kernels have no LDS of their own. They get it at launch, as `NAME.json` beside `NAME.hsaco` says.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+
+use hsaco_container::MAX_COMPANION_SIZE;
+use hsaco_note::Value;
+
+use super::Object;
+use crate::error::{Result, ensure, error};
+use crate::launch::{Given, Origin};
+use crate::message::brief;
+use crate::{Bytes, Kernel, Launch, json};
+
+/// How Triton launches the kernel of an object.
+#[derive(Debug)]
+pub(crate) struct Triton {
+    /// Without one, it holds for every kernel.
+    name: Option<String>,
+    shared: u32,
+    warps: Option<u32>,
+}
+
+impl Triton {
+    /// `None` if there is no such file, or if it is not Triton's, as a saved baseline is not.
+    pub(crate) fn beside(object: &Object) -> Result<Option<Self>> {
+        let read = || {
+            let Some(triton) = companion(object)?.map(|bytes| Self::parse(&bytes)).transpose()?.flatten() else {
+                return Ok(None);
+            };
+            let has_kernel = object.code()?.kernels().flatten().any(|kernel| triton.is_about(&kernel));
+            let name = triton.name.as_deref().unwrap_or_default();
+            ensure!(has_kernel, Malformed, "it is about the kernel {name}, which the object does not have");
+            Ok(Some(triton))
+        };
+        read().map_err(|error: crate::Error| error.at("Triton's JSON file beside it"))
+    }
+
+    fn parse(bytes: &Bytes) -> Result<Option<Self>> {
+        let mut first = None;
+        let keep_first = |item| {
+            first.get_or_insert(item);
+            Ok(())
+        };
+        if let Err(fault) = bytes.text().and_then(|text| json::each_item(&text, keep_first)) {
+            let text = encoding_rs::UTF_8.decode(bytes).0;
+            let is_tritons = ["{\"hash\"", "\"num_warps\"", "\"shared\""].iter().any(|sign| text.contains(sign));
+            return if is_tritons { Err(fault) } else { Ok(None) };
+        }
+        let map = first.unwrap_or_default();
+        let number = |key: &str| {
+            let read = |value: &Value| {
+                let number = json::whole(value).and_then(|number| u32::try_from(number).ok());
+                number.ok_or_else(|| error!(Malformed, "{key} cannot be {}", brief(value)))
+            };
+            map.get(key).map(read).transpose()
+        };
+        let Some(shared) = number("shared")? else { return Ok(None) };
+        let name = map.get("name").and_then(Value::as_str).map(String::from);
+        Ok(Some(Self { name, shared, warps: number("num_warps")? }))
+    }
+
+    fn is_about(&self, kernel: &Kernel) -> bool {
+        self.name.as_ref().is_none_or(|name| name == kernel.name())
+    }
+
+    pub(crate) fn launch(&self, kernel: &Kernel) -> Launch {
+        if !self.is_about(kernel) {
+            return Launch::new();
+        }
+        let given = |amount| Given { amount, by: Origin::Triton };
+        let lanes = kernel.wavefront_size().and_then(|lanes| u32::try_from(lanes).ok());
+        let size = self.warps.zip(lanes).map(|(warps, lanes)| warps.saturating_mul(lanes));
+        // A kernel whose waves have roles of their own gets more of them than `num_warps`, and is built for that many.
+        let is_whole = |size: &u32| kernel.max_flat_workgroup_size() == Some((*size).into());
+        Launch { dynamic_lds: Some(given(self.shared)), workgroup_size: size.filter(is_whole).map(given) }
+    }
+}
+
+/// The bytes of `NAME.json`, on disk or in the same wheel.
+fn companion(object: &Object) -> io::Result<Option<Bytes>> {
+    let source = object.source;
+    if object.member().is_some() {
+        return Ok(object.entry.companion.clone().map(Bytes::new));
+    }
+    if !source.is_on_disk || source.path.extension().is_none_or(|extension| extension != "hsaco") {
+        return Ok(None);
+    }
+    let path = source.path.with_extension("json");
+    match fs::metadata(&path) {
+        Ok(file) if file.is_file() && file.len() <= MAX_COMPANION_SIZE => Ok(Some(Bytes::new(fs::read(path)?))),
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+        _ => Ok(None),
+    }
+}

@@ -94,14 +94,20 @@ pub const STV_PROTECTED: u8 = 3;
 
 // d_tag
 pub const DT_NULL: u64 = 0;
+pub const DT_NEEDED: u64 = 1;
 pub const DT_HASH: u64 = 4;
 pub const DT_STRTAB: u64 = 5;
 pub const DT_SYMTAB: u64 = 6;
 pub const DT_STRSZ: u64 = 10;
+pub const DT_SONAME: u64 = 14;
+pub const DT_RPATH: u64 = 15;
+pub const DT_RUNPATH: u64 = 29;
+pub const DT_RELRENT: u64 = 37;
 pub const DT_GNU_HASH: u64 = 0x6fff_fef5;
 pub const DT_VERSYM: u64 = 0x6fff_fff0;
 pub const DT_VERDEF: u64 = 0x6fff_fffc;
 pub const DT_VERNEED: u64 = 0x6fff_fffe;
+pub const DT_VERNEEDNUM: u64 = 0x6fff_ffff;
 
 // Relocation types
 pub const R_NONE: u32 = 0;

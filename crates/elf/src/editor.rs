@@ -47,7 +47,7 @@ impl<'a> Editor<'a> {
     ///
     /// A loaded section that outgrows its place gets a new address. Its symbols, its `DT_*` entry and the segments
     /// that describe it follow; other pointers to it are the caller's to patch. The address is final, except for
-    /// notes and loader tables, which a later operation may move again.
+    /// notes and loader tables, which a later operation or [`finish`](Self::finish) may move again.
     ///
     /// Afterwards a note section and its PT_NOTE agree, even if they did not before.
     pub fn replace_section(&mut self, index: usize, bytes: impl Into<Rope<'a>>) -> Result<u64> {
@@ -57,16 +57,16 @@ impl<'a> Editor<'a> {
     /// Gives a PT_NOTE new contents, and returns its address. If a section stands for it, that is replaced too.
     pub fn replace_segment(&mut self, index: usize, bytes: impl Into<Rope<'a>>) -> Result<u64> {
         self.attempt(|layout, _| {
-            let part = layout.part_of_note_segment(index)?;
-            layout.replace(part, bytes.into())
+            let region = layout.region_of_note_segment(index)?;
+            layout.replace(region, bytes.into())
         })
     }
 
     /// Adds a 4-aligned note section after the others, and in a linked file a PT_NOTE. Returns its address.
     pub fn add_note_section(&mut self, name: &str, bytes: impl Into<Rope<'a>>) -> Result<u64> {
         self.attempt(|layout, _| {
-            let part = layout.add_note(name)?;
-            layout.replace(part, bytes.into())
+            let region = layout.add_note(name)?;
+            layout.replace(region, bytes.into())
         })
     }
 
@@ -88,6 +88,11 @@ impl<'a> Editor<'a> {
 
     /// The edited file.
     pub fn finish(self) -> Result<Rope<'a>> {
+        Ok(self.finish_with_remark()?.0)
+    }
+
+    /// The edited file, and a clause that says why, if pages that the edit has emptied could not leave it.
+    pub fn finish_with_remark(self) -> Result<(Rope<'a>, Option<String>)> {
         let mut layout = self.layout?;
         rename::apply(&mut layout, &self.names)?;
         layout.finish()

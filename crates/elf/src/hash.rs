@@ -1,4 +1,12 @@
 //! Rebuilding `.hash` and `.gnu.hash` for new names. Each keeps its size and its parameters.
+//!
+//! A loader finds a symbol by hashing its name and taking the remainder by the number of buckets. The bucket holds the
+//! index of the first symbol to compare, and the chains, one word for each symbol, lead to the others.
+//!
+//! In `.hash` a chain word is the index of the next symbol, and 0 ends the list. In `.gnu.hash` the symbols of a
+//! bucket must stand in a row in the symbol table, so a new name can change their order. A chain word is then the
+//! symbol's hash, with the lowest bit set on the last of the row. Before the buckets comes a Bloom filter, in which
+//! each symbol sets two bits of one word, so that most absent names are turned away at once.
 
 use crate::record::Class;
 
@@ -56,9 +64,11 @@ pub(crate) fn sysv(old: &[u8], names: &[&[u8]]) -> Option<Vec<u8>> {
 /// `None` if the old one does not fit them.
 pub(crate) fn gnu(old: &[u8], names: &[&[u8]], class: Class) -> Option<(Vec<u8>, Vec<usize>)> {
     let mut table = words(old);
-    let (&mut [bucket_count, first, bloom_count, shift], rest) = table.split_first_chunk_mut()?;
-    let (first, bits) = (first as usize, class.word() as u32 * 8);
-    let (bloom, rest) = rest.split_at_mut_checked(bloom_count.checked_mul(bits / 32)? as usize)?;
+    let (&mut [bucket_count, first, bloom_count, bloom_shift], rest) = table.split_first_chunk_mut()?;
+    // Symbols before `first` are not hashed. A word of the filter is as wide as an address, so one or two of ours.
+    let (first, word_bits) = (first as usize, class.word_size() as u32 * 8);
+    let halves = word_bits / u32::BITS;
+    let (bloom, rest) = rest.split_at_mut_checked(bloom_count.checked_mul(halves)? as usize)?;
     let (buckets, chains) = rest.split_at_mut_checked(bucket_count as usize)?;
     // GNU ld writes no chains at all when nothing is exported.
     let end = if chains.is_empty() { first } else { names.len() };
@@ -78,8 +88,9 @@ pub(crate) fn gnu(old: &[u8], names: &[&[u8]], class: Class) -> Option<(Vec<u8>,
         let (hash, bucket) = (hashes[order[index]], &mut buckets[bucket(order[index])]);
         let is_last = std::mem::replace(bucket, index as u32) == 0;
         chains[index - first] = hash & !1 | u32::from(is_last);
-        for bit in [hash % bits, hash.checked_shr(shift)? % bits] {
-            bloom[(hash / bits % bloom_count * (bits / 32) + bit / 32) as usize] |= 1 << (bit % 32);
+        let bloom_word = &mut bloom[(hash / word_bits % bloom_count * halves) as usize..];
+        for bit in [hash % word_bits, hash.checked_shr(bloom_shift)? % word_bits] {
+            bloom_word[(bit / u32::BITS) as usize] |= 1 << (bit % u32::BITS);
         }
     }
     Some((bytes(&table), order))

@@ -14,6 +14,7 @@ mod read;
 mod record;
 mod rename;
 mod rope;
+mod strings;
 mod table;
 
 pub use editor::Editor;

@@ -131,7 +131,7 @@ impl<'a> Elf<'a> {
     }
 
     fn read_sections(&self) -> Result<Vec<Section<'a>>> {
-        let sizes = (self.header.section_entry_size, self.header.class().section());
+        let sizes = (self.header.section_entry_size, self.header.class().section_header_size());
         let read =
             |count| self.table("section header", (self.header.section_table_offset, count), sizes, Section::decode);
         match self.header.section_count {
@@ -145,7 +145,7 @@ impl<'a> Elf<'a> {
             (PN_XNUM, Some(first)) => first.info.into(),
             (count, _) => count.into(),
         };
-        let sizes = (self.header.segment_entry_size, self.header.class().segment());
+        let sizes = (self.header.segment_entry_size, self.header.class().program_header_size());
         self.table("program header", (self.header.segment_table_offset, count), sizes, Segment::decode)
     }
 
@@ -156,7 +156,7 @@ impl<'a> Elf<'a> {
         }
         let names = self.sections.get(index).ok_or_else(|| {
             let cause = format!("e_shstrndx is {index}, but there are only {count} sections");
-            Error::at(self.header.class().header() - 2, cause)
+            Error::at(self.header.class().file_header_size() - 2, cause)
         })?;
         let string_at = string_finder(self.section_data(names)?);
         for section in &mut self.sections {

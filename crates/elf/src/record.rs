@@ -16,38 +16,38 @@ impl Class {
         if self.is_64 { wide } else { narrow }
     }
 
-    pub(crate) fn word(self) -> u64 {
+    pub(crate) fn word_size(self) -> u64 {
         self.pick(4, 8)
     }
 
-    pub(crate) fn header(self) -> u64 {
+    pub(crate) fn file_header_size(self) -> u64 {
         self.pick(52, 64)
     }
 
-    pub(crate) fn section(self) -> u64 {
+    pub(crate) fn section_header_size(self) -> u64 {
         self.pick(40, 64)
     }
 
-    pub(crate) fn segment(self) -> u64 {
+    pub(crate) fn program_header_size(self) -> u64 {
         self.pick(32, 56)
     }
 
-    pub(crate) fn symbol(self) -> u64 {
+    pub(crate) fn symbol_size(self) -> u64 {
         self.pick(16, 24)
     }
 
     /// The size of an entry, if sections of this type hold relocations.
-    pub(crate) fn relocation(self, kind: u32) -> Option<u64> {
+    pub(crate) fn relocation_size(self, kind: u32) -> Option<u64> {
         match kind {
-            SHT_REL => Some(2 * self.word()),
-            SHT_RELA => Some(3 * self.word()),
+            SHT_REL => Some(2 * self.word_size()),
+            SHT_RELA => Some(3 * self.word_size()),
             _ => None,
         }
     }
 
     /// The offset of `st_value` in a symbol. `st_size` follows it.
     pub(crate) fn symbol_value_offset(self) -> u64 {
-        self.word()
+        self.word_size()
     }
 
     /// The bytes of consecutive word-sized fields.
@@ -55,7 +55,7 @@ impl Class {
         if let Some(value) = values.iter().find(|&&value| !self.is_64 && value > u32::MAX.into()) {
             return Err(Error::new(format!("{value:#x} does not fit a field of a 32-bit ELF file")));
         }
-        Ok(values.iter().flat_map(|value| value.to_le_bytes().into_iter().take(self.word() as usize)).collect())
+        Ok(values.iter().flat_map(|value| value.to_le_bytes().into_iter().take(self.word_size() as usize)).collect())
     }
 
     /// The offset of `e_flags`. The sizes and counts of the tables follow it.
@@ -140,7 +140,7 @@ impl Header {
             return Err(Error::at(0, "not an ELF file: the magic number is missing"));
         }
         let class = Class { is_64: bytes.get(4) == Some(&2) };
-        if (bytes.len() as u64) < class.header() {
+        if (bytes.len() as u64) < class.file_header_size() {
             return Err(Error::at(bytes.len() as u64, "the file ends inside the ELF header"));
         }
         match (bytes[4], bytes[5]) {
@@ -176,7 +176,7 @@ impl Header {
     pub(crate) fn encode_tables(&self) -> Result<[(u64, Vec<u8>); 3]> {
         let (class, flags) = (self.class(), self.class().flags_offset());
         Ok([
-            (flags - 2 * class.word(), class.words(&[self.segment_table_offset, self.section_table_offset])?),
+            (flags - 2 * class.word_size(), class.words(&[self.segment_table_offset, self.section_table_offset])?),
             (flags + 8, self.segment_count.to_le_bytes().into()),
             (flags + 12, self.section_count.to_le_bytes().into()),
         ])

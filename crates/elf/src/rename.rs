@@ -54,14 +54,16 @@ fn rename_in(layout: &mut Layout, table: &Section, renames: &Names) -> Result<()
     check_distinct(&symbols, &names, |symbol| changes.contains_key(&symbol.index), string_at)?;
 
     let kept = symbols.iter().filter(|symbol| !changes.contains_key(&symbol.index)).map(|symbol| symbol.name_offset);
-    let mut editor = Strings { bytes: strings.clone(), uses: other_uses(layout, table, link), moved: HashMap::new() };
-    editor.uses.extend(kept);
-    let renamed: BTreeSet<u32> = changes.values().map(|&(offset, ..)| offset).collect();
-    for (&index, &(offset, length, new)) in &changes {
-        let offset = editor.replace(offset, length, new, &renamed).ok_or_else(|| table.error("has too many names"))?;
-        layout.write(table.index, index as u64 * class.symbol(), offset.to_le_bytes().to_vec());
+    let mut uses = other_uses(layout, table, link);
+    uses.extend(kept);
+    let replacements = changes.values().map(|&(offset, length, new)| (offset, (length, new))).collect();
+    let mut new_strings = strings.clone();
+    let offsets = crate::strings::replace(&mut new_strings, &uses, &replacements);
+    let offsets = offsets.ok_or_else(|| table.error("has too many names"))?;
+    for (&index, (offset, ..)) in &changes {
+        layout.write(table.index, index as u64 * class.symbol_size(), offsets[offset].to_le_bytes().to_vec());
     }
-    layout.replace(link, editor.bytes.into())?;
+    layout.replace(link, new_strings.into())?;
     rehash(layout, table, names)
 }
 
@@ -85,51 +87,32 @@ fn check_distinct<'s>(
 }
 
 /// Every offset into a string table that something other than this symbol table may hold. Any word of a section
-/// that links to the strings counts, which covers dynamic entries and version records without decoding them.
+/// that links to the strings counts, which covers version records without decoding them. Dynamic entries are decoded,
+/// since the addresses in them would pin strings at random.
 fn other_uses(layout: &Layout, table: &Section, strings: usize) -> BTreeSet<u32> {
     let mut uses = BTreeSet::new();
     for section in layout.sections() {
         if strings == layout.names_index() {
             uses.insert(section.name_offset);
         }
-        if section.link as usize == strings && section.index != table.index {
+        if section.link as usize != strings || section.index == table.index {
+            continue;
+        }
+        if section.kind == SHT_DYNAMIC {
+            let entries = layout.dynamic_entries(&section).into_iter();
+            uses.extend(entries.filter(|&(tag, _)| may_name_a_string(tag)).map(|(_, value)| value as u32));
+        } else {
             uses.extend(layout.read(section.index).to_vec().as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
         }
     }
     uses
 }
 
-/// A string table whose strings are being replaced.
-struct Strings {
-    bytes: Vec<u8>,
-    /// Offsets whose strings must stay as they are.
-    uses: BTreeSet<u32>,
-    moved: HashMap<u32, u32>,
-}
-
-impl Strings {
-    /// Replaces the string of `length` bytes at `offset`, and returns the offset of the new one. The old one's space
-    /// is cleared and reused, unless it is the suffix of another string or has one in use.
-    fn replace(&mut self, offset: u32, length: usize, new: &[u8], renamed: &BTreeSet<u32>) -> Option<u32> {
-        if let Some(&moved) = self.moved.get(&offset) {
-            return Some(moved);
-        }
-        let (start, end) = (offset as usize, offset as usize + length);
-        let span = offset..u32::try_from(end).ok()?;
-        let is_private = start > 0
-            && self.bytes[start - 1] == 0
-            && self.uses.range(span.clone()).next().is_none()
-            && renamed.range(span).count() == 1;
-        if is_private {
-            self.bytes[start..end].fill(0);
-        }
-        let fits = is_private && (new.len() <= length || end + 1 == self.bytes.len());
-        let target = if fits { start } else { self.bytes.len() };
-        self.bytes.resize(self.bytes.len().max(target + new.len() + 1), 0);
-        self.bytes[target..][..new.len()].copy_from_slice(new);
-        let target = u32::try_from(target).ok()?;
-        self.moved.insert(offset, target);
-        Some(target)
+fn may_name_a_string(dynamic_tag: u64) -> bool {
+    match dynamic_tag {
+        DT_NEEDED | DT_SONAME | DT_RPATH | DT_RUNPATH => true,
+        ..=DT_RELRENT | DT_GNU_HASH | DT_VERSYM..=DT_VERNEEDNUM => false,
+        _ => true,
     }
 }
 
@@ -158,9 +141,9 @@ fn reorder(layout: &mut Layout, table: &Section, users: &[Section], order: &[usi
     let class = layout.class();
     let mut new_index = vec![0; order.len()];
     (0..).zip(order).for_each(|(new, &old)| new_index[old] = new);
-    permute(layout, table, class.symbol() as usize, order)?;
+    permute(layout, table, class.symbol_size() as usize, order)?;
     for user in users {
-        match (user.kind, class.relocation(user.kind)) {
+        match (user.kind, class.relocation_size(user.kind)) {
             (SHT_HASH | SHT_GNU_HASH, _) => {}
             (SHT_GNU_VERSYM, _) => permute(layout, user, 2, order)?,
             (SHT_SYMTAB_SHNDX, _) => permute(layout, user, 4, order)?,
@@ -171,7 +154,7 @@ fn reorder(layout: &mut Layout, table: &Section, users: &[Section], order: &[usi
                         || user.error(format!("refers to symbol {}, which does not exist", relocation.symbol));
                     let symbol: u64 = *new_index.get(relocation.symbol).ok_or_else(missing)?;
                     let info = symbol << if class.is_64 { 32 } else { 8 } | u64::from(relocation.kind);
-                    layout.write(user.index, relocation.entry_offset + class.word(), class.words(&[info])?);
+                    layout.write(user.index, relocation.entry_offset + class.word_size(), class.words(&[info])?);
                 }
             }
             _ => return Err(user.error("refers to symbols in an unknown way, so they cannot be reordered")),

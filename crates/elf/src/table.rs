@@ -25,7 +25,7 @@ impl<'a> Symbols<'a> {
 
     /// The number of symbols, the null one included.
     pub fn len(&self) -> usize {
-        self.entries.len() / self.class.symbol() as usize
+        self.entries.len() / self.class.symbol_size() as usize
     }
 
     /// Whether the table has no entry at all.
@@ -79,7 +79,7 @@ impl<'a> Symbols<'a> {
 
     #[inline]
     fn decode(&self, index: usize) -> Symbol {
-        let start = index * self.class.symbol() as usize;
+        let start = index * self.class.symbol_size() as usize;
         Symbol::decode(Fields(&self.entries[start..], self.class), index, self.offset + start as u64)
     }
 }
@@ -119,7 +119,7 @@ impl<'a> Elf<'a> {
             return Err(section.error("is not a symbol table"));
         }
         let class = self.header().class();
-        Ok(Symbols::unnamed(class, section.offset, self.entries(section, class.symbol())?, &[]))
+        Ok(Symbols::unnamed(class, section.offset, self.entries(section, class.symbol_size())?, &[]))
     }
 
     /// The section that defines a symbol. `None` for undefined, absolute and other special symbols.
@@ -133,7 +133,7 @@ impl<'a> Elf<'a> {
     /// The entries of a SHT_REL or SHT_RELA section.
     pub fn relocations(&self, section: &Section) -> Result<impl ExactSizeIterator<Item = Relocation> + use<'a>> {
         let class = self.header().class();
-        let size = class.relocation(section.kind).ok_or_else(|| section.error("is not a relocation table"))?;
+        let size = class.relocation_size(section.kind).ok_or_else(|| section.error("is not a relocation table"))?;
         Ok(relocations(self.entries(section, size)?, class, size, section.offset))
     }
 

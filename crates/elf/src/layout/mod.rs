@@ -1,12 +1,25 @@
 //! A file while it is being edited: its bytes, and where every section and segment lies now.
 //!
-//! `docs/layout.md` gives the rules. `survey` learns the file and `replace` decides where new contents go: in place,
-//! into a `splice` of the file, or into the `annex`. `room` lets the program header table grow, `cut` drops unused
-//! pages, and `pointers` updates what refers to a moved section.
+//! An ELF file describes its bytes twice. Sections name the pieces for tools; segments (program headers) tell the
+//! loader what to map where, a PT_LOAD bringing a range of the file to a range of addresses. Code refers to addresses,
+//! so those are fixed, while offsets in the file may shift as long as each PT_LOAD keeps its place within a page.
+//!
+//! An edit lifts a section out of the file, which leaves zeros, and puts its new contents down wherever they fit. The
+//! two tables are kept as lists meanwhile, and are written last. `docs/layout.md` gives the rules.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `survey`, `space` | Learn what the file holds, and which bytes are free |
+//! | `replace`, `notes` | Choose a place: the old one, a `splice` of the file, or the `annex`, a PT_LOAD at the end |
+//! | `pointers` | Update what refers to a section that has moved |
+//! | `room`, `patchelf` | Let the program header table grow, in a way that other tools survive |
+//! | `cut`, `homing` | Give back freed space, in a host file and in a GPU object |
 
 mod annex;
 mod cut;
+mod homing;
 mod notes;
+mod patchelf;
 mod pointers;
 mod replace;
 mod room;
@@ -29,14 +42,14 @@ const MAX_ALIGN: u64 = 2 << 20;
 const MIN_CUT: u64 = 2 * PAGE;
 /// Limits on counts that real files stay far below, so that a damaged one cannot cause quadratic work.
 const MAX_SEGMENTS: usize = 256;
-const MAX_ANNEX_PARTS: usize = 64;
+const MAX_ANNEX_REGIONS: usize = 64;
 
 /// The index of a section or segment that the original tables lack.
 const UNLISTED: usize = usize::MAX;
 
 /// A section, or a stretch of a segment that has no section and is handled as if it had.
 #[derive(Debug, Default)]
-struct Part<'a> {
+struct Region<'a> {
     header: Section<'a>,
     /// Whether a loader puts it at its address.
     is_mapped: bool,
@@ -47,7 +60,7 @@ struct Part<'a> {
     lifted: Option<Rope<'a>>,
 }
 
-impl Part<'_> {
+impl Region<'_> {
     fn extent(&self) -> Range<u64> {
         let size = if self.lifted.is_some() { 0 } else { self.header.file_size() };
         self.header.offset..self.header.offset.saturating_add(size)
@@ -58,12 +71,12 @@ impl Part<'_> {
     }
 }
 
-/// A program header.
+/// An entry of the program header table.
 #[derive(Debug)]
-struct Entry {
+struct ProgramHeader {
     header: Segment,
-    /// The parts that it describes exactly, in file order. If there are any, it follows them.
-    parts: Vec<usize>,
+    /// The regions that it describes exactly, in file order. If there are any, it follows them.
+    regions: Vec<usize>,
 }
 
 #[derive(Debug)]
@@ -72,8 +85,8 @@ pub(crate) struct Layout<'a> {
     header: Header,
     file: Rope<'a>,
     /// The original sections under their own indices, then whatever has been added.
-    parts: Vec<Part<'a>>,
-    entries: Vec<Entry>,
+    regions: Vec<Region<'a>>,
+    entries: Vec<ProgramHeader>,
     names_index: usize,
     section_table: Range<u64>,
     segment_table: Range<u64>,
@@ -100,8 +113,8 @@ impl<'a> Layout<'a> {
         Self {
             header,
             file: elf.bytes().into(),
-            parts: elf.sections().iter().map(|&header| Part { header, ..Part::default() }).collect(),
-            entries: elf.segments().iter().map(|&header| Entry { header, parts: Vec::new() }).collect(),
+            regions: elf.sections().iter().map(|&header| Region { header, ..Region::default() }).collect(),
+            entries: elf.segments().iter().map(|&header| ProgramHeader { header, regions: Vec::new() }).collect(),
             names_index: elf.names_index(),
             section_table: table(header.section_table_offset, elf.sections().len(), header.section_entry_size),
             segment_table: table(header.segment_table_offset, elf.segments().len(), header.segment_entry_size),
@@ -121,27 +134,27 @@ impl<'a> Layout<'a> {
 
     /// The sections of the original file, as they are now.
     pub(crate) fn sections(&self) -> impl Iterator<Item = Section<'a>> {
-        let original = self.parts.iter().enumerate().take_while(|(index, part)| part.header.index == *index);
-        original.map(|(_, part)| part.header)
+        let original = self.regions.iter().enumerate().take_while(|(index, region)| region.header.index == *index);
+        original.map(|(_, region)| region.header)
     }
 
     pub(crate) fn names_index(&self) -> usize {
         self.names_index
     }
 
-    /// The contents of a part.
+    /// The contents of a region.
     pub(crate) fn read(&self, index: usize) -> Rope<'a> {
-        let part = &self.parts[index];
-        part.lifted.clone().unwrap_or_else(|| self.file.slice(part.extent()))
+        let region = &self.regions[index];
+        region.lifted.clone().unwrap_or_else(|| self.file.slice(region.extent()))
     }
 
-    /// Overwrites bytes within a part.
+    /// Overwrites bytes within a region.
     pub(crate) fn write(&mut self, index: usize, offset: u64, bytes: impl Into<Rope<'a>>) {
-        let (part, bytes) = (&mut self.parts[index], bytes.into());
-        match &mut part.lifted {
+        let (region, bytes) = (&mut self.regions[index], bytes.into());
+        match &mut region.lifted {
             _ if bytes.is_empty() => {}
             Some(contents) => contents.overwrite(offset, bytes),
-            None => self.file.overwrite(part.header.offset + offset, bytes),
+            None => self.file.overwrite(region.header.offset + offset, bytes),
         }
     }
 
@@ -173,22 +186,36 @@ impl<'a> Layout<'a> {
         self.file.overwrite(self.class().flags_offset(), flags.to_le_bytes().to_vec().into());
     }
 
-    pub(crate) fn finish(mut self) -> Result<Rope<'a>> {
+    /// The file, and why it still holds pages that the edit has emptied.
+    pub(crate) fn finish(mut self) -> Result<(Rope<'a>, Option<String>)> {
+        let mut remark = None;
         if self.is_image && self.is_checked {
             self.make_room()?;
             self.close_annex()?;
             self.cut()?;
+            remark = self.why_uncut();
         }
         if self.is_surveyed {
+            self.gather_empty_sections();
             self.place_section_table()?;
             self.write_tables()?;
         }
-        Ok(self.file)
+        Ok((self.file, remark))
+    }
+
+    /// Brings back the empty sections that a shrinking file has left beyond its end, where `strip` refuses them.
+    fn gather_empty_sections(&mut self) {
+        let (size, end) = (self.file.len(), self.end_of_contents());
+        for Region { header, .. } in self.regions.iter_mut().filter(|_| self.is_spliced) {
+            if header.size == 0 && header.offset > size {
+                header.offset = end;
+            }
+        }
     }
 
     /// Runtimes take the end of the section header table for the end of the file, so it goes last.
     fn place_section_table(&mut self) -> Result<()> {
-        let count = self.parts.iter().filter(|part| part.is_listed()).count();
+        let count = self.regions.iter().filter(|region| region.is_listed()).count();
         let (old, size) = (self.section_table.clone(), count as u64 * u64::from(self.header.section_entry_size));
         let is_overtaken = self.is_spliced && count > 0 && self.end_of_contents() > old.start;
         if is_overtaken || size != length(&old) {
@@ -201,7 +228,7 @@ impl<'a> Layout<'a> {
             } else {
                 self.splice(self.free_start(old.start)..old.end, Rope::new())?;
             }
-            let offset = self.append(table, self.class().word())?;
+            let offset = self.append(table, self.class().word_size())?;
             self.section_table = offset..offset + size;
         }
         Ok(())
@@ -210,8 +237,8 @@ impl<'a> Layout<'a> {
     fn write_tables(&mut self) -> Result<()> {
         let (class, mut header) = (self.class(), self.header);
         let segments: Vec<Segment> = self.entries.iter().map(|entry| self.updated(entry)).collect();
-        let listed = self.parts.iter().filter(|part| part.is_listed());
-        let mut sections: Vec<Section> = listed.map(|part| part.header).collect();
+        let listed = self.regions.iter().filter(|region| region.is_listed());
+        let mut sections: Vec<Section> = listed.map(|region| region.header).collect();
         if !sections.is_empty() {
             header.section_table_offset = self.section_table.start;
             if header.section_count == 0 || sections.len() >= SHN_LORESERVE.into() {
@@ -244,12 +271,12 @@ impl<'a> Layout<'a> {
     }
 
     /// A program header, made to fit what it describes.
-    fn updated(&self, entry: &Entry) -> Segment {
+    fn updated(&self, entry: &ProgramHeader) -> Segment {
         let mut segment = entry.header;
-        if let (Some(&first), Some(&last)) = (entry.parts.first(), entry.parts.last()) {
-            let first = &self.parts[first];
+        if let (Some(&first), Some(&last)) = (entry.regions.first(), entry.regions.last()) {
+            let first = &self.regions[first];
             segment.offset = first.header.offset;
-            segment.file_size = self.parts[last].extent().end.saturating_sub(segment.offset);
+            segment.file_size = self.regions[last].extent().end.saturating_sub(segment.offset);
             if first.is_mapped {
                 segment.set_address(first.header.address);
             }

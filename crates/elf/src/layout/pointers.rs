@@ -33,8 +33,8 @@ impl<'a> Layout<'a> {
     pub(super) fn set_addresses(&mut self, group: &Group, address: u64) -> Result<()> {
         let mut distances = HashMap::new();
         for &(index, start) in &group.members {
-            let old = std::mem::replace(&mut self.parts[index].header.address, address + start);
-            let section = self.parts[index].header;
+            let old = std::mem::replace(&mut self.regions[index].header.address, address + start);
+            let section = self.regions[index].header;
             self.update_dynamic(&section, old)?;
             if section.address != old && section.index == index {
                 distances.insert(index, section.address.wrapping_sub(old));
@@ -65,13 +65,8 @@ impl<'a> Layout<'a> {
     fn update_dynamic(&mut self, section: &Section, old_address: u64) -> Result<()> {
         let Some(pointer) = dynamic_tag(section.kind) else { return Ok(()) };
         let Some(dynamic) = self.sections().find(|other| other.kind == SHT_DYNAMIC) else { return Ok(()) };
-        let (class, bytes) = (self.class(), self.read(dynamic.index).to_vec());
-        let entries = bytes.chunks_exact(2 * class.word() as usize).map(|entry| {
-            let mut fields = Fields(entry, class);
-            (fields.word(), fields.word())
-        });
-        let entries = entries.take_while(|&(tag, _)| tag != DT_NULL);
-        if !entries.clone().any(|entry| entry == (pointer, old_address)) {
+        let (class, entries) = (self.class(), self.dynamic_entries(&dynamic));
+        if !entries.contains(&(pointer, old_address)) {
             return Ok(());
         }
         for (position, (tag, _)) in (0..).zip(entries) {
@@ -80,15 +75,25 @@ impl<'a> Layout<'a> {
                 tag if tag == pointer => section.address,
                 _ => continue,
             };
-            self.write(dynamic.index, (2 * position + 1) * class.word(), class.words(&[value])?);
+            self.write(dynamic.index, (2 * position + 1) * class.word_size(), class.words(&[value])?);
         }
         Ok(())
+    }
+
+    /// The tag and the value of each entry of a dynamic section.
+    pub(crate) fn dynamic_entries(&self, dynamic: &Section) -> Vec<(u64, u64)> {
+        let (class, bytes) = (self.class(), self.read(dynamic.index).to_vec());
+        let entries = bytes.chunks_exact(2 * class.word_size() as usize).map(|entry| {
+            let mut fields = Fields(entry, class);
+            (fields.word(), fields.word())
+        });
+        entries.take_while(|&(tag, _)| tag != DT_NULL).collect()
     }
 
     /// Whether a dynamic relocation writes to any of these addresses.
     pub(super) fn is_relocated(&self, addresses: Range<u64>) -> bool {
         self.sections().filter(|table| table.flags & SHF_ALLOC != 0).any(|table| {
-            self.class().relocation(table.kind).is_some_and(|size| {
+            self.class().relocation_size(table.kind).is_some_and(|size| {
                 let bytes = self.read(table.index).to_vec();
                 relocations(&bytes, self.class(), size, 0).any(|relocation| addresses.contains(&relocation.offset))
             })

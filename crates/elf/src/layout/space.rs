@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Layout, Part};
+use super::{Layout, Region, patchelf};
 use crate::abi::*;
 use crate::{Error, Rope, Segment};
 
@@ -36,21 +36,21 @@ pub(super) enum Owner {
     Header,
     SegmentTable,
     SectionTable,
-    Part(usize),
-    /// A segment that is not a PT_LOAD and does not follow any part.
-    Entry(usize),
+    Region(usize),
+    /// A segment that is not a PT_LOAD and does not follow any region.
+    Segment(usize),
 }
 
 impl Layout<'_> {
     /// Everything that has bytes in the file, by offset.
     pub(super) fn occupants(&self) -> Vec<(Range<u64>, Owner)> {
         let mut all = vec![
-            (0..self.class().header(), Owner::Header),
+            (0..self.class().file_header_size(), Owner::Header),
             (self.segment_table.clone(), Owner::SegmentTable),
             (self.section_table.clone(), Owner::SectionTable),
         ];
-        all.extend(self.parts.iter().enumerate().map(|(index, part)| (part.extent(), Owner::Part(index))));
-        all.extend(self.loose_entries().map(|(index, extent)| (extent, Owner::Entry(index))));
+        all.extend(self.regions.iter().enumerate().map(|(index, region)| (region.extent(), Owner::Region(index))));
+        all.extend(self.loose_entries().map(|(index, extent)| (extent, Owner::Segment(index))));
         all.retain(|(extent, _)| !extent.is_empty());
         all.sort_by_key(|(extent, _)| extent.start);
         all
@@ -63,7 +63,7 @@ impl Layout<'_> {
     /// The segments that claim bytes of their own accord, such as PT_GNU_RELRO.
     pub(super) fn loose_entries(&self) -> impl Iterator<Item = (usize, Range<u64>)> {
         self.entries.iter().enumerate().filter_map(|(index, entry)| {
-            let is_loose = entry.parts.is_empty() && !matches!(entry.header.kind, PT_NULL | PT_LOAD | PT_PHDR);
+            let is_loose = entry.regions.is_empty() && !matches!(entry.header.kind, PT_NULL | PT_LOAD | PT_PHDR);
             is_loose.then(|| (index, self.claim(&entry.header))).filter(|(_, extent)| !extent.is_empty())
         })
     }
@@ -89,11 +89,11 @@ impl Layout<'_> {
             Owner::SectionTable => {
                 Error::at(self.header.section_table_offset, format!("the section header table {problem}"))
             }
-            Owner::Part(index) => match &self.parts[index] {
-                part if part.is_listed() => part.header.error(problem),
-                part => Error::at(part.header.header_offset, format!("the data of a segment {problem}")),
+            Owner::Region(index) => match &self.regions[index] {
+                region if region.is_listed() => region.header.error(problem),
+                region => Error::at(region.header.header_offset, format!("the data of a segment {problem}")),
             },
-            Owner::Entry(index) => self.entries[index].header.error(problem),
+            Owner::Segment(index) => self.entries[index].header.error(problem),
         }
     }
 
@@ -106,15 +106,21 @@ impl Layout<'_> {
         self.loads().map(Segment::extent).filter(|extent| !extent.is_empty())
     }
 
-    /// The PT_LOAD that brings a part to its address.
-    pub(super) fn load_of(&self, part: &Part) -> Option<&Segment> {
-        let bias = part.header.address.wrapping_sub(part.header.offset);
+    /// The PT_LOAD that brings a region to its address.
+    pub(super) fn load_of(&self, region: &Region) -> Option<&Segment> {
+        let bias = region.header.address.wrapping_sub(region.header.offset);
         self.loads()
-            .find(|load| contains(&load.extent(), &part.extent()) && load.address.wrapping_sub(load.offset) == bias)
+            .find(|load| contains(&load.extent(), &region.extent()) && load.address.wrapping_sub(load.offset) == bias)
     }
 
     pub(super) fn is_zero(&self, range: &Range<u64>) -> bool {
         self.file.slice(range.clone()).leading_blanks(&[]) == length(range)
+    }
+
+    /// Whether a range holds only padding, which no second PT_LOAD brings to another address.
+    pub(super) fn is_blank_and_loaded_once(&self, range: &Range<u64>) -> bool {
+        self.loaded().filter(|other| overlap(other, range)).count() == 1
+            && self.file.slice(range.clone()).leading_blanks(patchelf::FILLERS) == length(range)
     }
 
     pub(super) fn zero(&mut self, range: Range<u64>) {
@@ -145,7 +151,8 @@ impl Layout<'_> {
     /// The end of everything but the section header table. Empty sections count, as they do for runtimes.
     pub(super) fn end_of_contents(&self) -> u64 {
         let others = self.occupants().into_iter().filter(|(_, owner)| *owner != Owner::SectionTable);
-        let extents = others.map(|(extent, _)| extent).chain(self.loaded()).chain(self.parts.iter().map(Part::extent));
+        let extents =
+            others.map(|(extent, _)| extent).chain(self.loaded()).chain(self.regions.iter().map(Region::extent));
         extents.map(|extent| extent.end).filter(|&end| end <= self.file.len()).max().unwrap_or(0)
     }
 }

@@ -30,8 +30,10 @@ impl<'a> Layout<'a> {
         let (is_image, after) = (self.is_image, range.end..=self.file.len());
         let mut followers: Vec<(&mut u64, u64)> = Vec::new();
         let mut stretched = Vec::new();
-        for part in self.parts.iter_mut().filter(|part| part.lifted.is_none() && !(part.is_mapped && image_stays)) {
-            let header = &mut part.header;
+        for region in
+            self.regions.iter_mut().filter(|region| region.lifted.is_none() && !(region.is_mapped && image_stays))
+        {
+            let header = &mut region.header;
             if after.contains(&header.offset) {
                 let align = honoured(header.align, header.offset);
                 followers.push((&mut header.offset, align));
@@ -39,7 +41,7 @@ impl<'a> Layout<'a> {
                 header.offset = range.start;
             }
         }
-        for segment in self.entries.iter_mut().filter(|entry| entry.parts.is_empty()).map(|entry| &mut entry.header) {
+        for segment in self.entries.iter_mut().filter(|entry| entry.regions.is_empty()).map(|entry| &mut entry.header) {
             if segment.kind == PT_LOAD && is_across(&segment.extent()) {
                 stretched.push(segment);
             } else if after.contains(&segment.offset) && !(segment.file_size == 0 && image_stays) {
@@ -50,7 +52,7 @@ impl<'a> Layout<'a> {
         }
         for table in [&mut self.section_table, &mut self.segment_table] {
             if after.contains(&table.start) {
-                let align = honoured(self.header.class().word(), table.start);
+                let align = honoured(self.header.class().word_size(), table.start);
                 followers.extend([(&mut table.start, align), (&mut table.end, 1)]);
             }
         }
@@ -84,9 +86,9 @@ impl<'a> Layout<'a> {
         let mut padded = Rope::zeros(offset - end);
         padded.append(bytes);
         // Empty sections at the very end must not be pushed past what is meant to come last.
-        let empty = self.parts_where(|part| part.extent() == (end..end));
+        let empty = self.regions_where(|region| region.extent() == (end..end));
         self.splice(end..end, padded)?;
-        empty.into_iter().for_each(|index| self.parts[index].header.offset = end);
+        empty.into_iter().for_each(|index| self.regions[index].header.offset = end);
         Ok(offset)
     }
 }

@@ -1,9 +1,9 @@
-//! Learning what the parts of a file are, and whether it is sound enough to be rearranged.
+//! Learning what the regions of a file are, and whether it is sound enough to be rearranged.
 
 use std::ops::Range;
 
 use super::space::{Owner, contains, gaps, length, overlap};
-use super::{Layout, MAX_ALIGN, MAX_SEGMENTS, Part, UNLISTED, pointers};
+use super::{Layout, MAX_ALIGN, MAX_SEGMENTS, Region, UNLISTED, pointers};
 use crate::abi::*;
 use crate::{Error, Result, Section, Segment};
 
@@ -23,52 +23,53 @@ impl Layout<'_> {
         self.check_alone(Owner::SegmentTable, self.segment_table.clone())?;
         self.check_alone(Owner::SectionTable, self.section_table.clone())?;
 
-        let is_allocated = |part: &Part| part.header.flags & SHF_ALLOC != 0 && part.header.kind != SHT_NULL;
+        let is_allocated = |region: &Region| region.header.flags & SHF_ALLOC != 0 && region.header.kind != SHT_NULL;
         self.is_image = matches!(self.header.kind, ET_EXEC | ET_DYN)
             && self.loads().next().is_some()
-            && (self.parts.is_empty() || self.parts.iter().any(|part| is_allocated(part) && part.header.address != 0));
-        for index in 0..self.parts.len() {
-            let part = &self.parts[index];
-            let is_placed = part.extent().is_empty() || self.load_of(part).is_some();
-            self.parts[index].is_mapped = self.is_image && is_allocated(part) && is_placed;
+            && (self.regions.is_empty()
+                || self.regions.iter().any(|region| is_allocated(region) && region.header.address != 0));
+        for index in 0..self.regions.len() {
+            let region = &self.regions[index];
+            let is_placed = region.extent().is_empty() || self.load_of(region).is_some();
+            self.regions[index].is_mapped = self.is_image && is_allocated(region) && is_placed;
         }
         for index in 0..self.entries.len() {
-            self.entries[index].parts = self.described_by(&self.entries[index].header);
+            self.entries[index].regions = self.described_by(&self.entries[index].header);
         }
-        self.add_unlisted_parts();
-        self.find_movable_parts();
+        self.add_unlisted_regions();
+        self.find_movable_regions();
         Ok(())
     }
 
-    /// The parts that a segment describes exactly.
+    /// The regions that a segment describes exactly.
     fn described_by(&self, segment: &Segment) -> Vec<usize> {
         let extent = segment.extent();
-        let mut parts = self.parts_where(|part| match segment.kind {
+        let mut regions = self.regions_where(|region| match segment.kind {
             PT_NULL | PT_LOAD | PT_PHDR | PT_TLS | PT_GNU_STACK | PT_GNU_RELRO => false,
-            PT_NOTE => part.header.kind == SHT_NOTE && contains(&extent, &part.extent()),
-            _ => !extent.is_empty() && part.extent() == extent,
+            PT_NOTE => region.header.kind == SHT_NOTE && contains(&extent, &region.extent()),
+            _ => !extent.is_empty() && region.extent() == extent,
         });
         // An empty note that merely borders on a loaded segment is no part of it.
-        if parts.iter().any(|&index| self.parts[index].is_mapped) {
-            parts.retain(|&index| self.parts[index].is_mapped || !self.parts[index].extent().is_empty());
+        if regions.iter().any(|&index| self.regions[index].is_mapped) {
+            regions.retain(|&index| self.regions[index].is_mapped || !self.regions[index].extent().is_empty());
         }
         let mut cursor = extent.start;
-        let is_tight = parts.iter().all(|&index| {
-            let part = self.parts[index].extent();
-            part.start.checked_sub(std::mem::replace(&mut cursor, part.end)).is_some_and(|padding| padding < 8)
+        let is_tight = regions.iter().all(|&index| {
+            let region = self.regions[index].extent();
+            region.start.checked_sub(std::mem::replace(&mut cursor, region.end)).is_some_and(|padding| padding < 8)
         });
-        let starts_there = parts.first().is_some_and(|&first| self.parts[first].header.offset == extent.start);
-        if is_tight && starts_there && cursor == extent.end { parts } else { Vec::new() }
+        let starts_there = regions.first().is_some_and(|&first| self.regions[first].header.offset == extent.start);
+        if is_tight && starts_there && cursor == extent.end { regions } else { Vec::new() }
     }
 
-    /// The parts that pass a test, in file order.
-    pub(super) fn parts_where(&self, test: impl Fn(&Part) -> bool) -> Vec<usize> {
-        let mut parts: Vec<usize> = (0..self.parts.len()).filter(|&index| test(&self.parts[index])).collect();
-        parts.sort_by_key(|&index| (self.parts[index].extent().start, self.parts[index].extent().end));
-        parts
+    /// The regions that pass a test, in file order.
+    pub(super) fn regions_where(&self, test: impl Fn(&Region) -> bool) -> Vec<usize> {
+        let mut regions: Vec<usize> = (0..self.regions.len()).filter(|&index| test(&self.regions[index])).collect();
+        regions.sort_by_key(|&index| (self.regions[index].extent().start, self.regions[index].extent().end));
+        regions
     }
 
-    fn add_unlisted_parts(&mut self) {
+    fn add_unlisted_regions(&mut self) {
         for index in 0..self.entries.len() {
             let segment = self.entries[index].header;
             let kind = match segment.kind {
@@ -76,8 +77,10 @@ impl Layout<'_> {
                 PT_INTERP => SHT_PROGBITS,
                 _ => continue,
             };
-            if self.entries[index].parts.is_empty() && self.check_alone(Owner::Entry(index), segment.extent()).is_ok() {
-                self.entries[index].parts = vec![self.add_unlisted(kind, &segment, segment.extent())];
+            if self.entries[index].regions.is_empty()
+                && self.check_alone(Owner::Segment(index), segment.extent()).is_ok()
+            {
+                self.entries[index].regions = vec![self.add_unlisted(kind, &segment, segment.extent())];
             }
         }
         // Without sections nothing tells padding from data, so all the rest counts as data.
@@ -104,24 +107,24 @@ impl Layout<'_> {
             header_offset: segment.header_offset,
             ..Section::default()
         };
-        let mut part = Part { header, ..Part::default() };
-        part.is_mapped = self.is_image && (extent.is_empty() || self.load_of(&part).is_some());
-        self.parts.push(part);
-        self.parts.len() - 1
+        let mut region = Region { header, ..Region::default() };
+        region.is_mapped = self.is_image && (extent.is_empty() || self.load_of(&region).is_some());
+        self.regions.push(region);
+        self.regions.len() - 1
     }
 
-    pub(super) fn find_movable_parts(&mut self) {
+    pub(super) fn find_movable_regions(&mut self) {
         let has_dynamic = self.sections().any(|section| section.kind == SHT_DYNAMIC);
         let interpreter = self.entries.iter().find(|entry| entry.header.kind == PT_INTERP);
-        let interpreter = interpreter.and_then(|entry| entry.parts.first().copied());
+        let interpreter = interpreter.and_then(|entry| entry.regions.first().copied());
         let claimed: Vec<Range<u64>> = self.loose_entries().map(|(_, extent)| extent).collect();
-        for (index, part) in self.parts.iter_mut().enumerate() {
-            let Section { kind, flags, .. } = part.header;
+        for (index, region) in self.regions.iter_mut().enumerate() {
+            let Section { kind, flags, .. } = region.header;
             let is_table = has_dynamic && pointers::dynamic_tag(kind).is_some();
-            part.is_movable = part.is_mapped
+            region.is_movable = region.is_mapped
                 && (kind == SHT_NOTE || is_table || interpreter == Some(index))
                 && flags & (SHF_WRITE | SHF_EXECINSTR | SHF_TLS) == 0
-                && !claimed.iter().any(|extent| overlap(extent, &part.extent()));
+                && !claimed.iter().any(|extent| overlap(extent, &region.extent()));
         }
     }
 
@@ -133,7 +136,7 @@ impl Layout<'_> {
         if extent.end > self.file.len() {
             return Err(self.blame(owner, "runs past the end of the file"));
         }
-        let mut others = self.occupants().into_iter().filter(|(_, other)| !matches!(other, Owner::Entry(_)));
+        let mut others = self.occupants().into_iter().filter(|(_, other)| !matches!(other, Owner::Segment(_)));
         match others.find(|(range, other)| *other != owner && overlap(range, &extent)) {
             Some((range, other)) if range.end > self.file.len() => self.check_alone(other, range),
             Some((range, _)) => Err(self.blame(owner, &format!("overlaps other data at {:#x}", range.start))),
@@ -148,7 +151,7 @@ impl Layout<'_> {
             return Ok(());
         }
         let mut end = 0;
-        for (extent, owner) in self.occupants().into_iter().filter(|(_, owner)| !matches!(owner, Owner::Entry(_))) {
+        for (extent, owner) in self.occupants().into_iter().filter(|(_, owner)| !matches!(owner, Owner::Segment(_))) {
             if extent.start < end || extent.end > self.file.len() {
                 self.check_alone(owner, extent.clone())?;
             }
@@ -174,15 +177,38 @@ impl Layout<'_> {
             };
             return Err(load.error(problem));
         }
+        self.anchor_empty_sections();
         Ok(())
     }
 
-    /// The alignment that a part needs in a new place.
+    /// Gives each empty section the offset that goes with its address. Tools leave any number there, which might
+    /// otherwise pin free space, or end up beyond the file.
+    fn anchor_empty_sections(&mut self) {
+        for index in 0..self.regions.len() {
+            let region = &self.regions[index];
+            let Section { kind, address, size, .. } = region.header;
+            if !region.is_mapped || size > 0 || matches!(kind, SHT_NOBITS | SHT_NOTE) || self.load_of(region).is_some()
+            {
+                continue;
+            }
+            let load = self.loads().rfind(|load| load.address <= address && load.file_size > 0);
+            if let Some(offset) = load.map(|load| load.offset + load.file_size.min(address - load.address)) {
+                self.regions[index].header.offset = offset;
+            }
+        }
+    }
+
+    /// The alignment that the first of some regions needs, if they are to stay together.
+    pub(super) fn common_alignment(&self, regions: &[usize]) -> Result<u64> {
+        regions.iter().try_fold(1, |align, &index| Ok(self.alignment(index)?.max(align)))
+    }
+
+    /// The alignment that a region needs in a new place.
     pub(super) fn alignment(&self, index: usize) -> Result<u64> {
-        let Section { align, kind, .. } = self.parts[index].header;
+        let Section { align, kind, .. } = self.regions[index].header;
         match is_usable_alignment(align) {
             true => Ok(align.max(if kind == SHT_NOTE { 4 } else { 1 })),
-            false => Err(self.blame(Owner::Part(index), UNUSABLE_ALIGNMENT)),
+            false => Err(self.blame(Owner::Region(index), UNUSABLE_ALIGNMENT)),
         }
     }
 }

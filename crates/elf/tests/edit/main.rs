@@ -41,7 +41,7 @@ fn replace(file: &[u8], name: &str, bytes: &[u8]) -> Vec<u8> {
     let mut address = 0;
     let new = edit(file, |editor, elf| editor.replace_section(index(elf, name), bytes).map(|now| address = now));
     assert!(contents(&new, name) == bytes);
-    assert_eq!(section(&new, name).sh_addr, address);
+    assert!(section(&new, name).sh_addr == address || name.starts_with(".note"));
     assert_sound(&new);
     assert_kept(file, &new, &[name]);
     new

@@ -70,11 +70,12 @@ fn a_larger_note_moves_to_one_new_segment() {
         assert!(once[section(&file, ".note").file_range().unwrap()][56..].iter().all(|&byte| byte == 0));
 
         let mut again = once.clone();
-        for size in [30_000, 16, 50_004, 20_000] {
+        for size in [30_000, 9000, 50_004, 20_000] {
             again = replace(&again, ".note", &note(size));
             assert_eq!((load_count(&again), segment_notes(&again)), (load_count(&once), vec![&note(size)[..]]));
         }
         assert!(again == once);
+        assert!(replace(&once, ".note", contents(&file, ".note")) == file);
     }
 }
 

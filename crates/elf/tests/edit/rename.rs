@@ -84,6 +84,18 @@ fn alternating_edits_share_one_annex() {
 }
 
 #[test]
+fn renaming_back_restores_the_string_tables() {
+    let (file, long) = (object("v4-gfx906.hsaco"), "k".repeat(3000));
+    let (old, long_descriptor) = (kernel(&file), format!("{long}.kd"));
+    let pairs = [(&old[..], &long[..]), (&format!("{old}.kd"), &long_descriptor)];
+    let back = rename(&rename(&file, &pairs), &pairs.map(|(old, new)| (new, old)));
+    assert_eq!(load_count(&back), load_count(&file));
+    for table in [".dynstr", ".strtab"] {
+        assert_eq!(contents(&back, table).len(), contents(&file, table).len(), "{table}");
+    }
+}
+
+#[test]
 fn strings_that_share_a_suffix_stay_apart() {
     let scratch = Scratch::default();
     scratch.write("a.c", "int add = 1, vector_add = 2, text = 3; int *uses[] = {&add, &vector_add, &text};");

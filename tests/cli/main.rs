@@ -3,6 +3,7 @@
 mod bindings;
 mod bounds;
 mod browser;
+mod chains;
 mod check;
 mod containers;
 mod containers_live;

@@ -72,13 +72,13 @@ pub(crate) fn batches<'a>(source: Source<'a>) -> Result<Batches<'a>> {
 }
 
 /// The archive with its members put together from the parts. One that comes out empty is removed.
-pub(crate) fn assemble<'a>(old: &'a [u8], mut parts: Vec<Part<'a>>) -> Result<Rope<'a>> {
+pub(crate) fn assemble<'a>(old: &'a [u8], mut parts: Vec<Part<'a>>, remarks: &mut Vec<String>) -> Result<Rope<'a>> {
     let archive = ArchiveFile::parse(old).map_err(damaged)?;
     let mut members = members(&archive, old.len()).collect::<Result<Vec<_>>>()?;
     members.sort_by_key(|member| member.data.start);
     let mut new = Vec::new();
     for member in members.into_iter().rev() {
-        let contents = rewrite::assemble(&old[member.data.clone()], take_last(&mut parts, member.data.start));
+        let contents = rewrite::assemble(&old[member.data.clone()], take_last(&mut parts, member.data.start), remarks);
         new.push((contents.map_err(|error| error.in_member(Some(&String::from_utf8_lossy(member.name))))?, member));
     }
     new.reverse();

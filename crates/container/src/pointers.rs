@@ -1,5 +1,11 @@
 //! Making a host ELF file's symbols, relocations and wrappers follow its bundles.
 //!
+//! Host code never names a bundle. At start-up it hands HIP a wrapper, a small record that holds the bundle's address.
+//! Where that address is stored depends on the linker: in the wrapper itself, in the addend of a relocation by which
+//! the loader fills the wrapper in, or as a symbol plus an addend. So all three are searched, and each value that
+//! points into the old section is mapped to the same byte of the same bundle in the new one. A bundle that moves must
+//! be reached by one of them: otherwise something that we cannot see points to it, and the edit is refused.
+//!
 //! Addresses wrap, as they do for a linker. In an object file a section's address is 0.
 
 use std::collections::HashSet;

@@ -81,7 +81,7 @@ impl Pruning {
     /// What [`rewrite`](crate::rewrite()) is to do with an entry.
     pub fn action(&self, entry: &Entry) -> Action {
         let is_removed = self.removed.binary_search_by_key(&entry.index, |removed| removed.index).is_ok();
-        if is_removed { Action::Remove } else { Action::Keep }
+        if is_removed { Action::Remove } else { Action::Compact }
     }
 
     /// What an [`unknown`](Self::unknown) GPU may have meant: AMD's processors, and last the targets in the file.

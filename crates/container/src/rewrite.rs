@@ -16,6 +16,8 @@ use crate::{archive, bundle, fatbin, offload, repack};
 pub enum Action {
     /// Leave it as it is.
     Keep,
+    /// Leave it as it is, but give back the unused space between the bundles of its host file.
+    Compact,
     /// Read the payload, and ask for a [`Change`].
     Open,
     /// Drop it.
@@ -81,10 +83,11 @@ pub fn rewrite_spilling<'a, E: From<Error>>(
     for batch in scan(bytes, options) {
         let batch = batch?;
         let actions: Vec<_> = batch.entries.iter().map(&mut select).collect();
-        let is_touched = actions.iter().any(|&action| action != Action::Keep);
+        let is_touched = actions.iter().any(|action| matches!(action, Action::Open | Action::Remove));
         let compress = compress && matches!(batch.form, Form::Bundle);
         let range = batch.source.range.clone();
-        let shrinks = compress || actions.contains(&Action::Remove);
+        let compacts = batch.source.in_host && batch.bundle.is_some() && actions.contains(&Action::Compact);
+        let shrinks = compress || compacts || actions.contains(&Action::Remove);
         let locate = |error| batch.locate(error);
 
         let first_part = parts.len();
@@ -111,11 +114,12 @@ pub fn rewrite_spilling<'a, E: From<Error>>(
         parts[first_part..].iter_mut().flat_map(|part| &mut part.new).for_each(|new| new.spill(store));
     }
     parts.sort_by_key(|part| part.range.start);
-    let file = assemble(bytes, parts)?;
+    let mut remarks = Vec::new();
+    let file = assemble(bytes, parts, &mut remarks)?;
     if file.is_empty() {
         return Err(Error::new("nothing would be left of the file").into());
     }
-    Ok(Rewrite { bytes: file, remarks: Vec::new() })
+    Ok(Rewrite { bytes: file, remarks })
 }
 
 /// Asks for the changes to a batch, and drops those that change nothing.
@@ -189,16 +193,16 @@ fn section_parts<'a>(batch: &Batch<'_>, mut edits: Edits<'a>) -> Result<Vec<Part
 }
 
 /// Puts a file or an archive member together from its parts, which are in order.
-pub(crate) fn assemble<'a>(bytes: &'a [u8], mut parts: Vec<Part<'a>>) -> Result<Rope<'a>> {
-    if parts.iter().all(|part| part.new.is_none()) {
+pub(crate) fn assemble<'a>(bytes: &'a [u8], mut parts: Vec<Part<'a>>, remarks: &mut Vec<String>) -> Result<Rope<'a>> {
+    if parts.iter().all(|part| part.new.is_none() && !part.shrinks) {
         return Ok(bytes.into());
     }
     match Container::of(bytes) {
-        Some(Container::Archive) => archive::assemble(bytes, parts),
+        Some(Container::Archive) => archive::assemble(bytes, parts, remarks),
         Some(Container::Bundles) => Ok(fatbin::assemble(bytes, &parts)),
         _ => match parts.pop_if(|part| part.range == (0..bytes.len())).and_then(|whole| whole.new) {
             Some(whole) => Ok(whole),
-            None => repack::assemble(bytes, parts),
+            None => repack::assemble(bytes, parts, remarks),
         },
     }
 }

@@ -1,26 +1,23 @@
-//! The custom mutator of the targets that take whole files.
+//! What must hold for any input. `src/bin` runs these properties under libFuzzer, and `tests` on seeded mutants.
 
-use std::sync::LazyLock;
+mod containers;
+mod descriptor;
+mod documents;
+mod edits;
+#[cfg(feature = "libfuzzer")]
+pub mod mutator;
+mod objects;
 
-use hsaco_sample::Mutator;
-use libfuzzer_sys::fuzzer_mutate;
+pub use containers::containers;
+pub use descriptor::descriptor;
+pub use documents::{notes, yaml};
+pub use edits::edits;
+pub use objects::object;
 
-/// `HSACO_PLAIN_MUTATOR` leaves libFuzzer to itself, for comparison.
-pub fn mutate(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
-    static IS_PLAIN: LazyLock<bool> = LazyLock::new(|| std::env::var_os("HSACO_PLAIN_MUTATOR").is_some());
-    if *IS_PLAIN {
-        return fuzzer_mutate(data, size, max_size);
-    }
-    Mutator::new().for_libfuzzer(data, size, max_size, seed, fuzzer_mutate)
-}
-
-/// A fuzz target for a property of whole files.
-#[macro_export]
-macro_rules! file_target {
-    ($property:path) => {
-        libfuzzer_sys::fuzz_target!(|input: &[u8]| $property(input));
-        libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-            $crate::mutate(data, size, max_size, seed)
-        });
-    };
+/// A number that varies with the input, to choose among costly steps.
+fn choice(input: &[u8]) -> usize {
+    // Whole words, since a fuzzer's instrumentation makes each turn of a loop slow.
+    let sum =
+        input.as_chunks().0.iter().fold(input.len() as u64, |sum, &word| sum.wrapping_add(u64::from_le_bytes(word)));
+    (sum.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize
 }

@@ -1,3 +1,4 @@
+//! Fuzzes HSA code objects.
 #![no_main]
 
-hsaco_fuzz::file_target!(hsaco_properties::object);
+hsaco_fuzz::file_target!(hsaco_fuzz::object);

@@ -1,3 +1,4 @@
+//! Fuzzes YAML.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| hsaco_properties::yaml(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| hsaco_fuzz::yaml(input));

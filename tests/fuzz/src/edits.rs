@@ -1,7 +1,5 @@
 //! Whole edits of valid objects.
 
-use std::sync::LazyLock;
-
 use arbitrary::{Arbitrary, Result, Unstructured};
 use hsaco::check::{self, Severity};
 use hsaco::descriptor::Field;
@@ -11,10 +9,7 @@ use hsaco::{CodeObject, Edit, Error, File, Kernel};
 use hsaco_elf::Elf;
 use hsaco_sample::Sample;
 
-use crate::{objects, seeds};
-
-static OTHER_FORMATS: LazyLock<Vec<Vec<u8>>> =
-    LazyLock::new(|| [seeds::pal(), seeds::zebin(), seeds::amdil()].concat());
+use crate::objects;
 
 #[derive(Debug)]
 enum Step {
@@ -65,12 +60,13 @@ impl Arbitrary<'_> for Step {
     }
 }
 
-/// The input chooses a few changes to one kernel, and the valid file that they are made in.
-pub fn edits(input: &[u8]) {
+/// The input chooses a few changes to one kernel, and the valid file that they are made in: a sample, or one of
+/// `other_formats`.
+pub fn edits(input: &[u8], other_formats: &[Vec<u8>]) {
     let input = &mut Unstructured::new(input);
     let Ok([flags, number, other]) = <[u8; 3]>::arbitrary(input) else { return };
     let steps: Vec<_> = (0..=flags % 4).filter_map(|_| Step::arbitrary(input).ok()).collect();
-    let file = match OTHER_FORMATS.get(usize::from(other % 32)) {
+    let file = match other_formats.get(usize::from(other % 32)) {
         Some(file) => file.clone(),
         None => Sample::arbitrary(input).unwrap().bytes,
     };

@@ -1,6 +1,8 @@
 //! The bodies of the fuzz targets, seeded and quick.
 
-use hsaco_properties::TARGETS;
+#[path = "../targets.rs"]
+pub mod targets;
+
 use hsaco_sample::Mutator;
 
 /// Stands in for libFuzzer's own mutation.
@@ -16,7 +18,7 @@ fn flip_a_bit(seed: u32) -> impl Fn(&mut [u8], usize, usize) -> usize {
 #[test]
 fn the_properties_hold_for_seeds_and_their_mutants() {
     const MAX_SIZE: usize = 1 << 16;
-    for target in &TARGETS {
+    for target in &targets::TARGETS {
         let seeds = (target.seeds)();
         seeds.iter().for_each(|seed| (target.property)(seed));
         for (number, seed) in (0..60).zip(seeds.iter().cycle()) {

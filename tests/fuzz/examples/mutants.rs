@@ -2,6 +2,9 @@
 //!
 //! `scripts/fuzz mutants` runs it with a cap on the heap.
 
+#[path = "../targets.rs"]
+pub mod targets;
+
 use std::time::{Duration, Instant};
 
 use hsaco::check::{self, Platform};
@@ -31,7 +34,7 @@ fn exercise(bytes: &[u8]) -> [bool; 3] {
 }
 
 fn main() {
-    let (files, mut counts, mut slowest) = (hsaco_properties::files(), [0; 3], Duration::ZERO);
+    let (files, mut counts, mut slowest) = (targets::files(), [0; 3], Duration::ZERO);
     for (seed, file) in (0..COUNT).zip(files.iter().cycle()) {
         let mutant = Mutator::new().mutate(file, seed).expect("every file has a place to damage");
         let start = Instant::now();

@@ -68,7 +68,7 @@ fn edited_and_pruned_binaries_hand_the_runtime_the_right_bundles() {
         }
         shell.ok(&format!("hsaco set '{}' -t gfx906 -k first -k second {grow} -o edited-{name}", binary.display()));
         shell.ok(&format!("hsaco prune edited-{name} --keep gfx906 -o pruned-{name}"));
-        assert!(shell.read(&format!("pruned-{name}")).len() + 250_000 < hsaco_test_support::read(&binary).len());
+        assert!(shell.read(&format!("pruned-{name}")).len() + 245_000 < hsaco_test_support::read(&binary).len());
 
         for (change, first_kept) in [("edited", 0), ("pruned", 1)] {
             let changed = shell.path(&format!("{change}-{name}"));

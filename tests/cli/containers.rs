@@ -167,11 +167,14 @@ fn replace_asks_which_object_and_refuses_one_that_does_not_fit() {
 }
 
 #[test]
-fn a_container_that_cannot_be_written_says_so() {
+fn kpack_archives_and_windows_binaries_are_written() {
     let shell = Shell::new();
     shell.write("a.kpack", kpack(&["lib/a.so#0"], &shell.read("v5-gfx90a.hsaco")));
-    shell.fails("hsaco set a.kpack .max_flat_workgroup_size=64 -o out", &["kpack archives are read-only"]);
-    shell.fails("hsaco prune containers/windows.dll --keep gfx906 -o out", &["Windows binaries are read-only"]);
+    shell.ok("hsaco set a.kpack .max_flat_workgroup_size=64 -o out");
+    assert_eq!(shell.column("hsaco kernels out", "max_flat_workgroup_size"), json!([64, 64, 64]));
+    let (_, remarks) = shell.exits(0, "hsaco prune containers/windows.dll --keep gfx906 -o out");
+    assert!(remarks.contains("a Windows binary keeps its size"), "{remarks}");
+    assert_eq!(shell.column("hsaco ls out", "target"), json!(["gfx906"]));
 }
 
 #[test]

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use hsaco_elf::Rope;
 use hsaco_target::TargetId;
 
-use crate::ccob::{self, Compression, Header};
-use crate::codec::{Method, Stream};
+use crate::codec::{self, Compression, Method, Stream};
 use crate::error::{Error, Result};
+use crate::id;
+use crate::printable::printable;
 use crate::source::Source;
-use crate::{id, printable};
 
 /// A larger [companion](Entry::companion) is not Triton's, which writes a few kilobytes.
 pub const MAX_COMPANION_SIZE: u64 = 256 << 10;
@@ -44,12 +44,19 @@ pub struct Entry {
     pub(crate) slot: usize,
     /// The ordinal and offset of its bundle.
     pub(crate) bundle: Option<(usize, u64)>,
+    /// Whether offsets count from the start of an inflated zip member.
+    pub(crate) is_inflated: bool,
 }
 
 impl Entry {
     /// Where its bundle starts, as in [`BundleInfo::offset`].
     pub fn bundle_offset(&self) -> Option<u64> {
         self.bundle.map(|(_, offset)| offset)
+    }
+
+    /// Where it lies in the file, or else its compressed bundle. `None` in a deflated zip member or a kpack frame.
+    pub fn position(&self) -> Option<u64> {
+        self.offset.or(self.bundle_offset().filter(|_| !self.is_inflated))
     }
 
     /// A short text for messages, such as `member a.o, bundle 3 at 0x5000, compressed`. Empty for a bare file.
@@ -80,37 +87,44 @@ pub struct BundleInfo {
     pub size_before_padding: Option<u64>,
 }
 
-/// What holds the entries of a batch.
+/// How the bytes of a batch are compressed.
 #[derive(Clone, Copy)]
-pub(crate) enum Form {
-    /// The bytes are the one entry.
-    Bare,
-    Bundle,
-    CompressedBundle(Header),
-    /// A run of OffloadBinary blobs.
-    Offload,
-    /// A host object with a section for each target.
-    Sections,
-    /// The bytes are a zstd frame of the one entry, which has this size.
-    Frame(u64),
+pub(crate) struct Packing {
+    pub(crate) method: Method,
+    /// Where the stream starts, after any header.
+    pub(crate) start: usize,
+    pub(crate) raw_size: u64,
+    /// What the container states as the [`codec::hash`] of the decompressed bytes.
+    pub(crate) hash: Option<[u8; 8]>,
 }
 
 /// Entries that are read together: one bundle, one bare object, one kpack entry, or the relocatable device code of
 /// one host object.
 pub struct Batch<'a> {
     pub(crate) source: Source<'a>,
-    pub(crate) form: Form,
+    packing: Option<Packing>,
+    /// Whether its alternatives for other GPUs are other batches, as they are for a bare object.
+    pub(crate) is_single: bool,
     pub(crate) entries: Vec<Entry>,
     pub(crate) bundle: Option<BundleInfo>,
     pub(crate) kpack_targets: Option<Vec<TargetId>>,
 }
 
 impl<'a> Batch<'a> {
-    pub(crate) fn new(source: Source<'a>, form: Form) -> Self {
-        Self { source, form, entries: Vec::new(), bundle: None, kpack_targets: None }
+    /// A batch without entries so far.
+    pub(crate) fn new(source: Source<'a>, packing: Option<Packing>) -> Self {
+        Self { source, packing, is_single: false, entries: Vec::new(), bundle: None, kpack_targets: None }
     }
 
-    /// Adds an entry. The scan numbers it later.
+    /// A batch whose bytes are one entry, in slot 0.
+    pub(crate) fn single(source: Source<'a>, packing: Option<Packing>, target: Option<TargetId>) -> Self {
+        let size = packing.map_or(source.range.len(), |it| usize::try_from(it.raw_size).unwrap_or(usize::MAX));
+        let mut batch = Self { is_single: true, ..Self::new(source, packing) };
+        batch.push(0, 0..size, None, target);
+        batch
+    }
+
+    /// Adds the entry that lies at `range` of the decompressed bytes. Its edits will come under `slot`.
     pub(crate) fn push(&mut self, slot: usize, range: Range<usize>, id: Option<String>, target: Option<TargetId>) {
         let compressed = self.stream().is_some() || self.source.inflated().is_some();
         self.entries.push(Entry {
@@ -126,6 +140,7 @@ impl<'a> Batch<'a> {
             range,
             slot,
             bundle: None,
+            is_inflated: self.source.inflated().is_some(),
         });
     }
 
@@ -173,9 +188,9 @@ impl<'a> Batch<'a> {
     /// Whether the hash in a compressed bundle's header is right, which takes decompressing all of it. `None` for
     /// any other batch.
     pub fn hash_matches(&self) -> Result<Option<bool>> {
-        let Form::CompressedBundle(header) = self.form else { return Ok(None) };
+        let Some(stated) = self.packing.and_then(|packing| packing.hash) else { return Ok(None) };
         let loaded = self.load_prefix(u64::MAX)?;
-        Ok(Some(ccob::hash(&Rope::from(loaded.all())) == header.hash))
+        Ok(Some(codec::hash(&Rope::from(loaded.all())) == stated))
     }
 
     pub(crate) fn load_prefix(&self, size: u64) -> Result<Loaded<'_>> {
@@ -195,12 +210,8 @@ impl<'a> Batch<'a> {
     }
 
     fn stream(&self) -> Option<Stream<'_>> {
-        let bytes = self.source.bytes();
-        match self.form {
-            Form::CompressedBundle(header) => Some(header.stream(bytes)),
-            Form::Frame(raw_size) => Some(Stream { method: Method::Zstd, bytes, raw_size }),
-            Form::Bare | Form::Bundle | Form::Offload | Form::Sections => None,
-        }
+        let Packing { method, start, raw_size, .. } = self.packing?;
+        Some(Stream { method, bytes: &self.source.bytes()[start..], raw_size })
     }
 }
 
@@ -210,10 +221,29 @@ impl fmt::Debug for Batch<'_> {
     }
 }
 
-pub(crate) type Batches<'a> = Box<dyn Iterator<Item = Result<Batch<'a>>> + Send + 'a>;
+/// Counts a file's entries and bundles, so that reading and writing give them the same numbers.
+#[derive(Debug, Default)]
+pub(crate) struct Numbering {
+    entries: usize,
+    bundles: usize,
+}
 
-pub(crate) fn boxed<'a>(batches: impl IntoIterator<Item = Result<Batch<'a>>, IntoIter: Send + 'a>) -> Batches<'a> {
-    Box::new(batches.into_iter())
+impl Numbering {
+    pub(crate) fn number(&mut self, batch: &mut Batch<'_>) {
+        if let Some(bundle) = &mut batch.bundle {
+            bundle.ordinal = self.bundles;
+            self.bundles += 1;
+        }
+        for entry in &mut batch.entries {
+            entry.index = self.entries;
+            entry.bundle = batch.bundle.as_ref().map(|bundle| (bundle.ordinal, bundle.offset));
+            self.entries += 1;
+        }
+    }
+
+    pub(crate) fn is_untouched(&self) -> bool {
+        self.entries + self.bundles == 0
+    }
 }
 
 /// The bytes of a batch, as far as they were asked for.

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use flate2::bufread::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 use hsaco_elf::Rope;
+use md5::{Digest, Md5};
 use zstd::zstd_safe::{self, DCtx, DParameter, InBuffer, OutBuffer};
 
 use crate::error::{Error, Result, bail};
@@ -37,6 +38,22 @@ impl fmt::Display for Method {
             Self::Zstd => "zstd",
         })
     }
+}
+
+/// The form of a compressed bundle.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Compression {
+    /// The version of the header, from 1 to 3.
+    pub version: u16,
+    /// The kind of stream behind the header.
+    pub method: Method,
+}
+
+/// The first eight bytes of the MD5 sum, as a compressed bundle states them. comgr keys a cache on them, so they must
+/// never be stale.
+pub(crate) fn hash(raw: &Rope<'_>) -> [u8; 8] {
+    let sum = raw.chunks().fold(Md5::new(), Md5::chain_update).finalize();
+    std::array::from_fn(|index| sum[index])
 }
 
 /// Spare buffers, shared by the batches of one scan: faulting in fresh pages costs as much as decompressing.
@@ -189,8 +206,8 @@ fn zstd_blocks(frame: &[u8]) -> Option<&[u8]> {
     rest.get(window_field + size_field..).filter(|_| descriptor & 3 == 0)
 }
 
-/// Appends the compressed form of `raw` to `out`. `reach` is how far back it pays to look for matches.
-pub(crate) fn compress(raw: &Rope<'_>, method: Method, reach: u64, out: &mut Vec<u8>) -> Result<()> {
+/// Appends the compressed form of `raw` to `out`. `window` is how far back zstd should look for matches.
+pub(crate) fn compress(raw: &Rope<'_>, method: Method, window: u64, out: &mut Vec<u8>) -> Result<()> {
     let written = (|| match method {
         Method::Zlib => {
             let mut encoder = ZlibEncoder::new(out, flate2::Compression::default());
@@ -201,7 +218,7 @@ pub(crate) fn compress(raw: &Rope<'_>, method: Method, reach: u64, out: &mut Vec
             let mut encoder = zstd::Encoder::new(out, ZSTD_LEVEL)?;
             // The objects of a bundle are much alike, but lie megabytes apart.
             encoder.long_distance_matching(true)?;
-            encoder.window_log(reach.clamp(*ZSTD_WINDOWS.start(), *ZSTD_WINDOWS.end()).next_power_of_two().ilog2())?;
+            encoder.window_log(window.clamp(*ZSTD_WINDOWS.start(), *ZSTD_WINDOWS.end()).next_power_of_two().ilog2())?;
             encoder.set_pledged_src_size(Some(raw.len()))?;
             raw.write_to(&mut encoder)?;
             encoder.finish()?.flush()

@@ -1,10 +1,50 @@
-//! Changes on their way out through the layers: to the rows of a table, and to stretches of a file.
+//! What the caller may ask for an entry, and the form in which its container gets that.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use hsaco_elf::Rope;
 use hsaco_target::TargetId;
+
+/// What to do with an entry, decided before its payload is read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    /// Leave it as it is.
+    Keep,
+    /// Leave it as it is, but give back the unused space between the bundles of its host file.
+    Compact,
+    /// Read the payload, and ask for a [`Change`].
+    Open,
+    /// Drop it.
+    Remove,
+}
+
+impl Action {
+    pub(crate) fn touches(&self) -> bool {
+        matches!(self, Self::Open | Self::Remove)
+    }
+}
+
+/// What becomes of an opened entry.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Change {
+    /// It stays as it is.
+    Keep,
+    /// It gets a new payload.
+    Replace {
+        /// The new payload.
+        bytes: Vec<u8>,
+        /// A new label, or `None` to keep the old one.
+        target: Option<TargetId>,
+    },
+    /// It stays, and another entry like it follows the last of its batch, where it cannot shadow any.
+    Add {
+        /// The payload of the new entry.
+        bytes: Vec<u8>,
+        /// The label of the new entry.
+        target: TargetId,
+    },
+}
 
 /// A real change to one row of a container's table.
 pub(crate) enum Edit<'a> {
@@ -15,21 +55,6 @@ pub(crate) enum Edit<'a> {
 
 /// By the row's position in the table.
 pub(crate) type Edits<'a> = BTreeMap<usize, Edit<'a>>;
-
-/// A bundle, a run of OffloadBinary blobs or a payload, and what takes its place.
-pub(crate) struct Part<'a> {
-    pub(crate) range: Range<usize>,
-    /// Empty if the part is removed.
-    pub(crate) new: Option<Rope<'a>>,
-    /// Whether the point of the change is a smaller file.
-    pub(crate) shrinks: bool,
-}
-
-impl Part<'_> {
-    pub(crate) fn keeps_size(&self) -> bool {
-        self.new.as_ref().is_none_or(|new| new.len() == self.range.len() as u64)
-    }
-}
 
 /// The old bytes with the new payloads laid over them, if no edit changes a size or a label. That keeps whatever
 /// else the container holds.
@@ -44,13 +69,4 @@ pub(crate) fn in_place<'a>(old: &'a [u8], rows: &[Range<usize>], edits: &Edits<'
         }
     }
     Some(new)
-}
-
-/// Takes the parts from `start` on off the end of the list, and counts their offsets from there.
-pub(crate) fn take_last<'a>(parts: &mut Vec<Part<'a>>, start: usize) -> Vec<Part<'a>> {
-    let mut inside = parts.split_off(parts.partition_point(|part| part.range.start < start));
-    for part in &mut inside {
-        part.range = part.range.start - start..part.range.end - start;
-    }
-    inside
 }

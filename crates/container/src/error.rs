@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::printable;
+use crate::printable::printable;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -47,6 +47,10 @@ impl Error {
 
     pub(crate) fn no_gpu_code(reason: impl fmt::Display) -> Self {
         Self { kind: Kind::NoGpuCode, ..Self::new(format!("no GPU code: {reason}")) }
+    }
+
+    pub(crate) fn holds_nothing() -> Self {
+        Self::no_gpu_code("none of its members or sections holds any")
     }
 
     pub(crate) fn kpack(message: String) -> Self {
@@ -113,6 +117,6 @@ impl From<hsaco_elf::Error> for Error {
 
 /// Returns an [`Error`] with a formatted message.
 macro_rules! bail {
-    ($($message:tt)*) => { return Err($crate::Error::new(format!($($message)*))) };
+    ($($message:tt)*) => { return Err($crate::error::Error::new(format!($($message)*))) };
 }
 pub(crate) use bail;

@@ -2,8 +2,8 @@
 
 use hsaco_elf::{Elf, abi};
 
-use crate::bundle::{self, Table};
-use crate::ccob::{self, Header};
+use crate::formats::bundle::{self, Table};
+use crate::formats::ccob::{self, Header};
 
 /// The length of the ELF file or the bundle that the bytes start with. `None` if it is neither, or damaged.
 pub fn extent(bytes: &[u8]) -> Option<usize> {

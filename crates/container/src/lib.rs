@@ -5,6 +5,9 @@
 //! It knows nothing of kernels: a payload is a run of bytes with a label. [`scan`] lists a file's payloads in
 //! [`Batch`]es, which can be loaded in parallel. [`rewrite`] replaces, adds and removes payloads through every layer.
 //!
+//! Each format lies in `formats/`, behind the trait in `container.rs`, and knows only its own layer. Reading, it yields
+//! batches and members, and `scan.rs` opens each member in turn. Writing, it asks `rewriter.rs` what becomes of each.
+//!
 //! ```
 //! use hsaco_container::{Limits, Options, bundle, scan};
 //!
@@ -19,42 +22,38 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod archive;
 mod batch;
 mod budget;
-mod bundle;
-mod ccob;
 mod codec;
+mod container;
 mod edits;
 mod error;
 mod extent;
-mod fatbin;
 mod fields;
-mod host;
+mod formats;
 mod id;
-mod kpack;
 pub mod magic;
-mod offload;
 mod options;
-mod pointers;
 mod printable;
 mod prune;
-mod repack;
 mod rewrite;
+mod rewriter;
 mod scan;
 mod source;
-mod wheel;
-mod wrappers;
 
 pub use batch::{Batch, BundleInfo, Entry, Loaded, MAX_COMPANION_SIZE};
-pub use bundle::{MAX_TABLE_SIZE, bundle, plain_bundle};
-pub use ccob::{Compression, compress, decompress, enclose};
-pub use codec::{Method, decompress_stream};
+pub use codec::{Compression, Method, decompress_stream};
+pub use container::MAGIC_SIZE;
+pub use edits::{Action, Change};
 pub use error::Error;
 pub use extent::extent;
+pub use formats::bundle::{MAX_TABLE_SIZE, plain_bundle};
+pub use formats::ccob::{compress, decompress, enclose};
+pub use formats::elf::wrappers::wrapper_faults;
+pub use formats::fatbin::bundle;
+pub use formats::is_promising;
 pub use options::{Limits, Options};
 pub use printable::printable;
 pub use prune::Pruning;
-pub use rewrite::{Action, Change, Rewrite, rewrite, rewrite_spilling};
-pub use scan::{MAGIC_SIZE, Scan, is_promising, scan};
-pub use wrappers::wrapper_faults;
+pub use rewrite::{Rewrite, rewrite, rewrite_spilling};
+pub use scan::{Scan, scan};

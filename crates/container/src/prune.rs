@@ -1,14 +1,15 @@
 //! Deciding which entries a set of GPUs needs.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use hsaco_target::{Processor, TargetId};
 
-use crate::batch::{Entry, Form};
+use crate::batch::{Batch, Entry};
+use crate::edits::Action;
 use crate::error::Result;
 use crate::options::Options;
-use crate::printable;
-use crate::rewrite::Action;
+use crate::printable::printable;
 use crate::scan::scan;
 
 /// The entries of a file, sorted into those that none of some GPUs can load, and the rest.
@@ -28,6 +29,8 @@ pub struct Pruning {
     pub unserved: Vec<TargetId>,
     /// The GPUs that neither our tables nor the file name. They are likely misspelt, and their code is among `removed`.
     pub unknown: Vec<TargetId>,
+    /// The zip members that hold nothing but code for other GPUs. Like files in a folder, they stay as they are.
+    pub foreign_members: Vec<String>,
     /// Why entries stay that are not known to be needed, with the number of entries for each reason.
     doubts: BTreeMap<String, usize>,
 }
@@ -46,6 +49,29 @@ enum Verdict {
 /// An entry, and the target that its own bytes name, if they were read.
 type Candidate = (Entry, Option<TargetId>);
 
+/// The entries of one file or zip member, in groups from each of which the runtime chooses one.
+#[derive(Default)]
+struct Choices {
+    zip_member: Option<Arc<str>>,
+    bundles: Vec<Vec<Candidate>>,
+    /// Objects that lie side by side in an archive are one choice, and so are those of one name in a kpack archive.
+    singles: BTreeMap<Option<String>, Vec<Candidate>>,
+    /// Whether the file is more than its GPU code: a host binary, or a static archive.
+    holds_more: bool,
+}
+
+impl Choices {
+    fn add(&mut self, batch: &Batch<'_>, candidates: impl Iterator<Item = Candidate>) {
+        let kpack_name = batch.kpack_targets().and(batch.member());
+        self.holds_more |= !batch.source.is_only_gpu_code();
+        if batch.is_single {
+            self.singles.entry(kpack_name.map(String::from)).or_default().extend(candidates);
+        } else {
+            self.bundles.push(candidates.collect());
+        }
+    }
+}
+
 impl Pruning {
     /// Sorts the entries. `target_of` is asked about a bare object, which has no label, and about each that its label
     /// would condemn.
@@ -57,20 +83,26 @@ impl Pruning {
     ) -> Result<Self> {
         let mut pruning = Self { unserved: gpus.to_vec(), ..Self::default() };
         let is_condemned = |entry: &Entry| gpus.iter().all(|gpu| judge(entry, None, gpu) == Verdict::Useless);
-        // Objects that lie side by side in an archive are one choice, as those of a bundle are.
-        let mut loose = Vec::new();
+        let mut file = Choices::default();
         for batch in scan(bytes, options) {
-            let batch = batch?;
-            let is_loose = matches!(batch.form, Form::Bare | Form::Frame(_));
-            let is_read = |entry: &Entry| is_condemned(entry) || (is_loose && entry.target.is_none());
+            let batch = match batch {
+                // Its code lies in other members.
+                Err(error) if error.is_split_by_kpack() && error.member().is_some() => continue,
+                batch => batch?,
+            };
+            if batch.source.zip_member != file.zip_member {
+                let next = Choices { zip_member: batch.source.zip_member.clone(), ..Choices::default() };
+                pruning.sort_file(std::mem::replace(&mut file, next), gpus);
+            }
+            let is_read = |entry: &Entry| is_condemned(entry) || (batch.is_single && entry.target.is_none());
             let loaded = batch.load(is_read)?;
             let candidates = batch.entries.iter().map(|entry| {
                 let own = loaded.bytes(entry).filter(|_| is_read(entry)).and_then(&target_of);
                 (Entry { target: entry.target.clone().or(own.clone()), ..entry.clone() }, own)
             });
-            if is_loose { loose.extend(candidates) } else { pruning.sort(candidates, gpus) }
+            file.add(&batch, candidates);
         }
-        pruning.sort(loose, gpus);
+        pruning.sort_file(file, gpus);
         pruning.kept.sort_by_key(|entry| entry.index);
         pruning.removed.sort_by_key(|entry| entry.index);
         let is_named = |gpu: &TargetId| is_known(gpu) || pruning.gpu_names().any(|name| name == gpu.name());
@@ -98,7 +130,23 @@ impl Pruning {
             1 => format!("{file} keeps 1 object {reason}."),
             _ => format!("{file} keeps {count} objects {reason}."),
         });
-        unserved.into_iter().chain(doubts).collect()
+        let foreign = match &self.foreign_members[..] {
+            [] => None,
+            [only] => Some(format!("{file} keeps its member {}, which is only for other GPUs.", printable(only))),
+            all => Some(format!("{file} keeps {} members that are only for other GPUs.", all.len())),
+        };
+        unserved.into_iter().chain(doubts).chain(foreign).collect()
+    }
+
+    fn sort_file(&mut self, file: Choices, gpus: &[TargetId]) {
+        let (kept, removed, emptied) = (self.kept.len(), self.removed.len(), self.emptied.len());
+        file.bundles.into_iter().chain(file.singles.into_values()).for_each(|choice| self.sort(choice, gpus));
+        let is_foreign = !file.holds_more && self.kept.len() == kept && self.removed.len() > removed;
+        if let Some(member) = file.zip_member.filter(|_| is_foreign) {
+            self.emptied.truncate(emptied);
+            self.kept.extend(self.removed.drain(removed..));
+            self.foreign_members.push(member.to_string());
+        }
     }
 
     /// Sorts the entries among which the runtime chooses one.

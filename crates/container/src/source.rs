@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use crate::Options;
 use crate::budget::Budget;
 use crate::codec::Buffers;
 use crate::error::{Error, Result, bail};
+use crate::options::Options;
 
 /// The longest member path. Every entry carries a copy, so it must not grow with the file.
 const MAX_PATH: usize = 4096;
@@ -25,6 +25,8 @@ pub(crate) struct Source<'a> {
     /// Where the stretch lies in the file or in the inflated member.
     pub(crate) range: Range<usize>,
     pub(crate) options: Options,
+    /// Whether some format recognises a file by these first bytes, so that it is worth decompressing.
+    pub(crate) is_promising: fn(&[u8], &Options) -> bool,
     pub(crate) buffers: Buffers,
     pub(crate) budget: Arc<Budget>,
     pub(crate) member: Option<Arc<str>>,
@@ -35,16 +37,19 @@ pub(crate) struct Source<'a> {
     /// By how much the zip files around it have shrunk it.
     pub(crate) stored_per_byte: f64,
     pub(crate) in_host: bool,
-    /// Why it cannot be written, and what to do instead.
-    pub(crate) read_only: Option<&'static str>,
+    /// Whether a static archive lies between it and the file or its zip member.
+    pub(crate) in_archive: bool,
+    /// The path of the innermost zip member around it, which is a file of its own once that is unpacked.
+    pub(crate) zip_member: Option<Arc<str>>,
 }
 
 impl<'a> Source<'a> {
-    pub(crate) fn file(bytes: &'a [u8], options: Options) -> Self {
+    pub(crate) fn file(bytes: &'a [u8], options: Options, is_promising: fn(&[u8], &Options) -> bool) -> Self {
         Self {
             data: Data::File(bytes),
             range: 0..bytes.len(),
             options,
+            is_promising,
             buffers: Buffers::default(),
             budget: Budget::new(bytes.len(), options.limits.decompressed_size).into(),
             member: None,
@@ -52,7 +57,8 @@ impl<'a> Source<'a> {
             depth: 0,
             stored_per_byte: 1.0,
             in_host: false,
-            read_only: None,
+            in_archive: false,
+            zip_member: None,
         }
     }
 
@@ -94,9 +100,9 @@ impl<'a> Source<'a> {
         Ok(Self { depth: self.depth + 1, ..self })
     }
 
-    /// Keeps the outermost reason, which is the first that the user must deal with.
-    pub(crate) fn read_only(self, reason: &'static str) -> Self {
-        Self { read_only: self.read_only.or(Some(reason)), ..self }
+    /// Whether the file or zip member that it lies in has no other purpose than to hold GPU code.
+    pub(crate) fn is_only_gpu_code(&self) -> bool {
+        !self.in_host && !self.in_archive
     }
 
     pub(crate) fn check_size(&self, decompressed: u64) -> Result<()> {

@@ -41,7 +41,10 @@ pub fn kpack(entries: &[(&str, &str, &[u8])], compress: bool) -> Vec<u8> {
     let (mut names, mut blobs) = (Vec::new(), Vec::new());
     for (ordinal, &(name, arch, bytes)) in entries.iter().enumerate() {
         let record = [("type", "hsaco".into()), ("ordinal", ordinal.into()), ("original_size", bytes.len().into())];
-        names.insert(0, (name.into(), msgpack_map([(arch, msgpack_map(record))])));
+        match names.iter_mut().find(|(other, _)| *other == rmpv::Value::from(name)) {
+            Some((_, rmpv::Value::Map(records))) => records.push((arch.into(), msgpack_map(record))),
+            _ => names.insert(0, (name.into(), msgpack_map([(arch, msgpack_map(record))]))),
+        }
         blobs.push(msgpack_map([("offset", file.len().into()), ("size", bytes.len().into())]));
         if compress {
             let frame = zstd::bulk::compress(bytes, 3).unwrap();
@@ -50,7 +53,9 @@ pub fn kpack(entries: &[(&str, &str, &[u8])], compress: bool) -> Vec<u8> {
             file.extend(bytes);
         }
     }
+    let targets = std::collections::BTreeSet::from_iter(entries.iter().map(|entry| entry.1));
     let contents = msgpack_map([
+        ("gfx_arches", targets.into_iter().collect()),
         ("compression_scheme", if compress { "zstd-per-kernel" } else { "none" }.into()),
         ("blobs", blobs.into()),
         ("zstd_offset", 64.into()),

@@ -1,10 +1,14 @@
 //! The crate through its public interface: on `testdata/containers/`, on bytes built here, and against real tools.
 
 mod damaged;
+mod imports;
+mod kpack_writing;
 mod live;
 mod pruning;
 mod reading;
+mod windows_writing;
 mod writing;
+mod zip_writing;
 
 use hsaco_container::{Action, Change, Entry, Error, Limits, Options, rewrite, scan};
 use hsaco_test_support::archives::{ar, kpack, offload_v2, wheel, zip};
@@ -58,6 +62,21 @@ fn edit(file: &[u8], index: usize, mut change: impl FnMut(&[u8]) -> Change) -> R
 
 fn replace(file: &[u8], index: usize, bytes: &[u8]) -> Result<Vec<u8>, Error> {
     edit(file, index, |_| Change::Replace { bytes: bytes.to_vec(), target: None })
+}
+
+/// What the user is told when the first entry gets these bytes.
+fn remarks(file: &[u8], bytes: &[u8], target: Option<&str>) -> Vec<String> {
+    let select = |entry: &Entry| if entry.index == 0 { Action::Open } else { Action::Keep };
+    let change = Change::Replace { bytes: bytes.to_vec(), target: target.map(|target| target.parse().unwrap()) };
+    let rewritten = hsaco_container::rewrite_spilling(
+        file,
+        OPTIONS,
+        false,
+        |_| None,
+        select,
+        |_, _| Ok::<_, Error>(change.clone()),
+    );
+    rewritten.unwrap().remarks
 }
 
 fn keep_only(kept: &str) -> impl Fn(&Entry) -> Action {

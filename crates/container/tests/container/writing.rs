@@ -2,6 +2,8 @@
 
 use hsaco_container::{Compression, Method, bundle, compress, decompress, plain_bundle};
 
+use zip::CompressionMethod;
+
 use crate::*;
 
 const WRITABLE: [&str; 8] = [
@@ -15,15 +17,26 @@ const WRITABLE: [&str; 8] = [
     "rdc-offload.o",
 ];
 
+const KPACK_ENTRIES: [(&str, &str, &[u8]); 2] = [("a#0", "gfx906", b"one"), ("a#0", "gfx1030", b"two")];
+
 fn writable() -> impl Iterator<Item = (&'static str, Vec<u8>)> {
-    WRITABLE.into_iter().map(|name| (name, fixture(name))).chain([("OffloadBinary v2", offload_v2())])
+    WRITABLE.into_iter().map(|name| (name, fixture(name))).chain([
+        ("OffloadBinary v2", offload_v2()),
+        ("wheel", wheel(&[("a.txt", b"text"), ("a.so", &fixture("mixed.so")), ("b.txt", b"more")])),
+        (
+            "zip in a zip",
+            wheel(&[("a.zip", &zip(&[("a.co", &fixture("compressed-v2.co"))], CompressionMethod::Stored))]),
+        ),
+        ("plain kpack", kpack(&KPACK_ENTRIES, false)),
+        ("compressed kpack", kpack(&KPACK_ENTRIES, true)),
+    ])
 }
 
 fn bundle_offsets(file: &[u8]) -> Vec<u64> {
     scan(file, OPTIONS).map(|batch| batch.unwrap().bundle().unwrap().offset).collect()
 }
 
-fn add(file: &[u8], target: &str) -> Result<Vec<u8>, Error> {
+pub(crate) fn add(file: &[u8], target: &str) -> Result<Vec<u8>, Error> {
     edit(file, 0, |_| Change::Add { bytes: b"added".into(), target: target.parse().unwrap() })
 }
 
@@ -32,7 +45,7 @@ fn relabel(file: &[u8], target: &str) -> Result<Vec<u8>, Error> {
 }
 
 #[track_caller]
-fn assert_refused(result: Result<Vec<u8>, Error>, cause: &str) {
+pub(crate) fn assert_refused(result: Result<Vec<u8>, Error>, cause: &str) {
     let error = result.map(drop).unwrap_err().to_string();
     assert!(error.contains(cause), "{error}");
 }
@@ -174,14 +187,6 @@ fn a_bare_object_can_only_be_replaced() {
     assert_refused(replace(object, 0, b""), "cannot be empty");
     assert_refused(add(object, "gfx1031"), "put it in a bundle");
     assert_refused(prune(object, "gfx906", false), "nothing would be left");
-}
-
-#[test]
-fn read_only_containers_say_what_to_do() {
-    assert_refused(replace(&wheel(&[("a", &fixture("mixed.so"))]), 0, b"new"), "wheel unpack");
-    assert_refused(prune(&fixture("windows.dll"), "gfx906", false), "Windows binaries are read-only");
-    assert_refused(replace(&ar(&[("a.obj", &fixture("windows.obj"))]), 0, b"new"), "member a.obj: Windows");
-    assert_refused(replace(&kpack(&[("a#0", "gfx906", b"one")], true), 0, b"new"), "rocm-kpack");
 }
 
 #[test]

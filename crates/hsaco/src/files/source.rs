@@ -12,6 +12,7 @@ use hsaco_elf::Rope;
 use super::uri::{self, Span};
 use crate::bytes::Bytes;
 use crate::error::{Error, Result, error};
+use crate::file::container_options;
 use crate::save::Stamp;
 
 /// Below this size, reading a file costs less than mapping it.
@@ -132,7 +133,7 @@ impl Source {
         };
         let (mut bytes, mut stamp) = (Vec::new(), None);
         append(&mut bytes, hsaco_container::MAGIC_SIZE)?;
-        if self.in_folder.is_none() || hsaco_container::is_promising(&bytes) {
+        if self.in_folder.is_none() || hsaco_container::is_promising(&bytes, &container_options(0)) {
             let metadata = file.metadata()?;
             stamp = Some(Stamp::of(&metadata));
             match metadata.len() {

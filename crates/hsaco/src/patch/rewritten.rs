@@ -76,7 +76,7 @@ impl Opened<'_> {
         };
         let interruption = OnceCell::new();
         let select = |entry: &Entry| {
-            let position = entry.offset.or(entry.bundle_offset());
+            let position = entry.position();
             if let Err(error) = observer.advance(position.unwrap_or(0)) {
                 _ = interruption.set(error);
             }
@@ -139,7 +139,7 @@ impl Rewritten {
         let (mut count, mut missing) = (0, self.new_objects.clone());
         for batch in hsaco_container::scan(written, options) {
             let batch = match batch {
-                Err(error) if error.is_no_gpu_code() => break,
+                Err(error) if error.is_no_gpu_code() || error.is_split_by_kpack() => continue,
                 batch => batch?,
             };
             let loaded = batch.load(may_be_new)?;

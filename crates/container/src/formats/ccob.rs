@@ -1,27 +1,19 @@
-//! Compressed bundles: the `CCOB` header in front of a compressed plain bundle.
-
-use std::io;
+//! Compressed bundles: a header that starts with `CCOB`, then a plain bundle as one zstd or zlib stream.
+//!
+//! The header has a version, the method, the total size, the plain size and a hash of the plain bundle.
 
 use hsaco_elf::Rope;
-use md5::{Digest, Md5};
 
-use crate::bundle::{MAX_READ_TABLE_SIZE, Table};
-use crate::codec::{self, Method, Stream};
+use super::bundle::{MAX_READ_TABLE_SIZE, Table};
+use crate::batch::{Batch, Packing};
+use crate::codec::{self, Compression, Method, Stream, hash};
 use crate::error::{Error, Result, bail};
 use crate::fields::Fields;
+use crate::source::Source;
 
 pub(crate) const MAGIC: &[u8] = b"CCOB";
 /// The methods, at the numbers that the header gives them.
 const METHODS: [Method; 2] = [Method::Zlib, Method::Zstd];
-
-/// The form of a compressed bundle.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Compression {
-    /// The version of the header, from 1 to 3.
-    pub version: u16,
-    /// The kind of stream behind the header.
-    pub method: Method,
-}
 
 impl Compression {
     /// The form for a new bundle. ROCm 6.3 cannot read version 3, so it is used only where sizes need 64 bits.
@@ -42,11 +34,12 @@ impl Compression {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Header {
-    pub(crate) compression: Compression,
-    pub(crate) size: usize,
+    compression: Compression,
+    /// Of the header itself.
+    size: usize,
     total_size: Option<u64>,
-    pub(crate) raw_size: u64,
-    pub(crate) hash: [u8; 8],
+    raw_size: u64,
+    hash: [u8; 8],
 }
 
 impl Header {
@@ -80,38 +73,33 @@ impl Header {
         }
     }
 
-    pub(crate) fn stream<'a>(&self, bundle: &'a [u8]) -> Stream<'a> {
+    /// The entries of the bundle that `source` is, for which only its table is decompressed.
+    pub(crate) fn batch<'a>(&self, source: Source<'a>) -> Result<Batch<'a>> {
+        source.admit_bundle(self.raw_size)?;
+        let mut front = Vec::new();
+        self.stream(source.bytes()).decompress(MAX_READ_TABLE_SIZE as u64, &mut front)?;
+        let table = Table::parse(&front, usize::try_from(self.raw_size).unwrap_or(usize::MAX));
+        let table = table.map_err(|error| error.at("decompressed"))?;
+        let Self { compression, size, raw_size, hash, .. } = *self;
+        let packing = Packing { method: compression.method, start: size, raw_size, hash: Some(hash) };
+        Ok(table.batch(Batch::new(source, Some(packing)), Some(compression)))
+    }
+
+    fn stream<'a>(&self, bundle: &'a [u8]) -> Stream<'a> {
         Stream { method: self.compression.method, bytes: &bundle[self.size..], raw_size: self.raw_size }
     }
 }
 
-/// The first eight bytes of the MD5 sum. comgr keys a cache on them, so they must never be stale.
-pub(crate) fn hash(raw: &Rope<'_>) -> [u8; 8] {
-    struct Hasher(Md5);
-    impl io::Write for Hasher {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0.update(bytes);
-            Ok(bytes.len())
-        }
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
-    }
-    let mut hasher = Hasher(Md5::new());
-    raw.write_to(&mut hasher).expect("hashing cannot fail");
-    let sum = hasher.0.finalize();
-    std::array::from_fn(|index| sum[index])
-}
-
-/// The distance that takes in the object before any other.
-fn reach(raw: &Rope<'_>) -> u64 {
+/// The zstd window size: how far back the encoder looks for matches. The objects of a bundle are one program for several
+/// GPUs, so most matches lie in the object before. Twice the largest object always reaches that one's start.
+fn window_size(raw: &Rope<'_>) -> u64 {
     let front = raw.slice(..MAX_READ_TABLE_SIZE as u64).to_vec();
     let rows = Table::parse(&front, raw.len() as usize).map(|table| table.rows).unwrap_or_default();
     rows.iter().map(|row| 2 * row.range.len() as u64).max().unwrap_or(raw.len())
 }
 
 pub(crate) fn write(raw: &Rope<'_>, compression: Compression) -> Result<Vec<u8>> {
-    write_with(raw, compression, |out| codec::compress(raw, compression.method, reach(raw), out))
+    write_with(raw, compression, |out| codec::compress(raw, compression.method, window_size(raw), out))
 }
 
 fn write_with(
@@ -122,6 +110,7 @@ fn write_with(
     let (count, width) = compression.size_fields()?;
     let method = u16::from(compression.method == METHODS[1]);
     let mut out = [MAGIC, &compression.version.to_le_bytes(), &method.to_le_bytes()].concat();
+    // The total size is known only after compressing, so the size fields are filled in last.
     let sizes_at = out.len();
     out.resize(sizes_at + count * width, 0);
     out.extend(hash(raw));

@@ -6,22 +6,53 @@ use std::ops::Range;
 use hsaco_elf::Rope;
 use object::read::archive::{ArchiveFile, ArchiveKind};
 
-use crate::batch::{Batches, boxed};
-use crate::edits::{Part, take_last};
+use crate::container::{self, Container, Items};
 use crate::error::{Error, Result, bail};
 use crate::fields::{disjoint, span};
-use crate::rewrite;
-use crate::scan;
+use crate::options::Options;
+use crate::rewriter::Rewriter;
 use crate::source::{Source, check_path};
 
-pub(crate) const MAGIC: &[u8] = b"!<arch>\n";
-pub(crate) const THIN_MAGIC: &[u8] = b"!<thin>\n";
+const MAGIC: &[u8] = b"!<arch>\n";
+const THIN_MAGIC: &[u8] = b"!<thin>\n";
 
 const HEADER_SIZE: usize = 60;
 const NAME_FIELD: Range<usize> = 0..16;
 const SIZE_FIELD: Range<usize> = 48..58;
 /// ocloc starts each binary at a multiple of this, by putting a member `pad_N` in front.
 const OCLOC_ALIGN: u64 = 8;
+
+pub(super) struct Archive;
+
+impl Container for Archive {
+    fn recognises(&self, bytes: &[u8], _: &Options) -> bool {
+        bytes.starts_with(MAGIC) || bytes.starts_with(THIN_MAGIC)
+    }
+
+    fn read<'a>(&self, source: Source<'a>) -> Result<Items<'a>> {
+        let (_, members) = open(source.bytes())?;
+        let owned = |member: Member<'_>| (String::from_utf8_lossy(member.name).into_owned(), member.data);
+        let members: Vec<_> = members.into_iter().map(|member| member.map(owned)).collect();
+        let mut source = source.deeper()?;
+        source.in_archive = true;
+        let member = move |member: Result<(String, _)>| member.and_then(|(name, data)| source.slice(data).named(&name));
+        Ok(container::members(members.into_iter().map(member)))
+    }
+
+    fn write<'a>(&self, old: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
+        let ((archive, members), source) = (open(old)?, source.deeper()?);
+        let (mut new, mut is_changed) = (Vec::new(), false);
+        for member in members {
+            let member = member?;
+            let (bytes, name) = (&old[member.data.clone()], String::from_utf8_lossy(member.name));
+            let contents = rewriter.member(bytes, source.slice(member.data.clone()).named(&name)?)?;
+            is_changed |= contents.is_some();
+            new.push((contents.unwrap_or_else(|| bytes.into()), member));
+        }
+        new.sort_by_key(|(_, member)| member.data.start);
+        is_changed.then(|| assemble(old, &archive, new)).transpose()
+    }
+}
 
 struct Member<'a> {
     name: &'a [u8],
@@ -60,29 +91,18 @@ fn members<'a>(archive: &ArchiveFile<'a>, length: usize) -> impl Iterator<Item =
     })
 }
 
-pub(crate) fn batches<'a>(source: Source<'a>) -> Result<Batches<'a>> {
-    let source = source.deeper()?;
-    let archive = ArchiveFile::parse(source.bytes()).map_err(damaged)?;
-    let members: Vec<_> = members(&archive, source.range.len()).collect();
+fn open(bytes: &[u8]) -> Result<(ArchiveFile<'_>, Vec<Result<Member<'_>>>)> {
+    if bytes.starts_with(THIN_MAGIC) {
+        return Err(Error::no_gpu_code("a thin archive only names its members: open those"));
+    }
+    let archive = ArchiveFile::parse(bytes).map_err(damaged)?;
+    let members: Vec<_> = members(&archive, bytes.len()).collect();
     disjoint(members.iter().flatten().map(|member| member.data.clone()), "members")?;
-    let owned = |member: Member<'_>| (String::from_utf8_lossy(member.name).into_owned(), member.data);
-    let members: Vec<_> = members.into_iter().map(|member| member.map(owned)).collect();
-    let member = move |member: Result<(String, _)>| member.and_then(|(name, data)| source.slice(data).named(&name));
-    Ok(boxed(members.into_iter().map(member).flat_map(scan::member)))
+    Ok((archive, members))
 }
 
-/// The archive with its members put together from the parts. One that comes out empty is removed.
-pub(crate) fn assemble<'a>(old: &'a [u8], mut parts: Vec<Part<'a>>, remarks: &mut Vec<String>) -> Result<Rope<'a>> {
-    let archive = ArchiveFile::parse(old).map_err(damaged)?;
-    let mut members = members(&archive, old.len()).collect::<Result<Vec<_>>>()?;
-    members.sort_by_key(|member| member.data.start);
-    let mut new = Vec::new();
-    for member in members.into_iter().rev() {
-        let contents = rewrite::assemble(&old[member.data.clone()], take_last(&mut parts, member.data.start), remarks);
-        new.push((contents.map_err(|error| error.in_member(Some(&String::from_utf8_lossy(member.name))))?, member));
-    }
-    new.reverse();
-
+/// The archive with these contents of its members. One that has become empty is removed.
+fn assemble<'a>(old: &'a [u8], archive: &ArchiveFile<'_>, new: Vec<(Rope<'a>, Member<'_>)>) -> Result<Rope<'a>> {
     if new.iter().all(|(contents, member)| contents.len() == member.data.len() as u64) {
         let mut file = Rope::from(old);
         new.into_iter().for_each(|(contents, member)| file.overwrite(member.data.start as u64, contents));
@@ -95,7 +115,7 @@ pub(crate) fn assemble<'a>(old: &'a [u8], mut parts: Vec<Part<'a>>, remarks: &mu
         bail!("members can change size only in a GNU archive: convert it with `llvm-ar --format=gnu qL NEW OLD`");
     }
     let (mut file, offsets) = lay_out(old, new)?;
-    if let Some(index) = symbol_index(old, &archive, &offsets)? {
+    if let Some(index) = symbol_index(old, archive, &offsets)? {
         file.overwrite((MAGIC.len() + HEADER_SIZE) as u64, index.into());
     }
     Ok(file)

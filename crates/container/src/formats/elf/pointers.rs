@@ -12,10 +12,10 @@ use std::collections::HashSet;
 
 use hsaco_elf::{Editor, Elf, Relocation, Section, Symbol, Symbols, abi};
 
-use crate::edits::Part;
 use crate::error::{Result, bail};
 use crate::fields::disjoint;
-use crate::host::Role;
+use crate::formats::fatbin::NewBundle;
+use crate::formats::host::Role;
 
 /// A wrapper is a magic, a version, the bundle's address and an unused word.
 pub(crate) const WRAPPER_FRONT: &[u8] = b"FPIH\x01\0\0\0";
@@ -45,7 +45,7 @@ impl RelocationKinds {
 
 /// The new layout of a section of bundles.
 pub(crate) struct Moves<'a> {
-    pub(crate) bundles: &'a [Part<'a>],
+    pub(crate) bundles: &'a [NewBundle<'a>],
     /// The new offset of each bundle in the section.
     pub(crate) starts: Vec<u64>,
     pub(crate) address: u64,

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use hsaco_elf::{Elf, abi};
 
-use crate::fatbin;
-use crate::pointers::{RelocationKinds, WRAPPER_FRONT, wrapper_sections};
+use super::pointers::{RelocationKinds, WRAPPER_FRONT, wrapper_sections};
+use crate::formats::fatbin;
 
 const WRAPPER_SIZE: usize = 24;
 

@@ -6,7 +6,8 @@ use std::ops::Range;
 use hsaco_elf::Rope;
 use hsaco_target::TargetId;
 
-use crate::ccob::{self, Compression};
+use crate::batch::{Batch, BundleInfo};
+use crate::codec::Compression;
 use crate::edits::{Edit, Edits, in_place};
 use crate::error::{Result, bail};
 use crate::fields::{Fields, disjoint, repeated, span, words};
@@ -51,6 +52,16 @@ impl<'a> Table<'a> {
         let size = fields.position();
         disjoint(rows.iter().map(|row| row.range.clone()).chain(std::iter::once(0..size)), "entries")?;
         Ok(Self { rows, size })
+    }
+
+    /// Fills the batch that has the bundle's bytes.
+    pub(crate) fn batch<'b>(&self, mut batch: Batch<'b>, compression: Option<Compression>) -> Batch<'b> {
+        let (offset, table_size) = (batch.source.range.start as u64, self.size as u64);
+        batch.bundle = Some(BundleInfo { ordinal: 0, offset, table_size, compression, size_before_padding: None });
+        for (slot, row) in self.rows.iter().enumerate() {
+            batch.push_labelled(slot, row.range.clone(), row.id);
+        }
+        batch
     }
 
     /// The length of the bundle, which no field states.
@@ -119,12 +130,11 @@ pub(crate) fn edit<'a>(old: &'a [u8], mut edits: Edits<'a>) -> Result<Rope<'a>> 
 }
 
 /// A bundle as clang writes it for HIP: an empty host entry, `hipv4` ids, and payloads aligned to 4096 bytes.
-pub fn bundle(objects: &[(TargetId, &[u8])], compress: bool) -> Result<Vec<u8>> {
+pub(crate) fn for_hip<'a>(objects: &[(TargetId, &'a [u8])]) -> Result<Rope<'a>> {
     let mut rows = vec![(id::HOST.into(), Rope::new())];
     rows.extend(objects.iter().map(|(target, bytes)| (id::new(target).into_bytes(), Rope::from(*bytes))));
     check(&rows, &[])?;
-    let plain = write(rows, ALIGN);
-    if compress { ccob::write(&plain, Compression::for_size(plain.len())) } else { Ok(plain.to_vec()) }
+    Ok(write(rows, ALIGN))
 }
 
 /// A plain bundle of exactly these ids and payloads, with nothing added and nothing checked.

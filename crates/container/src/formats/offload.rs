@@ -7,13 +7,16 @@ use hsaco_elf::Rope;
 use hsaco_target::TargetId;
 use hsaco_target::triple::retarget_triple;
 
-use crate::batch::{Batch, Form};
+use crate::batch::Batch;
+use crate::container::{Container, Items, batches};
 use crate::edits::{Edit, Edits, in_place};
 use crate::error::{Error, Result, bail};
 use crate::fields::{Fields, disjoint, repeated, skip_zeros, span, words};
+use crate::options::Options;
+use crate::rewriter::Rewriter;
 use crate::source::Source;
 
-pub(crate) const MAGIC: &[u8] = &[0x10, 0xff, 0x10, 0xad];
+const MAGIC: &[u8] = &[0x10, 0xff, 0x10, 0xad];
 const HEADER_SIZE: u64 = 32;
 const ENTRY_SIZE: u64 = 40;
 const ALIGN: u64 = 8;
@@ -21,6 +24,26 @@ const ARCH: &[u8] = b"arch";
 const TRIPLE: &[u8] = b"triple";
 /// Images may share strings, but reading them must not cost more than this many times the blob's size.
 const MAX_SHARING: usize = 8;
+
+pub(super) struct Offload;
+
+impl Container for Offload {
+    fn recognises(&self, bytes: &[u8], _: &Options) -> bool {
+        bytes.starts_with(MAGIC)
+    }
+
+    fn read<'a>(&self, source: Source<'a>) -> Result<Items<'a>> {
+        let (batch, error) = batch(source);
+        Ok(batches((!batch.entries.is_empty()).then_some(Ok(batch)).into_iter().chain(error.map(Err))))
+    }
+
+    fn write<'a>(&self, old: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
+        let (mut batch, error) = batch(source);
+        error.map_or(Ok(()), Err)?;
+        let edits = rewriter.edit(&mut batch, old)?;
+        (!edits.is_empty()).then(|| edit(old, edits).map(|new| rewriter.set_aside(new))).transpose()
+    }
+}
 
 struct Image<'a> {
     /// The image kind, the offload kind and the flags.
@@ -149,18 +172,18 @@ fn blobs(run: &[u8]) -> impl Iterator<Item = Result<Blob<'_>>> {
 }
 
 /// One batch for the whole run, whose blobs are the targets of one program, and the error that ended it.
-pub(crate) fn batches<'a>(source: Source<'a>) -> Vec<Result<Batch<'a>>> {
-    let mut batch = Batch::new(source.clone(), Form::Offload);
+fn batch(source: Source<'_>) -> (Batch<'_>, Option<Error>) {
+    let mut batch = Batch::new(source.clone(), None);
     let mut error = None;
     let whole = blobs(source.bytes()).map_while(|blob| blob.map_err(|damage| error = Some(damage)).ok());
     for (slot, image) in whole.flat_map(|blob| blob.images).enumerate().filter(|(_, image)| !image.range.is_empty()) {
         batch.push(slot, image.range.clone(), None, image.target());
     }
-    (!batch.entries.is_empty()).then_some(Ok(batch)).into_iter().chain(error.map(Err)).collect()
+    (batch, error)
 }
 
 /// A run with the edits made. A blob that none of them touches is copied, and an added image gets its own.
-pub(crate) fn edit<'a>(old: &'a [u8], mut edits: Edits<'a>) -> Result<Rope<'a>> {
+fn edit<'a>(old: &'a [u8], mut edits: Edits<'a>) -> Result<Rope<'a>> {
     let blobs = blobs(old).collect::<Result<Vec<_>>>()?;
     let images: Vec<_> = blobs.iter().flat_map(|blob| &blob.images).collect();
     if let Some(run) = in_place(old, &images.iter().map(|image| image.range.clone()).collect::<Vec<_>>(), &edits) {

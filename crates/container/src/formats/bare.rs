@@ -1,0 +1,33 @@
+//! A code object or SPIR-V module that is a file of its own.
+
+use hsaco_elf::Rope;
+
+use crate::batch::Batch;
+use crate::container::{Container, Items, batches};
+use crate::edits::Edit;
+use crate::error::{Result, bail};
+use crate::options::Options;
+use crate::rewriter::Rewriter;
+use crate::source::Source;
+
+pub(super) struct Bare;
+
+impl Container for Bare {
+    fn recognises(&self, bytes: &[u8], options: &Options) -> bool {
+        (options.is_payload)(bytes)
+    }
+
+    fn read<'a>(&self, source: Source<'a>) -> Result<Items<'a>> {
+        Ok(batches([Ok(Batch::single(source, None, None))]))
+    }
+
+    fn write<'a>(&self, old: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
+        match rewriter.edit(&mut Batch::single(source, None, None), old)?.remove(&0) {
+            None => Ok(None),
+            // There is no label to change.
+            Some(Edit::Replace(payload, _)) => Ok(Some(payload)),
+            Some(Edit::Remove) => Ok(Some(Rope::new())),
+            Some(Edit::Add(..)) => bail!("a bare object has no room for a second target: put it in a bundle first"),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! A wheel's `RECORD`: a CSV file with the path, the hash and the size of each member, which installers check.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use hsaco_elf::Rope;
+use sha2::{Digest, Sha256};
+
+/// The last two columns of each changed member by its path, or `None` for one that is removed.
+pub(super) type NewRows = BTreeMap<Vec<u8>, Option<String>>;
+
+/// A wheel may also hold the records of packages that it vendors, further down.
+pub(super) fn is_record(path: &str) -> bool {
+    path.strip_suffix(".dist-info/RECORD").is_some_and(|package| !package.contains('/'))
+}
+
+pub(super) fn hash_and_size(contents: &Rope<'_>) -> String {
+    let hash = contents.chunks().fold(Sha256::new(), Sha256::chain_update).finalize();
+    format!("sha256={},{}", URL_SAFE_NO_PAD.encode(hash), contents.len())
+}
+
+/// The record with the new rows. All others keep their bytes, and each keeps its line ending.
+pub(super) fn update(old: &[u8], rows: &NewRows) -> Vec<u8> {
+    let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(old);
+    let (mut row, mut new, mut copied) = (csv::ByteRecord::new(), Vec::new(), 0);
+    let is_line_end = |byte: &u8| b"\r\n".contains(byte);
+    // Reading from memory, with rows of any length, cannot fail.
+    while reader.read_byte_record(&mut row).unwrap_or(false) {
+        let Some(columns) = row.get(0).and_then(|path| rows.get(path)) else { continue };
+        let (start, end) = (row.position().map_or(0, csv::Position::byte) as usize, reader.position().byte() as usize);
+        // The reader counts some of the line endings on either side as part of the row.
+        let start = start + old[start..end].iter().take_while(|byte| is_line_end(byte)).count();
+        let end = end - old[start..end].iter().rev().take_while(|byte| is_line_end(byte)).count();
+        new.extend(&old[copied..start]);
+        copied = end;
+        match columns {
+            Some(columns) => {
+                // Neither a hash nor a size has a comma, so this leaves the path as it was spelt.
+                let path = old[start..end].rsplitn(row.len().min(3), |&byte| byte == b',').last();
+                new.extend([path.unwrap_or_default(), b",", columns.as_bytes()].concat());
+            }
+            None => copied += old[end..].iter().take_while(|byte| is_line_end(byte)).count(),
+        }
+    }
+    new.extend(&old[copied..]);
+    new
+}

@@ -1,0 +1,92 @@
+//! What a container asks while it is written: what becomes of each entry, and of each member.
+
+use hsaco_elf::{Rope, Shared};
+
+use crate::batch::{Batch, Entry, Numbering};
+use crate::edits::{Action, Change, Edit, Edits};
+use crate::error::{Error, Result};
+use crate::printable::printable;
+use crate::source::Source;
+
+type WriteFile = for<'a> fn(&'a [u8], Source<'_>, &mut Rewriter) -> Result<Option<Rope<'a>>>;
+
+pub(crate) struct Rewriter<'r> {
+    pub(crate) select: &'r mut dyn FnMut(&Entry) -> Action,
+    pub(crate) change: &'r mut dyn FnMut(&Entry, &[u8]) -> Result<Change>,
+    /// Recognises a file, and has its format write it.
+    pub(crate) write_file: WriteFile,
+    pub(crate) store: fn(&Rope) -> Option<Shared>,
+    /// Whether plain bundles are to become compressed ones.
+    pub(crate) compress: bool,
+    pub(crate) numbering: Numbering,
+    pub(crate) remarks: Vec<String>,
+}
+
+impl Rewriter<'_> {
+    /// The changes to a batch that is not compressed, and whose bytes are `old`.
+    pub(crate) fn edit<'a>(&mut self, batch: &mut Batch<'_>, old: &'a [u8]) -> Result<Edits<'a>> {
+        let actions = self.select(batch);
+        self.edit_selected(batch, &actions, old)
+    }
+
+    /// The first half of [`edit`](Self::edit): an action for each entry. Unless one of them
+    /// [touches](Action::touches) its entry, the batch need not be decompressed.
+    pub(crate) fn select(&mut self, batch: &mut Batch<'_>) -> Vec<Action> {
+        self.numbering.number(batch);
+        batch.entries.iter().map(&mut self.select).collect()
+    }
+
+    /// The second half, given the batch's decompressed bytes. A change that changes nothing is dropped.
+    pub(crate) fn edit_selected<'a>(
+        &mut self,
+        batch: &Batch<'_>,
+        actions: &[Action],
+        plain: &'a [u8],
+    ) -> Result<Edits<'a>> {
+        let mut edits = Edits::new();
+        for (entry, action) in batch.entries.iter().zip(actions) {
+            let edit = match action {
+                Action::Keep | Action::Compact => None,
+                Action::Remove => Some(Edit::Remove),
+                Action::Open => self.open(batch, entry, &plain[entry.range.clone()])?,
+            };
+            edits.extend(edit.map(|edit| (entry.slot, edit)));
+        }
+        Ok(edits)
+    }
+
+    fn open<'a>(&mut self, batch: &Batch<'_>, entry: &Entry, old: &'a [u8]) -> Result<Option<Edit<'a>>> {
+        match (self.change)(entry, old)? {
+            Change::Keep => Ok(None),
+            Change::Replace { bytes, .. } | Change::Add { bytes, .. } if bytes.is_empty() => {
+                Err(batch.locate(Error::new(format!("object {} cannot be empty", entry.index))))
+            }
+            Change::Replace { bytes, target } => {
+                let target = target.filter(|target| entry.target.as_ref() != Some(target));
+                Ok((target.is_some() || bytes != old).then(|| Edit::Replace(Rope::delta(old, &bytes), target)))
+            }
+            Change::Add { bytes, target } => Ok(Some(Edit::Add(Rope::delta(old, &bytes), target))),
+        }
+    }
+
+    /// The new bytes of a member of any format, which are empty if it is to go. `None` if it stays as it is.
+    pub(crate) fn member<'a>(&mut self, old: &'a [u8], source: Source<'_>) -> Result<Option<Rope<'a>>> {
+        match (self.write_file)(old, source.clone(), self) {
+            Ok(new) => Ok(new.filter(|new| *new != *old).map(|new| self.set_aside(new))),
+            Err(error) if error.is_no_gpu_code() || error.is_split_by_kpack() => Ok(None),
+            Err(error) => Err(source.locate(error)),
+        }
+    }
+
+    /// Moves finished bytes out of the heap, so that a file of any size needs little memory.
+    pub(crate) fn set_aside<'a>(&self, mut new: Rope<'a>) -> Rope<'a> {
+        new.spill(self.store);
+        new
+    }
+
+    /// Tells the user something about this file or member, in a clause.
+    pub(crate) fn remark(&mut self, source: &Source<'_>, clause: &str) {
+        let member = source.member.as_ref().map_or(String::new(), |member| format!("member {member}: "));
+        self.remarks.push(printable(&(member + clause)).into());
+    }
+}

@@ -19,6 +19,7 @@ mod harness;
 mod labels;
 mod launch;
 mod mutate;
+mod plain_data;
 mod pruning;
 mod reading;
 mod reduce;

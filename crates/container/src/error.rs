@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::options::Search;
 use crate::printable::printable;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -49,8 +50,11 @@ impl Error {
         Self { kind: Kind::NoGpuCode, ..Self::new(format!("no GPU code: {reason}")) }
     }
 
-    pub(crate) fn holds_nothing() -> Self {
-        Self::no_gpu_code("none of its members or sections holds any")
+    pub(crate) fn holds_nothing(search: Search) -> Self {
+        Self::no_gpu_code(match search {
+            Search::Always => "it holds none, not even as plain data",
+            Search::Never | Search::AsLastResort => "none of its members or sections holds any",
+        })
     }
 
     pub(crate) fn kpack(message: String) -> Self {

@@ -9,10 +9,11 @@
 //! batches and members, and `scan.rs` opens each member in turn. Writing, it asks `rewriter.rs` what becomes of each.
 //!
 //! ```
-//! use hsaco_container::{Limits, Options, bundle, scan};
+//! use hsaco_container::{Limits, Options, Search, bundle, scan};
 //!
 //! let file = bundle(&[("gfx906".parse()?, b"first"), ("gfx1030".parse()?, b"second")], true)?;
-//! let options = Options { limits: Limits { decompressed_size: 1 << 30, depth: 4 }, is_payload: |_| false };
+//! let limits = Limits { decompressed_size: 1 << 30, depth: 4 };
+//! let options = Options { limits, is_payload: |_| false, search: Search::Never };
 //! for batch in scan(&file, options) {
 //!     let batch = batch?;
 //!     let entry = &batch.entries()[1];
@@ -52,7 +53,7 @@ pub use formats::ccob::{compress, decompress, enclose};
 pub use formats::elf::wrappers::wrapper_faults;
 pub use formats::fatbin::bundle;
 pub use formats::is_promising;
-pub use options::{Limits, Options};
+pub use options::{Limits, Options, Search};
 pub use printable::printable;
 pub use prune::Pruning;
 pub use rewrite::{Rewrite, rewrite, rewrite_spilling};

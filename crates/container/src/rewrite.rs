@@ -5,7 +5,7 @@ use hsaco_elf::{Rope, Shared};
 use crate::batch::{Entry, Numbering};
 use crate::edits::{Action, Change};
 use crate::error::{Error, Result};
-use crate::formats::{is_promising, recognise};
+use crate::formats::{self, is_promising};
 use crate::options::Options;
 use crate::rewriter::Rewriter;
 use crate::source::Source;
@@ -53,17 +53,28 @@ pub fn rewrite_spilling<'a, E: From<Error>>(
         })
     };
     let (select, change, numbering) = (&mut select, &mut change, Numbering::default());
+    let write_file = formats::write;
     let mut rewriter = Rewriter { select, change, write_file, store, compress, numbering, remarks: Vec::new() };
-    let outcome = write_file(bytes, Source::file(bytes, options, is_promising), &mut rewriter);
-    let Rewriter { numbering, remarks, .. } = rewriter;
+    let outcome = write_outermost(bytes, Source::file(bytes, options, is_promising), &mut rewriter);
+    let remarks = rewriter.remarks;
     match outcome {
         Err(error) => Err(stopped.unwrap_or_else(|| error.into())),
-        Ok(None) if numbering.is_untouched() => Err(Error::holds_nothing().into()),
         Ok(Some(new)) if new.is_empty() => Err(Error::new("nothing would be left of the file").into()),
         Ok(new) => Ok(Rewrite { bytes: new.unwrap_or_else(|| bytes.into()), remarks }),
     }
 }
 
-fn write_file<'a>(old: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
-    recognise(old, &source.options)?.write(old, source, rewriter)
+/// Unlike a member, the file itself must hold some code.
+fn write_outermost<'a>(old: &'a [u8], file: Source<'_>, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
+    let (last_resort, search) = (file.last_resort(), file.options.search);
+    let outcome = match formats::write(old, file, rewriter) {
+        Ok(None) if rewriter.numbering.is_untouched() => Err(Error::holds_nothing(search)),
+        outcome => outcome,
+    };
+    match (outcome, last_resort) {
+        (Err(reason), Some(file)) if reason.is_no_gpu_code() => {
+            write_outermost(old, file, rewriter).map_err(|error| if error.is_no_gpu_code() { reason } else { error })
+        }
+        (outcome, _) => outcome,
+    }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::batch::{Batch, Numbering};
 use crate::container::{Item, Items};
 use crate::error::{Error, Result};
-use crate::formats::{is_promising, recognise};
+use crate::formats::{self, is_promising};
 use crate::options::Options;
 use crate::source::Source;
 
@@ -15,18 +15,19 @@ use crate::source::Source;
 /// A damaged part gives an error, and the scan goes on with the next. A file without GPU code gives one error, for
 /// which [`Error::is_no_gpu_code`] holds.
 pub fn scan(bytes: &[u8], options: Options) -> Scan<'_> {
-    let file = Level::open(Source::file(bytes, options, is_promising));
-    Scan { file: Some(file), members: Vec::new(), numbering: Numbering::default(), is_silent: true }
+    let unread = Some(Source::file(bytes, options, is_promising));
+    Scan { unread, file: None, members: Vec::new(), numbering: Numbering::default() }
 }
 
 /// The iterator that [`scan`] returns.
 pub struct Scan<'a> {
-    /// `None` once the scan has ended.
+    /// The file, until the scan starts.
+    unread: Option<Source<'a>>,
+    /// The file, from then until the scan ends.
     file: Option<Level<'a>>,
     /// The members that are open, from the outermost in.
     members: Vec<Level<'a>>,
     numbering: Numbering,
-    is_silent: bool,
 }
 
 /// A file or a member, as far as it is unread.
@@ -37,13 +38,22 @@ struct Level<'a> {
 
 impl<'a> Level<'a> {
     fn open(source: Source<'a>) -> Self {
-        let member = source.member.clone();
-        let items = recognise(source.bytes(), &source.options).and_then(|format| format.read(source));
-        Self { items: items.unwrap_or_else(|error| Box::new(std::iter::once(Err(error)))), member }
+        Self { member: source.member.clone(), items: formats::read(source) }
     }
 }
 
 impl<'a> Scan<'a> {
+    fn first_batch(&mut self, file: Source<'a>) -> Result<Batch<'a>> {
+        let (last_resort, search) = (file.last_resort(), file.options.search);
+        self.file = Some(Level::open(file));
+        match (self.next_batch().unwrap_or_else(|| Err(Error::holds_nothing(search))), last_resort) {
+            (Err(reason), Some(file)) if reason.is_no_gpu_code() => {
+                self.first_batch(file).map_err(|error| if error.is_no_gpu_code() { reason } else { error })
+            }
+            (first, _) => first,
+        }
+    }
+
     fn next_batch(&mut self) -> Option<Result<Batch<'a>>> {
         loop {
             let level = self.members.last_mut().or(self.file.as_mut())?;
@@ -63,8 +73,10 @@ impl<'a> Iterator for Scan<'a> {
     type Item = Result<Batch<'a>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let was_silent = std::mem::take(&mut self.is_silent);
-        let mut next = self.next_batch().or_else(|| was_silent.then(|| Err(Error::holds_nothing())))?;
+        let mut next = match self.unread.take() {
+            Some(file) => self.first_batch(file),
+            None => self.next_batch()?,
+        };
         match &mut next {
             Ok(batch) => self.numbering.number(batch),
             Err(error) if error.ends_scan => (self.file, self.members) = (None, Vec::new()),

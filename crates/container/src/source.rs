@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU64;
 use crate::budget::Budget;
 use crate::codec::Buffers;
 use crate::error::{Error, Result, bail};
-use crate::options::Options;
+use crate::options::{Options, Search};
 
 /// The longest member path. Every entry carries a copy, so it must not grow with the file.
 const MAX_PATH: usize = 4096;
@@ -37,8 +37,8 @@ pub(crate) struct Source<'a> {
     /// By how much the zip files around it have shrunk it.
     pub(crate) stored_per_byte: f64,
     pub(crate) in_host: bool,
-    /// Whether a static archive lies between it and the file or its zip member.
-    pub(crate) in_archive: bool,
+    /// Whether its file or zip member is a static archive, or has it as plain data.
+    pub(crate) among_other_data: bool,
     /// The path of the innermost zip member around it, which is a file of its own once that is unpacked.
     pub(crate) zip_member: Option<Arc<str>>,
 }
@@ -57,9 +57,15 @@ impl<'a> Source<'a> {
             depth: 0,
             stored_per_byte: 1.0,
             in_host: false,
-            in_archive: false,
+            among_other_data: false,
             zip_member: None,
         }
+    }
+
+    /// The same file, to be read once more if that is asked for where nothing was found.
+    pub(crate) fn last_resort(&self) -> Option<Self> {
+        let options = Options { search: Search::Always, ..self.options };
+        (self.options.search == Search::AsLastResort).then(|| Self { options, ..self.clone() })
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
@@ -102,7 +108,7 @@ impl<'a> Source<'a> {
 
     /// Whether the file or zip member that it lies in has no other purpose than to hold GPU code.
     pub(crate) fn is_only_gpu_code(&self) -> bool {
-        !self.in_host && !self.in_archive
+        !self.in_host && !self.among_other_data
     }
 
     pub(crate) fn check_size(&self, decompressed: u64) -> Result<()> {

@@ -12,6 +12,7 @@ pub const ELFOSABI_AMDGPU_MESA3D: u8 = 66;
 pub const ET_REL: u16 = 1;
 pub const ET_EXEC: u16 = 2;
 pub const ET_DYN: u16 = 3;
+pub const ET_CORE: u16 = 4;
 
 // e_machine
 pub const EM_PPC64: u16 = 21;

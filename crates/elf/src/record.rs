@@ -118,7 +118,8 @@ pub struct Header {
     pub(crate) segment_entry_size: u16,
     pub(crate) segment_count: u16,
     pub(crate) section_entry_size: u16,
-    pub(crate) section_count: u16,
+    /// `e_shnum`. It is also 0 if there are too many sections for it.
+    pub section_count: u16,
     pub(crate) names_index: u16,
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hsaco_container::{Action, Change, Limits, Options};
+use hsaco_container::{Action, Change, Limits, Options, Search};
 use hsaco_target::TargetId;
 
 use crate::error::error;
@@ -126,7 +126,7 @@ impl<E: From<Error>> From<hsaco_container::Error> for Stopped<E> {
 /// How the containers of a file are read.
 pub fn container_options(decompressed_limit: u64) -> Options {
     let limits = Limits { decompressed_size: decompressed_limit, depth: MAX_CONTAINER_DEPTH };
-    Options { limits, is_payload: |bytes| Format::of(bytes).is_some_and(Format::stands_alone) }
+    Options { limits, is_payload: |bytes| Format::of(bytes).is_some_and(Format::stands_alone), search: Search::Never }
 }
 
 /// Puts an object back, and relabels its entry only if the object's own target has changed.

@@ -25,9 +25,9 @@ impl Settings {
     pub(crate) fn open(&self, paths: impl IntoIterator<Item: AsRef<Path>>, selection: &Selection) -> Result<Files> {
         let limit = self.max_decompressed.unwrap_or(hsaco::limits::MAX_DECOMPRESSED_SIZE);
         let options = self.jobs.into_iter().fold(Options::new(), Options::threads);
-        let Selection { kernel, target, object } = selection;
+        let Selection { kernel, target, object, scan } = selection;
         let selection = hsaco::Selection::new().kernels(kernel).targets(target).objects(object.clone());
-        Ok(options.decompressed_limit(limit).observer(Terminal).open(paths)?.select(&selection)?)
+        Ok(options.decompressed_limit(limit).scan(*scan).observer(Terminal).open(paths)?.select(&selection)?)
     }
 }
 
@@ -43,6 +43,9 @@ pub(crate) struct Selection {
     /// Only these objects, as `ls` numbers them
     #[arg(long, value_name = "N", value_delimiter = ',')]
     object: Vec<usize>,
+    /// Also find objects and bundles that lie in a file as plain data
+    #[arg(long)]
+    scan: bool,
 }
 
 /// The options of the commands that show or judge occupancy.

@@ -34,7 +34,7 @@ impl Container for Archive {
         let owned = |member: Member<'_>| (String::from_utf8_lossy(member.name).into_owned(), member.data);
         let members: Vec<_> = members.into_iter().map(|member| member.map(owned)).collect();
         let mut source = source.deeper()?;
-        source.in_archive = true;
+        source.among_other_data = true;
         let member = move |member: Result<(String, _)>| member.and_then(|(name, data)| source.slice(data).named(&name));
         Ok(container::members(members.into_iter().map(member)))
     }

@@ -2,11 +2,12 @@
 
 use hsaco_elf::Rope;
 
+use super::embedded;
 use crate::batch::Batch;
 use crate::container::{Container, Items, batches};
 use crate::edits::Edit;
 use crate::error::{Result, bail};
-use crate::options::Options;
+use crate::options::{Options, Search};
 use crate::rewriter::Rewriter;
 use crate::source::Source;
 
@@ -14,7 +15,7 @@ pub(super) struct Bare;
 
 impl Container for Bare {
     fn recognises(&self, bytes: &[u8], options: &Options) -> bool {
-        (options.is_payload)(bytes)
+        (options.is_payload)(bytes) && !(options.search == Search::Always && embedded::may_hold_several(bytes))
     }
 
     fn read<'a>(&self, source: Source<'a>) -> Result<Items<'a>> {

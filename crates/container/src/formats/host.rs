@@ -6,6 +6,7 @@ use std::ops::Range;
 use hsaco_elf::Rope;
 
 use super::bundle::{self, MAX_TABLE_SIZE};
+use super::embedded::{self, Embedded};
 use super::fatbin::{self, Fatbin, NewBundle};
 use super::kpack;
 use super::offload::Offload;
@@ -14,6 +15,7 @@ use crate::container::{Container, Items, batches};
 use crate::edits::Edit;
 use crate::error::{Error, Result, bail};
 use crate::fields::disjoint;
+use crate::options::Search;
 use crate::rewriter::Rewriter;
 use crate::source::Source;
 
@@ -62,6 +64,8 @@ enum Place<'a> {
     Offload(usize, Range<usize>),
     /// All sections of [`Role::Target`], which are one program. An entry's slot is its section.
     Targets(Box<Batch<'a>>),
+    /// What lies between those, if it is to be searched.
+    Data(Range<usize>),
 }
 
 impl<'a> Host<'a> {
@@ -81,8 +85,11 @@ impl<'a> Host<'a> {
         sections.sort_by_key(|section| section.range.as_ref().map(|range| range.start));
         let (mut places, mut targets_position) = (Vec::new(), None);
         let mut targets = Batch::new(source.clone(), None);
+        let (is_searched, mut end) = (source.options.search == Search::Always, 0);
         for Section { index, name, role, range } in sections {
             let Some(range) = range.filter(|range| !range.is_empty()) else { continue };
+            places.extend(is_searched.then_some(Place::Data(end..range.start)));
+            end = range.end;
             match role {
                 Role::Bundles => places.push(Place::Bundles(index, range)),
                 Role::Offload => places.push(Place::Offload(index, range)),
@@ -97,6 +104,7 @@ impl<'a> Host<'a> {
         if let Some(position) = targets_position.filter(|_| !targets.entries.is_empty()) {
             places.insert(position, Place::Targets(targets.into()));
         }
+        places.extend(is_searched.then_some(Place::Data(end..source.range.len())));
         match (places.is_empty(), is_debug_file) {
             (true, true) => Err(Error::no_gpu_code(
                 "its .hip_fatbin section has no contents (NOBITS), as in a debug file: open the binary that it belongs to",
@@ -112,6 +120,7 @@ impl<'a> Host<'a> {
             Place::Bundles(_, range) => Fatbin.read(source.slice(range)),
             Place::Offload(_, range) => Offload.read(source.slice(range)),
             Place::Targets(batch) => Ok(batches([Ok(*batch)])),
+            Place::Data(range) => Embedded.read(source.slice(range)),
         };
         Box::new(places.into_iter().map(read).flat_map(|items| items.unwrap_or_else(|error| batches([Err(error)]))))
     }
@@ -119,16 +128,22 @@ impl<'a> Host<'a> {
     /// What becomes of the sections, in file order. Where they then go is up to the host's format.
     pub(super) fn rewrite<'b>(self, old: &'b [u8], rewriter: &mut Rewriter) -> Result<Vec<SectionChange<'b>>> {
         let mut changes = Vec::new();
-        let mut add = |index, range, contents| changes.push(SectionChange { index, range, contents });
+        let mut add = |range, contents| changes.push(SectionChange { range, contents });
         for place in self.places {
             match place {
+                Place::Data(range) => {
+                    let start = range.start;
+                    for (within, new) in embedded::rewrite(&old[range.clone()], self.source.slice(range), rewriter)? {
+                        add(start + within.start..start + within.end, NewContents::Data(new));
+                    }
+                }
                 Place::Bundles(index, range) => {
                     let bundles = fatbin::rewrite(&old[range.clone()], self.source.slice(range.clone()), rewriter)?;
-                    add(index, range, NewContents::Bundles(bundles));
+                    add(range, NewContents::Bundles(index, bundles));
                 }
                 Place::Offload(index, range) => {
                     if let Some(new) = Offload.write(&old[range.clone()], self.source.slice(range.clone()), rewriter)? {
-                        add(index, range, NewContents::Whole(new));
+                        add(range, NewContents::Whole(index, new));
                     }
                 }
                 Place::Targets(mut batch) => {
@@ -136,9 +151,8 @@ impl<'a> Host<'a> {
                     for entry in &batch.entries {
                         let Some(edit) = edits.remove(&entry.slot) else { continue };
                         add(
-                            entry.slot,
                             entry.range.clone(),
-                            NewContents::Whole(rewriter.set_aside(device_code(edit)?)),
+                            NewContents::Whole(entry.slot, rewriter.set_aside(device_code(edit)?)),
                         );
                     }
                 }
@@ -159,33 +173,35 @@ fn device_code(edit: Edit<'_>) -> Result<Rope<'_>> {
     }
 }
 
-/// What becomes of one section.
+/// What becomes of one section, or of code that lies in one as plain data.
 pub(super) struct SectionChange<'a> {
-    pub(super) index: usize,
     /// Where its old contents lie.
     pub(super) range: Range<usize>,
     pub(super) contents: NewContents<'a>,
 }
 
+/// With the index of the section.
 pub(super) enum NewContents<'a> {
     /// Every bundle, changed or not. Host code points to each, so they cannot simply be joined.
-    Bundles(Vec<NewBundle<'a>>),
-    Whole(Rope<'a>),
+    Bundles(usize, Vec<NewBundle<'a>>),
+    Whole(usize, Rope<'a>),
+    /// As many bytes as before.
+    Data(Rope<'a>),
 }
 
 impl SectionChange<'_> {
     pub(super) fn is_changed(&self) -> bool {
         match &self.contents {
-            NewContents::Bundles(bundles) => bundles.iter().any(|bundle| bundle.new.is_some()),
-            NewContents::Whole(_) => true,
+            NewContents::Bundles(_, bundles) => bundles.iter().any(|bundle| bundle.new.is_some()),
+            NewContents::Whole(..) | NewContents::Data(_) => true,
         }
     }
 
     /// Whether the point of the change is a smaller file.
     pub(super) fn shrinks(&self) -> bool {
         match &self.contents {
-            NewContents::Bundles(bundles) => bundles.iter().any(|bundle| bundle.shrinks),
-            NewContents::Whole(new) => new.is_empty(),
+            NewContents::Bundles(_, bundles) => bundles.iter().any(|bundle| bundle.shrinks),
+            NewContents::Whole(_, new) | NewContents::Data(new) => new.is_empty(),
         }
     }
 }

@@ -83,8 +83,10 @@ fn host<'a>(file: &File<'_>, source: &Source<'a>) -> Result<Host<'a>> {
 /// The new contents of a section, if they have the old size. Only bundles may be followed by zeros.
 fn in_place<'a>(old: &'a [u8], change: &SectionChange<'a>) -> Option<Rope<'a>> {
     match &change.contents {
-        NewContents::Bundles(bundles) => fatbin::keep_places(&old[change.range.clone()], bundles),
-        NewContents::Whole(new) => (new.len() == change.range.len() as u64).then(|| new.clone()),
+        NewContents::Bundles(_, bundles) => fatbin::keep_places(&old[change.range.clone()], bundles),
+        NewContents::Whole(_, new) | NewContents::Data(new) => {
+            (new.len() == change.range.len() as u64).then(|| new.clone())
+        }
     }
 }
 

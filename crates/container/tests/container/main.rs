@@ -10,11 +10,12 @@ mod windows_writing;
 mod writing;
 mod zip_writing;
 
-use hsaco_container::{Action, Change, Entry, Error, Limits, Options, rewrite, scan};
+use hsaco_container::{Action, Change, Entry, Error, Limits, Options, Search, rewrite, scan};
 use hsaco_test_support::archives::{ar, kpack, offload_v2, wheel, zip};
 use hsaco_test_support::{read, testdata};
 
-const OPTIONS: Options = Options { limits: Limits { decompressed_size: 1 << 30, depth: 3 }, is_payload };
+const OPTIONS: Options =
+    Options { limits: Limits { decompressed_size: 1 << 30, depth: 3 }, is_payload, search: Search::Never };
 const GFX906: &str = "hipv4-amdgcn-amd-amdhsa--gfx906";
 const GFX1030: &str = "hipv4-amdgcn-amd-amdhsa--gfx1030";
 const SPIRV: &str = "hip-spirv64-amd-amdhsa--amdgcnspirv";

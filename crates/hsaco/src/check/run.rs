@@ -217,11 +217,11 @@ impl<'a> Run<'a> {
         if numbers.chain([None]).any(|number| self.files.selector.selects_number(number)) {
             of_batch = parts::check_batch(batch, platform);
             if batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0) {
-                of_file = parts::check_host(file, scan(file, self.files.options.container()), platform);
+                of_file = parts::check_host(file, scan(file, self.files.options.container(source)), platform);
             }
         }
         if first == Some(0) && platform.gpus.iter().any(|gpu| gpu.intel_product().is_some()) {
-            of_file.extend(parts::check_archives(scan(file, self.files.options.container()), platform));
+            of_file.extend(parts::check_archives(scan(file, self.files.options.container(source)), platform));
         }
         let found = |finding, is_about_file| Found {
             file: source.name.clone(),

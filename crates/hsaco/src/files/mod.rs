@@ -90,7 +90,7 @@ impl Files {
     pub fn each(&self) -> Result<Vec<Self>> {
         let mut each = Vec::new();
         for source in &self.sources {
-            match source.holds_code(self.options.container()) {
+            match source.holds_code(self.options.container(source)) {
                 Ok(false) => {}
                 Ok(true) => each.push(Self {
                     sources: vec![source.by_itself().into()],
@@ -111,7 +111,8 @@ impl Files {
         let Ok(file) = output.as_ref().canonicalize() else { return Ok(()) };
         for source in self.sources.iter().filter(|source| source.is_on_disk) {
             // A folder also holds files that are no input, such as the result of an earlier run.
-            let is_read = || source.in_folder.is_none() || source.holds_code(self.options.container()) != Ok(false);
+            let is_read =
+                || source.in_folder.is_none() || source.holds_code(self.options.container(source)) != Ok(false);
             let is_input = source.path.canonicalize().is_ok_and(|path| path == file) && is_read();
             ensure!(!is_input, Invalid, "{} is an input: give the output another name", output.as_ref().display());
         }

@@ -5,6 +5,8 @@ use std::num::NonZero;
 use std::path::Path;
 use std::sync::Arc;
 
+use hsaco_container::Search;
+
 use super::{Files, Source};
 use crate::bytes::Bytes;
 use crate::file::container_options;
@@ -17,7 +19,8 @@ use crate::{Launch, Result, message};
 #[must_use]
 pub struct Options {
     threads: Option<NonZero<usize>>,
-    decompressed_limit: u64,
+    pub(crate) decompressed_limit: u64,
+    scan: bool,
     pub(crate) observer: Arc<dyn Observer>,
     pub(crate) launch: Launch,
 }
@@ -30,6 +33,7 @@ impl Options {
             decompressed_limit: MAX_DECOMPRESSED_SIZE,
             observer: Arc::new(Nobody),
             launch: Launch::new(),
+            scan: false,
         }
     }
 
@@ -41,6 +45,14 @@ impl Options {
     /// Replaces [`MAX_DECOMPRESSED_SIZE`].
     pub fn decompressed_limit(self, bytes: u64) -> Self {
         Self { decompressed_limit: bytes, ..self }
+    }
+
+    /// Whether to also find objects and bundles that lie in a file as plain data, which reads every byte.
+    ///
+    /// Even without it, a file that was named and in which nothing else is found is searched. An edit of such code must
+    /// keep its size.
+    pub fn scan(self, scan: bool) -> Self {
+        Self { scan, ..self }
     }
 
     /// Who hears of faults, remarks and progress.
@@ -55,7 +67,7 @@ impl Options {
         while let Some(path) = paths.next() {
             let (path, is_alone) = (path.as_ref(), names.is_empty() && paths.peek().is_none());
             names.push(path.to_string_lossy().into_owned());
-            for found in Source::find(path, is_alone) {
+            for found in Source::find(path, is_alone, self.scan) {
                 has_lost_paths |= found.is_err();
                 found.map(|source| sources.push(source.into())).or_else(|error| self.observer.fault(error))?;
             }
@@ -77,8 +89,13 @@ impl Options {
         }
     }
 
-    pub(crate) fn container(&self) -> hsaco_container::Options {
-        container_options(self.decompressed_limit)
+    pub(crate) fn container(&self, source: &Source) -> hsaco_container::Options {
+        let search = match source.in_folder {
+            _ if self.scan => Search::Always,
+            Some(_) => Search::Never,
+            None => Search::AsLastResort,
+        };
+        hsaco_container::Options { search, ..container_options(self.decompressed_limit) }
     }
 
     pub(super) fn thread_count(&self) -> usize {
@@ -116,6 +133,6 @@ impl fmt::Debug for Options {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut out = f.debug_struct("Options");
         out.field("threads", &self.threads).field("decompressed_limit", &self.decompressed_limit);
-        out.finish_non_exhaustive()
+        out.field("scan", &self.scan).finish_non_exhaustive()
     }
 }

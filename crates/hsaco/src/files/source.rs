@@ -28,6 +28,8 @@ pub(crate) struct Source {
     pub(crate) span: Option<Span>,
     /// Whether `path` is a file, which a pipe is not.
     pub(crate) is_on_disk: bool,
+    /// Whether it is read only if its first bytes are promising.
+    may_be_skipped: bool,
     held: Held,
 }
 
@@ -50,7 +52,7 @@ pub(crate) struct Contents {
 
 impl Source {
     fn on_disk(name: String, path: PathBuf) -> Self {
-        Self { name, path, in_folder: None, span: None, is_on_disk: true, held: Held::Nothing }
+        Self { name, path, in_folder: None, span: None, is_on_disk: true, may_be_skipped: false, held: Held::Nothing }
     }
 
     pub(crate) fn in_memory(bytes: Bytes) -> Self {
@@ -61,10 +63,11 @@ impl Source {
         }
     }
 
-    /// The files that a path stands for, in order. With `hold`, a single one is read at once.
-    pub(super) fn find(path: &Path, hold: bool) -> Vec<Result<Self>> {
+    /// The files that a path stands for, in order. With `hold`, a single one is read at once. With `scan`, a file in a
+    /// folder is read however it starts.
+    pub(super) fn find(path: &Path, hold: bool, scan: bool) -> Vec<Result<Self>> {
         if path.is_dir() {
-            return below(path);
+            return below(path, !scan);
         }
         let name = path.to_string_lossy();
         vec![Self::named(path, &name, hold).map_err(|error| error.in_file(&name))]
@@ -133,7 +136,7 @@ impl Source {
         };
         let (mut bytes, mut stamp) = (Vec::new(), None);
         append(&mut bytes, hsaco_container::MAGIC_SIZE)?;
-        if self.in_folder.is_none() || hsaco_container::is_promising(&bytes, &container_options(0)) {
+        if !self.may_be_skipped || hsaco_container::is_promising(&bytes, &container_options(0)) {
             let metadata = file.metadata()?;
             stamp = Some(Stamp::of(&metadata));
             match metadata.len() {
@@ -176,7 +179,7 @@ impl Source {
 }
 
 /// Every file below a folder, once: a library's several names must not count it, or edit it, several times.
-fn below(folder: &Path) -> Vec<Result<Source>> {
+fn below(folder: &Path, may_be_skipped: bool) -> Vec<Result<Source>> {
     let (root, mut reached) = (folder.canonicalize().unwrap_or_default(), HashSet::new());
     let mut leads_to_new_file = |link: &Path| {
         link.canonicalize().is_ok_and(|target| target.is_file() && !target.starts_with(&root) && reached.insert(target))
@@ -187,7 +190,11 @@ fn below(folder: &Path) -> Vec<Result<Source>> {
             Ok(entry) if entry.file_type().is_file() || entry.path_is_symlink() && leads_to_new_file(entry.path()) => {
                 let path = entry.into_path();
                 let in_folder = path.strip_prefix(folder).ok().map(Path::to_owned);
-                sources.push(Ok(Source { in_folder, ..Source::on_disk(path.to_string_lossy().into(), path) }));
+                sources.push(Ok(Source {
+                    in_folder,
+                    may_be_skipped,
+                    ..Source::on_disk(path.to_string_lossy().into(), path)
+                }));
             }
             Ok(_) => {}
             Err(error) => sources.push(Err(io::Error::from(error).into())),

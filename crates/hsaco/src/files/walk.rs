@@ -206,7 +206,7 @@ impl Files {
     }
 
     fn jobs<'a>(&'a self, source: &'a Source, file: &'a [u8]) -> impl Iterator<Item = Result<Job<'a>>> + Send {
-        scan(file, self.options.container()).flat_map(move |batch| match batch.map(Arc::new) {
+        scan(file, self.options.container(source)).flat_map(move |batch| match batch.map(Arc::new) {
             Ok(batch) => {
                 let entries = batch.entries();
                 let wanted = (0..entries.len()).filter(|&place| self.selector.may_select(&entries[place]));

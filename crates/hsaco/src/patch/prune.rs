@@ -18,7 +18,7 @@ impl Opened<'_> {
         let target_of = |bytes: &[u8]| CodeObject::parse(bytes).ok()?.target().cloned();
         let pruning = match keep {
             [] => Pruning::default(),
-            gpus => Pruning::plan(old, self.files.options.container(), gpus, target_of)?,
+            gpus => Pruning::plan(old, self.files.options.container(self.source), gpus, target_of)?,
         };
         if let Some(gpu) = pruning.unknown.first().filter(|_| !patch.force) {
             let hint = nearest(gpu.name(), pruning.gpu_names(), "--force takes it as it is");

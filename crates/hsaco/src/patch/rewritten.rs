@@ -99,8 +99,14 @@ impl Opened<'_> {
         };
         observer.start("changing", &|| old.len() as u64);
         let store = |new: &Rope| Some(Bytes::outside_heap(new)?.owner);
-        let result =
-            hsaco_container::rewrite_spilling(old, self.files.options.container(), compress, store, select, change);
+        let result = hsaco_container::rewrite_spilling(
+            old,
+            self.files.options.container(self.source),
+            compress,
+            store,
+            select,
+            change,
+        );
         observer.finish();
         let Rewrite { bytes, remarks } = result.map_err(|error| error.in_file(&self.source.name))?;
         remarks.iter().for_each(|remark| observer.remark(&format!("{}: {remark}.", self.source.name)));
@@ -128,7 +134,7 @@ impl Rewritten {
 
     pub(super) fn write(&self, files: &Files, source: &Source, path: &Path) -> Result<()> {
         let origin = self.stamp.map(|stamp| (&*source.path, stamp));
-        let verify = |written: &[u8]| self.verify(written, files.options.container());
+        let verify = |written: &[u8]| self.verify(written, files.options.container(source));
         Writing { bytes: &self.bytes, origin, observer: files.observer(), verify: &verify }.to(path)
     }
 

@@ -34,7 +34,7 @@ impl Files {
     /// `base` is where the object was loaded. An address that fits nothing is a fault for the
     /// [`Observer`](crate::Observer), which also gets a remark on one that fits several objects.
     pub fn locate(&self, addresses: &[Address], base: impl Into<Option<Base>>) -> Result<Vec<Row>> {
-        let (base, limit) = (base.into(), self.options.container().limits.decompressed_size);
+        let (base, limit) = (base.into(), self.options.decompressed_limit);
         let mut found = vec![Vec::new(); addresses.len()];
         let (mut loaded_objects, mut rows) = (0, Vec::new());
         let take = |hits: Option<Vec<(usize, Row)>>| {

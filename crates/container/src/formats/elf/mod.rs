@@ -24,8 +24,8 @@ const MIN_SLACK: u64 = 2 * ALIGN;
 pub(super) struct ElfHost;
 
 impl Container for ElfHost {
-    fn recognises(&self, bytes: &[u8], _: &Options) -> bool {
-        bytes.starts_with(abi::MAGIC)
+    fn recognises(&self, bytes: &[u8], options: &Options) -> bool {
+        bytes.starts_with(abi::MAGIC) && !(options.is_payload)(bytes)
     }
 
     fn read<'a>(&self, source: Source<'a>) -> Result<Items<'a>> {
@@ -66,6 +66,9 @@ fn parse(bytes: &[u8]) -> Result<Elf<'_>> {
 }
 
 fn host<'a>(elf: &Elf<'_>, source: &Source<'a>) -> Result<Host<'a>> {
+    if elf.header().kind == abi::ET_CORE {
+        return Err(Error::no_gpu_code("a core dump"));
+    }
     let mut sections = Vec::new();
     for section in elf.sections() {
         let Some(role) = Role::of(section.name) else { continue };
@@ -90,15 +93,22 @@ fn edit<'a>(elf: &Elf<'a>, changes: Vec<SectionChange<'a>>) -> Result<(Rope<'a>,
     }
     let mut editor = Editor::new(elf);
     for change in changes.into_iter().rev() {
-        let (section, is_changed) = (elf.section(change.index)?, change.is_changed());
-        let replaced = match change.contents {
-            NewContents::Bundles(bundles) if is_changed || is_worth_compacting(section, &bundles) => {
-                replace_bundles(elf, &mut editor, section, &bundles)
+        let is_changed = change.is_changed();
+        let (index, replaced) = match change.contents {
+            NewContents::Bundles(index, bundles)
+                if is_changed || is_worth_compacting(elf.section(index)?, &bundles) =>
+            {
+                (index, replace_bundles(elf, &mut editor, elf.section(index)?, &bundles))
             }
-            NewContents::Bundles(_) => continue,
-            NewContents::Whole(new) => replace_whole(&mut editor, section, new),
+            NewContents::Bundles(..) => continue,
+            NewContents::Whole(index, new) => (index, replace_whole(&mut editor, elf.section(index)?, new)),
+            NewContents::Data(new) => {
+                editor.patch(change.range.start as u64, new)?;
+                continue;
+            }
         };
-        replaced.map_err(|error| error.at(format_args!("section {}", String::from_utf8_lossy(section.name))))?;
+        let name = String::from_utf8_lossy(elf.section(index)?.name);
+        replaced.map_err(|error| error.at(format_args!("section {name}")))?;
     }
     Ok(editor.finish_with_remark()?)
 }

@@ -135,7 +135,7 @@ fn promising_member<'a>(source: &Source<'a>, zip: &mut Reader<'a>, index: usize)
 }
 
 /// The bytes of `NAME.json`, for the member `NAME.hsaco`.
-fn companion(zip: &mut ZipArchive<Cursor<Source>>, index: usize) -> Result<Option<Arc<[u8]>>> {
+fn companion(zip: &mut Reader<'_>, index: usize) -> Result<Option<Arc<[u8]>>> {
     let name = zip.by_index_data(index).map_err(damaged)?.name().map_err(damaged)?.into_owned();
     let Some(index) = name.strip_suffix(".hsaco").and_then(|stem| zip.index_for_name(&format!("{stem}.json"))) else {
         return Ok(None);
@@ -153,7 +153,7 @@ fn member_if<'a>(
     is_wanted: impl Fn(&[u8]) -> bool,
 ) -> Result<Option<Source<'a>>> {
     let mut named = source.clone().named(&zip.by_index_data(index).map_err(damaged)?.name().map_err(damaged)?)?;
-    (named.zip_member, named.in_archive) = (named.member.clone(), false);
+    (named.zip_member, named.among_other_data) = (named.member.clone(), false);
     contents(named.clone(), zip, index, is_wanted).map_err(|error| named.locate(error))
 }
 

@@ -45,6 +45,12 @@ impl Bytes {
         Self { owner: self.owner.clone(), range: self.range.start + range.start..self.range.start + range.end }
     }
 
+    /// A part that has been borrowed from these bytes, now as their co-owner.
+    pub(crate) fn share(&self, part: &[u8]) -> Option<Self> {
+        let start = self.element_offset(part.first()?)?;
+        Some(self.slice(start..start + part.len()))
+    }
+
     /// Text as people save it: UTF-8, or UTF-16 with a byte-order mark.
     pub(crate) fn text(&self) -> Result<std::borrow::Cow<'_, str>> {
         let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(self);

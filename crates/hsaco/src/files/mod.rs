@@ -64,6 +64,21 @@ impl Files {
         files
     }
 
+    /// These files and then some more, which take on this selection and these options.
+    ///
+    /// A later file that is in memory is named after its position, such as `-[1]`.
+    #[must_use]
+    pub fn and(mut self, more: Files) -> Self {
+        let (position, is_nameless) = (self.path_count, more.title == "-");
+        let title = if is_nameless { format!("-[{position}]") } else { more.title };
+        let named = |source: Arc<Source>| if is_nameless { source.renamed(&title).into() } else { source };
+        self.sources.extend(more.sources.into_iter().map(named));
+        self.title = format!("{}, {title}", self.title);
+        self.path_count += more.path_count;
+        self.has_lost_paths |= more.has_lost_paths;
+        self
+    }
+
     /// Whether there are several files or a folder, so that a row needs to say which one it comes from.
     pub fn are_many(&self) -> bool {
         self.sources.len() > 1 || self.sources.iter().any(|source| source.in_folder.is_some())

@@ -7,6 +7,7 @@ use hsaco_container::Entry;
 use hsaco_target::TargetId;
 
 use super::{Selector, Source, Triton};
+use crate::rows::Twin;
 use crate::{CodeObject, Error, Format, Kernel, Launch, Result};
 
 /// A selected code object of some [`Files`](crate::Files).
@@ -22,12 +23,13 @@ pub struct Object<'a> {
     code: Result<CodeObject<'a>>,
     /// What went wrong without ending the work on this object.
     faults: Mutex<Vec<Error>>,
+    pub(crate) twin: Twin,
 }
 
 impl<'a> Object<'a> {
     pub(crate) fn new(source: &'a Source, entry: &'a Entry, bytes: &'a [u8], selector: &'a Selector) -> Self {
-        let (launch, triton, faults) = Default::default();
-        Self { source, entry, selector, launch, triton, bytes, code: CodeObject::parse(bytes), faults }
+        let (launch, triton, faults, twin) = Default::default();
+        Self { source, entry, selector, launch, triton, bytes, code: CodeObject::parse(bytes), faults, twin }
     }
 
     /// The file, as it was named.

@@ -94,6 +94,10 @@ impl Source {
         Self { in_folder: None, ..self.clone() }
     }
 
+    pub(super) fn renamed(&self, name: &str) -> Self {
+        Self { name: name.into(), ..self.clone() }
+    }
+
     /// The same file after an edit of the state that had this stamp.
     pub(crate) fn edited(&self, bytes: Rope<'static>, stamp: Option<Stamp>) -> Self {
         Self { span: None, held: Held::Pieces(bytes, stamp, OnceLock::new()), ..self.clone() }
@@ -103,6 +107,22 @@ impl Source {
     pub(crate) fn afresh(&self) -> Self {
         let is_copy = self.is_on_disk && matches!(self.held, Held::Whole(_));
         Self { held: if is_copy { Held::Nothing } else { self.held.clone() }, ..self.clone() }
+    }
+
+    /// The same file with its contents at hand for [`share`](Self::share), and the [`part`](Self::part) that is meant.
+    pub(super) fn open(&self) -> Result<(Self, Bytes)> {
+        let contents = self.read()?;
+        let part = contents.bytes.slice(self.part(&contents.bytes)?);
+        Ok((if self.is_edited() { self.clone() } else { Self { held: Held::Whole(contents), ..self.clone() } }, part))
+    }
+
+    /// These bytes without a copy, if they lie in what the source has in memory.
+    pub(crate) fn share(&self, part: &[u8]) -> Option<Bytes> {
+        match &self.held {
+            Held::Nothing => None,
+            Held::Whole(contents) => contents.bytes.share(part),
+            Held::Pieces(_, _, joined) => joined.get()?.share(part),
+        }
     }
 
     pub(crate) fn is_edited(&self) -> bool {

@@ -13,7 +13,7 @@ use crate::message::brief;
 use crate::{Bytes, Kernel, Launch, json};
 
 /// How Triton launches the kernel of an object.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Triton {
     /// Without one, it holds for every kernel.
     name: Option<String>,

@@ -102,8 +102,8 @@ impl<'s, T: Send> Receiver<'s, T> {
     }
 
     fn split(&mut self, source: &Source) -> Result<()> {
-        match source.read().and_then(|it| Ok(it.bytes.slice(source.part(&it.bytes)?))) {
-            Ok(file) => self.split_bytes(source, &file),
+        match source.open() {
+            Ok((source, file)) => self.split_bytes(&source, &file),
             Err(error) => self.receive(vec![Event::Failed(error)]),
         }
     }
@@ -224,12 +224,11 @@ impl Files {
     }
 
     fn run_file<'s, T>(&self, source: &'s Source, work: &Work<T>) -> Vec<Event<'s, T>> {
-        match source.read().and_then(|it| Ok((source.part(&it.bytes)?, it.bytes))) {
-            Ok((_, bytes)) if bytes.len() >= LARGE && Format::of(&bytes).is_none() => vec![Event::Split(source)],
-            Ok((part, bytes)) => {
-                let file = &bytes[part];
-                let events = self.jobs(source, file).flat_map(|job| self.run(source, file, job, work));
-                events.chain([Event::FileEnded(bytes.len() as u64)]).collect()
+        match source.open() {
+            Ok((_, file)) if file.len() >= LARGE && Format::of(&file).is_none() => vec![Event::Split(source)],
+            Ok((source, file)) => {
+                let events = self.jobs(&source, &file).flat_map(|job| self.run(&source, &file, job, work));
+                events.chain([Event::FileEnded(source.size())]).collect()
             }
             Err(error) => vec![Event::Failed(error)],
         }

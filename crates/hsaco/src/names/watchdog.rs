@@ -22,6 +22,8 @@ const MOST_DEBT: Duration = Duration::from_secs(15);
 type Job = Box<dyn FnOnce() -> Vec<String> + Send>;
 
 struct Assistant {
+    /// A process that is forked, as by Python's multiprocessing, inherits this record but not the thread.
+    process: u32,
     jobs: Sender<Job>,
     /// Each with the time that it took.
     answers: Receiver<(Vec<String>, Duration)>,
@@ -60,7 +62,7 @@ impl Assistant {
                 outbox.send((job(), processor_time(Of::Thread) - start))
             })
         };
-        std::thread::Builder::new().spawn(serve).ok().map(|_| Self { jobs, answers })
+        std::thread::Builder::new().spawn(serve).ok().map(|_| Self { process: std::process::id(), jobs, answers })
     }
 
     fn answer(&self) -> Option<(Vec<String>, Duration)> {
@@ -81,7 +83,8 @@ impl Assistant {
 /// `None` if the work takes too long.
 pub(super) fn run(name: &str, work: impl FnOnce(&str) -> Vec<String> + Send + 'static) -> Option<Vec<String>> {
     account().allows(name).then_some(())?;
-    let (assistant, copy) = (ASSISTANT.take().or_else(Assistant::start)?, name.to_owned());
+    let assistant = ASSISTANT.take().filter(|it| it.process == std::process::id()).or_else(Assistant::start)?;
+    let copy = name.to_owned();
     assistant.jobs.send(Box::new(move || work(&copy))).ok()?;
     let Some((answer, time)) = assistant.answer() else {
         let mut account = account();

@@ -8,6 +8,10 @@ use crate::error::{Result, error};
 use crate::{Kernel, Object};
 
 impl Kernel<'_> {
+    /// The names in [`details`](Self::details).
+    pub fn detail_names() -> impl Iterator<Item = &'static str> {
+        Kernel::new("".into(), None).details().into_iter().map(|(name, _)| name)
+    }
     /// What `hsaco show` adds to a kernel's row: `args`, `descriptor`, `entry_registers`, `printf` and `metadata`.
     pub fn details(&self) -> Row {
         let mut metadata = self.metadata().and_then(|metadata| metadata.node().to_value().ok());

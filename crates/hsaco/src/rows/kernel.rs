@@ -213,6 +213,8 @@ impl fmt::Debug for Field {
 #[derive(Debug)]
 pub struct KernelRow<'a> {
     object: Option<&'a Object<'a>>,
+    /// Among the object's selected kernels.
+    position: usize,
     target: Option<&'a str>,
     kernel: &'a Kernel<'a>,
     /// `None` if it should be known, and is not.
@@ -223,7 +225,18 @@ pub struct KernelRow<'a> {
 impl<'a> KernelRow<'a> {
     /// For a kernel's figures alone.
     pub(crate) fn without_place(kernel: &'a Kernel<'a>) -> Self {
-        Self { object: None, target: None, kernel, launch: Some(Launch::new()), occupancy: OnceLock::new() }
+        Self {
+            object: None,
+            position: 0,
+            target: None,
+            kernel,
+            launch: Some(Launch::new()),
+            occupancy: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn place(&self) -> Option<(&'a Object<'a>, usize)> {
+        Some((self.object?, self.position))
     }
 
     /// The kernel itself.
@@ -269,12 +282,22 @@ impl Object<'_> {
     /// Shows `look` the rows of these kernels of the object.
     pub(crate) fn with_rows<T>(&self, kernels: &[Kernel], look: impl FnOnce(Vec<KernelRow>) -> T) -> T {
         let target = self.target().map(ToString::to_string);
-        let row = |kernel| KernelRow {
+        let row = |(position, kernel)| self.kernel_row(kernel, position, target.as_deref());
+        look(kernels.iter().enumerate().map(row).collect())
+    }
+
+    pub(super) fn kernel_row<'a>(
+        &'a self,
+        kernel: &'a Kernel,
+        position: usize,
+        target: Option<&'a str>,
+    ) -> KernelRow<'a> {
+        KernelRow {
             object: Some(self),
-            target: target.as_deref(),
+            position,
+            target,
             launch: self.launch_of(kernel),
             ..KernelRow::without_place(kernel)
-        };
-        look(kernels.iter().map(row).collect())
+        }
     }
 }

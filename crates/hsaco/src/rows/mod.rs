@@ -17,7 +17,9 @@ mod kernel;
 mod launched;
 mod notes;
 mod objects;
+mod owned;
 mod query;
+mod rules;
 mod sizes;
 
 use std::ops::Index;
@@ -28,6 +30,8 @@ pub(crate) use self::details::without_dots;
 pub use self::kernel::{Field, KernelRow, Kind};
 pub use self::notes::NoteChoice;
 pub use self::objects::DumpFormat;
+pub use self::owned::OwnedKernel;
+pub(crate) use self::owned::Twin;
 pub use self::query::Query;
 pub use self::sizes::SizeBy;
 pub use crate::symbols::{Address, Base};

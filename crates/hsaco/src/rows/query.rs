@@ -50,6 +50,11 @@ impl Query {
         self
     }
 
+    /// Whether it takes every kernel as it comes.
+    pub(super) fn is_plain(&self) -> bool {
+        self.conditions.is_empty() && self.sort.is_empty() && self.top.is_none()
+    }
+
     fn with_rows<T>(&self, object: &Object, look: impl FnOnce(Vec<KernelRow>) -> T) -> Result<T> {
         Ok(object.with_rows(&object.kernels()?, |mut rows| {
             rows.retain(|row| self.conditions.iter().all(|condition| condition.holds(row)));

@@ -2,6 +2,7 @@
 
 mod program;
 mod source;
+mod targets;
 
 use std::fmt;
 use std::ops::RangeInclusive;

@@ -1,7 +1,6 @@
 use std::ops::RangeInclusive;
 
-use anyhow::{Context, Result, ensure};
-use hsaco::target::{Processor, TargetId};
+use anyhow::{Context, Result};
 use hsaco_sample::{Linkage, Sampler, Wrapping};
 
 use super::Status;
@@ -71,11 +70,8 @@ impl Args {
             Wrap::Bundle => Wrapping::Bundle,
             Wrap::Compressed => Wrapping::Compressed,
         });
-        let mut sampler = Sampler::new().versions(self.code_object_version.clone()).wrappings(wrappings);
-        if !self.target.is_empty() {
-            let targets = self.target.iter().map(|text| targets(text).with_context(|| format!("--target {text}")));
-            sampler = sampler.targets(targets.collect::<Result<Vec<_>>>()?.concat());
-        }
+        let sampler = Sampler::new().versions(self.code_object_version.clone()).wrappings(wrappings);
+        let mut sampler = sampler.targets_matching(&self.target)?;
         if let Some(kernels) = &self.kernels {
             sampler = sampler.kernels(kernels.clone());
         }
@@ -85,19 +81,6 @@ impl Args {
             _ => sampler,
         })
     }
-}
-
-/// The processors that a glob matches, or else the one target id that the text is.
-fn targets(text: &str) -> Result<Vec<TargetId>> {
-    let glob = globset::Glob::new(text)?.compile_matcher();
-    let processors = Processor::all().iter().filter(|processor| glob.is_match(processor.name()));
-    let mut targets: Vec<_> = processors.map(TargetId::from).collect();
-    if targets.is_empty() {
-        targets.extend(text.parse::<TargetId>().ok().filter(|target| target.processor().is_some()));
-    }
-    ensure!(!targets.is_empty(), "it matches no known processor");
-    targets[0].validate()?;
-    Ok(targets)
 }
 
 fn parse_range(text: &str) -> Result<RangeInclusive<u32>> {

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use hsaco::rows::{Field, KernelRow, Query};
-use hsaco::{Files, Object};
+use hsaco::{Files, Kernel, Object};
 
 use super::Status;
 use crate::input::{Inputs, Launch, Settings};
@@ -32,8 +32,6 @@ enum Format {
     Asm,
 }
 
-const DETAILS: [&str; 5] = ["args", "descriptor", "entry_registers", "printf", "metadata"];
-
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         let files = self.launch.of(self.inputs.open(settings)?);
@@ -49,7 +47,7 @@ impl Args {
 
     fn print_rows(&self, files: &Files, format: output::Format) -> Result<()> {
         let fields: Vec<_> = Field::usual().chain(self.demangle.then_some("demangled".parse()?)).collect();
-        let rows = Rows::of_fields(format, fields.iter().map(|field| field.name()).chain(DETAILS));
+        let rows = Rows::of_fields(format, fields.iter().map(|field| field.name()).chain(Kernel::detail_names()));
         let render = |kernels: &[KernelRow]| {
             let mut chunk = Chunk::default();
             for row in kernels {

@@ -1,0 +1,14 @@
+"""Inspect, check and rewrite AMD GPU code objects, wherever they are embedded.
+
+    library = hsaco.open("librocrand.so")
+    for kernel in library.kernels(target="gfx90a", where="vgpr_spill_count>0"):
+        print(kernel.name, kernel.vgpr_count, kernel.occupancy)
+    library.prune(keep="gfx1030").save("small.so")
+
+`open` returns a `File`, whose methods are the commands of `hsaco`. Attributes are the fields of their JSON.
+"""
+
+from ._errors import *
+from ._native import *
+from ._native import __version__ as __version__
+from ._rows import *

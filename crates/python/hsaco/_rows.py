@@ -1,0 +1,217 @@
+"""The rows of the commands. The library supplies the attributes, and the annotations only give them their types."""
+
+from __future__ import annotations
+
+import builtins as _builtins
+from typing import Any as _Any
+
+from . import _native
+
+
+class Row:
+    """A row of a command. Its attributes are the fields of the command's JSON."""
+
+    def __init__(self, **fields: _Any) -> None:
+        self.__dict__ = fields
+
+    def to_dict(self) -> dict[str, _Any]:
+        """The fields by their names, in order."""
+        return dict(self.__dict__)
+
+    def __eq__(self, other: _builtins.object) -> bool:
+        return type(self) is type(other) and self.__dict__ == other.__dict__
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in self.__dict__.items())
+        return f"{type(self).__name__}({fields})"
+
+
+class Object(Row):
+    """A code object: a row of `hsaco ls`."""
+
+    file: str
+    object: int
+    format: str
+    target: str | None
+    version: int | None
+    kernel_count: int | None
+    size: int
+    compressed: bool
+    uri: str | None
+    member: str | None
+    producer: str | None
+
+
+class Target(Row):
+    """The sums over the objects for one target: a row of `hsaco ls --summary`."""
+
+    target: str | None
+    object_count: int
+    kernel_count: int
+    size: int
+
+
+class Size(Row):
+    """The bytes of a section, a target, a kernel, a template or a file: a row of `hsaco size`."""
+
+    name: str
+    size: int
+    share: float
+    count: int | None
+    stored_size: int
+
+    @property
+    def demangled(self) -> str:
+        """The demangled name."""
+        return _native.demangle(self.name)
+
+
+class Note(Row):
+    """A raw note record: a row of `hsaco notes`."""
+
+    file: str
+    object: int
+    note: int
+    offset: int
+    owner: str
+    type: int
+    size: int
+    name: str | None
+    contents: str | None
+
+
+class Symbol(Row):
+    """Something that an object defines or needs: a row of `hsaco symbols`."""
+
+    file: str
+    object: int
+    target: str | None
+    name: str
+    kind: str
+    address: int | None
+    size: int | None
+    section: str | None
+    member: str | None
+
+    @property
+    def demangled(self) -> str:
+        """The demangled name."""
+        return _native.demangle(self.name)
+
+
+class Location(Row):
+    """A place that an address fits: a row of `hsaco locate`."""
+
+    address: int
+    name: str | None
+    offset: int | None
+    frames: list[dict[str, _Any]] | None
+    kind: str | None
+    section: str | None
+    file: str
+    object: int
+    target: str | None
+    member: str | None
+    fit_count: int
+
+    @property
+    def demangled(self) -> str | None:
+        """The symbol's demangled name."""
+        return self.name and _native.demangle(self.name)
+
+
+class Extracted(Row):
+    """An object that has been copied to `path`: a row of `hsaco extract`."""
+
+    file: str
+    object: int
+    target: str | None
+    path: str
+
+
+class Finding(Row):
+    """Something wrong: a row of `hsaco check`. `severity` is "error", "warning" or "note"."""
+
+    file: str
+    object: int | None
+    kernel: str | None
+    rule: str
+    severity: str
+    message: str
+    target: str | None
+    member: str | None
+
+    @property
+    def demangled(self) -> str | None:
+        """The kernel's demangled name."""
+        return self.kernel and _native.demangle(self.kernel)
+
+
+class Rule(Row):
+    """A rule of `check`: a row of `hsaco check --list-rules`."""
+
+    rule: str
+    severity: str
+    problem: str
+    fix: str
+    group: str
+    evidence: str | None
+
+
+class Difference(Row):
+    """A value that differs, or a kernel that only one build has: a row of `hsaco diff`."""
+
+    change: str
+    target: str | None
+    field: str | None
+    old: _Any
+    new: _Any
+    name: str
+    file: str
+    object: int | None
+    fails: bool
+
+    @property
+    def demangled(self) -> str:
+        """The kernel's demangled name."""
+        return _native.demangle(self.name)
+
+
+class Totals(Row):
+    """How many kernels two builds share and differ in, and how many rows fail."""
+
+    compared: int
+    changed: int
+    added: int
+    removed: int
+    failures: int
+
+
+class Change(Row):
+    """A value that an edit has changed. `old` is None if it is new, and `new` if it is gone."""
+
+    file: str
+    object: int | None
+    kernel: str | None
+    key: str
+    old: _Any
+    new: _Any
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Mutant(bytes):
+    """A damaged file, and what the manifest of `hsaco mutate` says of it."""
+
+    kind: str
+    object: int | None
+    description: str
+
+    def __repr__(self) -> str:
+        return f"<Mutant {self.kind}: {self.description}>"
+
+
+class Packed(bytes):
+    """A metadata value that Python has no type for, such as MessagePack's ext, as MessagePack. `apply` takes it back."""

@@ -1,0 +1,49 @@
+//! `hsaco.Comparison`.
+
+use hsaco::diff::Totals;
+use pyo3::prelude::*;
+
+use crate::errors::Result;
+use crate::values::{self, Any};
+
+/// How two builds differ: the result of `File.diff`.
+#[pyclass(frozen, module = "hsaco")]
+pub(crate) struct Comparison(pub(crate) hsaco::diff::Comparison);
+
+#[pymethods]
+impl Comparison {
+    /// The rows of `hsaco diff`: one for each value that differs, and one for each kernel that only one build has.
+    fn differences<'py>(&self, py: Python<'py>) -> Result<Vec<Any<'py>>> {
+        values::rows(py, "Difference", self.0.rows())
+    }
+
+    /// Whether nothing fails. It raises UnsupportedError if that rests on a guess, or on a figure that no kernel has.
+    fn passes(&self) -> Result<bool> {
+        Ok(self.0.passes()?)
+    }
+
+    /// How many kernels were compared, and with what result.
+    fn totals<'py>(&self, py: Python<'py>) -> Result<Any<'py>> {
+        let Totals { compared, changed, added, removed, failures, .. } = self.0.totals();
+        let counts = [
+            ("compared", compared),
+            ("changed", changed),
+            ("added", added),
+            ("removed", removed),
+            ("failures", failures),
+        ];
+        Ok(values::rows(py, "Totals", [counts.map(|(name, count)| (name, count.into()))])?.remove(0))
+    }
+
+    /// `assert old.diff(new)` could mean that they differ or that the gate passes, and must not always hold.
+    fn __bool__(&self) -> PyResult<bool> {
+        Err(pyo3::exceptions::PyTypeError::new_err("a Comparison is neither true nor false: ask passes()"))
+    }
+
+    fn __repr__(&self) -> String {
+        let Totals { compared, changed, added, removed, failures, .. } = self.0.totals();
+        format!(
+            "<Comparison compared={compared} changed={changed} added={added} removed={removed} failures={failures}>"
+        )
+    }
+}

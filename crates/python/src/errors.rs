@@ -1,0 +1,85 @@
+//! The library's errors as the exceptions of `hsaco/_errors.py`.
+
+use std::error::Error as _;
+use std::{fmt, io};
+
+use hsaco::ErrorKind;
+use pyo3::prelude::*;
+
+pub(crate) type Result<T> = std::result::Result<T, Failure>;
+
+/// Lets `?` take the errors of both sides.
+pub(crate) enum Failure {
+    Library(hsaco::Error),
+    /// An argument makes no sense.
+    Invalid(String),
+    Python(PyErr),
+}
+
+impl Failure {
+    pub(crate) fn invalid(message: impl fmt::Display) -> Self {
+        Self::Invalid(message.to_string())
+    }
+}
+
+macro_rules! from {
+    ($($source:ty => $convert:expr,)*) => {$(
+        impl From<$source> for Failure {
+            fn from(error: $source) -> Self {
+                $convert(error)
+            }
+        }
+    )*};
+}
+from! {
+    hsaco::Error => Self::Library,
+    hsaco::note::Error => |error| Self::Library(hsaco::Error::from(error)),
+    hsaco::target::Error => Self::invalid,
+    hsaco_sample::Error => Self::invalid,
+    PyErr => Self::Python,
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> Self {
+        Python::attach(|py| {
+            let made = match failure {
+                Failure::Library(error) => exception(py, &error),
+                Failure::Invalid(message) => class(py, "InvalidError").and_then(|class| class.call1((message,))),
+                Failure::Python(error) => Err(error),
+            };
+            made.map_or_else(|error| error, PyErr::from_value)
+        })
+    }
+}
+
+pub(crate) fn class<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+    py.import("hsaco._errors")?.getattr(name)
+}
+
+pub(crate) fn exception<'py>(py: Python<'py>, error: &hsaco::Error) -> PyResult<Bound<'py, PyAny>> {
+    let cause = error.source().and_then(|source| source.downcast_ref::<io::Error>());
+    let name = match error.kind() {
+        ErrorKind::Malformed => "MalformedError",
+        ErrorKind::Unsupported => "UnsupportedError",
+        ErrorKind::Invalid => "InvalidError",
+        ErrorKind::UnknownKey => "UnknownKeyError",
+        ErrorKind::Refused => "RefusedError",
+        ErrorKind::Limit => "LimitError",
+        ErrorKind::Io if cause.is_some_and(|it| it.kind() == io::ErrorKind::NotFound) => "MissingFileError",
+        ErrorKind::Io => "FileError",
+        ErrorKind::Conflict => "ConflictError",
+        ErrorKind::Incomplete => "IncompleteError",
+        _ => "Error",
+    };
+    let exception = class(py, name)?.call1((error.to_string(),))?;
+    exception.setattr("file", error.file())?;
+    exception.setattr("member", error.member())?;
+    exception.setattr("object", error.object())?;
+    exception.setattr("offset", error.offset())?;
+    exception.setattr("details", error.details())?;
+    if let Some(cause) = cause.filter(|_| error.kind() == ErrorKind::Io) {
+        exception.setattr("errno", cause.raw_os_error())?;
+        exception.setattr("filename", error.file())?;
+    }
+    Ok(exception)
+}

@@ -1,0 +1,202 @@
+//! The methods that make a changed file, and those that save it.
+
+use std::path::PathBuf;
+
+use hsaco::rows::{Cell, NoteChoice};
+use hsaco::{Assignment, Changed, Files, NoteChange, Patch, Patched};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyMapping};
+
+use super::{File, State};
+use crate::arguments::{self, Data, Keywords, Many, NumberOrText, Source, items, listed};
+use crate::errors::{Failure, Result};
+use crate::values::{self, Any};
+use crate::work::detached;
+
+impl File {
+    /// A new file with one more patch.
+    fn patch(&self, py: Python, patch: Patch, selection: Option<Keywords>) -> Result<Self> {
+        let selection = arguments::selection(selection)?;
+        let patched = detached(py, || match &self.state {
+            State::Opened(files) => files.select(&selection)?.patch(&patch),
+            State::Edited(patched) => patched.select(&selection)?.patch(&patch),
+        })?;
+        Ok(self.followed_by(patched))
+    }
+
+    fn followed_by(&self, patched: Patched) -> Self {
+        Self {
+            state: State::Edited(patched.into()),
+            options: self.options.clone(),
+            ingredients: self.ingredients.clone(),
+        }
+    }
+
+    fn made_with(mut self, ingredient: Files) -> Self {
+        // What has been taken out of the file itself may be saved over it.
+        if ingredient.path() != self.files().path() {
+            self.ingredients.push(ingredient);
+        }
+        self
+    }
+}
+
+#[pymethods]
+impl File {
+    /// A new file with metadata keys and descriptor fields changed, in every copy.
+    ///
+    /// `values` maps keys such as ".vgpr_count", ".args[2].name" or "rsrc1.enable_ieee_mode" to their values. `unset`
+    /// names keys or items to remove afterwards. `create` allows a key that is not known. An edit that would contradict
+    /// the code raises RefusedError, unless `force` is set.
+    #[pyo3(signature = (values = None, *, unset = None, create = false, force = false, **selection))]
+    fn set(
+        &self,
+        py: Python,
+        values: Option<&Bound<PyMapping>>,
+        unset: Option<Many<String>>,
+        create: bool,
+        force: bool,
+        selection: Option<Keywords>,
+    ) -> Result<Self> {
+        let mut assignments = Vec::new();
+        for pair in values.map(|values| values.items()).transpose()?.into_iter().flatten() {
+            let (key, value): (String, Any) = pair.extract()?;
+            assignments.push(Assignment::Set(key, values::from_python(&value)?));
+        }
+        assignments.extend(items(unset).into_iter().map(Assignment::Unset));
+        self.patch(py, Patch::assign(assignments).create(create).force(force), selection)
+    }
+
+    /// A new file with edited metadata taken back. Only what differs is changed, and the descriptors follow.
+    ///
+    /// `document` is what `metadata` or `dump_metadata` gave, one dict of the former, or the path of such a dump.
+    /// Several documents go to as many objects, in order.
+    #[pyo3(signature = (document, *, create = false, force = false, **selection))]
+    fn apply(
+        &self,
+        py: Python,
+        document: &Any,
+        create: bool,
+        force: bool,
+        selection: Option<Keywords>,
+    ) -> Result<Self> {
+        let dump = if document.is_instance_of::<PyDict>() {
+            Files::from_bytes(values::from_python(document)?.to_msgpack())
+        } else if let Ok(list) = document.cast::<PyList>() {
+            let each = list.iter().map(|document| Ok(values::from_python(&document)?.to_msgpack()));
+            Files::from_bytes(each.collect::<Result<Vec<_>>>()?.concat())
+        } else {
+            let source: Source = document.extract()?;
+            detached(py, || source.open(&hsaco::Options::new()))?
+        };
+        let patch = detached(py, || Patch::apply(&dump))?;
+        Ok(self.patch(py, patch.create(create).force(force), selection)?.made_with(dump))
+    }
+
+    /// A new file in which a kernel, given by its mangled or demangled name, has another name.
+    ///
+    /// In a host binary this is refused, since the host code registers the kernel under its old name.
+    #[pyo3(signature = (old, new, *, force = false, **selection))]
+    fn rename(&self, py: Python, old: &str, new: &str, force: bool, selection: Option<Keywords>) -> Result<Self> {
+        self.patch(py, Patch::rename(old, new).force(force), selection)
+    }
+
+    /// A new file with code labelled for another target that runs it unchanged. With `add`, the old entry stays too.
+    #[pyo3(signature = (to, *, add = false, force = false, **selection))]
+    fn retarget(&self, py: Python, to: &str, add: bool, force: bool, selection: Option<Keywords>) -> Result<Self> {
+        let patch = if add { Patch::add_target(to.parse()?) } else { Patch::retarget(to.parse()?) };
+        self.patch(py, patch.force(force), selection)
+    }
+
+    /// A new file with raw note records removed, added or merged, in this order.
+    ///
+    /// `remove` takes a note's number, "OWNER" or "OWNER:TYPE". `add` takes (owner, type, data). `merge` folds several
+    /// metadata notes into one.
+    #[pyo3(signature = (*, remove = None, add = None, merge = false, force = false, **selection))]
+    fn edit_notes(
+        &self,
+        py: Python,
+        remove: Option<Many<NumberOrText<usize>>>,
+        add: Option<Many<(String, u32, Data)>>,
+        merge: bool,
+        force: bool,
+        selection: Option<Keywords>,
+    ) -> Result<Self> {
+        let removals = items(remove).into_iter().map(|note| note.read(NoteChoice::Number).map(NoteChange::Remove));
+        let mut changes = removals.collect::<Result<Vec<_>>>()?;
+        changes.extend(items(add).into_iter().map(|(owner, kind, data)| NoteChange::Add(owner, kind, data.0.to_vec())));
+        changes.extend(merge.then_some(NoteChange::Merge));
+        self.patch(py, Patch::notes(changes).force(force), selection)
+    }
+
+    /// A new file with a code object in the place of the only selected one, or else of the only one for its target.
+    #[pyo3(signature = (replacement, *, force = false, **selection))]
+    fn replace(&self, py: Python, replacement: Source, force: bool, selection: Option<Keywords>) -> Result<Self> {
+        let object = detached(py, || replacement.open(&hsaco::Options::new()))?;
+        let patch = detached(py, || Patch::replace(&object))?;
+        Ok(self.patch(py, patch.force(force), selection)?.made_with(object))
+    }
+
+    /// A new file without the code that none of the GPUs in `keep` can load. `compress` compresses plain bundles.
+    #[pyo3(signature = (keep = None, *, compress = false, force = false))]
+    fn prune(&self, py: Python, keep: Option<Many<String>>, compress: bool, force: bool) -> Result<Self> {
+        let keep = listed(keep, str::parse)?;
+        if keep.is_empty() && !compress {
+            return Err(Failure::invalid("there is nothing to do: name the GPUs to keep, or compress"));
+        }
+        self.patch(py, Patch::prune(keep).compress(compress).force(force), None)
+    }
+
+    /// A new file with the selected objects in one bundle, as clang makes it for HIP. `open` takes a list of objects.
+    #[pyo3(signature = (*, compress = false, **selection))]
+    fn bundle(&self, py: Python, compress: bool, selection: Option<Keywords>) -> Result<Self> {
+        Ok(self.followed_by(self.read(py, selection, |files| files.bundle(compress))?))
+    }
+
+    /// What all edits so far have changed, as read back from their results.
+    #[getter]
+    fn changes<'py>(&self, py: Python<'py>) -> Result<Vec<Any<'py>>> {
+        let State::Edited(patched) = &self.state else { return Ok(Vec::new()) };
+        values::rows(py, "Change", patched.changes().iter().flat_map(change_rows))
+    }
+
+    /// Writes the file, or for a folder those of its files in which an edit selected something.
+    ///
+    /// The result is read back before it replaces anything, and a failure leaves the old file whole. Saving over the
+    /// original raises ConflictError if something else has changed that in the meantime.
+    fn save(&self, py: Python, output: PathBuf) -> Result<()> {
+        detached(py, || {
+            self.ingredients.iter().try_for_each(|files| files.expect_elsewhere(&output))?;
+            match &self.state {
+                State::Opened(files) => {
+                    files.expect_elsewhere(&output).and_then(|()| hsaco::save::write(&output, &files.bytes()?))
+                }
+                State::Edited(patched) => patched.save(&output),
+            }
+        })
+    }
+
+    /// Saves each changed file over its original.
+    fn save_in_place(&self, py: Python) -> Result<()> {
+        let State::Edited(patched) = &self.state else {
+            return Err(Failure::invalid(
+                "this file has not been edited: an edit returns a new one, which is to be saved",
+            ));
+        };
+        detached(py, || patched.save_in_place())
+    }
+}
+
+fn change_rows(changed: &Changed) -> impl Iterator<Item = [(&'static str, Cell<'static>); 7]> {
+    changed.changes.iter().cloned().zip(changed.lines()).map(|(change, line)| {
+        [
+            ("file", changed.file.clone().into()),
+            ("object", changed.object.into()),
+            ("kernel", change.kernel.into()),
+            ("key", change.key.into()),
+            ("old", change.old.into()),
+            ("new", change.new.into()),
+            ("message", line.into()),
+        ]
+    })
+}

@@ -1,0 +1,78 @@
+//! `check` and `diff`.
+
+use std::num::NonZero;
+
+use hsaco::check::{self, Checks, Found, Rule};
+use hsaco::diff::Gates;
+use pyo3::prelude::*;
+
+use super::File;
+use crate::arguments::{self, Keywords, Many, Source, launch, listed, parsed};
+use crate::comparison::Comparison;
+use crate::errors::Result;
+use crate::values::{self, Any};
+use crate::work::detached;
+
+#[pymethods]
+impl File {
+    /// What would keep the code from loading or running: the rows of `hsaco check`.
+    ///
+    /// The command fails if the `severity` of one is "error". Every bundle must load on each `gpu`, and the release
+    /// `rocm`, such as "6.2", must be able to read it. A kernel that meets a condition of `deny` is an error. `allow`
+    /// names rules to leave out. It raises UnsupportedError if there was nothing that it could judge.
+    #[pyo3(signature = (
+        *, gpu = None, rocm = None, deny = None, allow = None, dynamic_lds = None, workgroup_size = None, **selection
+    ))]
+    fn check<'py>(
+        &self,
+        py: Python<'py>,
+        gpu: Option<Many<String>>,
+        rocm: Option<&str>,
+        deny: Option<Many<String>>,
+        allow: Option<Many<String>>,
+        dynamic_lds: Option<u32>,
+        workgroup_size: Option<NonZero<u32>>,
+        selection: Option<Keywords>,
+    ) -> Result<Vec<Any<'py>>> {
+        let checks = Checks::new()
+            .gpus(listed(gpu, check::gpu)?)
+            .rocm(rocm.map(str::parse).transpose()?)
+            .deny(parsed(deny)?)
+            .allow(listed(allow, Rule::find)?);
+        let launch = launch(dynamic_lds, workgroup_size);
+        let found = self.read(py, selection, |files| files.launch(launch).check(&checks))?;
+        values::rows(py, "Finding", found.iter().map(Found::row))
+    }
+
+    /// Compares the kernels with those of a newer build. Either may be a saved `hsaco kernels --format json`.
+    ///
+    /// Every difference fails, unless `fail_on_increase` or `fail_on_decrease` names the fields that count.
+    #[pyo3(signature = (
+        new, *, fail_on_increase = None, fail_on_decrease = None, dynamic_lds = None, workgroup_size = None, **selection
+    ))]
+    fn diff(
+        &self,
+        py: Python,
+        new: Source,
+        fail_on_increase: Option<Many<String>>,
+        fail_on_decrease: Option<Many<String>>,
+        dynamic_lds: Option<u32>,
+        workgroup_size: Option<NonZero<u32>>,
+        selection: Option<Keywords>,
+    ) -> Result<Comparison> {
+        let gates = Gates::new()
+            .increase(listed(fail_on_increase, str::parse)?)
+            .decrease(listed(fail_on_decrease, str::parse)?);
+        let new = arguments::select(&detached(py, || new.open(&self.options))?, selection)?;
+        let launch = launch(dynamic_lds, workgroup_size);
+        self.read(py, selection, |old| old.launch(launch).diff(&new.launch(launch), &gates)).map(Comparison)
+    }
+}
+
+/// The rules of `check`, or only those with these names: what `--list-rules` and `--explain` print.
+#[pyfunction]
+#[pyo3(signature = (name = None))]
+pub(crate) fn rules(py: Python<'_>, name: Option<Many<String>>) -> Result<Vec<Any<'_>>> {
+    let rules = if name.is_some() { listed(name, Rule::find)? } else { Rule::all().collect() };
+    values::rows(py, "Rule", rules.into_iter().map(Rule::row))
+}

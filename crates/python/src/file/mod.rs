@@ -1,0 +1,101 @@
+//! `hsaco.open` and `hsaco.File`. Each file here adds the methods of some commands.
+
+mod editing;
+pub(crate) mod gates;
+mod reading;
+mod symbols;
+
+use std::num::NonZero;
+
+use hsaco::{Files, Options, Patched};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::arguments::{self, Keywords, Many, Source, items};
+use crate::errors::{Failure, Result};
+use crate::work::{Interpreter, detached};
+
+/// A file, a folder or several files that hold GPU code. `hsaco.open` makes one, and so does every edit.
+///
+/// It never changes, so threads can share it. Most methods take a selection: `kernel=` and `target=` are globs, and
+/// `object=` is a number of `objects()`. Each may also be a list, of which any item is enough.
+#[pyclass(frozen, module = "hsaco")]
+pub(crate) struct File {
+    state: State,
+    /// How further files are opened for it.
+    options: Options,
+    /// The documents and objects that edits have read, and that saving must not replace.
+    ingredients: Vec<Files>,
+}
+
+enum State {
+    Opened(Files),
+    Edited(Box<Patched>),
+}
+
+/// Opens a code object, a bundle, a library, an archive, a wheel or a folder, by its contents.
+///
+/// `source` is a path, a ROCm URI or a bytes-like object, or a list of those. `scan` also finds code that lies in a file
+/// as plain data. `jobs` is the most threads to use, and `max_decompressed` the most bytes that a bundle may grow to.
+///
+/// A file or an object that cannot be read raises Error from the method that meets it, unless there is an `on_error`:
+/// that is called with the Error, and the rest go on.
+#[pyfunction]
+#[pyo3(signature = (source, *, scan = false, jobs = None, max_decompressed = None, on_error = None))]
+pub(crate) fn open(
+    py: Python,
+    source: Many<Source>,
+    scan: bool,
+    jobs: Option<NonZero<usize>>,
+    max_decompressed: Option<u64>,
+    on_error: Option<Py<PyAny>>,
+) -> Result<File> {
+    let options = jobs.into_iter().fold(Options::new().scan(scan), Options::threads).observer(Interpreter { on_error });
+    let options = max_decompressed.into_iter().fold(options, Options::decompressed_limit);
+    let open = |source| match source {
+        // Its bytes, so that it counts as new, and takes on these options.
+        Source::Opened(files) => Ok(options.open_bytes(files.bytes()?)),
+        other => other.open(&options),
+    };
+    let each = detached(py, || items(Some(source)).into_iter().map(open).collect::<hsaco::Result<Vec<_>>>())?;
+    let files = each.into_iter().reduce(Files::and).ok_or_else(|| Failure::invalid("the list of files is empty"))?;
+    Ok(File { state: State::Opened(files), options, ingredients: Vec::new() })
+}
+
+impl File {
+    pub(crate) fn files(&self) -> &Files {
+        match &self.state {
+            State::Opened(files) => files,
+            State::Edited(patched) => patched,
+        }
+    }
+
+    /// Works on what is selected, without the GIL.
+    fn read<T: Send>(
+        &self,
+        py: Python,
+        selection: Option<Keywords>,
+        work: impl FnOnce(&Files) -> hsaco::Result<T> + Send,
+    ) -> Result<T> {
+        let files = arguments::select(self.files(), selection)?;
+        detached(py, || work(&files))
+    }
+}
+
+#[pymethods]
+impl File {
+    /// The paths as they were given, or "-" for bytes.
+    #[getter]
+    fn name(&self) -> &str {
+        self.files().name()
+    }
+
+    fn __bytes__<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyBytes>> {
+        Ok(PyBytes::new(py, &detached(py, || self.files().bytes())?))
+    }
+
+    fn __repr__(&self) -> String {
+        let state = if matches!(self.state, State::Edited(_)) { ", edited" } else { "" };
+        format!("<File {}{state}>", hsaco::names::printable(self.name()))
+    }
+}

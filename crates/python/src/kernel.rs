@@ -1,0 +1,72 @@
+//! `hsaco.Kernel`. Its attributes are made from the library's table of fields.
+
+use hsaco::names;
+use hsaco::rows::{Field, OwnedKernel};
+use pyo3::prelude::*;
+use pyo3::types::{PyCFunction, PyDict};
+
+use crate::arguments::{Many, listed};
+use crate::errors::Result;
+use crate::values::{self, Any};
+
+/// A kernel. Its attributes are the JSON fields of `hsaco kernels` and `hsaco show`, decoded when they are asked for.
+///
+/// A figure that the file does not give is None. A kernel stays valid after its File is dropped.
+#[pyclass(frozen, module = "hsaco")]
+pub(crate) struct Kernel(pub(crate) OwnedKernel);
+
+#[pymethods]
+impl Kernel {
+    /// The row of `hsaco kernels --format json`, or these `columns`. With `details`, what `hsaco show` adds too.
+    #[pyo3(signature = (columns = None, *, details = false))]
+    fn to_dict<'py>(
+        &self,
+        py: Python<'py>,
+        columns: Option<Many<String>>,
+        details: bool,
+    ) -> Result<Bound<'py, PyDict>> {
+        let fields = if columns.is_some() { listed(columns, str::parse)? } else { Field::usual().collect() };
+        let row = self.0.row();
+        let details = details.then(|| row.kernel().details()).into_iter().flatten();
+        Ok(values::dict(py, row.to_row(fields).into_iter().chain(details))?)
+    }
+
+    fn __repr__(&self) -> String {
+        const SHOWN: [&str; 4] = ["target", "vgpr_count", "sgpr_count", "occupancy"];
+        let row = self.0.row();
+        let shown = Field::all().filter(|field| SHOWN.contains(&field.name()));
+        let figures: String = shown.map(|field| format!(" {field}={}", row.get(field))).collect();
+        format!("<Kernel {}{figures}>", names::printable(&names::short(row.kernel().name())))
+    }
+}
+
+/// Gives the class a property for each field.
+pub(crate) fn add_attributes(py: Python) -> PyResult<()> {
+    for field in Field::all() {
+        add_property(py, field.name(), field.meaning(), move |py, kernel| values::cell(py, &kernel.row().get(field)))?;
+    }
+    for name in hsaco::Kernel::detail_names() {
+        let meaning = "As in `hsaco show --format json`";
+        add_property(py, name, meaning, move |py, kernel| values::cell(py, &kernel.row().kernel().details()[name]))?;
+    }
+    Ok(())
+}
+
+fn add_property(
+    py: Python,
+    name: &str,
+    meaning: &str,
+    read: impl for<'py> Fn(Python<'py>, &OwnedKernel) -> PyResult<Any<'py>> + Send + Sync + 'static,
+) -> PyResult<()> {
+    let getter = PyCFunction::new_closure(py, None, None, move |arguments, _| {
+        read(arguments.py(), &arguments.get_borrowed_item(0)?.cast::<Kernel>()?.get().0).map(Bound::unbind)
+    })?;
+    let property = py.import("builtins")?.getattr("property")?.call1((getter, py.None(), py.None(), meaning))?;
+    py.get_type::<Kernel>().setattr(name, property)
+}
+
+/// A C++ name as the source has it. Any other name is returned as it is.
+#[pyfunction]
+pub(crate) fn demangle(name: &str) -> String {
+    names::demangled(name).into()
+}

@@ -1,0 +1,36 @@
+//! `hsaco._native`: the library, for Python. It converts arguments and results, and does no work of its own.
+//!
+//! Doc comments on what Python sees are its docstrings. The types are in `hsaco/_native.pyi`.
+
+#![expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
+
+mod arguments;
+mod comparison;
+mod errors;
+mod file;
+mod fuzzing;
+mod kernel;
+mod values;
+mod work;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::comparison::Comparison;
+    #[pymodule_export]
+    use crate::file::{File, gates::rules, open};
+    #[pymodule_export]
+    use crate::fuzzing::{Truncations, mutate, reduce, sample, truncations};
+    #[pymodule_export]
+    use crate::kernel::{Kernel, demangle};
+
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+        crate::kernel::add_attributes(module.py())
+    }
+}

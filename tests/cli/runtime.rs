@@ -185,6 +185,48 @@ fn a_compressed_program_runs() {
 
 #[test]
 #[ignore = "needs HIP and LLVM"]
+fn a_module_in_format_3_runs_once_it_has_another() {
+    let bench = Bench::new(TARGETS, &["program"]);
+    bench.build(TARGETS, "--offload-compress", "new.co");
+    assert!(!bench.run_module("gfx1030", "new.co", "scale").loaded());
+    for options in ["--compress", "--rocm 6.3", "--rocm 6.0"] {
+        let converted = bench.edit("new.co", &[&format!("hsaco prune $FILE -i {options}")]);
+        assert_eq!(bench.run_module("gfx1030", &converted, "scale").results, MODULE_RIGHT, "{options}");
+    }
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn a_program_without_its_debug_sections_runs() {
+    let bench = Bench::new(TARGETS, &[]);
+    for program in PROGRAMS {
+        bench.build(TARGETS, "-g", program);
+        let has_debug_sections = |file: &str| bench.shell.ok(&format!("hsaco size {file}")).contains(".debug_");
+        for (gpu, _) in GPUS {
+            let all = format!("hsaco prune $FILE -i --keep {gpu} --strip-debug --compress");
+            for lines in [&["hsaco prune $FILE -i --strip-debug"][..], &[GROW_NOTE, &all]] {
+                let stripped = bench.edit(program, lines);
+                assert!(has_debug_sections(program) && !has_debug_sections(&stripped));
+                assert!(bench.shell.read(&stripped).len() < bench.shell.read(program).len(), "{lines:?}");
+                bench.expect_right(gpu, &stripped);
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn an_install_runs_on_the_gpu_that_it_was_made_to_serve() {
+    let bench = Bench::new(TARGETS, &PROGRAMS);
+    bench.shell.ok("mkdir in && cp program in && cp library.so in/library.so.1 && ln -s library.so.1 in/library.so");
+    for (_, relative) in GPUS {
+        bench.shell.ok(&format!("hsaco retarget in --to {relative} --add --copy-rest -o {relative}"));
+        PROGRAMS.iter().for_each(|program| drop(bench.expect_right(relative, &format!("{relative}/{program}"))));
+    }
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
 fn a_replaced_object_is_the_one_that_runs() {
     let bench = Bench::new(TARGETS, &["right.co"]);
     for program in PROGRAMS {

@@ -102,18 +102,28 @@ pub(crate) struct Packing {
 /// one host object.
 pub struct Batch<'a> {
     pub(crate) source: Source<'a>,
-    packing: Option<Packing>,
+    pub(crate) packing: Option<Packing>,
     /// Whether its alternatives for other GPUs are other batches, as they are for a bare object.
     pub(crate) is_single: bool,
     pub(crate) entries: Vec<Entry>,
     pub(crate) bundle: Option<BundleInfo>,
     pub(crate) kpack_targets: Option<Vec<TargetId>>,
+    /// Whether the host's row, which is no entry, has contents.
+    pub(crate) has_host_payload: bool,
 }
 
 impl<'a> Batch<'a> {
     /// A batch without entries so far.
     pub(crate) fn new(source: Source<'a>, packing: Option<Packing>) -> Self {
-        Self { source, packing, is_single: false, entries: Vec::new(), bundle: None, kpack_targets: None }
+        Self {
+            source,
+            packing,
+            is_single: false,
+            entries: Vec::new(),
+            bundle: None,
+            kpack_targets: None,
+            has_host_payload: false,
+        }
     }
 
     /// A batch whose bytes are one entry, in slot 0.
@@ -148,6 +158,8 @@ impl<'a> Batch<'a> {
     pub(crate) fn push_labelled(&mut self, slot: usize, range: Range<usize>, id: &[u8]) {
         if id::is_entry(id, range.len()) {
             self.push(slot, range, Some(String::from_utf8_lossy(id).into_owned()), id::target(id));
+        } else {
+            self.has_host_payload |= !range.is_empty();
         }
     }
 

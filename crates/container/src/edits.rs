@@ -15,13 +15,15 @@ pub enum Action {
     Compact,
     /// Read the payload, and ask for a [`Change`].
     Open,
+    /// Both open and compact it, for a change whose point is a smaller file.
+    Shrink,
     /// Drop it.
     Remove,
 }
 
 impl Action {
     pub(crate) fn touches(&self) -> bool {
-        matches!(self, Self::Open | Self::Remove)
+        matches!(self, Self::Open | Self::Shrink | Self::Remove)
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Pruning {
     pub unknown: Vec<TargetId>,
     /// The zip members that hold nothing but code for other GPUs. Like files in a folder, they stay as they are.
     pub foreign_members: Vec<String>,
+    /// Whether the file holds nothing but the removed entries: no host code, and no other members.
+    pub leaves_nothing: bool,
     /// Why entries stay that are not known to be needed, with the number of entries for each reason.
     doubts: BTreeMap<String, usize>,
 }
@@ -63,7 +65,7 @@ struct Choices {
 impl Choices {
     fn add(&mut self, batch: &Batch<'_>, candidates: impl Iterator<Item = Candidate>) {
         let kpack_name = batch.kpack_targets().and(batch.member());
-        self.holds_more |= !batch.source.is_only_gpu_code();
+        self.holds_more |= !batch.source.is_only_gpu_code() || batch.has_host_payload;
         if batch.is_single {
             self.singles.entry(kpack_name.map(String::from)).or_default().extend(candidates);
         } else {
@@ -142,6 +144,7 @@ impl Pruning {
         let (kept, removed, emptied) = (self.kept.len(), self.removed.len(), self.emptied.len());
         file.bundles.into_iter().chain(file.singles.into_values()).for_each(|choice| self.sort(choice, gpus));
         let is_foreign = !file.holds_more && self.kept.len() == kept && self.removed.len() > removed;
+        self.leaves_nothing = is_foreign && file.zip_member.is_none();
         if let Some(member) = file.zip_member.filter(|_| is_foreign) {
             self.emptied.truncate(emptied);
             self.kept.extend(self.removed.drain(removed..));

@@ -6,6 +6,7 @@ use crate::batch::{Entry, Numbering};
 use crate::edits::{Action, Change};
 use crate::error::{Error, Result};
 use crate::formats::{self, is_promising};
+use crate::forms::Forms;
 use crate::options::Options;
 use crate::rewriter::Rewriter;
 use crate::source::Source;
@@ -22,7 +23,7 @@ pub struct Rewrite<'a> {
 /// Changes the payloads of a file. The result borrows whatever stays the same.
 ///
 /// `select` sees every entry, numbered as by [`scan`](crate::scan()), and `change` the payloads of those that it opens. With
-/// `compress`, plain bundles become compressed ones. Any error of the scan ends the rewrite, since a container that
+/// `compress`, all bundles become compressed ones of one form. Any error of the scan ends the rewrite, since a container that
 /// is not understood cannot be laid out anew.
 pub fn rewrite<'a, E: From<Error>>(
     bytes: &'a [u8],
@@ -39,7 +40,7 @@ pub fn rewrite<'a, E: From<Error>>(
 pub fn rewrite_spilling<'a, E: From<Error>>(
     bytes: &'a [u8],
     options: Options,
-    compress: bool,
+    forms: impl Into<Forms>,
     store: fn(&Rope) -> Option<Shared>,
     mut select: impl FnMut(&Entry) -> Action,
     mut change: impl FnMut(&Entry, &[u8]) -> Result<Change, E>,
@@ -53,8 +54,8 @@ pub fn rewrite_spilling<'a, E: From<Error>>(
         })
     };
     let (select, change, numbering) = (&mut select, &mut change, Numbering::default());
-    let write_file = formats::write;
-    let mut rewriter = Rewriter { select, change, write_file, store, compress, numbering, remarks: Vec::new() };
+    let (write_file, forms) = (formats::write, forms.into());
+    let mut rewriter = Rewriter { select, change, write_file, store, forms, numbering, remarks: Vec::new() };
     let outcome = write_outermost(bytes, Source::file(bytes, options, is_promising), &mut rewriter);
     let remarks = rewriter.remarks;
     match outcome {

@@ -5,6 +5,7 @@ use hsaco_elf::{Rope, Shared};
 use crate::batch::{Batch, Entry, Numbering};
 use crate::edits::{Action, Change, Edit, Edits};
 use crate::error::{Error, Result};
+use crate::forms::Forms;
 use crate::printable::printable;
 use crate::source::Source;
 
@@ -16,8 +17,7 @@ pub(crate) struct Rewriter<'r> {
     /// Recognises a file, and has its format write it.
     pub(crate) write_file: WriteFile,
     pub(crate) store: fn(&Rope) -> Option<Shared>,
-    /// Whether plain bundles are to become compressed ones.
-    pub(crate) compress: bool,
+    pub(crate) forms: Forms,
     pub(crate) numbering: Numbering,
     pub(crate) remarks: Vec<String>,
 }
@@ -48,7 +48,7 @@ impl Rewriter<'_> {
             let edit = match action {
                 Action::Keep | Action::Compact => None,
                 Action::Remove => Some(Edit::Remove),
-                Action::Open => self.open(batch, entry, &plain[entry.range.clone()])?,
+                Action::Open | Action::Shrink => self.open(batch, entry, &plain[entry.range.clone()])?,
             };
             edits.extend(edit.map(|edit| (entry.slot, edit)));
         }

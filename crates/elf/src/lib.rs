@@ -15,6 +15,7 @@ mod record;
 mod rename;
 mod rope;
 mod strings;
+mod strip;
 mod table;
 
 pub use editor::Editor;

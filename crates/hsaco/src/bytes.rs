@@ -9,6 +9,10 @@ use hsaco_elf::{Rope, Shared};
 
 use crate::error::{Result, ensure};
 
+/// Whether a file can be neither replaced nor deleted while it is mapped. If so, nothing keeps an input mapped beyond
+/// the work on it.
+pub(crate) const MAPPING_PINS_FILE: bool = cfg!(windows);
+
 /// Bytes that may be a mapped file. A clone shares them.
 #[derive(Clone)]
 pub struct Bytes {

@@ -118,6 +118,17 @@ class File:
         workgroup_size: int | None = None,
         **selection: Unpack[_Selection],
     ) -> list[_rows.Finding]: ...
+    def verdicts(
+        self,
+        *,
+        gpu: _Texts = None,
+        rocm: str | None = None,
+        deny: _Texts = None,
+        allow: _Texts = None,
+        dynamic_lds: int | None = None,
+        workgroup_size: int | None = None,
+        **selection: Unpack[_Selection],
+    ) -> list[_rows.Verdict]: ...
     def diff(
         self,
         new: _Source,
@@ -157,11 +168,20 @@ class File:
         **selection: Unpack[_Selection],
     ) -> File: ...
     def replace(self, replacement: _Source, *, force: bool = False, **selection: Unpack[_Selection]) -> File: ...
-    def prune(self, keep: _Texts = None, *, compress: bool = False, force: bool = False) -> File: ...
+    def prune(
+        self,
+        keep: _Texts = None,
+        *,
+        compress: bool = False,
+        rocm: str | None = None,
+        strip_debug: bool = False,
+        delete: bool = False,
+        force: bool = False,
+    ) -> File: ...
     def bundle(self, *, compress: bool = False, **selection: Unpack[_Selection]) -> File: ...
     @property
     def changes(self) -> list[_rows.Change]: ...
-    def save(self, output: _Path) -> None: ...
+    def save(self, output: _Path, *, copy_rest: bool = False) -> None: ...
     def save_in_place(self) -> None: ...
 
 @final

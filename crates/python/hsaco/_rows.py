@@ -147,6 +147,17 @@ class Finding(Row):
         return self.kernel and _native.demangle(self.kernel)
 
 
+class Verdict(Row):
+    """Whether a file is served, by which target, or why not: a row of `hsaco check --summary`."""
+
+    file: str
+    verdict: str
+    target: str | None
+    error_count: int
+    warning_count: int
+    reason: str | None
+
+
 class Rule(Row):
     """A rule of `check`: a row of `hsaco check --list-rules`."""
 

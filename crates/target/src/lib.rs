@@ -12,6 +12,7 @@
 //! ```
 
 mod compatibility;
+mod donor;
 mod e_flags;
 mod error;
 mod generation;

@@ -17,6 +17,9 @@ pub(crate) struct Writing {
     /// Write the result here: a file, `-`, or a folder if the input is one
     #[arg(short, long, value_name = "OUT", conflicts_with = "in_place")]
     output: Option<PathBuf>,
+    /// Also copy the folder's other files and links to OUT, so that it can stand in for the input
+    #[arg(long, requires = "output")]
+    copy_rest: bool,
     /// Replace the input
     #[arg(short, long)]
     in_place: bool,
@@ -32,6 +35,7 @@ impl Writing {
     pub(crate) fn destination(&self) -> Result<Destination> {
         Ok(match &self.output {
             _ if self.dry_run => Destination::Nowhere,
+            Some(path) if self.copy_rest => Destination::StandIn(path.clone()),
             Some(path) => Destination::Path(path.clone()),
             None if self.in_place => Destination::InPlace,
             None => bail!("say where the result goes: -o OUT, --in-place or --dry-run"),

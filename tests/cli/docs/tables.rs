@@ -176,6 +176,7 @@ fn every_field_of_json_is_documented() {
         ("symbols", "v5-gfx90a.hsaco -C"),
         ("locate", "v5-gfx90a.hsaco gather+0 -C"),
         ("check", "v5-gfx90a.hsaco -C"),
+        ("check --summary", "v5-gfx90a.hsaco"),
         ("check --list-rules", ""),
         ("diff", "v5-gfx90a.hsaco v5-gfx90a.hsaco -C"),
         ("extract", "v5-gfx90a.hsaco -o objects"),

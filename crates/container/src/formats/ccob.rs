@@ -126,6 +126,17 @@ fn write_with(
     Ok(out)
 }
 
+/// The compressed bundle `old`, which holds `plain`, in another form. Its stream stays if the method does, since its
+/// maker may have spent more time on it than we would.
+pub(crate) fn convert(old: &[u8], plain: &[u8], compression: Compression) -> Result<Vec<u8>> {
+    let stream = Header::parse(old)?.stream(old);
+    if stream.method == compression.method {
+        enclose(plain, compression, stream.bytes)
+    } else {
+        compress(plain, compression)
+    }
+}
+
 /// Puts any bytes, normally a plain bundle, behind a `CCOB` header with the right sizes and hash.
 pub fn compress(plain: &[u8], compression: Compression) -> Result<Vec<u8>> {
     write(&Rope::from(plain), compression)

@@ -69,7 +69,7 @@ pub(super) fn rewrite<'a>(
             });
             ("object", new.transpose()?)
         } else {
-            ("bundle", fatbin::rewrite_bundle(old, start, batch, false, rewriter)?.new)
+            ("bundle", fatbin::rewrite_bundle(old, start, batch, crate::Forms::default(), rewriter)?.new)
         };
         match new {
             Some(new) if new.len() != size as u64 => bail!(

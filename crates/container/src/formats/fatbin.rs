@@ -13,6 +13,7 @@ use crate::container::{Container, Items, batches};
 use crate::edits::Action;
 use crate::error::{Error, Result, bail};
 use crate::fields::skip_zeros;
+use crate::forms::Forms;
 use crate::options::Options;
 use crate::rewriter::Rewriter;
 use crate::source::Source;
@@ -120,8 +121,8 @@ impl NewBundle<'_> {
 
 /// Every bundle of a run, with the edits made. Only one is decompressed at a time.
 pub(crate) fn rewrite<'a>(old: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result<Vec<NewBundle<'a>>> {
-    let (start, compress) = (source.range.start, rewriter.compress);
-    Walk::new(source).map(|batch| rewrite_bundle(old, start, batch?, compress, rewriter)).collect()
+    let (start, forms) = (source.range.start, rewriter.forms);
+    Walk::new(source).map(|batch| rewrite_bundle(old, start, batch?, forms, rewriter)).collect()
 }
 
 /// One bundle of the run `old`, whose source starts at `start`.
@@ -129,34 +130,43 @@ pub(crate) fn rewrite_bundle<'a>(
     old: &'a [u8],
     start: usize,
     mut batch: Batch<'_>,
-    compress: bool,
+    forms: Forms,
     rewriter: &mut Rewriter,
 ) -> Result<NewBundle<'a>> {
     let range = batch.source.range.start - start..batch.source.range.end - start;
     let actions = rewriter.select(&mut batch);
-    let compression = batch.bundle().and_then(|bundle| bundle.compression);
-    let compress = compress && compression.is_none();
-    let new = if let Some(compression) = compression {
-        let plain = batch.load_prefix(if actions.iter().any(Action::touches) { u64::MAX } else { 0 })?;
+    let old_form = batch.bundle().and_then(|bundle| bundle.compression);
+    let raw_size = batch.packing.map_or(range.len() as u64, |packing| packing.raw_size);
+    let changes_form = forms.of(old_form, raw_size) != old_form;
+    let new = if old_form.is_some() {
+        let is_needed = changes_form || actions.iter().any(Action::touches);
+        let plain = batch.load_prefix(if is_needed { u64::MAX } else { 0 })?;
         let edits = rewriter.edit_selected(&batch, &actions, plain.all())?;
-        (!edits.is_empty()).then(|| Ok(ccob::write(&bundle::edit(plain.all(), edits)?, compression)?.into()))
+        (changes_form || !edits.is_empty()).then(|| match forms.of(old_form, raw_size) {
+            Some(form) if edits.is_empty() => Ok(ccob::convert(&old[range.clone()], plain.all(), form)?.into()),
+            _ => Ok(finish(bundle::edit(plain.all(), edits)?, old_form, forms)?.to_vec().into()),
+        })
     } else {
         let plain = &old[range.clone()];
         let edits = rewriter.edit_selected(&batch, &actions, plain)?;
-        (compress || !edits.is_empty()).then(|| finish(bundle::edit(plain, edits)?, compress))
+        (changes_form || !edits.is_empty()).then(|| finish(bundle::edit(plain, edits)?, old_form, forms))
     };
     let new = new.transpose().map_err(|error| batch.locate(error))?.map(|new| rewriter.set_aside(new));
-    let shrinks = compress || actions.iter().any(|action| matches!(action, Action::Remove | Action::Compact));
+    let shrinks =
+        changes_form || actions.iter().any(|it| matches!(it, Action::Remove | Action::Compact | Action::Shrink));
     Ok(NewBundle { range, new, shrinks })
 }
 
-fn finish(plain: Rope<'_>, compress: bool) -> Result<Rope<'_>> {
-    if compress { Ok(ccob::write(&plain, Compression::for_size(plain.len()))?.into()) } else { Ok(plain) }
+fn finish(plain: Rope<'_>, old_form: Option<Compression>, forms: Forms) -> Result<Rope<'_>> {
+    match forms.of(old_form, plain.len()) {
+        Some(form) => Ok(ccob::write(&plain, form)?.into()),
+        None => Ok(plain),
+    }
 }
 
 /// A bundle as clang writes it for HIP: an empty host entry, `hipv4` ids, and payloads aligned to 4096 bytes.
 pub fn bundle(objects: &[(TargetId, &[u8])], compress: bool) -> Result<Vec<u8>> {
-    Ok(finish(bundle::for_hip(objects)?, compress)?.to_vec())
+    Ok(finish(bundle::for_hip(objects)?, None, compress.into())?.to_vec())
 }
 
 /// The run with every bundle at its old offset, if each fits before the next. What a bundle frees becomes zeros.

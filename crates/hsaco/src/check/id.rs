@@ -63,10 +63,23 @@ pub(super) fn is_compressed(batch: &Batch) -> bool {
     batch.bundle().is_some_and(|bundle| bundle.compression.is_some())
 }
 
+/// Whether this release, or without one every release, matches the id in a plain or a compressed bundle.
+pub(crate) fn is_matched(entry: &Entry, is_compressed: bool, rocm: Option<Release>) -> bool {
+    match reception_in(is_compressed, entry) {
+        Reception::Matched => true,
+        Reception::RefusedBy(releases) => rocm.is_some_and(|rocm| !releases.contains(&rocm)),
+        Reception::Refused => false,
+    }
+}
+
 pub(super) fn reception(batch: &Batch, entry: &Entry) -> Reception {
+    reception_in(is_compressed(batch), entry)
+}
+
+fn reception_in(is_compressed: bool, entry: &Entry) -> Reception {
     let Some((kind, rest)) = for_hip(entry) else { return Reception::Matched };
     let triple = if valid_target(entry).is_some() { triple(rest) } else { Triple::Other };
-    if is_compressed(batch) {
+    if is_compressed {
         return match triple {
             _ if kind == "hcc" => Reception::Refused,
             Triple::Standard | Triple::UnknownEnvironment => Reception::Matched,

@@ -16,14 +16,19 @@ mod bundle;
 mod host;
 mod id;
 pub(crate) mod kernels;
+mod ledger;
 mod ocloc;
 pub(crate) mod parts;
 mod platform;
 mod run;
+mod sets;
+mod verdicts;
 
 use hsaco_container::Batch;
 
+pub(crate) use self::id::is_matched;
 pub use self::platform::Platform;
+pub(crate) use self::platform::{modes, newest_compression, serves};
 pub use self::run::{Checks, Found, gpu};
 
 pub use crate::findings::Finding;

@@ -30,8 +30,13 @@ const FIRST_FOR_COMPRESSION_V3: Release = Release(7, 0);
 const FIRST_FOR_SPIRV: Release = Release(6, 4);
 const FIRST_FOR_KPACK: Release = Release(7, 2);
 
+/// The newest version of compressed bundles that a release reads, or 0.
+pub(crate) fn newest_compression(rocm: Release) -> u16 {
+    [(3, FIRST_FOR_COMPRESSION_V3), (2, FIRST_FOR_COMPRESSION)].iter().find(|row| row.1 <= rocm).map_or(0, |row| row.0)
+}
+
 /// The devices that an id stands for: one for each setting of the features that it leaves open.
-pub(super) fn modes(id: &TargetId) -> impl Iterator<Item = TargetId> {
+pub(crate) fn modes(id: &TargetId) -> impl Iterator<Item = TargetId> {
     let settings = |feature| [Feature::Off, Feature::On].map(|set| if feature == Feature::Any { set } else { feature });
     let mut modes: Vec<_> = settings(id.sramecc())
         .into_iter()
@@ -52,14 +57,19 @@ pub(super) fn choice<'b>(batch: &'b Batch, device: &TargetId) -> Option<&'b Entr
 
 /// Whether HIP fails to find generic code that would run. It asks for the generic target with the device's features,
 /// and that is no valid id if the family lacks one of them: `gfx9-generic:sramecc+`, on gfx906.
-fn is_overlooked(batch: &Batch, label: &TargetId, device: &TargetId) -> bool {
+pub(super) fn is_overlooked(batch: &Batch, label: &TargetId, device: &TargetId) -> bool {
     batch.bundle().is_some()
         && device.processor().is_some_and(Processor::has_sramecc)
         && label.processor().is_some_and(|family| family.is_generic() && !family.has_sramecc())
         && label.runs_on(device).is_ok()
 }
 
-fn has_spirv(batch: &Batch) -> bool {
+/// Whether HIP finds something for the device in a bundle.
+pub(crate) fn serves(batch: &Batch, device: &TargetId) -> bool {
+    has_spirv(batch) || choice(batch, device).is_some()
+}
+
+pub(super) fn has_spirv(batch: &Batch) -> bool {
     batch.entries().iter().any(|entry| entry.id.as_ref().is_some_and(|id| id.contains("amdgcnspirv")))
 }
 

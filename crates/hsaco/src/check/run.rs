@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use hsaco_container::{Batch, scan};
 use hsaco_target::{Processor, TargetId};
 
+use super::ledger::Ledger;
 use super::{Finding, Platform, Release, Rule, Severity, parts};
 use crate::error::{ErrorKind, Result, bail, ensure, error};
 use crate::files::{Source, Walked, Work};
@@ -118,11 +119,7 @@ impl Files {
 
     /// As [`check`](Self::check), with each finding handed over as it is made. Returns how many objects were looked at.
     pub fn walk_findings(&self, checks: &Checks, take: impl FnMut(Found) -> Result<()>) -> Result<usize> {
-        let run = Run::new(self, checks);
-        let (walked, has_error) = run.over(None, take)?;
-        let has_failed = self.expect_selected(walked)?.has_failed || has_error;
-        let (judged, unjudged) = run.objects.get();
-        run.account(has_failed).map(|()| judged + unjudged)
+        Run::new(self, checks).complete(take)
     }
 }
 
@@ -149,6 +146,7 @@ pub(super) struct Run<'a> {
     objects: Coverage,
     /// The kernels, for each condition.
     kernels: Vec<Coverage>,
+    pub(super) ledger: Ledger,
 }
 
 impl<'a> Run<'a> {
@@ -158,7 +156,16 @@ impl<'a> Run<'a> {
             checks,
             objects: Coverage::default(),
             kernels: checks.deny.iter().map(|_| Coverage::default()).collect(),
+            ledger: Ledger::default(),
         }
+    }
+
+    /// Checks the files, and accounts for what it could not. Returns how many objects were looked at.
+    pub(super) fn complete(&self, take: impl FnMut(Found) -> Result<()>) -> Result<usize> {
+        let (walked, has_error) = self.over(None, take)?;
+        let has_failed = self.files.expect_selected(walked)?.has_failed || has_error;
+        let (judged, unjudged) = self.objects.get();
+        self.account(has_failed).map(|()| judged + unjudged)
     }
 
     /// `borrowed` stands for the bytes of the only file. Also returns whether a finding was an error.
@@ -180,7 +187,27 @@ impl<'a> Run<'a> {
             })
         };
         let walked = self.files.walk_batches(borrowed, &work, &mut take)?;
+        take(self.of_sets())?;
         Ok((walked, has_error))
+    }
+
+    fn of_sets(&self) -> Vec<Found> {
+        let mut all = Vec::new();
+        self.ledger.read(|files| {
+            for ((file, title), set) in Ledger::sets(files) {
+                let found = |finding| Found {
+                    file: file.clone(),
+                    object: None,
+                    target: None,
+                    member: None,
+                    title: title.clone(),
+                    finding,
+                    is_about_file: true,
+                };
+                all.extend(self.checks.platform.check_set(&set).into_iter().map(found));
+            }
+        });
+        all
     }
 
     /// Says what was not judged. A check that has judged nothing must not pass, unless it `has_failed` anyway.
@@ -216,6 +243,8 @@ impl<'a> Run<'a> {
         let numbers = batch.entries().iter().map(|entry| Some(entry.index));
         if numbers.chain([None]).any(|number| self.files.selector.selects_number(number)) {
             of_batch = parts::check_batch(batch, platform);
+            platform.leave_to_set(source, batch, &mut of_batch);
+            self.ledger.note_batch(source, batch, platform);
             if batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0) {
                 of_file = parts::check_host(file, scan(file, self.files.options.container(source)), platform);
             }
@@ -244,7 +273,10 @@ impl<'a> Run<'a> {
         let mut findings = parts::check_entry(batch, object.entry, object.bytes(), &self.checks.platform);
         // SPIR-V has no kernels to look at, but whether it loads has an answer.
         let is_answered = object.format() == Some(crate::Format::SpirV) && !self.checks.platform.gpus.is_empty();
-        self.objects.count(is_answered || object.format().is_some_and(|format| format.is_compiled()));
+        let is_judged = is_answered || object.format().is_some_and(|format| format.is_compiled());
+        self.objects.count(is_judged);
+        self.ledger.note(object.file(), |facts| facts.is_judged |= is_judged);
+        self.checks.platform.leave_to_set(object.source, batch, &mut findings);
         findings.retain(|finding| finding.kernel.as_ref().is_none_or(|name| object.selector.selects_kernel(name)));
         // What cannot be read has its own finding.
         if let Some(code) = object.code().ok().filter(|_| !self.checks.deny.is_empty() || object.has_launch()) {

@@ -3,6 +3,7 @@
 mod object;
 mod options;
 mod ordered;
+pub(crate) mod per_gpu;
 mod selection;
 mod source;
 mod triton;
@@ -33,7 +34,8 @@ pub fn open(path: impl AsRef<Path>) -> Result<Files> {
 
 /// Files that hold GPU code, and what is selected in them. Everything that the command does starts here.
 ///
-/// A single file is mapped when it is opened, and stays as it was then. Several are read when their turn comes.
+/// A single file is mapped when it is opened, and stays as it was then. Several are read when their turn comes, and on
+/// Windows a single one too.
 #[derive(Clone, Debug)]
 pub struct Files {
     pub(crate) sources: Vec<Arc<Source>>,

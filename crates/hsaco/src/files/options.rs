@@ -8,7 +8,7 @@ use std::sync::Arc;
 use hsaco_container::Search;
 
 use super::{Files, Source};
-use crate::bytes::Bytes;
+use crate::bytes::{Bytes, MAPPING_PINS_FILE};
 use crate::file::container_options;
 use crate::limits::MAX_DECOMPRESSED_SIZE;
 use crate::observer::{Nobody, Observer};
@@ -67,7 +67,7 @@ impl Options {
         while let Some(path) = paths.next() {
             let (path, is_alone) = (path.as_ref(), names.is_empty() && paths.peek().is_none());
             names.push(path.to_string_lossy().into_owned());
-            for found in Source::find(path, is_alone, self.scan) {
+            for found in Source::find(path, is_alone && !MAPPING_PINS_FILE, self.scan) {
                 has_lost_paths |= found.is_err();
                 found.map(|source| sources.push(source.into())).or_else(|error| self.observer.fault(error))?;
             }

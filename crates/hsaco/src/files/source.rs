@@ -26,6 +26,8 @@ pub(crate) struct Source {
     /// Its path from the folder that it was found in.
     pub(crate) in_folder: Option<PathBuf>,
     pub(crate) span: Option<Span>,
+    /// For a file that an edit adds to a folder, the one whose rights it gets.
+    pub(crate) copied_from: Option<PathBuf>,
     /// Whether `path` is a file, which a pipe is not.
     pub(crate) is_on_disk: bool,
     /// Whether it is read only if its first bytes are promising.
@@ -52,7 +54,16 @@ pub(crate) struct Contents {
 
 impl Source {
     fn on_disk(name: String, path: PathBuf) -> Self {
-        Self { name, path, in_folder: None, span: None, is_on_disk: true, may_be_skipped: false, held: Held::Nothing }
+        Self {
+            name,
+            path,
+            in_folder: None,
+            span: None,
+            copied_from: None,
+            is_on_disk: true,
+            may_be_skipped: false,
+            held: Held::Nothing,
+        }
     }
 
     pub(crate) fn in_memory(bytes: Bytes) -> Self {
@@ -96,6 +107,18 @@ impl Source {
 
     pub(super) fn renamed(&self, name: &str) -> Self {
         Self { name: name.into(), ..self.clone() }
+    }
+
+    /// The folder that it was found in, as that was named.
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        self.path.ancestors().nth(self.in_folder.as_ref()?.components().count())
+    }
+
+    /// A new file in the same folder.
+    pub(crate) fn copy_at(&self, in_folder: &Path) -> Self {
+        let path = self.folder().unwrap_or(Path::new("")).join(in_folder);
+        let copied_from = self.copied_from.clone().or_else(|| Some(self.path.clone()));
+        Self { in_folder: Some(in_folder.into()), copied_from, ..Self::on_disk(path.to_string_lossy().into(), path) }
     }
 
     /// The same file after an edit of the state that had this stamp.

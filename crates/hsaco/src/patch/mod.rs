@@ -2,22 +2,30 @@
 
 mod bundle;
 mod changed;
+mod delete;
+mod destination;
+mod donors;
 mod extract;
 mod keys;
+mod loose;
 mod objects;
 mod patched;
 mod prune;
 mod replace;
+mod retarget;
 mod rewritten;
 mod run;
+mod totals;
 
+use hsaco_container::Forms;
 use hsaco_note::{Dump, Value};
 use hsaco_target::TargetId;
 
 pub use self::changed::Changed;
+pub use self::destination::Destination;
 pub use self::keys::Assignment;
 pub use self::patched::Patched;
-pub use self::run::Destination;
+use crate::check::{self, Release};
 use crate::error::{Result, ensure};
 use crate::rows::NoteChoice;
 use crate::{Bytes, CodeObject, Files, Format};
@@ -33,6 +41,9 @@ pub struct Patch {
     force: bool,
     create: bool,
     compress: bool,
+    rocm: Option<Release>,
+    strip_debug: bool,
+    delete: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -60,7 +71,7 @@ pub enum NoteChange {
 
 impl Patch {
     fn of(work: Work) -> Self {
-        Self { work, force: false, create: false, compress: false }
+        Self { work, force: false, create: false, compress: false, rocm: None, strip_debug: false, delete: false }
     }
 
     /// Sets a key of the selected kernels, and every other copy of the same fact. [`Edit`](crate::Edit) explains keys.
@@ -100,6 +111,9 @@ impl Patch {
     }
 
     /// As [`retarget`](Self::retarget), but each bundle keeps its old entry and gains the new one.
+    ///
+    /// If nothing in particular is selected, this chooses the entry itself, and passes over bundles that already serve
+    /// the target. In a folder, a file that is named after its GPU gets a copy under the new name.
     pub fn add_target(target: TargetId) -> Self {
         Self::of(Work::Retarget { target, keeps_old: true })
     }
@@ -122,9 +136,28 @@ impl Patch {
         Self::of(Work::Prune(keep.into_iter().collect()))
     }
 
-    /// Whether to also compress the plain bundles, in the form that ROCm 6.3 reads.
+    /// Whether to also give all bundles one compressed form, which ROCm reads from 6.2 on.
     pub fn compress(self, compress: bool) -> Self {
         Self { compress, ..self }
+    }
+
+    /// Gives each bundle a form that this release reads, which before 6.2 is the plain one.
+    pub fn rocm(self, release: impl Into<Option<Release>>) -> Self {
+        Self { rocm: release.into(), ..self }
+    }
+
+    fn forms(&self) -> Forms {
+        Forms { compress: self.compress, newest_version: self.rocm.map(check::newest_compression) }
+    }
+
+    /// Whether [`prune`](Self::prune) also drops the debug sections of the GPU code that stays.
+    pub fn strip_debug(self, strip_debug: bool) -> Self {
+        Self { strip_debug, ..self }
+    }
+
+    /// Whether [`prune`](Self::prune) drops the files of a folder that hold nothing but code for other GPUs.
+    pub fn delete(self, delete: bool) -> Self {
+        Self { delete, ..self }
     }
 
     /// Whether to make a change that would be refused.

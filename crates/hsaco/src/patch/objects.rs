@@ -1,29 +1,30 @@
 //! The patches that are an [`Edit`] of each selected object.
 
-use foldhash::{HashMap, HashSet};
-use hsaco_container::{Batch, Change};
+use foldhash::HashMap;
+use hsaco_container::Change;
 use hsaco_note::Dump;
-use hsaco_target::TargetId;
+
+use super::retarget::Labels;
 
 use super::rewritten::{Opened, Rewritten};
 use super::{Changed, NoteChange, Patch};
 use crate::error::{Result, bail, ensure, error};
 use crate::file::replacement;
-use crate::files::Work;
+
 use crate::message::counted;
 use crate::{Edit, Files, Object};
 
 impl Opened<'_> {
     /// `plan` collects the changes to one object, and says whether the object is one that the patch means. The result
-    /// is `None` if none is. With `added`, a changed object joins the old one under that label.
+    /// is `None` if none is. With `added`, a changed object joins the old one under its label there.
     pub(super) fn edit(
         &self,
         patch: &Patch,
-        added: Option<&TargetId>,
+        added: Option<&Labels>,
         plan: impl Fn(&Object, &mut Edit) -> Result<bool>,
     ) -> Result<Option<Rewritten>> {
         let (mut changes, mut has_selected, mut uncompiled) = (Vec::new(), false, None);
-        let rewritten = self.rewrite_selected(patch.compress, |object| {
+        let rewritten = self.rewrite_selected(patch.forms(), |object| {
             if let Some(format) = object.format().filter(|format| !format.is_compiled()) {
                 uncompiled =
                     Some(format!("{} is {format}, which has no metadata until it is compiled", object.place()));
@@ -40,7 +41,7 @@ impl Opened<'_> {
                 return Ok(Change::Keep);
             }
             changes.push(Changed::in_object(object, made));
-            Ok(match added {
+            Ok(match added.and_then(|labels| labels.get(&object.number())) {
                 Some(target) => Change::Add { bytes: edit.finish()?, target: target.clone() },
                 None => replacement(object.bytes(), edit.finish()?),
             })
@@ -122,29 +123,4 @@ impl<'p> Shares<'p> {
         edit.apply(share.ok_or_else(|| error!(Conflict, "the file has changed since it was first read"))?.to_vec());
         Ok(true)
     }
-}
-
-/// HIP takes the first entry that fits, so a second one with the same label would never be used.
-pub(super) fn expect_no_twins(files: &Files, target: &TargetId) -> Result<()> {
-    let on_object = &|object: &Object, batch: &Batch| {
-        let is_taken = |entry: &hsaco_container::Entry| entry.target.as_ref() == Some(target);
-        if is_taken(object.entry) || !object.code()?.format().is_compiled() {
-            return Ok(None);
-        }
-        let advice = "`hsaco prune` or `replace` can make way";
-        ensure!(
-            !batch.entries().iter().any(is_taken),
-            Invalid,
-            "its bundle already has an entry for {target}: {advice}"
-        );
-        Ok(batch.bundle().map(|bundle| ((object.file().to_owned(), bundle.ordinal), object.title())))
-    };
-    let mut bundles = HashSet::default();
-    let mut take = |found: Option<((String, usize), String)>| match found {
-        Some((bundle, title)) if !bundles.insert(bundle.clone()) => {
-            bail!(Invalid, "{title}: its bundle would get two entries for {target}: choose one with --target")
-        }
-        _ => Ok(()),
-    };
-    files.walk_batches(None, &Work { on_batch: &|_, _, _| None, on_object }, &mut take)?.expect_whole()
 }

@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::destination::Delivery;
 use super::rewritten::Rewritten;
 use super::run::Run;
 use super::{Changed, Destination, Patch};
@@ -25,6 +26,8 @@ pub struct Patched {
 
 impl Files {
     /// These files with a change made to what is selected. In the result, everything is selected again.
+    ///
+    /// One of several files that fails stays as it is, if the [`Observer`](crate::Observer) lets that pass.
     pub fn patch(&self, patch: &Patch) -> Result<Patched> {
         let results = vec![None; self.sources.len()];
         Patched { files: self.clone(), results, changes: Vec::new(), ingredients: None }.patch(patch)
@@ -51,14 +54,21 @@ impl Patched {
     /// As [`Files::patch`], on top of the changes so far.
     pub fn patch(&self, patch: &Patch) -> Result<Self> {
         let (run, mut next) = (Run::new(&self.files, patch)?, self.select(&Selection::new())?);
-        run.each_file(|position, source| {
+        let walked = run.each_file(|position, source| {
             let Some(mut rewritten) = run.rewrite(source)? else { return Ok(false) };
             next.changes.append(&mut rewritten.changes);
             rewritten.is_unchanged &= self.results[position].as_ref().is_none_or(|earlier| earlier.is_unchanged);
             next.files.sources[position] = source.edited(rewritten.bytes.clone(), rewritten.stamp).into();
+            if let Some((source, copy)) = rewritten.copy.take().map(|copy| *copy) {
+                next.files.sources.push(source.edited(copy.bytes.clone(), copy.stamp).into());
+                next.results.push(Some(copy.into()));
+            }
             next.results[position] = Some(rewritten.into());
             Ok(true)
         })?;
+        if !(self.files.are_many() && walked.has_found) {
+            walked.expect_whole()?;
+        }
         Ok(next)
     }
 
@@ -71,21 +81,24 @@ impl Patched {
     ///
     /// Saving over the original is refused if something else has changed that in the meantime.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.ingredients.iter().try_for_each(|files| files.expect_elsewhere(&path))?;
-        self.write(&Destination::Path(path.as_ref().into()))
+        self.save_to(&Destination::Path(path.as_ref().into()))
     }
 
     /// Saves each changed file over its original.
     pub fn save_in_place(&self) -> Result<()> {
-        self.write(&Destination::InPlace)
+        self.save_to(&Destination::InPlace)
     }
 
-    fn write(&self, destination: &Destination) -> Result<()> {
-        destination.expect_fit_for(&self.files)?;
-        for (source, rewritten) in self.files.sources.iter().zip(&self.results) {
-            rewritten.iter().try_for_each(|rewritten| destination.write(&self.files, source, rewritten))?;
+    /// Saves to any [`Destination`], such as a folder that is to stand in for the input.
+    pub fn save_to(&self, destination: &Destination) -> Result<()> {
+        if let (Some(ingredients), Destination::Path(path)) = (&self.ingredients, destination) {
+            ingredients.expect_elsewhere(path)?;
         }
-        Ok(())
+        let mut delivery = Delivery::new(destination, &self.files)?;
+        for (source, rewritten) in self.files.sources.iter().zip(&self.results) {
+            rewritten.iter().try_for_each(|rewritten| delivery.deliver(source, rewritten))?;
+        }
+        if delivery.finish()?.is_empty() { Ok(()) } else { Err(crate::Error::incomplete()) }
     }
 }
 

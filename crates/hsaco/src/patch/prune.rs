@@ -1,28 +1,44 @@
 //! Dropping the code for other GPUs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use hsaco_container::{Change, Entry, Pruning};
+use hsaco_container::{Action, Change, Entry, Forms, Pruning};
+use hsaco_elf::Elf;
 use hsaco_target::TargetId;
 
+use super::delete::Links;
 use super::rewritten::{Opened, Rewritten};
 use super::{Changed, Patch};
-use crate::CodeObject;
 use crate::error::{Result, bail, ensure, error};
-use crate::message::{list, nearest};
+use crate::files::per_gpu;
+use crate::message::{counted, list, nearest};
+use crate::{CodeObject, Format, Object, check};
 
 impl Opened<'_> {
-    pub(super) fn prune(&self, patch: &Patch, keep: &[TargetId]) -> Result<Option<Rewritten>> {
+    pub(super) fn prune(&self, patch: &Patch, keep: &[TargetId], links: &Links) -> Result<Option<Rewritten>> {
         let (name, old, observer) = (&self.source.name, &self.contents.bytes, self.files.observer());
         ensure!(self.source.span.is_none(), Invalid, "the URI points to one object, but this takes a whole file");
         let target_of = |bytes: &[u8]| CodeObject::parse(bytes).ok()?.target().cloned();
-        let pruning = match keep {
+        let mut pruning = match keep {
             [] => Pruning::default(),
             gpus => Pruning::plan(old, self.files.options.container(self.source), gpus, target_of)?,
         };
         if let Some(gpu) = pruning.unknown.first().filter(|_| !patch.force) {
             let hint = nearest(gpu.name(), pruning.gpu_names(), "--force takes it as it is");
             bail!(Invalid, "{} is neither a known GPU nor in the file{hint}", gpu.name());
+        }
+        let is_named_after = |entry: &Entry| {
+            let (path, target) = (self.source.in_folder.as_ref(), entry.target.as_ref());
+            path.zip(target).is_some_and(|(path, target)| per_gpu::names(&path.to_string_lossy(), target.name()))
+        };
+        if pruning.leaves_nothing && self.source.in_folder.is_some() {
+            let targets = list(BTreeSet::from_iter(pruning.removed.iter().map(target)));
+            if patch.delete {
+                return self.delete(links, &targets).map(Some);
+            } else if !patch.force && pruning.removed.iter().all(|it| is_named_after(it) && !it.place().is_empty()) {
+                observer.remark(&format!("{name} is only for {targets}: it cannot be pruned, only deleted"));
+                return Ok(None);
+            }
         }
         if let [bare] = &pruning.removed[..]
             && bare.place().is_empty()
@@ -41,16 +57,74 @@ impl Opened<'_> {
             return Err(refusal.listing(pruning.emptied.iter().map(emptied)));
         }
 
+        if patch.forms() != Forms::default() && !patch.force {
+            self.expect_ids_to_last(patch, &pruning)?;
+        }
+
+        // The other GPUs have files of their own.
+        if !pruning.kept.is_empty() && pruning.kept.iter().all(|entry| !entry.in_host && is_named_after(entry)) {
+            pruning.unserved.clear();
+        }
         pruning.remarks(name).iter().for_each(|remark| observer.remark(remark));
-        let rewritten = self.rewrite(patch.compress, |entry| pruning.action(entry), |_, _| Ok(Change::Keep))?;
-        let changes =
-            (!rewritten.is_unchanged).then(|| changes(name, &pruning, old.len() as u64, rewritten.bytes.len()));
+        let select = |entry: &Entry| match pruning.action(entry) {
+            Action::Compact if patch.strip_debug => Action::Shrink,
+            action => action,
+        };
+        let mut stripping = Stripping::default();
+        let rewritten = self.rewrite(patch.forms(), select, |entry, bytes| {
+            let locate = |error| Object::new(self.source, entry, bytes, &self.files.selector).locate(error);
+            stripping.strip(bytes).map_err(locate)
+        })?;
+        if stripping.passed_over > 0 {
+            let objects = counted(stripping.passed_over, "object");
+            observer.remark(&format!("{name} keeps any debug information in {objects} without AMD's machine code."));
+        }
+        let changes = (!rewritten.is_unchanged).then(|| changes(name, &pruning, stripping.bytes, &rewritten));
         Ok(Some(rewritten.with(Vec::from_iter(changes))))
+    }
+
+    /// HIP matches the ids of plain and of compressed bundles by different rules, and a few spellings pass only one.
+    fn expect_ids_to_last(&self, patch: &Patch, pruning: &Pruning) -> Result<()> {
+        // What cannot be read is for the rewrite to report.
+        for batch in hsaco_container::scan(&self.contents.bytes, self.files.options.container(self.source)).flatten() {
+            let Some(old) = batch.bundle().map(|bundle| bundle.compression) else { continue };
+            let (was_compressed, is_compressed) = (old.is_some(), patch.forms().of(old, 0).is_some());
+            let is_lost = |entry: &&Entry| {
+                check::is_matched(entry, was_compressed, patch.rocm)
+                    && !check::is_matched(entry, is_compressed, patch.rocm)
+            };
+            if let Some(entry) = batch.entries().iter().filter(is_lost).find(|it| pruning.action(it) != Action::Remove)
+            {
+                let (id, form) = (list(&entry.id), if is_compressed { "compressed" } else { "plain" });
+                bail!(Refused, "{}: HIP would not match the id {id} in a {form} bundle", entry.place());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What `strip_debug` has done to a file so far.
+#[derive(Default)]
+struct Stripping {
+    bytes: u64,
+    passed_over: usize,
+}
+
+impl Stripping {
+    fn strip(&mut self, old: &[u8]) -> Result<Change> {
+        if !matches!(Format::of(old), Some(Format::Hsa | Format::Pal | Format::Mesa)) {
+            self.passed_over += 1;
+            return Ok(Change::Keep);
+        }
+        let Some(new) = Elf::parse(old)?.without_debug_sections()? else { return Ok(Change::Keep) };
+        self.bytes += (old.len() as u64).saturating_sub(new.len());
+        Ok(Change::Replace { bytes: new.to_vec(), target: None })
     }
 }
 
 /// The number of objects for each target before and after, and the size.
-fn changes(file: &str, pruning: &Pruning, old_size: u64, new_size: u64) -> Changed {
+fn changes(file: &str, pruning: &Pruning, stripped: u64, rewritten: &Rewritten) -> Changed {
+    let (old_size, new_size) = (rewritten.old_size, rewritten.bytes.len());
     let mut counts = BTreeMap::<_, (u64, u64)>::new();
     for (entries, stays) in [(&pruning.kept, 1), (&pruning.removed, 0)] {
         for entry in entries {
@@ -61,6 +135,9 @@ fn changes(file: &str, pruning: &Pruning, old_size: u64, new_size: u64) -> Chang
     let mut changed = Changed::in_file(file);
     for ((_, target), (before, after)) in counts {
         changed.add(&format!("{target} objects"), before, after, None);
+    }
+    if stripped > 0 {
+        changed.add("debug bytes", stripped, 0u64, None);
     }
     let percent = 100.0 * new_size as f64 / old_size as f64;
     changed.add("size", old_size, new_size, Some(format!("size: {old_size} → {new_size} ({percent:.1}%)")));

@@ -18,7 +18,7 @@ impl Opened<'_> {
     pub(super) fn replace(&self, patch: &Patch, name: &str, new: &CodeObject) -> Result<Option<Rewritten>> {
         let Some(number) = self.choose(new.target())? else { return Ok(None) };
         let mut changes = Vec::new();
-        let rewritten = self.rewrite_selected(patch.compress, |old| {
+        let rewritten = self.rewrite_selected(patch.forms(), |old| {
             if old.number() != number || old.bytes() == new.bytes() {
                 return Ok(Change::Keep);
             }
@@ -36,7 +36,7 @@ impl Opened<'_> {
     fn choose(&self, target: Option<&TargetId>) -> Result<Option<usize>> {
         let (mut selected, mut fitting) = (Vec::new(), Vec::new());
         // A rewrite that changes nothing numbers the objects as the real one will, also under a URI.
-        self.rewrite_selected(false, |object| {
+        self.rewrite_selected(hsaco_container::Forms::default(), |object| {
             selected.push((object.number(), object.title()));
             fitting.extend((object.target() == target).then(|| (object.number(), object.title())));
             Ok(Change::Keep)

@@ -2,10 +2,10 @@
 
 use std::cell::{Cell, OnceCell};
 use std::hash::BuildHasher;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
-use hsaco_container::{Action, Change, Entry, Rewrite};
+use hsaco_container::{Action, Change, Entry, Forms, Rewrite};
 use hsaco_elf::Rope;
 
 use super::Changed;
@@ -21,13 +21,18 @@ pub(super) struct Opened<'a> {
     pub(super) contents: Contents,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Rewritten {
     pub(super) bytes: Rope<'static>,
     pub(super) changes: Vec<Changed>,
     pub(super) is_unchanged: bool,
     /// The state of the file on disk that it was made from.
     pub(super) stamp: Option<Stamp>,
+    pub(super) old_size: u64,
+    /// If the file is to go: its path from its folder, and those of the links to it.
+    pub(super) deleted: Vec<PathBuf>,
+    /// A new file that is to join it in its folder.
+    pub(super) copy: Option<Box<(Source, Rewritten)>>,
     object_count: usize,
     /// The size and the hash of each new object.
     new_objects: HashSet<(u64, u64)>,
@@ -41,12 +46,12 @@ impl Opened<'_> {
     /// Asks `change` about each selected object.
     pub(super) fn rewrite_selected(
         &self,
-        compress: bool,
+        forms: Forms,
         mut change: impl FnMut(&Object) -> Result<Change>,
     ) -> Result<Rewritten> {
         let selector = &*self.files.selector;
         let select = |entry: &Entry| if selector.may_select(entry) { Action::Open } else { Action::Keep };
-        self.rewrite(compress, select, |entry, bytes| {
+        self.rewrite(forms, select, |entry, bytes| {
             let object = Object::new(self.source, entry, bytes, selector);
             if selector.selects(&object) {
                 change(&object).map_err(|error| object.locate(error))
@@ -59,7 +64,7 @@ impl Opened<'_> {
     /// As [`hsaco_container::rewrite`], within the part of the file that a URI points to.
     pub(super) fn rewrite(
         &self,
-        compress: bool,
+        forms: Forms,
         mut select: impl FnMut(&Entry) -> Action,
         mut change: impl FnMut(&Entry, &[u8]) -> Result<Change>,
     ) -> Result<Rewritten> {
@@ -102,7 +107,7 @@ impl Opened<'_> {
         let result = hsaco_container::rewrite_spilling(
             old,
             self.files.options.container(self.source),
-            compress,
+            forms,
             store,
             select,
             change,
@@ -115,6 +120,9 @@ impl Opened<'_> {
             bytes: bytes.anchored(&old.owner),
             changes: Vec::new(),
             stamp: self.contents.stamp,
+            old_size: old.len() as u64,
+            deleted: Vec::new(),
+            copy: None,
             object_count: object_count.get(),
             new_objects,
         })
@@ -125,7 +133,14 @@ impl Rewritten {
     /// A file that is made of nothing but these objects.
     pub(super) fn of_objects(bytes: Vec<u8>, objects: &[&[u8]]) -> Self {
         let (object_count, new_objects) = (objects.len(), objects.iter().copied().map(fingerprint).collect());
-        Self { bytes: bytes.into(), changes: Vec::new(), is_unchanged: false, stamp: None, object_count, new_objects }
+        Self { bytes: bytes.into(), object_count, new_objects, ..Self::default() }
+    }
+
+    /// Takes a copy of the bytes that it shares with the input, so that the input need not stay mapped.
+    pub(super) fn release_input(&mut self) {
+        let copy = Bytes::joined(&self.bytes);
+        self.bytes = Rope::from(&*copy).anchored(&copy.owner);
+        self.copy.iter_mut().for_each(|copy| copy.1.release_input());
     }
 
     pub(super) fn with(self, changes: Vec<Changed>) -> Self {
@@ -133,7 +148,7 @@ impl Rewritten {
     }
 
     pub(super) fn write(&self, files: &Files, source: &Source, path: &Path) -> Result<()> {
-        let origin = self.stamp.map(|stamp| (&*source.path, stamp));
+        let origin = self.stamp.map(|stamp| (source.copied_from.as_deref().unwrap_or(&source.path), stamp));
         let verify = |written: &[u8]| self.verify(written, files.options.container(source));
         Writing { bytes: &self.bytes, origin, observer: files.observer(), verify: &verify }.to(path)
     }

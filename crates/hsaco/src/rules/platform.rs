@@ -21,6 +21,10 @@ super::rules! {
          HIP aborts if the program launches it there."
         "Compile the kernel for every target, if need be with an empty body, or launch it only where it exists."
         evidence "Run under HIP 6.3, which launches the other kernels, and aborts on this one.";
+    GPU_MISSING_FILE "gpu-missing-file" Warning
+        "With `--gpu`: in a [set of files](installs.md#files-that-are-named-after-their-gpu) that are named after \
+         their GPUs, another GPU has a file that this one lacks."
+        "Nothing, if the program never asks for it on this GPU. Else build it, or use `hsaco retarget --add`.";
     GPU_SPIRV "gpu-spirv" Note
         "With `--gpu`: only SPIR-V matches, which HIP or Intel's driver compiles while it loads the code."
         "Build with `--offload-arch` to save that time.";

@@ -4,6 +4,7 @@
 //! synced and renamed over it. A device or a pipe is written as it is, and `-` is standard output.
 
 mod rights;
+mod stand_in;
 mod temporary;
 mod turn;
 
@@ -14,6 +15,7 @@ use std::sync::mpsc;
 
 use hsaco_elf::Rope;
 
+pub(crate) use self::stand_in::{StandIn, links};
 pub use self::temporary::abandon_writes;
 pub(crate) use self::temporary::{Temporary, Waiting};
 pub(crate) use self::turn::{Stamp, Turn};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use hsaco::rows::{Cell, NoteChoice};
-use hsaco::{Assignment, Changed, Files, NoteChange, Patch, Patched};
+use hsaco::{Assignment, Changed, Destination, Files, NoteChange, Patch, Patched};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyMapping};
 
@@ -102,6 +102,9 @@ impl File {
     }
 
     /// A new file with code labelled for another target that runs it unchanged. With `add`, the old entry stays too.
+    ///
+    /// With `add` and no selection, it chooses the donor in each bundle, and passes over what already serves the target.
+    /// In a folder, a file that is named after its GPU gets a copy under the new name.
     #[pyo3(signature = (to, *, add = false, force = false, **selection))]
     fn retarget(&self, py: Python, to: &str, add: bool, force: bool, selection: Option<Keywords>) -> Result<Self> {
         let patch = if add { Patch::add_target(to.parse()?) } else { Patch::retarget(to.parse()?) };
@@ -137,14 +140,27 @@ impl File {
         Ok(self.patch(py, patch.force(force), selection)?.made_with(object))
     }
 
-    /// A new file without the code that none of the GPUs in `keep` can load. `compress` compresses plain bundles.
-    #[pyo3(signature = (keep = None, *, compress = false, force = false))]
-    fn prune(&self, py: Python, keep: Option<Many<String>>, compress: bool, force: bool) -> Result<Self> {
-        let keep = listed(keep, str::parse)?;
-        if keep.is_empty() && !compress {
-            return Err(Failure::invalid("there is nothing to do: name the GPUs to keep, or compress"));
+    /// A new file without the code that none of the GPUs in `keep` can load.
+    ///
+    /// `strip_debug` drops the debug sections of the rest. `compress` gives all bundles one compressed form, and `rocm`,
+    /// such as "6.3", one that this release reads. `delete` drops whole files that are only for other GPUs.
+    #[pyo3(signature = (keep = None, *, compress = false, rocm = None, strip_debug = false, delete = false, force = false))]
+    fn prune(
+        &self,
+        py: Python,
+        keep: Option<Many<String>>,
+        compress: bool,
+        rocm: Option<&str>,
+        strip_debug: bool,
+        delete: bool,
+        force: bool,
+    ) -> Result<Self> {
+        let (keep, rocm) = (listed(keep, str::parse)?, rocm.map(str::parse).transpose()?);
+        if keep.is_empty() && (delete || !compress && !strip_debug && rocm.is_none()) {
+            return Err(Failure::invalid("there is nothing to do: name the GPUs to keep, or compress or strip"));
         }
-        self.patch(py, Patch::prune(keep).compress(compress).force(force), None)
+        let patch = Patch::prune(keep).compress(compress).rocm(rocm).strip_debug(strip_debug).delete(delete);
+        self.patch(py, patch.force(force), None)
     }
 
     /// A new file with the selected objects in one bundle, as clang makes it for HIP. `open` takes a list of objects.
@@ -160,17 +176,23 @@ impl File {
         values::rows(py, "Change", patched.changes().iter().flat_map(change_rows))
     }
 
-    /// Writes the file, or for a folder those of its files in which an edit selected something.
+    /// Writes the file, or for a folder those of its files in which an edit selected something. With `copy_rest`, the
+    /// folder's other files and links go along, so that `output` can stand in for it.
     ///
     /// The result is read back before it replaces anything, and a failure leaves the old file whole. Saving over the
     /// original raises ConflictError if something else has changed that in the meantime.
-    fn save(&self, py: Python, output: PathBuf) -> Result<()> {
+    #[pyo3(signature = (output, *, copy_rest = false))]
+    fn save(&self, py: Python, output: PathBuf, copy_rest: bool) -> Result<()> {
+        if copy_rest && matches!(self.state, State::Opened(_)) {
+            return Err(Failure::invalid("copy_rest goes with the result of an edit"));
+        }
         detached(py, || {
             self.ingredients.iter().try_for_each(|files| files.expect_elsewhere(&output))?;
             match &self.state {
                 State::Opened(files) => {
                     files.expect_elsewhere(&output).and_then(|()| hsaco::save::write(&output, &files.bytes()?))
                 }
+                State::Edited(patched) if copy_rest => patched.save_to(&Destination::StandIn(output.clone())),
                 State::Edited(patched) => patched.save(&output),
             }
         })

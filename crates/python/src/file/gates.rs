@@ -34,14 +34,28 @@ impl File {
         workgroup_size: Option<NonZero<u32>>,
         selection: Option<Keywords>,
     ) -> Result<Vec<Any<'py>>> {
-        let checks = Checks::new()
-            .gpus(listed(gpu, check::gpu)?)
-            .rocm(rocm.map(str::parse).transpose()?)
-            .deny(parsed(deny)?)
-            .allow(listed(allow, Rule::find)?);
-        let launch = launch(dynamic_lds, workgroup_size);
+        let (checks, launch) = (checks(gpu, rocm, deny, allow)?, launch(dynamic_lds, workgroup_size));
         let found = self.read(py, selection, |files| files.launch(launch).check(&checks))?;
         values::rows(py, "Finding", found.iter().map(Found::row))
+    }
+
+    /// One verdict for each file: the rows of `hsaco check --summary`. It takes what `check` does.
+    #[pyo3(signature = (
+        *, gpu = None, rocm = None, deny = None, allow = None, dynamic_lds = None, workgroup_size = None, **selection
+    ))]
+    fn verdicts<'py>(
+        &self,
+        py: Python<'py>,
+        gpu: Option<Many<String>>,
+        rocm: Option<&str>,
+        deny: Option<Many<String>>,
+        allow: Option<Many<String>>,
+        dynamic_lds: Option<u32>,
+        workgroup_size: Option<NonZero<u32>>,
+        selection: Option<Keywords>,
+    ) -> Result<Vec<Any<'py>>> {
+        let (checks, launch) = (checks(gpu, rocm, deny, allow)?, launch(dynamic_lds, workgroup_size));
+        values::rows(py, "Verdict", self.read(py, selection, |files| files.launch(launch).verdicts(&checks))?)
     }
 
     /// Compares the kernels with those of a newer build. Either may be a saved `hsaco kernels --format json`.
@@ -67,6 +81,16 @@ impl File {
         let launch = launch(dynamic_lds, workgroup_size);
         self.read(py, selection, |old| old.launch(launch).diff(&new.launch(launch), &gates)).map(Comparison)
     }
+}
+
+fn checks(
+    gpu: Option<Many<String>>,
+    rocm: Option<&str>,
+    deny: Option<Many<String>>,
+    allow: Option<Many<String>>,
+) -> Result<Checks> {
+    let checks = Checks::new().gpus(listed(gpu, check::gpu)?).rocm(rocm.map(str::parse).transpose()?);
+    Ok(checks.deny(parsed(deny)?).allow(listed(allow, Rule::find)?))
 }
 
 /// The rules of `check`, or only those with these names: what `--list-rules` and `--explain` print.

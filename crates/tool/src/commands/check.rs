@@ -34,6 +34,9 @@ pub(crate) struct Args {
     /// Leave out the findings of these rules
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = Rule::find)]
     allow: Vec<&'static Rule>,
+    /// One verdict for each file: whether it is served, by which target, or why not
+    #[arg(long, conflicts_with_all = ["all", "notes", "demangle", "list_rules", "explain"])]
+    summary: bool,
     /// Show every finding in a table, instead of the first few of each rule
     #[arg(long)]
     all: bool,
@@ -72,6 +75,9 @@ impl Args {
     fn check(&self, files: &Files) -> Result<Status> {
         let checks =
             Checks::new().gpus(self.gpu.clone()).rocm(self.rocm).deny(self.deny.clone()).allow(self.allow.clone());
+        if self.summary {
+            return summarise(files, &checks, self.format);
+        }
         let mut tally = Tally::default();
         let printing = if self.format == Format::Table {
             let mut folded = Folded::new(self.all, self.notes || self.all);
@@ -96,6 +102,20 @@ impl Args {
         };
         Status::of_gate(tally.count(Severity::Error) > 0, printing)
     }
+}
+
+fn summarise(files: &Files, checks: &Checks, format: Format) -> Result<Status> {
+    let columns = [
+        Column::new("file", "FILE", Kind::Path),
+        Column::new("verdict", "VERDICT", Kind::Word),
+        Column::new("target", "TARGET", Kind::Word),
+        Column::new("error_count", "ERRORS", Kind::Number).expendable(1),
+        Column::new("warning_count", "WARNINGS", Kind::Number).expendable(2),
+        Column::new("reason", "REASON", Kind::Text),
+    ];
+    let (verdicts, rows) = (files.verdicts(checks)?, Rows::new(format, columns.to_vec()));
+    let has_failure = verdicts.iter().any(|row| row["verdict"].as_str() == Some("fails"));
+    Status::of_gate(has_failure, rows.print_all(verdicts.iter().map(|row| rows.of(row))))
 }
 
 fn explain(rule: &Rule) -> Result<()> {

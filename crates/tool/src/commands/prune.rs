@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use hsaco::Patch;
+use hsaco::check::Release;
 use hsaco::target::TargetId;
 
 use super::Status;
@@ -18,11 +19,20 @@ pub(crate) struct Args {
     /// A file, a folder or `-`
     path: PathBuf,
     /// The GPUs that the file must still serve
-    #[arg(long, value_name = "TARGET_ID", value_delimiter = ',', required_unless_present = "compress")]
+    #[arg(long, value_name = "TARGET_ID", value_delimiter = ',', required_unless_present_any = ["compress", "rocm", "strip_debug"])]
     keep: Vec<TargetId>,
-    /// Compress plain bundles with zstd, in the form that ROCm 6.3 reads
+    /// Compress all bundles with zstd, in the one form that ROCm reads from 6.2 on
     #[arg(long)]
     compress: bool,
+    /// Give each bundle a form that this release of ROCm reads, which before 6.2 is the plain one
+    #[arg(long, value_name = "VERSION")]
+    rocm: Option<Release>,
+    /// Drop the debug sections of the GPU code. Its symbols stay
+    #[arg(long)]
+    strip_debug: bool,
+    /// Drop whole files that hold nothing but code for other GPUs, and the links to them
+    #[arg(long, requires = "keep")]
+    delete: bool,
     #[command(flatten)]
     writing: Writing,
 }
@@ -30,6 +40,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         let files = settings.open([&self.path], &Selection::default())?;
-        self.writing.run(&files, Patch::prune(self.keep).compress(self.compress))
+        let patch = Patch::prune(self.keep).compress(self.compress).rocm(self.rocm).strip_debug(self.strip_debug);
+        self.writing.run(&files, patch.delete(self.delete))
     }
 }

@@ -10,9 +10,11 @@ use crate::writing::Editing;
 
 /// Label code for another target that runs it unchanged
 ///
-/// This changes e_flags, the metadata and the bundle id, and no instruction.
+/// This changes e_flags, the metadata and the bundle id, and no instruction. With --add and no selection, it chooses
+/// the donor in each bundle, and passes over what already serves the target. In a folder, a file that is named after
+/// its GPU gets a copy under the new name.
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  hsaco retarget librocrand.so -t gfx1030 --to gfx1031 --add -o patched.so")]
+#[command(after_help = "Example:\n  hsaco retarget librocrand.so --to gfx1031 --add -o patched.so")]
 pub(crate) struct Args {
     /// A file, a folder, `-` or a ROCm URI
     path: PathBuf,

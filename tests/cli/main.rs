@@ -8,6 +8,7 @@ mod check;
 mod containers;
 mod containers_live;
 mod diff;
+mod directives;
 mod docs;
 mod documents;
 mod elf;

@@ -215,7 +215,8 @@ impl Descriptor {
     }
 
     /// Starts the AGPRs after `vgprs` ordinary VGPRs, rounded up to a multiple of 4.
-    pub(crate) fn set_accum_offset(&mut self, vgprs: u32) -> Result<(), Error> {
+    #[doc(hidden)]
+    pub fn set_accum_offset(&mut self, vgprs: u32) -> Result<(), Error> {
         within("the offset of the AGPRs", vgprs, 0..=ACCUM_GRANULE << ACCUM_OFFSET.width)?;
         self.set_granules(ACCUM_OFFSET, ACCUM_GRANULE, vgprs)
     }

@@ -5,9 +5,21 @@ use std::fmt::Write;
 use hsaco_target::{Feature, Processor, TargetId};
 
 use crate::accessors::ENTRY_OFFSET;
+use crate::error::within;
 use crate::fields::{kd, rsrc1, rsrc2, rsrc3};
 use crate::program_info::special_sgprs;
-use crate::{Descriptor, Field, Layout};
+use crate::{Descriptor, Error, Field, Layout};
+
+const NEXT_FREE_VGPR: &str = ".amdhsa_next_free_vgpr";
+const ACCUM_OFFSET: &str = ".amdhsa_accum_offset";
+const NEXT_FREE_SGPR: &str = ".amdhsa_next_free_sgpr";
+const RESERVE_VCC: &str = ".amdhsa_reserve_vcc";
+const RESERVE_FLAT_SCRATCH: &str = ".amdhsa_reserve_flat_scratch";
+
+/// The directives whose values do not stand in a field as they are.
+#[doc(hidden)]
+pub const REGISTER_DIRECTIVES: [&str; 5] =
+    [NEXT_FREE_VGPR, ACCUM_OFFSET, NEXT_FREE_SGPR, RESERVE_VCC, RESERVE_FLAT_SCRATCH];
 
 impl Descriptor {
     /// An `.amdhsa_kernel` or `.amd_kernel_code_t` block that llvm-mc assembles to these bytes.
@@ -38,6 +50,33 @@ impl Descriptor {
             text.extend(["  ", &line, "\n"]);
         }
         text + end + "\n"
+    }
+
+    /// Takes some of the [`REGISTER_DIRECTIVES`] as the assembler does. The others keep the values that
+    /// [`to_assembly`](Self::to_assembly) gives them.
+    #[doc(hidden)]
+    pub fn set_register_directives(&mut self, directives: &[(String, i128)], xnack: Feature) -> Result<(), Error> {
+        let processor = self.known_processor()?;
+        let given = |name: &'static str, least: u32, most: u32| {
+            let last = directives.iter().rfind(|directive| directive.0 == name);
+            last.map(|&(_, value)| within(name, value, least.into()..=most.into()).map(|()| value as u32)).transpose()
+        };
+        if let Some(count) = given(NEXT_FREE_VGPR, 0, processor.max_total_vgprs())? {
+            self.set_vgprs(count)?;
+        }
+        if let Some(offset) = given(ACCUM_OFFSET, 4, 256)? {
+            self.set_accum_offset(offset)?;
+        }
+        let (numbered, vcc, flat_scratch) = self.sgpr_shares(processor, xnack);
+        let asked = (
+            given(NEXT_FREE_SGPR, 0, processor.max_sgprs())?.unwrap_or(numbered),
+            given(RESERVE_VCC, 0, 1)?.map_or(vcc, |flag| flag == 1),
+            given(RESERVE_FLAT_SCRATCH, 0, 1)?.map_or(flat_scratch, |flag| flag == 1),
+        );
+        if asked == (numbered, vcc, flat_scratch) {
+            return Ok(());
+        }
+        self.set_sgprs(asked.0.max(self.least_numbered_sgprs()) + special_sgprs(processor, asked.1, asked.2, xnack))
     }
 
     /// Whether the assembler takes the field's directive on this processor.
@@ -112,17 +151,21 @@ impl Descriptor {
         lines
     }
 
-    /// The descriptor does not say which special SGPRs are in use, so reserve as many as the allocation has room for.
-    fn sgpr_directives(&self, processor: &Processor, xnack: Feature) -> Vec<String> {
+    /// The numbered SGPRs, and whether VCC and flat scratch follow them. The descriptor does not say which special
+    /// SGPRs are in use, so reserve as many as the allocation has room for.
+    fn sgpr_shares(&self, processor: &Processor, xnack: Feature) -> (u32, bool, bool) {
         let special = |(vcc, flat_scratch)| special_sgprs(processor, vcc, flat_scratch, xnack);
         let room = self.sgprs().unwrap_or(u32::MAX);
         let fits = |&choice: &_| self.least_numbered_sgprs() + special(choice) <= room;
         let (vcc, flat_scratch) = [(true, true), (true, false)].into_iter().find(fits).unwrap_or_default();
-        let numbered = (room - special((vcc, flat_scratch))).min(processor.max_sgprs());
-        let mut lines =
-            vec![format!(".amdhsa_next_free_sgpr {numbered}"), format!(".amdhsa_reserve_vcc {}", u8::from(vcc))];
+        (room.saturating_sub(special((vcc, flat_scratch))).min(processor.max_sgprs()), vcc, flat_scratch)
+    }
+
+    fn sgpr_directives(&self, processor: &Processor, xnack: Feature) -> Vec<String> {
+        let (numbered, vcc, flat_scratch) = self.sgpr_shares(processor, xnack);
+        let mut lines = vec![format!("{NEXT_FREE_SGPR} {numbered}"), format!("{RESERVE_VCC} {}", u8::from(vcc))];
         if processor.facts().flat_scratch && !processor.has_architected_flat_scratch() {
-            lines.push(format!(".amdhsa_reserve_flat_scratch {}", u8::from(flat_scratch)));
+            lines.push(format!("{RESERVE_FLAT_SCRATCH} {}", u8::from(flat_scratch)));
         }
         lines
     }

@@ -41,4 +41,4 @@ pub use field::{Field, Group};
 pub use program_info::{DebuggerRegisters, ProgramInfo};
 pub use rsrc::Rsrc;
 #[doc(hidden)]
-pub use {field_id::FieldId, table::fields};
+pub use {assembly::REGISTER_DIRECTIVES, field_id::FieldId, table::fields};

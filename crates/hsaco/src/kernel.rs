@@ -142,6 +142,16 @@ impl<'a> Kernel<'a> {
         self.descriptor()?.vgprs().map(u64::from)
     }
 
+    /// Whether registers beyond the descriptor's `accum_offset` may be in use. Compilers pad the allocation without
+    /// using them, and say so in `.agpr_count`. Hand-written metadata often leaves them out.
+    pub(crate) fn may_use_agprs(&self) -> bool {
+        let Some((offset, allocated)) = self.descriptor().and_then(|it| it.accum_offset().zip(it.vgprs())) else {
+            return false;
+        };
+        let has_room = allocated > offset.next_multiple_of(8);
+        self.vgpr_count().is_none_or(|count| count > offset.into()) || self.agpr_count().map_or(has_room, |it| it > 0)
+    }
+
     /// Every key of the kernel. Other formats than HSA from v3 on are translated, and add keys of their own.
     pub fn metadata(&self) -> Option<&hsaco_note::Kernel<'a>> {
         self.metadata.as_ref()

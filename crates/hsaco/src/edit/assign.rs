@@ -3,12 +3,13 @@
 use hsaco_descriptor::Field;
 use hsaco_note::{Path, Scope, Step, Type, Value};
 
+use super::directive;
 use super::key::{Insertion, TypedKey};
 use super::schema::Schema;
 use crate::draft::Draft;
 use crate::error::{Result, error};
 use crate::message::suggestion;
-use crate::{CodeObject, Error};
+use crate::{CodeObject, Error, names};
 
 /// The right-hand side.
 #[derive(Clone, Debug)]
@@ -56,7 +57,7 @@ impl Assigner<'_, '_> {
                 (None, Some(home)) => self.assign_in(draft, home, Scope::Kernel, &key, input),
                 (field, _) => assign_field(draft, number, field, &key, input),
             }
-            .map_err(|error| error.at(name))?;
+            .map_err(|error| error.at(names::short(name)))?;
         }
         Ok(())
     }
@@ -168,8 +169,9 @@ fn inserted(list: Option<&Value>, insertion: Insertion, items: &Value) -> Result
 /// A field of the descriptor, or a key that a kernel without metadata has only there.
 fn assign_field(draft: &mut Draft, kernel: usize, field: Option<String>, key: &TypedKey, input: &Input) -> Result<()> {
     let keys = || Field::all().iter().map(Field::key);
+    let is_directive = field.as_ref().is_some_and(|field| field.starts_with('.'));
     let name = match field {
-        Some(field) if keys().any(|known| known == field) => field,
+        Some(field) if is_directive || keys().any(|known| known == field) => field,
         Some(field) => {
             return Err(error!(Invalid, "there is no descriptor field {field}{}", suggestion(&field, keys())));
         }
@@ -188,6 +190,8 @@ fn assign_field(draft: &mut Draft, kernel: usize, field: Option<String>, key: &T
         Some(other) => return Err(error!(Invalid, "{name} takes a whole number, not {other}")),
         None => return Err(error!(Invalid, "{name} is part of the descriptor and cannot be removed: set it to 0")),
     };
-    draft.fields.entry(kernel).or_default().push((name, number));
+    let field =
+        if is_directive { directive::translate(&name, number, &draft.kernels[kernel])? } else { (name, number) };
+    draft.fields.entry(kernel).or_default().push(field);
     Ok(())
 }

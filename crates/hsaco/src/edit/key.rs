@@ -55,12 +55,13 @@ impl<'k> TypedKey<'k> {
         if tokens.is_empty() { Err(invalid("it has no name")) } else { Ok(Self { text, tokens, insertion }) }
     }
 
-    /// The key of a descriptor field, such as `rsrc1.priority`.
+    /// The key of a descriptor field, such as `rsrc1.priority`, or a directive of the assembler.
     pub(super) fn field(&self) -> Option<String> {
         match self.tokens[..] {
             [Token::Name(group @ ("kd" | "rsrc1" | "rsrc2" | "rsrc3")), Token::Name(name)] => {
                 Some(format!("{group}.{}", name.to_ascii_lowercase()))
             }
+            [Token::Name(name)] if name.starts_with(super::directive::PREFIX) => Some(format!(".{name}")),
             _ => None,
         }
     }

@@ -2,6 +2,7 @@
 
 mod assign;
 mod changes;
+mod directive;
 mod key;
 mod objections;
 mod placement;
@@ -49,8 +50,8 @@ enum Pass {
 /// Changes to one code object. They are only collected until [`save`](Self::save), which is also where they can fail.
 ///
 /// A key such as `.max_flat_workgroup_size` or `.args[2].name` belongs to each chosen kernel, and one such as
-/// `amdhsa.printf` to the root. `rsrc1.enable_ieee_mode` and `kd.kernarg_size` are descriptor fields. `[+]` appends
-/// to a list, and `[+2]` inserts before item 2.
+/// `amdhsa.printf` to the root. `rsrc1.enable_ieee_mode` and `kd.kernarg_size` are descriptor fields, and so are the
+/// assembler's directives, such as `.amdhsa_next_free_vgpr`. `[+]` appends to a list, and `[+2]` inserts before item 2.
 #[derive(Clone)]
 #[must_use = "nothing changes until it is saved"]
 pub struct Edit<'a> {

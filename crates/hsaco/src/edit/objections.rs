@@ -6,7 +6,7 @@ use hsaco_descriptor::{Descriptor, EntryRegister, Field};
 use super::changes::{Pair, Versions};
 use super::placement::moved_argument;
 use crate::check::{self, Finding, Severity};
-use crate::{CodeObject, Kernel};
+use crate::{CodeObject, Kernel, names};
 
 /// `is_registered`: whether host code finds the kernels by their names.
 pub(super) fn objections(versions: &Versions, is_registered: bool) -> Vec<String> {
@@ -29,10 +29,10 @@ pub(super) fn objections(versions: &Versions, is_registered: bool) -> Vec<String
         } else if is_registered && old.metadata().is_some() && new.metadata().is_none() {
             of_kernel.push("the host code registers it, and could not launch it without its metadata".into());
         }
-        reasons.extend(of_kernel.into_iter().map(|reason| format!("{}: {reason}", old.name())));
+        reasons.extend(of_kernel.into_iter().map(|reason| format!("{}: {reason}", names::short(old.name()))));
     }
     reasons.extend(new_errors(old, new).into_iter().map(|finding| {
-        let kernel = finding.kernel.map_or(String::new(), |kernel| format!("{kernel}: "));
+        let kernel = finding.kernel.map_or(String::new(), |kernel| format!("{}: ", names::short(&kernel)));
         format!("{kernel}{} [{}]", finding.message, finding.rule)
     }));
     reasons
@@ -67,6 +67,7 @@ fn contradictions(old: &Kernel, new: &Kernel) -> Vec<String> {
     match descriptors {
         Some((before, after)) if before != after => {
             reasons.extend(descriptor_contradictions(&before, &after));
+            reasons.extend(moved_agprs(old, new));
             reasons.extend(field_contradictions(old, new));
         }
         None if old.fields != new.fields => {
@@ -78,6 +79,20 @@ fn contradictions(old: &Kernel, new: &Kernel) -> Vec<String> {
     reasons.extend(agprs_without_room(old, new));
     reasons.extend(moved_argument(old, new));
     reasons
+}
+
+/// Where the AGPRs start matters to code that has some, and to VGPRs that would lie beyond that place.
+fn moved_agprs(old: &Kernel, new: &Kernel) -> Option<String> {
+    let (before, after) = (old.descriptor()?.accum_offset()?, new.descriptor()?.accum_offset()?);
+    let keeps_vgprs = after >= before || new.vgpr_count().is_some_and(|count| count <= after.into());
+    let is_harmless = before == after || keeps_vgprs && !old.may_use_agprs();
+    (!is_harmless).then(|| {
+        let least = u64::from(before) + old.agpr_count().unwrap_or(0);
+        format!(
+            "the code is built for {before} VGPRs before its AGPRs, not {after}: \
+             keep .amdhsa_accum_offset={before}, and a .vgpr_count of at least {least}"
+        )
+    })
 }
 
 /// More AGPRs need more of the register file, which an edit that also names the VGPRs may not have given them.
@@ -98,9 +113,6 @@ fn descriptor_contradictions(old: &Descriptor, new: &Descriptor) -> Vec<String> 
         reasons.push(format!("the code expects {name} in {register}, and it {fate}"));
     } else if old.kernarg_preload() != new.kernarg_preload() {
         reasons.push("the code is built for other preloaded arguments".into());
-    }
-    if let Some((old, new)) = old.accum_offset().zip(new.accum_offset()).filter(|(old, new)| old != new) {
-        reasons.push(format!("the code is built for {old} VGPRs before its AGPRs, not {new}"));
     }
     if old.entry_offset() != new.entry_offset() {
         reasons.push("the kernel would start at another instruction".into());

@@ -2,7 +2,7 @@
 
 use hsaco_note::Value;
 
-use crate::{Change, Object};
+use crate::{Change, Object, names};
 
 /// The changes to one object, or for pruning to one file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,13 +35,14 @@ impl Changed {
         self.changes.push(Change { kernel: None, key: key.into(), old, new });
     }
 
-    /// A line for each change, for people.
+    /// A line for each change, for people: with the kernel's name demangled.
     pub fn lines(&self) -> impl Iterator<Item = String> {
         let mut wordings = self.wordings.iter().peekable();
         let line = move |(index, change): (usize, &Change)| {
+            let kernel = change.kernel.as_deref().map(|name| names::short(name).into_owned());
             wordings
                 .next_if(|wording| wording.0 == index)
-                .map_or_else(|| change.to_string(), |wording| wording.1.clone())
+                .map_or_else(|| Change { kernel, ..change.clone() }.to_string(), |wording| wording.1.clone())
         };
         self.changes.iter().enumerate().map(line)
     }

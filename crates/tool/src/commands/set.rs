@@ -10,7 +10,8 @@ use crate::writing::Editing;
 /// Change metadata keys and descriptor fields, in every copy
 ///
 /// `.max_flat_workgroup_size` or `.args[2].name` is a key of each selected kernel. `amdhsa.printf` starts at the root.
-/// `rsrc1.enable_ieee_mode` and `kd.kernarg_size` are descriptor fields. `[+]` appends to a list, and `[+2]` inserts
+/// `rsrc1.enable_ieee_mode` and `kd.kernarg_size` are descriptor fields, and so are the directives that
+/// `hsaco show --format asm` prints, such as `.amdhsa_next_free_vgpr`. `[+]` appends to a list, and `[+2]` inserts
 /// before item 2. A value is read as its key's type: 4096, 0x1000, true, [64,1,1], {name: n, size: 4}, or text.
 #[derive(Debug, clap::Args)]
 #[command(
@@ -33,7 +34,9 @@ pub(crate) struct Args {
 }
 
 fn parse_assignment(text: &str) -> Result<Assignment> {
-    let (key, value) = text.split_once('=').context("expected KEY=VALUE, such as .vgpr_count=64")?;
+    // A line of assembly, as it is pasted.
+    let directive = || text.trim().split_once(char::is_whitespace).filter(|(key, _)| key.starts_with(".amdhsa_"));
+    let (key, value) = text.split_once('=').or_else(directive).context("expected KEY=VALUE, such as .vgpr_count=64")?;
     Ok(Assignment::Text(key.trim().into(), value.into()))
 }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use hsaco_descriptor::{Descriptor, Layout};
+use hsaco_descriptor::{Descriptor, Layout, REGISTER_DIRECTIVES};
 use hsaco_elf::{Editor, Elf};
 use hsaco_note::{Path, Scope, Type, Value};
-use hsaco_target::TargetId;
+use hsaco_target::{Feature, TargetId};
 
 use super::spelling::Spelling;
 use super::symbols::{Symbols, code_symbol};
@@ -14,16 +14,17 @@ use super::{Hsa, OTHER_SYSTEMS_VERSION, arguments, twins};
 use crate::draft::Draft;
 use crate::error::{Result, error};
 use crate::format::amdgpu::with_target;
-use crate::{Error, Kernel};
+use crate::{Error, Kernel, names};
 
 pub(super) fn write(hsa: &Hsa, draft: Draft) -> Result<Vec<u8>> {
     let symbols = Symbols::read(&hsa.file.elf, hsa.layout());
     let (descriptors, renames) = Default::default();
-    let mut writer = Writer { elf: &hsa.file.elf, draft, spelling: hsa.spelling(), symbols, descriptors, renames };
+    let (elf, spelling, xnack) = (&hsa.file.elf, hsa.spelling(), hsa.target.xnack());
+    let mut writer = Writer { elf, draft, spelling, xnack, symbols, descriptors, renames };
     let target = writer.target(hsa)?;
     for (number, home) in writer.pair_kernels().into_iter().enumerate() {
         let kernel = &writer.draft.kernels[number];
-        let name_it = |error: Error| if error.path.is_some() { error } else { error.at(kernel.name()) };
+        let name_it = |error: Error| if error.path.is_some() { error } else { error.at(names::short(kernel.name())) };
         writer.kernel(number, home.as_ref(), target.as_ref()).map_err(name_it)?;
     }
 
@@ -44,6 +45,7 @@ struct Writer<'a> {
     elf: &'a Elf<'a>,
     draft: Draft<'a>,
     spelling: Spelling,
+    xnack: Feature,
     symbols: Symbols<'a>,
     /// The changed ones, by their offsets.
     descriptors: BTreeMap<u64, Descriptor>,
@@ -143,6 +145,9 @@ impl Writer<'_> {
         };
         let mut before = self.descriptors.remove(&placed.offset).unwrap_or_else(|| stored.clone());
         let mut descriptor = before.clone();
+        let names_accum_offset = fields.iter().any(|(key, _)| key.ends_with("accum_offset"));
+        let (directives, fields): (Vec<_>, Vec<_>) =
+            fields.into_iter().partition(|(key, _)| REGISTER_DIRECTIVES.contains(&key.as_str()));
         for (key, value) in fields {
             match (Scope::Kernel.key(&key), u64::try_from(value)) {
                 (Some(key), Ok(value)) => twins::write(key, &mut descriptor, None, value)?,
@@ -153,12 +158,18 @@ impl Writer<'_> {
                 before.set(&key, value ^ 1)?;
             }
         }
+        if !directives.is_empty() {
+            descriptor.set_register_directives(&directives, self.xnack)?;
+        }
         if let Some(target) = target.filter(|_| placed.layout == Layout::AmdKernelCode) {
             descriptor.set_target(target)?;
         }
         if let Some(homes) = homes {
             self.count_agprs(homes, &descriptor)?;
             self.join_twins(homes, &before, &mut descriptor)?;
+        }
+        if !names_accum_offset {
+            self.place_agprs(kernel, homes, &mut descriptor)?;
         }
         if descriptor != stored {
             self.descriptors.insert(placed.offset, descriptor);
@@ -185,6 +196,28 @@ impl Writer<'_> {
         let total = processor.total_vgprs(descriptor.accum_offset().unwrap_or(old(".vgpr_count")), agprs);
         let least = if agprs > old(".agpr_count") { old(".vgpr_count") } else { 0 };
         self.update(homes, ".vgpr_count", |_| total.max(least).into())
+    }
+
+    /// Where VGPRs and AGPRs share a file, `accum_offset` parts them, and so follows a new count of them all.
+    ///
+    /// It does not rise under code that may use AGPRs, since hand-written kernels also reach those as high VGPRs.
+    fn place_agprs(&self, kernel: &Kernel, homes: Option<&Homes>, descriptor: &mut Descriptor) -> Result<()> {
+        let stated = |key| self.draft.get(&self.path(&homes?.new, key)?)?.as_u64();
+        let count = if homes.is_some() { stated(".vgpr_count") } else { descriptor.vgprs().map(u64::from) };
+        let (Some(offset), Some(old_count), Some(count)) = (descriptor.accum_offset(), kernel.vgpr_count(), count)
+        else {
+            return Ok(());
+        };
+        let goal = match stated(".agpr_count").unwrap_or(0) {
+            0 => count.clamp(4, 256).next_multiple_of(4),
+            agprs => count.saturating_sub(agprs).min(256) / 4 * 4,
+        } as u32;
+        let rises = count > old_count && goal > offset && !kernel.may_use_agprs();
+        let falls = count < old_count && (4..offset).contains(&goal);
+        if rises || falls {
+            descriptor.set_accum_offset(goal)?;
+        }
+        Ok(())
     }
 
     /// Whichever copy of a fact the edit touches, the other follows. If it touches both, both stay as they were typed.

@@ -160,7 +160,7 @@ fn limits(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, findi
     if let Some((first, total)) =
         descriptor.accum_offset().zip(descriptor.vgprs()).filter(|(first, total)| first > total)
     {
-        report!(findings, HARDWARE_LIMIT in kernel, "its AGPRs start at register {first}, of the {total} that it has");
+        report!(findings, HARDWARE_LIMIT in kernel, "its AGPRs start at register {first}, of the {total} that it has: set .amdhsa_accum_offset={total} or less");
     }
     if let Some((fixed, count)) = processor.fixed_sgprs().zip(descriptor.sgprs()).filter(|(fixed, count)| count < fixed)
     {

@@ -155,7 +155,7 @@ fn code_of_every_format_has_a_hash() {
 fn address_hash_and_allocation_are_as_llvm_sees_them() {
     let shell = Shell::new();
     let hex = |text: &str| u64::from_str_radix(text.trim(), 16).unwrap();
-    for file in ["v5-gfx90a.hsaco", "v5-gfx90a.o", "v6-gfx1100.hsaco", "handwritten.hsaco", "pal.o"] {
+    for file in ["v5-gfx90a.hsaco", "v5-gfx90a.o", "v6-gfx1100.hsaco", "v3-gfx900.hsaco", "pal.o"] {
         let text = hex(&shell.ok(&format!("llvm-objdump-22 -h {file} | awk '$2 == \".text\" {{ print $4 }}'")));
         shell.ok(&format!("llvm-objcopy-22 --dump-section .text=text.bin {file} copy"));
         for row in shell.json(&format!("hsaco kernels {file} --code-hash")).as_array().unwrap() {

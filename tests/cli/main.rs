@@ -5,6 +5,8 @@ mod bounds;
 mod browser;
 mod chains;
 mod check;
+mod ci;
+mod comparing;
 mod containers;
 mod containers_live;
 mod diff;

@@ -36,3 +36,38 @@ fn a_long_name_gives_up_its_namespaces_first() {
         assert!(screen.contains(" …scan<a_namespace_") && screen.contains(" reverse\n"), "{screen}");
     }
 }
+
+#[test]
+#[ignore = "needs script, of util-linux"]
+fn rows_stay_apart_and_within_the_screen() {
+    let shell = Shell::new();
+    // As Triton and rocPRIM have them: paths and names that differ only far from their ends.
+    let name = |size| {
+        format!(
+            "_ZN7rocprim6detail4scanI37a_long_configuration_of_the_algorithmLi{size}E24a_long_type_of_iteratorsEEvv"
+        )
+    };
+    let file = "a_long_name_that_every_one_of_the_files_has.hsaco";
+    shell.ok(&format!("hsaco rename v5-gfx90a.hsaco gather {} -o k", name(64)));
+    shell.ok(&format!("hsaco rename k names {} -i", name(128)));
+    for size in [1, 16, 160] {
+        let folder = format!("a_folder_with_the_sizes_M={size}-N=8192-K=8192");
+        shell.ok(&format!("mkdir -p old/{folder} new/{folder} && cp k old/{folder}/{file}"));
+        shell.ok(&format!("hsaco set k .private_segment_fixed_size=4096 -o new/{folder}/{file}"));
+    }
+    let tables =
+        ["kernels old", "kernels containers/mixed.so", "ls old", "notes old", "diff old new", "extract old -o out"];
+    for table in tables {
+        let screen = screen(&shell, &format!("hsaco {table} 2> /dev/null"));
+        let piped = shell.sh(&format!("rm -rf out; hsaco {table}")).stdout;
+        let lines: std::collections::HashSet<_> = screen.lines().collect();
+        assert_eq!(lines.len(), String::from_utf8(piped).unwrap().lines().count(), "{table}\n{screen}");
+    }
+    let kernels = screen(&shell, "hsaco kernels old");
+    assert!(["M=160-N", "M=16-N", "scan…64", "scan…128"].iter().all(|it| kernels.contains(it)), "{kernels}");
+    screen(&shell, "hsaco diff old new --summary --fail-on-increase vgpr_count");
+
+    let every_field = shell.ok("hsaco kernels k --format csv | head -1");
+    let records = screen(&shell, &format!("hsaco kernels k -k reverse --columns {}", every_field.trim()));
+    assert!(records.contains("\nKERNARG    12\n"), "{records}");
+}

@@ -181,11 +181,24 @@ class Difference(Row):
     file: str
     object: int | None
     fails: bool
+    member: str | None = None
 
     @property
     def demangled(self) -> str:
         """The kernel's demangled name."""
         return _native.demangle(self.name)
+
+
+class FieldTotals(Row):
+    """How the kernels of two builds differ in one field: a row of `hsaco diff --summary`."""
+
+    field: str
+    changed: int
+    worse: int | None
+    better: int | None
+    old: int | None
+    new: int | None
+    failures: int
 
 
 class Totals(Row):

@@ -17,6 +17,17 @@ impl Comparison {
         values::rows(py, "Difference", self.0.rows())
     }
 
+    /// Totals for each field: the rows of `hsaco diff --summary`.
+    fn summary<'py>(&self, py: Python<'py>) -> Result<Vec<Any<'py>>> {
+        values::rows(py, "FieldTotals", self.0.summary())
+    }
+
+    /// The worst of the differences in which a figure got worse. What fails a gate comes first.
+    #[pyo3(signature = (count = 10))]
+    fn regressions<'py>(&self, py: Python<'py>, count: usize) -> Result<Vec<Any<'py>>> {
+        values::rows(py, "Difference", self.0.regressions(count))
+    }
+
     /// Whether nothing fails. It raises UnsupportedError if that rests on a guess, or on a figure that no kernel has.
     fn passes(&self) -> Result<bool> {
         Ok(self.0.passes()?)

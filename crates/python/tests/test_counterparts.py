@@ -32,6 +32,7 @@ ELSEWHERE = {
     "check --summary": "File.verdicts",
     "check --list-rules": "rules",
     "check --explain": "rules",
+    "diff --summary": "Comparison.summary",
     "sample --relocatable": "sample",
     "mutate --each-boundary": "truncations",
     "--demangle": "demangle",
@@ -49,6 +50,8 @@ WITHOUT = {
     "--help": "Python has its own",
     "check --all": "it unfolds a table, and a list is never folded",
     "check --notes": "it unfolds a table, and a list is never folded",
+    "--format github": "like a table, it lays out the same rows for people",
+    "--format markdown": "like a table, it lays out the same rows for people",
     "sample --count": "a loop over the seeds does it",
     "mutate --count": "a loop over the seeds does it",
     "reduce --match": "the caller's function runs the program and judges it",
@@ -75,6 +78,7 @@ ROWS: dict[str, tuple[str, Callable[[], Sequence[Any]]]] = {
     "check --summary": (f"{LIBRARY} --gpu gfx1030", lambda: hsaco.open(LIBRARY).verdicts(gpu="gfx1030")),
     "check --list-rules": ("", hsaco.rules),
     "diff": ("-C v5-gfx1030.hsaco " + LIBRARY, lambda: hsaco.open("v5-gfx1030.hsaco").diff(LIBRARY).differences()),
+    "diff --summary": (f"{OBJECT} {OBJECT} --code", lambda: hsaco.open(OBJECT).diff(OBJECT, code=True).summary()),
     "extract": (f"{LIBRARY} -o out", lambda: hsaco.open(LIBRARY).extract("out")),
 }
 

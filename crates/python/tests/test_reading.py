@@ -133,6 +133,11 @@ def test_diff_gates_on_a_baseline() -> None:
     assert [(it.name, it.old, it.new, it.fails) for it in comparison.differences()] == [("gather", 0, 4, True)]
     assert comparison.totals().to_dict() == {"compared": 3, "changed": 1, "added": 0, "removed": 0, "failures": 1}
     assert not comparison.passes()
+    assert comparison.regressions() == comparison.differences()
+    renamed = hsaco.open(OBJECT).rename("gather", "scatter")
+    assert not hsaco.open(OBJECT).diff(renamed, fail_on_added=True).passes()
+    assert not hsaco.open(OBJECT).diff(renamed, fail_on_removed=True).passes()
+    assert hsaco.open(OBJECT).diff(new, fail_on_added=True, fail_on_removed=True).passes()
     assert hsaco.open(OBJECT).diff(bytes(new), fail_on_decrease="occupancy").passes()
     assert hsaco.open(OBJECT).diff(new, kernel="names").passes()
     with pytest.raises(TypeError, match="passes"):

@@ -179,6 +179,7 @@ fn every_field_of_json_is_documented() {
         ("check --summary", "v5-gfx90a.hsaco"),
         ("check --list-rules", ""),
         ("diff", "v5-gfx90a.hsaco v5-gfx90a.hsaco -C"),
+        ("diff --summary", "v5-gfx90a.hsaco v5-gfx90a.hsaco"),
         ("extract", "v5-gfx90a.hsaco -o objects"),
     ];
     for (command, arguments) in lines {

@@ -4,6 +4,7 @@ use hsaco_note::Value;
 
 use super::Snapshot;
 use super::pairing::Place;
+use super::snapshot::CODE_HASH;
 use crate::error::{Result, bail, ensure, error};
 use crate::json::whole;
 use crate::rows::{Field, Kind};
@@ -52,9 +53,10 @@ fn row(json: &Value) -> Result<Row> {
     };
     ensure!(json.get("change").is_none(), Malformed, "it comes from `hsaco diff`, and a baseline from `hsaco kernels`");
     let mut fault = None;
-    let snapshot = Snapshot::from_figures(target.as_str(), name, |field| {
+    let mut snapshot = Snapshot::from_figures(target.as_str(), name, |field| {
         figure(field, json.get(field)?).map_err(|error| fault = Some(error)).ok()
     });
+    snapshot.code_hash = json.get(CODE_HASH).map(|hash| figure(CODE_HASH, hash)).transpose()?;
     let object = json.get("object").and_then(whole).map(|number| number as usize);
     let parts = ["file", "member"].into_iter().filter_map(|key| json.get(key)?.as_str());
     let place = Place { path: parts.collect::<Vec<_>>().join("/").into(), object };

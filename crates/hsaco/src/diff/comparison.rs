@@ -11,9 +11,11 @@ use crate::{Change, Files};
 /// How two builds differ.
 #[derive(Debug)]
 pub struct Comparison {
-    sides: [Side; 2],
-    gates: Gates,
-    differences: Vec<Difference>,
+    pub(super) sides: [Side; 2],
+    pub(super) gates: Gates,
+    pub(super) differences: Vec<Difference>,
+    /// For each new kernel, the old one.
+    old_of: Vec<Option<usize>>,
     /// Why the gates cannot pass, if nothing fails them.
     doubt: Option<Error>,
 }
@@ -37,11 +39,11 @@ pub struct Totals {
 impl Files {
     /// Compares the selected kernels with those of a newer build. Either may be a saved `hsaco kernels --format json`.
     ///
-    /// Kernels are paired by target and name, and namesakes by their paths. It remarks on what it had to guess, and
-    /// on what the gates could not judge.
+    /// Kernels are paired by target and name, and namesakes by their paths. A version in an inline namespace may
+    /// differ. It remarks on what it had to guess, and on what the gates could not judge.
     pub fn diff(&self, new: &Files, gates: &Gates) -> Result<Comparison> {
         gates.validate()?;
-        let sides = [Side::read(self, gates)?, Side::read(new, gates)?];
+        let sides = Side::both([self, new], gates)?;
         // Kernels that could not be read would pass for removed or added ones.
         if sides.iter().any(|side| side.has_failed) {
             return Err(Error::incomplete());
@@ -57,20 +59,33 @@ impl Files {
         let pairing =
             Pairing::new(sides.each_ref().map(|it| &it.snapshots[..]), Some(sides.each_ref().map(|it| &it.places[..])));
         let mut remarks = Vec::from_iter((uncompiled > 0).then_some(left_out));
+        remarks.extend(gaps(&sides));
         let unused = self.selector.take_unused();
         let unused = new.selector.take_unused().into_iter().filter(|item| unused.contains(item));
         remarks.extend(unused.map(|item| format!("Nothing matches {item}")));
         if pairing.old_of.iter().all(Option::is_none) {
             let [old, new] = sides.each_ref().map(Side::contents);
             let reason = format!("No kernel has the same target and name in both builds: OLD has {old}; NEW has {new}");
-            ensure!(gates.0.is_empty(), Unsupported, "nothing can be compared. {reason}.");
+            ensure!(gates.on_figures.is_empty(), Unsupported, "nothing can be compared. {reason}.");
             remarks.push(reason);
         }
         let unjudged = unjudged(&sides, &pairing, gates, &mut remarks);
         let doubt = guessed(&sides, &pairing.guesses, gates, &mut remarks).or(unjudged);
         remarks.iter().for_each(|remark| new.observer().remark(&format!("{remark}.")));
-        Ok(Comparison { differences: pairing.differences(), sides, gates: gates.clone(), doubt })
+        let (differences, old_of) = (pairing.differences(), pairing.old_of);
+        Ok(Comparison { sides, gates: gates.clone(), differences, old_of, doubt })
     }
+}
+
+/// Remarks on what is compared of some kernels only.
+fn gaps([old, new]: &[Side; 2]) -> impl Iterator<Item = String> {
+    let lacks_code = |kernel: &&Snapshot| kernel.code_hash == Some(hsaco_note::Value::Nil);
+    let without_code = |side: &Side| side.snapshots.iter().filter(lacks_code).count();
+    let gaps = [
+        ("Code not compared, since its bytes cannot be found", without_code(old).max(without_code(new))),
+        ("Compared without Triton's LDS, until the baseline is saved again", old.unlaunched + new.unlaunched),
+    ];
+    gaps.into_iter().filter(|gap| gap.1 > 0).map(|(gap, count)| format!("{gap}: {}", counted(count, "kernel")))
 }
 
 /// Remarks on the kernels that lack a gate's figure. The error is for a gate that could judge none.
@@ -78,7 +93,7 @@ fn unjudged([old, new]: &[Side; 2], pairing: &Pairing, gates: &Gates, remarks: &
     let pairs =
         || pairing.old_of.iter().zip(&new.snapshots).filter_map(|(index, new)| Some((&old.snapshots[(*index)?], new)));
     let mut doubt = None;
-    for gate in &gates.0 {
+    for gate in &gates.on_figures {
         match pairs().filter(|(old, new)| gate.judge(old, new).is_none()).count() {
             0 => {}
             count if count == pairs().count() => {
@@ -115,7 +130,7 @@ fn guessed(sides: &[Side; 2], guesses: &[Group], gates: &Gates, remarks: &mut Ve
     let could_fail = |group: &&Group| {
         let [old, new]: [Vec<&Snapshot>; 2] =
             [0, 1].map(|side| group[side].iter().map(|&it| &sides[side].snapshots[it]).collect());
-        gates.0.iter().any(|gate| gate.could_fail(&old, &new))
+        gates.on_figures.iter().any(|gate| gate.could_fail(&old, &new))
     };
     let risky: Vec<_> = guesses.iter().filter(could_fail).map(describe).collect();
     let advice = "give the files of both builds the same paths, or select fewer";
@@ -139,25 +154,37 @@ impl Comparison {
     }
 
     /// The rows of `hsaco diff`: one for each value that differs, and one for each kernel that only one build has.
+    ///
+    /// The row of a kernel in an archive also has its `member`.
     pub fn rows(&self) -> impl Iterator<Item = Row> {
-        self.changes().map(|(difference, change)| {
-            let (kind, side, index) = match (difference.old, difference.new) {
-                (Some(_), Some(index)) => ("changed", &self.sides[1], index),
-                (None, Some(index)) => ("added", &self.sides[1], index),
-                (index, None) => ("removed", &self.sides[0], index.unwrap_or_default()),
-            };
-            row! {
-                change: kind,
-                target: side.snapshots[index].target(),
-                field: change.map(|change| change.key.as_str()),
-                old: change.and_then(|change| change.old.clone()).map(without_dots),
-                new: change.and_then(|change| change.new.clone()).map(without_dots),
-                name: side.snapshots[index].name(),
-                file: &*side.files[index],
-                object: side.places[index].object,
-                fails: self.fails(difference, change),
-            }
-        })
+        self.changes().map(|(difference, change)| self.row(difference, change))
+    }
+
+    pub(super) fn row(&self, difference: &Difference, change: Option<&Change>) -> Row {
+        let (kind, side, index) = match (difference.old, difference.new) {
+            (Some(_), Some(index)) => ("changed", &self.sides[1], index),
+            (None, Some(index)) => ("added", &self.sides[1], index),
+            (index, None) => ("removed", &self.sides[0], index.unwrap_or_default()),
+        };
+        let (file, member) = &side.files[index];
+        let row = row! {
+        change: kind,
+        target: side.snapshots[index].target(),
+        field: change.map(|change| change.key.as_str()),
+        old: change.and_then(|change| change.old.clone()).map(without_dots),
+        new: change.and_then(|change| change.new.clone()).map(without_dots),
+        name: side.snapshots[index].name(),
+        file: &**file,
+        object: side.places[index].object,
+        fails: self.fails(difference, change),
+        };
+        Row::new(row.into_iter().chain(member.as_deref().map(|member| ("member", member.into()))))
+    }
+
+    /// The kernels that both builds have.
+    pub(super) fn pairs(&self) -> impl Iterator<Item = (&Snapshot, &Snapshot)> {
+        let [old, new] = &self.sides;
+        self.old_of.iter().zip(&new.snapshots).filter_map(|(index, new)| Some((&old.snapshots[(*index)?], new)))
     }
 
     /// What each row shows: a change, or `None` for a kernel that only one side has.
@@ -167,12 +194,15 @@ impl Comparison {
         })
     }
 
-    fn fails(&self, difference: &Difference, change: Option<&Change>) -> bool {
+    pub(super) fn fails(&self, difference: &Difference, change: Option<&Change>) -> bool {
+        if self.gates.is_empty() {
+            return true;
+        }
         let Some(((old, new), change)) = difference.old.zip(difference.new).zip(change) else {
-            return self.gates.0.is_empty();
+            return if difference.old.is_none() { self.gates.on_added } else { self.gates.on_removed };
         };
         let (old, new) = (&self.sides[0].snapshots[old], &self.sides[1].snapshots[new]);
-        let mut gates = self.gates.0.iter().filter(|gate| gate.field.name() == change.key);
-        self.gates.0.is_empty() || gates.any(|gate| gate.judge(old, new) == Some(true))
+        let mut gates = self.gates.on_figures.iter().filter(|gate| gate.field.name() == change.key);
+        gates.any(|gate| gate.judge(old, new) == Some(true))
     }
 }

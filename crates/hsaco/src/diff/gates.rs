@@ -6,10 +6,15 @@ use crate::rows::{Field, Kind};
 
 /// The changes that fail. Without any, every difference does.
 ///
-/// With some, a kernel that only one build has never fails, and one whose figure has gone missing always does.
+/// A kernel whose figure has gone missing fails the gates on that figure.
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct Gates(pub(super) Vec<Gate>);
+pub struct Gates {
+    pub(super) on_figures: Vec<Gate>,
+    pub(super) on_added: bool,
+    pub(super) on_removed: bool,
+    pub(super) compares_code: bool,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Gate {
@@ -35,18 +40,38 @@ impl Gates {
         self.with(fields, false)
     }
 
+    /// Whether a kernel that only the new build has fails.
+    pub fn added(self, fails: bool) -> Self {
+        Self { on_added: fails, ..self }
+    }
+
+    /// Whether a kernel that only the old build has fails.
+    pub fn removed(self, fails: bool) -> Self {
+        Self { on_removed: fails, ..self }
+    }
+
+    /// Whether the bytes of the machine code are compared too. This is no gate: it only finds more differences.
+    pub fn code(self, compares_code: bool) -> Self {
+        Self { compares_code, ..self }
+    }
+
+    /// Whether there is no gate, so that every difference fails.
+    pub fn is_empty(&self) -> bool {
+        self.on_figures.is_empty() && !self.on_added && !self.on_removed
+    }
+
     fn with(mut self, fields: impl IntoIterator<Item = Field>, fails_on_rise: bool) -> Self {
         let figure = |field: Field| Field::figures().position(|it| it == field);
-        self.0.extend(fields.into_iter().map(|field| Gate { field, figure: figure(field), fails_on_rise }));
+        self.on_figures.extend(fields.into_iter().map(|field| Gate { field, figure: figure(field), fails_on_rise }));
         self
     }
 
     pub(super) fn fields(&self) -> impl Iterator<Item = Field> {
-        self.0.iter().map(|gate| gate.field)
+        self.on_figures.iter().map(|gate| gate.field)
     }
 
     pub(super) fn validate(&self) -> Result<()> {
-        for Gate { field, figure, .. } in &self.0 {
+        for Gate { field, figure, .. } in &self.on_figures {
             let can_rise = figure.is_some() && matches!(field.kind(), Kind::Number | Kind::Flag);
             ensure!(can_rise, Invalid, "{field} is not a kernel's number, such as vgpr_count");
         }

@@ -19,6 +19,8 @@ mod gates;
 mod pairing;
 mod side;
 mod snapshot;
+mod summary;
+mod versions;
 
 pub use self::comparison::{Comparison, Totals};
 pub use self::gates::Gates;

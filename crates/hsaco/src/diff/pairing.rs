@@ -2,6 +2,7 @@
 //!
 //! Most kernels are the only ones of their target and name. Namesakes are told apart by the ends of their paths, and
 //! within one file by the numbers of their objects. Those that are left are paired by a guess, which is recorded.
+//! Kernels without a counterpart are then tried again, without the [versions] in their names.
 
 use std::collections::VecDeque;
 use std::hash::Hash;
@@ -9,7 +10,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::Snapshot;
+use super::{Snapshot, versions};
 use crate::Change;
 use crate::rows::Field;
 
@@ -71,16 +72,42 @@ impl<'a> Pairing<'a> {
         let (is_shared, old_of) = (Field::figures().map(is_shared).collect(), vec![None; sides[1].len()]);
         let mut pairing = Self { sides, is_shared, old_of, guesses: Vec::new() };
         let all = sides.map(|side| (0..side.len()).collect());
-        for namesakes in split(all, |side, member| (sides[side][member].target(), sides[side][member].name())) {
-            match (namesakes.each_ref().map(Vec::len), places) {
-                ([0, _] | [_, 0], _) => {}
-                ([1, 1], _) => pairing.in_order(&namesakes),
-                (_, Some(places)) => pairing.by_place(namesakes, places),
-                (_, None) => pairing.guess(namesakes),
+        let mut rest = pairing.by_name(all, places, |name| name);
+        for respell in [versions::mangled_without, versions::demangled_without] {
+            if places.is_some() && rest.iter().all(|members| !members.is_empty()) {
+                // A name recurs for each target, and demangling is slow.
+                let mut spellings = HashMap::default();
+                for name in [0, 1].into_iter().flat_map(|side| rest[side].iter().map(move |&it| sides[side][it].name()))
+                {
+                    spellings.entry(name).or_insert_with(|| respell(name));
+                }
+                rest = pairing.by_name(rest, places, |name| &spellings[name]);
             }
         }
         pairing.guesses.sort();
         pairing
+    }
+
+    /// Pairs the kernels of one target and key. Returns those whose key the other side lacks, for a target that it has.
+    fn by_name<K: Hash + Eq>(
+        &mut self,
+        all: Group,
+        places: Option<[&[Place]; 2]>,
+        key: impl Fn(&'a str) -> K,
+    ) -> Group {
+        let (sides, mut rest) = (self.sides, Group::default());
+        let has_both_sides = |group: &Group| group.iter().all(|members| !members.is_empty());
+        let targets = split(all, |side, member| sides[side][member].target()).filter(has_both_sides);
+        for namesakes in targets.flat_map(|group| split(group, |side, member| key(sides[side][member].name()))) {
+            match (namesakes.each_ref().map(Vec::len), places) {
+                ([0, _] | [_, 0], _) => rest.iter_mut().zip(namesakes).for_each(|(rest, members)| rest.extend(members)),
+                ([1, 1], _) => self.in_order(&namesakes),
+                (_, Some(places)) => self.by_place(namesakes, places),
+                (_, None) => self.guess(namesakes),
+            }
+        }
+        rest.iter_mut().for_each(|members| members.sort_unstable());
+        rest
     }
 
     fn in_order(&mut self, [old, new]: &Group) {

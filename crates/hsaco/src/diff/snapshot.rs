@@ -6,8 +6,11 @@ use hsaco_descriptor::{Descriptor, Field};
 use hsaco_note::{Fields, Step, Value};
 use hsaco_target::TargetId;
 
+use super::versions;
 use crate::rows::{self, KernelRow};
 use crate::{Change, CodeObject, Error, File, Kernel};
+
+pub(super) const CODE_HASH: &str = "code_hash";
 
 /// What is compared of a kernel. It owns its data, so the file need not stay open.
 #[derive(Clone, Debug)]
@@ -18,6 +21,8 @@ pub struct Snapshot {
     figures: Vec<Option<Value>>,
     /// A bit for each figure whose absence says that the kernel has none.
     known_absent: u64,
+    /// `None` unless the code is compared, and nil if its bytes cannot be found.
+    pub(super) code_hash: Option<Value>,
     details: Option<Box<Details>>,
 }
 
@@ -50,6 +55,7 @@ impl Snapshot {
             name: kernel.name().into(),
             known_absent: absent.enumerate().map(|(bit, is_set)| u64::from(is_set) << bit).sum(),
             figures,
+            code_hash: None,
             details: Some(Box::new(Details { metadata, descriptor, fields: kernel.fields.clone() })),
         }
     }
@@ -70,7 +76,14 @@ impl Snapshot {
     /// the kernel did not have, and `None` for one that was not saved and so cannot be compared.
     pub fn from_figures(target: Option<&str>, name: &str, mut figure: impl FnMut(&str) -> Option<Value>) -> Self {
         let figures = rows::Field::figures().map(|field| figure(field.name())).collect();
-        Self { target: target.map(String::from), name: name.into(), figures, known_absent: 0, details: None }
+        Self {
+            target: target.map(String::from),
+            name: name.into(),
+            figures,
+            known_absent: 0,
+            code_hash: None,
+            details: None,
+        }
     }
 
     /// The target id.
@@ -88,15 +101,23 @@ impl Snapshot {
         rows::Field::figures().zip(&self.figures).any(|(field, value)| field.name() == name && value.is_some())
     }
 
+    /// Whether it is a whole row from a release that worked out occupancy without reading Triton's files.
+    pub(super) fn predates_launches(&self) -> bool {
+        let is_whole =
+            ["occupancy", "occupancy_limit", "code_size", "uses_dynamic_stack"].map(|it| self.has_figure(it));
+        is_whole == [true; 4] && !self.has_figure("allocated_vgprs") && !self.has_figure("dynamic_lds")
+    }
+
     /// A figure that can rise and fall, by its position among them. `None` if it is not known.
     pub(super) fn amount(&self, figure: usize) -> Option<u64> {
         let value = self.figures[figure].as_ref()?;
         value.as_u64().or(value.as_bool().map(u64::from)).or((self.known_absent >> figure & 1 == 1).then_some(0))
     }
 
-    /// Equal for two kernels that have the same figures, of those that `is_shared` marks as recorded for both.
+    /// Equal for two kernels with the same code and figures, of those that `is_shared` marks as recorded for both.
     pub(super) fn figures_key<'s>(&'s self, is_shared: &[bool]) -> Vec<&'s Option<Value>> {
-        self.figures.iter().zip(is_shared).filter(|(_, is_shared)| **is_shared).map(|(value, _)| value).collect()
+        let shared = self.figures.iter().zip(is_shared).filter(|(_, is_shared)| **is_shared);
+        shared.map(|(value, _)| value).chain([&self.code_hash]).collect()
     }
 
     /// Equal for two kernels that have the same metadata and descriptor.
@@ -107,17 +128,23 @@ impl Snapshot {
     }
 
     pub(super) fn changes(&self, new: &Self) -> Vec<Change> {
-        let mut changes = Vec::new();
+        let (mut changes, is_renamed) = (Vec::new(), self.name != new.name);
         let mut add = |key: &str, old: Option<&Value>, new: Option<&Value>| {
-            if old != new {
+            // These only repeat a new inline namespace.
+            if old != new && !(is_renamed && [".name", ".symbol"].contains(&key)) {
                 let (kernel, key) = (Some(self.name.clone()), key.into());
                 changes.push(Change { kernel, key, old: old.cloned(), new: new.cloned() });
             }
         };
-        for ((field, old), new) in rows::Field::figures().zip(&self.figures).zip(&new.figures) {
+        if is_renamed {
+            let [old, new] = [self, new].map(|it| versions::listed(&it.name).map(Value::from));
+            add("inline_namespace", old.as_ref(), new.as_ref());
+        }
+        let figures = rows::Field::figures().map(rows::Field::name).zip(&self.figures).zip(&new.figures);
+        for ((field, old), new) in figures.chain([((CODE_HASH, &self.code_hash), &new.code_hash)]) {
             if let (Some(old), Some(new)) = (old, new) {
                 let [old, new] = [old, new].map(|value| Some(value).filter(|value| **value != Value::Nil));
-                add(field.name(), old, new);
+                add(field, old, new);
             }
         }
         if let (Some(old), Some(new)) = (&self.details, &new.details) {

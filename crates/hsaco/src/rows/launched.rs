@@ -25,7 +25,7 @@ impl KernelRow<'_> {
         self.kernel().next_occupancy_step_at(self.launch.as_ref()?)
     }
 
-    pub(super) fn dynamic_lds(&self) -> Option<Given> {
+    pub(crate) fn dynamic_lds(&self) -> Option<Given> {
         self.launch?.dynamic_lds
     }
 

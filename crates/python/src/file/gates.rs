@@ -60,9 +60,11 @@ impl File {
 
     /// Compares the kernels with those of a newer build. Either may be a saved `hsaco kernels --format json`.
     ///
-    /// Every difference fails, unless `fail_on_increase` or `fail_on_decrease` names the fields that count.
+    /// Every difference fails, unless `fail_on_increase` or `fail_on_decrease` names the fields that count, or
+    /// `fail_on_added` or `fail_on_removed` is set. With `code`, the bytes of the machine code are compared too.
     #[pyo3(signature = (
-        new, *, fail_on_increase = None, fail_on_decrease = None, dynamic_lds = None, workgroup_size = None, **selection
+        new, *, fail_on_increase = None, fail_on_decrease = None, fail_on_added = false, fail_on_removed = false,
+        code = false, dynamic_lds = None, workgroup_size = None, **selection
     ))]
     fn diff(
         &self,
@@ -70,13 +72,19 @@ impl File {
         new: Source,
         fail_on_increase: Option<Many<String>>,
         fail_on_decrease: Option<Many<String>>,
+        fail_on_added: bool,
+        fail_on_removed: bool,
+        code: bool,
         dynamic_lds: Option<u32>,
         workgroup_size: Option<NonZero<u32>>,
         selection: Option<Keywords>,
     ) -> Result<Comparison> {
         let gates = Gates::new()
             .increase(listed(fail_on_increase, str::parse)?)
-            .decrease(listed(fail_on_decrease, str::parse)?);
+            .decrease(listed(fail_on_decrease, str::parse)?)
+            .added(fail_on_added)
+            .removed(fail_on_removed)
+            .code(code);
         let new = arguments::select(&detached(py, || new.open(&self.options))?, selection)?;
         let launch = launch(dynamic_lds, workgroup_size);
         self.read(py, selection, |old| old.launch(launch).diff(&new.launch(launch), &gates)).map(Comparison)

@@ -1,4 +1,4 @@
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::builder::styling::Style;
 use hsaco::Files;
 use hsaco::check::{self, Checks, Release, Rule, Severity};
@@ -7,8 +7,9 @@ use hsaco::target::TargetId;
 
 use super::Status;
 use crate::input::{Launch, Selection, Settings};
-use crate::output::findings::{Folded, Tally};
-use crate::output::{self, Column, Format, Kind, Rows, messages, terminal_width, wrap};
+use crate::output::findings::{Folded, Tally, counted};
+use crate::output::findings_ci::{Kept, is_failure, print_verdicts};
+use crate::output::{self, Column, Format, GateFormat, Kind, Rows, messages, terminal_width, wrap};
 
 /// Find what would keep code from loading or running
 ///
@@ -40,7 +41,7 @@ pub(crate) struct Args {
     /// Show every finding in a table, instead of the first few of each rule
     #[arg(long)]
     all: bool,
-    /// Show the notes in a table, and not only their number
+    /// Show the notes to people, and not only their number
     #[arg(long)]
     notes: bool,
     /// List the rules
@@ -52,9 +53,9 @@ pub(crate) struct Args {
     /// Add the field `demangled`. Tables always demangle
     #[arg(short = 'C', long)]
     demangle: bool,
-    /// How to print the rows
+    /// How to print the rows; `github` gives annotations, and `markdown` a job's summary
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: GateFormat,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -63,10 +64,11 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
+        let format = || self.format.rows().context("the rules come only as a table, JSON or CSV");
         match self.explain {
-            Some(rule) if self.format == Format::Table => explain(rule),
-            Some(rule) => list_rules([rule].into_iter(), self.format),
-            None if self.list_rules => list_rules(Rule::all(), self.format),
+            Some(rule) if self.format == GateFormat::Table => explain(rule),
+            Some(rule) => list_rules([rule].into_iter(), format()?),
+            None if self.list_rules => list_rules(Rule::all(), format()?),
             None => return self.check(&self.launch.of(settings.open(&self.paths, &self.selection)?)),
         }
         .map(|()| Status::Fine)
@@ -78,8 +80,9 @@ impl Args {
         if self.summary {
             return summarise(files, &checks, self.format);
         }
+        let Some(format) = self.format.rows() else { return self.check_for_ci(files, &checks) };
         let mut tally = Tally::default();
-        let printing = if self.format == Format::Table {
+        let printing = if format == Format::Table {
             let mut folded = Folded::new(self.all, self.notes || self.all);
             let objects = messages::remarks_last(|| {
                 let objects = files.walk_findings(&checks, |found| {
@@ -92,7 +95,7 @@ impl Args {
             objects.map(|objects| tally.remark(objects, self.notes || self.all)).map_err(Into::into)
         } else {
             let names = ["file", "object", "kernel", "rule", "severity", "message", "target", "member"];
-            let rows = Rows::of_fields(self.format, names.into_iter().chain(self.demangle.then_some("demangled")));
+            let rows = Rows::of_fields(format, names.into_iter().chain(self.demangle.then_some("demangled")));
             let mut printer = rows.printer();
             let work = files.walk_findings(&checks, |found| {
                 tally.add(&found);
@@ -102,9 +105,28 @@ impl Args {
         };
         Status::of_gate(tally.count(Severity::Error) > 0, printing)
     }
+
+    fn check_for_ci(&self, files: &Files, checks: &Checks) -> Result<Status> {
+        let (mut tally, mut kept, shows_notes) = (Tally::default(), Kept::default(), self.notes || self.all);
+        let objects = messages::remarks_last(|| {
+            let objects = files.walk_findings(checks, |found| {
+                tally.add(&found);
+                if shows_notes || found.finding.severity != Severity::Note {
+                    kept.add(found);
+                }
+                Ok(())
+            });
+            let checked = objects.as_ref().map_or("Found".into(), |&it| format!("Checked {}:", counted(it, "object")));
+            let verdict = objects.clone().map(|_| tally.count(Severity::Error) == 0);
+            kept.print(self.format, &verdict, &format!("{checked} {}.", tally.counts()))?;
+            objects
+        });
+        let printing = objects.map(|objects| tally.remark(objects, shows_notes)).map_err(Into::into);
+        Status::of_gate(tally.count(Severity::Error) > 0, printing)
+    }
 }
 
-fn summarise(files: &Files, checks: &Checks, format: Format) -> Result<Status> {
+fn summarise(files: &Files, checks: &Checks, format: GateFormat) -> Result<Status> {
     let columns = [
         Column::new("file", "FILE", Kind::Path),
         Column::new("verdict", "VERDICT", Kind::Word),
@@ -113,9 +135,15 @@ fn summarise(files: &Files, checks: &Checks, format: Format) -> Result<Status> {
         Column::new("warning_count", "WARNINGS", Kind::Number).expendable(2),
         Column::new("reason", "REASON", Kind::Text),
     ];
-    let (verdicts, rows) = (files.verdicts(checks)?, Rows::new(format, columns.to_vec()));
-    let has_failure = verdicts.iter().any(|row| row["verdict"].as_str() == Some("fails"));
-    Status::of_gate(has_failure, rows.print_all(verdicts.iter().map(|row| rows.of(row))))
+    let run = || {
+        let verdicts = files.verdicts(checks)?;
+        let printing = match format.rows().map(|format| Rows::new(format, columns.to_vec())) {
+            Some(rows) => rows.print_all(verdicts.iter().map(|row| rows.of(row))),
+            None => print_verdicts(format, &columns, &verdicts).map_err(Into::into),
+        };
+        Status::of_gate(verdicts.iter().any(is_failure), printing)
+    };
+    messages::remarks_last(run)
 }
 
 fn explain(rule: &Rule) -> Result<()> {

@@ -1,20 +1,19 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hsaco::diff::{Comparison, Gates, Totals};
-use hsaco::names;
-use hsaco::rows::{Cell, Field, Row};
+use hsaco::diff::Gates;
+use hsaco::rows::Field;
 
 use super::Status;
 use crate::input::{Launch, Selection, Settings, expect_one_pipe};
-use crate::output::findings::counted;
-use crate::output::{Column, Format, Kind, Rows, messages};
+use crate::output::differences::Differences;
+use crate::output::{Format, GateFormat, Rows, messages};
 
 /// Compare two builds, kernel by kernel
 ///
-/// Kernels are matched by target and name, and namesakes by their paths. Their resources, arguments and descriptors are
-/// compared, and of their machine code only the size. The exit status is 1 if anything differs; with a --fail-on option,
-/// only if that change occurs in a kernel that both builds have, and 2 if that cannot be judged.
+/// Kernels are matched by target and name, and namesakes by their paths. A version in an inline namespace may differ.
+/// Their resources, arguments and descriptors are compared, and the size of their code. The exit status is 1 if
+/// anything differs; with a --fail-on option, only if that change occurs, and 2 if that cannot be judged.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco kernels librocrand.so --format json > baseline.json\n  \
     hsaco diff baseline.json librocrand.so --fail-on-increase vgpr_count,vgpr_spill_count")]
@@ -23,18 +22,30 @@ pub(crate) struct Args {
     old: PathBuf,
     /// The same, for the newer build
     new: PathBuf,
+    /// Totals for each field, and what got worse most
+    #[arg(long, conflicts_with = "demangle")]
+    summary: bool,
+    /// Compare the bytes of the machine code too
+    #[arg(long)]
+    code: bool,
     /// Fail only if one of these fields of `hsaco kernels` rises, or goes missing
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     fail_on_increase: Vec<Field>,
     /// Fail only if one of these falls, such as occupancy
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     fail_on_decrease: Vec<Field>,
+    /// Fail on a kernel that only NEW has
+    #[arg(long)]
+    fail_on_added: bool,
+    /// Fail on a kernel that only OLD has
+    #[arg(long)]
+    fail_on_removed: bool,
     /// Add the field `demangled`. Tables always demangle
     #[arg(short = 'C', long)]
     demangle: bool,
-    /// How to print the rows
+    /// How to print the rows; `github` gives annotations, and `markdown` a job's summary
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: GateFormat,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -42,19 +53,7 @@ pub(crate) struct Args {
 }
 
 const FIELDS: [&str; 9] = ["change", "target", "field", "old", "new", "name", "file", "object", "fails"];
-
-const TABLE: [Column; 7] = [
-    Column::new("change", "CHANGE", Kind::Word),
-    Column::new("file", "FILE", Kind::Path),
-    Column::new("target", "TARGET", Kind::Word),
-    Column::new("field", "FIELD", Kind::Word),
-    Column::new("old", "OLD", Kind::Text),
-    Column::new("new", "NEW", Kind::Text),
-    Column::new("name", "NAME", Kind::Name),
-];
-
-/// A table cuts a longer value. JSON has it whole.
-const LONGEST_VALUE: usize = 80;
+const SUMMARY_FIELDS: [&str; 7] = ["field", "changed", "worse", "better", "old", "new", "failures"];
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
@@ -62,49 +61,32 @@ impl Args {
         let [old, new] = [&self.old, &self.new].map(|path| settings.open([path], &self.selection));
         let (old, new) = (self.launch.of(old?), self.launch.of(new?));
         let gates = Gates::new().increase(self.fail_on_increase.clone()).decrease(self.fail_on_decrease.clone());
-        let (comparison, printing) = messages::remarks_last(|| {
-            let comparison = old.diff(&new, &gates)?;
-            let printing = self.print(&comparison, old.are_many() || new.are_many());
-            anyhow::Ok((comparison, printing))
+        let gates = gates.added(self.fail_on_added).removed(self.fail_on_removed).code(self.code);
+        let (verdict, totals, printing) = messages::remarks_last(|| {
+            let comparison = &old.diff(&new, &gates)?;
+            let (has_gates, has_many_files) = (!gates.is_empty(), old.are_many() || new.are_many());
+            let differences = Differences { comparison, has_gates, has_many_files, is_summary: self.summary };
+            anyhow::Ok((comparison.passes(), differences.totals(), self.print(&differences)))
         })?;
-        if self.format == Format::Table && printing.is_ok() {
-            let Totals { compared, changed, added, removed, failures, .. } = comparison.totals();
-            let verdict = if self.has_gates() { format!(" {}.", counted(failures, "failure")) } else { String::new() };
-            let compared = counted(compared, "kernel");
-            messages::remark(format_args!(
-                "Compared {compared}: {changed} changed. {added} added, {removed} removed.{verdict}"
-            ));
+        if self.format.rows().is_none_or(|format| format == Format::Table) && printing.is_ok() {
+            messages::remark(totals);
         }
-        Status::of_gate(!comparison.passes()?, printing)
+        Status::of_gate(!verdict?, printing)
     }
 
-    fn has_gates(&self) -> bool {
-        !self.fail_on_increase.is_empty() || !self.fail_on_decrease.is_empty()
-    }
-
-    fn print(&self, comparison: &Comparison, shows_files: bool) -> Result<()> {
-        if self.format != Format::Table {
-            let rows = Rows::of_fields(self.format, FIELDS.into_iter().chain(self.demangle.then_some("demangled")));
-            return rows.print_all(comparison.rows().map(|row| rows.picked(&row, "name")));
-        }
-        let columns: Vec<_> = TABLE.into_iter().filter(|column| column.name != "file" || shows_files).collect();
-        let rows = Rows::new(self.format, columns.clone());
-        rows.print_all(comparison.rows().map(|row| rows.one(columns.iter().map(|it| self.table_cell(&row, it.name)))))
-    }
-
-    fn table_cell<'a>(&self, row: &'a Row, field: &str) -> Cell<'a> {
-        match field {
-            "change" if self.has_gates() && row["fails"] == Cell::Bool(true) => "FAILS".into(),
-            "name" => row[field].as_str().map(names::short).into(),
-            "old" | "new" => {
-                let text = row[field].to_string();
-                text.char_indices()
-                    .nth(LONGEST_VALUE)
-                    .map(|(end, _)| format!("{}…", &text[..end]))
-                    .unwrap_or(text)
-                    .into()
+    fn print(&self, differences: &Differences) -> Result<()> {
+        match self.format.rows() {
+            None if self.format == GateFormat::Github => differences.print_annotations(),
+            None => differences.print_markdown(),
+            Some(Format::Table) => differences.print_table(),
+            Some(format) if self.summary => {
+                let rows = Rows::of_fields(format, SUMMARY_FIELDS);
+                rows.print_all(differences.comparison.summary().iter().map(|row| rows.of(row)))
             }
-            _ => row[field].clone(),
+            Some(format) => {
+                let rows = Rows::of_fields(format, FIELDS.into_iter().chain(self.demangle.then_some("demangled")));
+                rows.print_all(differences.comparison.rows().map(|row| rows.picked(&row, "name")))
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use hsaco::check::{Finding, Found, Severity};
 use hsaco::names::{self, printable};
 
-use super::table::push_cut;
+use super::cut::push_cut;
 use super::{Kind, Stdout, messages, style, terminal_width, wrap};
 
 /// How many findings of a rule are shown before the rest are folded.
@@ -30,8 +30,6 @@ impl Tally {
         if objects == 0 && messages::has_failed() {
             return;
         }
-        let [errors, warnings, notes] =
-            [Severity::Error, Severity::Warning, Severity::Note].map(|it| counted(self.count(it), it.name()));
         let hidden = if shows_notes { 0 } else { self.count(Severity::Note) };
         let flag = if hidden > 0 { " (--notes shows them)" } else { "" };
         let hint = if self.0.iter().sum::<usize>() > hidden {
@@ -39,10 +37,12 @@ impl Tally {
         } else {
             ""
         };
-        messages::remark(format_args!(
-            "Checked {}: {errors}, {warnings}, {notes}{flag}.{hint}",
-            counted(objects, "object")
-        ));
+        messages::remark(format_args!("Checked {}: {}{flag}.{hint}", counted(objects, "object"), self.counts()));
+    }
+
+    /// `1 error, 0 warnings, 2 notes`.
+    pub(crate) fn counts(&self) -> String {
+        [Severity::Error, Severity::Warning, Severity::Note].map(|it| counted(self.count(it), it.name())).join(", ")
     }
 }
 
@@ -141,7 +141,7 @@ impl Folded {
 }
 
 /// `12,483`.
-fn grouped(number: usize) -> String {
+pub(crate) fn grouped(number: usize) -> String {
     if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
 }
 

@@ -58,6 +58,11 @@ pub(crate) fn remarks_last<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// What [`remarks_last`] is holding back.
+pub(crate) fn held_remarks() -> Vec<String> {
+    HELD.lock().unwrap_or_else(PoisonError::into_inner).clone().unwrap_or_default()
+}
+
 /// Prints an error, which makes the exit status 2. The work may go on.
 pub(crate) fn report(error: &anyhow::Error) {
     HAS_FAILED.store(true, Ordering::Relaxed);

@@ -1,7 +1,12 @@
 //! What the commands print. Data goes to standard output; messages and progress go to standard error.
 
+mod cut;
+pub(crate) mod differences;
 pub(crate) mod findings;
+pub(crate) mod findings_ci;
+mod github;
 pub(crate) mod kernel_text;
+mod markdown;
 pub(crate) mod messages;
 
 pub(crate) mod progress;
@@ -14,7 +19,7 @@ use std::sync::LazyLock;
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::Style;
 
-pub(crate) use self::rows::{Chunk, Column, Format, Kind, Rows};
+pub(crate) use self::rows::{Chunk, Column, Format, GateFormat, Kind, Rows};
 
 /// Standard output, buffered unless someone is watching.
 pub(crate) struct Stdout {

@@ -17,12 +17,37 @@ pub(crate) enum Format {
     Csv,
 }
 
+/// The formats of the commands that a CI job runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum GateFormat {
+    #[default]
+    Table,
+    Json,
+    Jsonl,
+    Csv,
+    Github,
+    Markdown,
+}
+
+impl GateFormat {
+    /// `None` for those that are more than rows.
+    pub(crate) fn rows(self) -> Option<Format> {
+        match self {
+            Self::Table => Some(Format::Table),
+            Self::Json => Some(Format::Json),
+            Self::Jsonl => Some(Format::Jsonl),
+            Self::Csv => Some(Format::Csv),
+            Self::Github | Self::Markdown => None,
+        }
+    }
+}
+
 /// What a column holds, which decides how a table lays it out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Number,
     Flag,
-    /// Short text, never cut.
+    /// Short text, cut only when nothing else helps.
     Word,
     /// A narrow terminal cuts its start.
     Path,
@@ -38,7 +63,8 @@ pub(crate) struct Column {
     pub(crate) name: &'static str,
     pub(crate) heading: &'static str,
     pub(crate) kind: Kind,
-    /// A narrow terminal drops the columns with the highest of these first, and never those with 0.
+    /// A narrow terminal drops the columns with the highest of these first, and never those with 0. It keeps
+    /// a file or an object that is not the same in every row.
     pub(super) expendable: u8,
 }
 

@@ -1,22 +1,31 @@
-//! Lays out rows in columns that fit the terminal, without waiting for all of them.
+//! Lays out rows in columns: whole and as they come in a pipe, and page by page to fit a terminal.
+
+use std::fmt::Write;
 
 use clap::builder::styling::Style;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
+use super::cut::{self, LEAST_ROOM};
 use super::{Column, Kind};
 
-/// The widths are taken from so many rows. A later cell that needs more widens its column from there on.
+/// In a pipe the widths are taken from so many rows. A later cell that needs more widens its column from there on.
 const ROWS_TO_MEASURE: usize = 500;
+/// On a terminal, what may be dropped or cut depends on the other rows, so this many are fitted together.
+const ROWS_IN_A_PAGE: usize = 10_000;
 const GAP: usize = 2;
 /// A longer cell sticks out of its column, so that one of them does not pad every row.
 const WIDEST_COLUMN: usize = 400;
-/// Columns are dropped before a name or a path gets less than this.
+/// Columns are dropped before a name gets less than this.
 const USEFUL_WIDTH: usize = 26;
+const USEFUL_PATH_WIDTH: usize = 20;
+/// The columns that say where a row comes from.
+const PLACES: [&str; 3] = ["file", "member", "object"];
 
 pub(super) struct Table<'a> {
     columns: &'a [Column],
     /// Rows that wait to be measured: cells end in a tab, rows in a line break.
     waiting: String,
+    waiting_count: usize,
     /// 0 for a dropped column. Empty until the first rows are measured.
     widths: Vec<usize>,
     terminal: Option<usize>,
@@ -24,81 +33,138 @@ pub(super) struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub(super) fn new(columns: &'a [Column]) -> Self {
-        Self { columns, waiting: String::new(), widths: Vec::new(), terminal: super::terminal_width() }
+        Self {
+            columns,
+            waiting: String::new(),
+            waiting_count: 0,
+            widths: Vec::new(),
+            terminal: super::terminal_width(),
+        }
     }
 
     /// Takes rows, and returns the lines that are ready.
     pub(super) fn add(&mut self, rows: &str) -> String {
-        if !self.widths.is_empty() {
-            return self.lines(rows);
+        if self.terminal.is_none() && !self.widths.is_empty() {
+            return self.lines(rows.lines().map(|row| row.split('\t')));
         }
         self.waiting += rows;
-        if self.waiting.lines().count() < ROWS_TO_MEASURE { String::new() } else { self.finish() }
+        self.waiting_count += rows.lines().count();
+        let enough = if self.terminal.is_some() { ROWS_IN_A_PAGE } else { ROWS_TO_MEASURE };
+        if self.waiting_count < enough { String::new() } else { self.finish() }
     }
 
-    /// The lines that were still waiting.
+    /// The lines that were still waiting, under their headings.
     pub(super) fn finish(&mut self) -> String {
-        let rows = std::mem::take(&mut self.waiting);
-        if rows.is_empty() {
-            return rows;
+        let (text, _) = (std::mem::take(&mut self.waiting), std::mem::take(&mut self.waiting_count));
+        if text.is_empty() {
+            return text;
         }
-        self.measure(&rows);
-        let headings: String = self.columns.iter().flat_map(|column| [column.heading, "\t"]).collect();
+        let rows: Vec<Vec<_>> = text.lines().map(|row| row.split('\t').take(self.columns.len()).collect()).collect();
+        let widest = |index| cells(&rows, index).map(|cell| cell.width().min(WIDEST_COLUMN)).fold(1, usize::max);
+        self.widths =
+            self.columns.iter().enumerate().map(|(index, it)| widest(index).max(it.heading.width())).collect();
+        let mut labels = Vec::new();
+        if let Some(terminal) = self.terminal {
+            self.drop_columns(&rows, terminal);
+            if !self.narrow_columns(terminal) {
+                return self.records(&rows, terminal);
+            }
+            let of = |(index, &width): (usize, &usize)| {
+                cut::labels(cells(&rows, index).filter(|_| width > 0), width, self.columns[index].kind)
+            };
+            labels = self.widths.iter().enumerate().map(of).collect();
+        }
+        let shown = rows.iter().map(|row| {
+            row.iter()
+                .enumerate()
+                .map(|(index, &cell)| labels.get(index).and_then(|it| it.get(cell)).map_or(cell, |it| it))
+        });
         let bold = super::style(Style::new().bold());
-        format!("{bold}{}{bold:#}\n{}", self.lines(&headings).trim_end(), self.lines(&rows))
+        let headings = self.lines([self.columns.iter().map(|column| column.heading)]);
+        format!("{bold}{}{bold:#}\n{}", headings.trim_end(), self.lines(shown))
     }
 
-    fn measure(&mut self, rows: &str) {
-        self.widths = self.columns.iter().map(|column| column.heading.width().max(1)).collect();
-        for row in rows.lines() {
-            self.widths
-                .iter_mut()
-                .zip(row.split('\t'))
-                .for_each(|(width, cell)| *width = cell.width().min(WIDEST_COLUMN).max(*width));
-        }
-        let Some(terminal) = self.terminal else { return };
-        let columns = self.columns;
-        let can_be_cut = |index: &usize| matches!(columns[*index].kind, Kind::Path | Kind::Text | Kind::Name);
-        let total = |widths: &[usize], most: usize| {
-            let width = |index| if can_be_cut(&index) { widths[index].min(most) } else { widths[index] };
-            (0..widths.len()).map(width).filter(|&width| width > 0).map(|width| width + GAP).sum::<usize>() - GAP
+    /// The widths, if a column of a kind gets no more than `most` says.
+    fn capped(&self, most: impl Fn(Kind) -> usize) -> Vec<usize> {
+        let width = |(&width, column): (&usize, &Column)| width.min(most(column.kind).max(column.heading.width()));
+        self.widths.iter().zip(self.columns).map(width).collect()
+    }
+
+    fn drop_columns(&mut self, rows: &[Vec<&str>], terminal: usize) {
+        let tells_rows_apart = |index: usize| {
+            PLACES.contains(&self.columns[index].name) && cells(rows, index).any(|it| Some(&it) != rows[0].get(index))
         };
-        let mut expendable: Vec<_> = (0..columns.len()).filter(|&index| columns[index].expendable > 0).collect();
-        expendable.sort_by_key(|&index| columns[index].expendable);
-        while total(&self.widths, USEFUL_WIDTH) > terminal
+        let can_go = |&index: &usize| self.columns[index].expendable > 0 && !tells_rows_apart(index);
+        let mut expendable: Vec<_> = (0..self.columns.len()).filter(can_go).collect();
+        expendable.sort_by_key(|&index| self.columns[index].expendable);
+        let useful = |kind| match kind {
+            Kind::Path => USEFUL_PATH_WIDTH,
+            Kind::Text | Kind::Name => USEFUL_WIDTH,
+            _ => usize::MAX,
+        };
+        while total(&self.capped(useful)) > terminal
             && let Some(index) = expendable.pop()
         {
             self.widths[index] = 0;
         }
-        let most = (8..=terminal).rev().find(|&most| total(&self.widths, most) <= terminal).unwrap_or(8);
-        (0..columns.len()).filter(can_be_cut).for_each(|index| self.widths[index] = self.widths[index].min(most));
     }
 
-    fn lines(&mut self, rows: &str) -> String {
+    /// Takes from the widest texts, and from words only if that is not enough. Returns whether the columns then fit.
+    fn narrow_columns(&mut self, terminal: usize) -> bool {
+        let tries = [false, true]
+            .into_iter()
+            .flat_map(|cuts_words| (LEAST_ROOM..=terminal).rev().map(move |it| (it, cuts_words)));
+        let mut tries = tries.map(|(most, cuts_words)| {
+            self.capped(|kind| match kind {
+                Kind::Path | Kind::Text | Kind::Name => most,
+                Kind::Word if cuts_words => most,
+                _ => usize::MAX,
+            })
+        });
+        let Some(mut widths) = tries.find(|widths| total(widths) <= terminal) else { return false };
+        // What is left over goes to the last column.
+        let spare = terminal - total(&widths);
+        widths
+            .iter_mut()
+            .zip(&self.widths)
+            .rfind(|it| *it.1 > 0)
+            .into_iter()
+            .for_each(|(it, &all)| *it = all.min(*it + spare));
+        self.widths = widths;
+        true
+    }
+
+    /// For more columns than can stand side by side: a line for each cell.
+    fn records(&self, rows: &[Vec<&str>], terminal: usize) -> String {
+        let indent = self.columns.iter().map(|column| column.heading.width()).max().unwrap_or(0) + GAP;
+        let mut out = String::new();
+        for row in rows {
+            for (column, cell) in self.columns.iter().zip(row) {
+                let (first, others) = (format!("{:indent$}", column.heading), " ".repeat(indent));
+                let options = textwrap::Options::new(terminal).initial_indent(&first).subsequent_indent(&others);
+                writeln!(out, "{}", textwrap::fill(cell, options)).expect("a String takes any write");
+            }
+            out.push('\n');
+        }
+        out
+    }
+
+    fn lines<'c>(&mut self, rows: impl IntoIterator<Item: IntoIterator<Item = &'c str>>) -> String {
         let last = self.widths.iter().rposition(|&width| width > 0).unwrap_or(0);
-        let mut out = String::with_capacity(rows.len() * 2);
-        for row in rows.lines() {
-            let mut used = 0;
-            for (index, (cell, column)) in row.split('\t').zip(self.columns).enumerate().take(last + 1) {
+        let mut out = String::new();
+        for row in rows {
+            for (index, (cell, column)) in row.into_iter().zip(self.columns).enumerate().take(last + 1) {
                 let width = &mut self.widths[index];
                 if *width == 0 {
                     continue;
                 }
-                let room = match (self.terminal, column.kind) {
-                    (None, _) | (_, Kind::Number | Kind::Flag | Kind::Word) => usize::MAX,
-                    (Some(terminal), _) if index == last => terminal.saturating_sub(used).max(8),
-                    (Some(_), _) => *width,
-                };
-                let taken = cell.width().min(room);
+                let taken = cell.width();
                 *width = taken.min(WIDEST_COLUMN).max(*width);
-                let before = if column.kind == Kind::Number { width.saturating_sub(taken) } else { 0 };
+                let free = width.saturating_sub(taken);
+                let before = if column.kind == Kind::Number { free } else { 0 };
                 out.extend(std::iter::repeat_n(' ', before));
-                let written = push_cut(&mut out, cell, room, column.kind);
-                out.extend(std::iter::repeat_n(
-                    ' ',
-                    if index == last { 0 } else { width.saturating_sub(before + written) + GAP },
-                ));
-                used += *width + GAP;
+                out.push_str(cell);
+                out.extend(std::iter::repeat_n(' ', if index == last { 0 } else { free - before + GAP }));
             }
             out.push('\n');
         }
@@ -106,38 +172,10 @@ impl<'a> Table<'a> {
     }
 }
 
-/// Appends as much of a cell as fits, and returns its width.
-pub(super) fn push_cut(out: &mut String, cell: &str, room: usize, kind: Kind) -> usize {
-    if cell.width() <= room {
-        out.push_str(cell);
-        return cell.width();
-    }
-    if let Some(own) = without_namespaces(cell).filter(|_| kind == Kind::Name) {
-        out.push('…');
-        return 1 + push_cut(out, own, room - 1, Kind::Text);
-    }
-    let mut used = 1;
-    let fits = |character: &char| {
-        let width = character.width().unwrap_or(0);
-        (used + width <= room).then(|| used += width).is_some()
-    };
-    if kind == Kind::Path {
-        let tail: Vec<_> = cell.chars().rev().take_while(fits).collect();
-        out.extend(['…'].into_iter().chain(tail.into_iter().rev()));
-    } else {
-        out.extend(cell.chars().take_while(fits).chain(['…']));
-    }
-    used
+fn cells<'c>(rows: &[Vec<&'c str>], column: usize) -> impl Iterator<Item = &'c str> {
+    rows.iter().filter_map(move |row| row.get(column).copied())
 }
 
-/// What follows the namespaces and classes of a demangled name, if it has any.
-fn without_namespaces(name: &str) -> Option<&str> {
-    let mut rest = name;
-    loop {
-        let scope = rest.strip_prefix("(anonymous namespace)::").map(|rest| ("", rest)).or(rest.split_once("::"));
-        match scope.filter(|(scope, _)| !scope.contains(['<', '('])) {
-            Some((_, inner)) => rest = inner,
-            None => return (rest.len() < name.len()).then_some(rest),
-        }
-    }
+fn total(widths: &[usize]) -> usize {
+    widths.iter().filter(|&&width| width > 0).map(|width| width + GAP).sum::<usize>().saturating_sub(GAP)
 }

@@ -1,0 +1,111 @@
+//! Annotations, Markdown, and the workflow that uses them.
+
+use hsaco_test_support::{read, repository};
+
+use crate::harness::Shell;
+
+const NAME: &str = "a%0A::error::b|c`d\\|``<i>@e *f*\n::warning::g";
+const GATES: [&str; 3] = [
+    "hsaco check 'a,b:c' --deny 'vgpr_spill_count>0'",
+    "hsaco diff old 'a,b:c'",
+    "hsaco diff old 'a,b:c' --summary --fail-on-increase vgpr_spill_count",
+];
+
+/// `old` and `a,b:c`, in which the kernel [`NAME`] has started to spill.
+fn hostile() -> Shell {
+    let shell = Shell::new();
+    shell.ok(&format!("hsaco rename v5-gfx90a.hsaco gather '{NAME}' -o old"));
+    shell.ok("hsaco set old -k 'a*' .vgpr_spill_count=1 -o 'a,b:c'");
+    shell
+}
+
+#[test]
+fn a_name_stays_text_in_an_annotation() {
+    let shell = hostile();
+    for gate in GATES {
+        let output = shell.exits(1, &format!("{gate} --format github")).0;
+        let errors: Vec<_> = output.lines().filter(|line| !line.starts_with("::notice title=hsaco diff::")).collect();
+        let [error] = errors[..] else { panic!("{output}") };
+        // As the runner reads a line: the first `::` ends the properties, and `%25` is the last escape to be undone.
+        let (properties, message) = error.strip_prefix("::error ").unwrap().split_once("::").unwrap();
+        assert!(matches!(properties.split(',').collect::<Vec<_>>()[..], ["file=a%2Cb%3Ac", _]), "{error}");
+        assert!(message.replace("%0D", "\r").replace("%0A", "\n").replace("%25", "%").contains(NAME), "{error}");
+    }
+}
+
+#[test]
+#[ignore = "needs cmark-gfm"]
+fn a_name_stays_text_in_markdown() {
+    let shell = hostile();
+    let shown = NAME.replace('\n', "\\n").replace('<', "&lt;").replace('>', "&gt;");
+    for gate in GATES {
+        shell.exits(1, &format!("{gate} --format markdown > page.md"));
+        let html = shell.ok("cmark-gfm --unsafe -e table -e autolink -e strikethrough page.md");
+        assert!(html.contains(" fails</h3>") && html.contains(&format!("<td><code>{shown}</code></td>")), "{html}");
+    }
+}
+
+#[test]
+fn both_formats_keep_to_their_limits_and_say_what_is_missing() {
+    let shell = Shell::new();
+    shell.ok(&format!("hsaco rename v5-gfx90a.hsaco gather {} -o long", "😀".repeat(5000)));
+    shell.ok("mkdir many && for n in $(seq 200); do cp long many/$n; done");
+    for gate in ["hsaco check many --deny vgpr_count", "hsaco diff v5-gfx1030.hsaco many --fail-on-added"] {
+        let annotations = shell.exits(1, &format!("{gate} --format github")).0;
+        let errors: Vec<_> = annotations.lines().filter_map(|line| line.strip_prefix("::error ")).collect();
+        assert!(errors.len() == 10 && errors[9].contains("591 more errors"), "{annotations}");
+        assert!(errors.iter().all(|line| line.split_once("::").unwrap().1.encode_utf16().count() <= 4096));
+
+        let page = shell.exits(1, &format!("{gate} --format markdown")).0;
+        let rows = page.lines().filter(|line| line.starts_with("| ")).count() - 2;
+        let all = if gate.contains("diff") { 603 } else { 600 };
+        assert!(page.len() <= 65_536 && page.contains(&format!("And {} more rows", all - rows)), "{page}");
+    }
+}
+
+#[test]
+fn a_page_passes_only_what_was_judged() {
+    let shell = Shell::new();
+    assert!(shell.ok("hsaco check v5-gfx90a.hsaco --format markdown").starts_with("### hsaco check passes\n"));
+    assert_eq!(shell.ok("hsaco check v5-gfx90a.hsaco --format github"), "");
+    for line in ["check v5-gfx90a.hsaco missing", "check v5-gfx90a.hsaco --deny 'dynamic_lds>0'"] {
+        let page = shell.exits(2, &format!("hsaco {line} --format markdown")).0;
+        assert!(page.starts_with("### hsaco check could not judge everything\n"), "{page}");
+    }
+}
+
+#[test]
+fn a_verdict_for_each_file_comes_in_both_formats() {
+    let (shell, gate) = (Shell::new(), "hsaco check v5-gfx1030.hsaco v5-gfx90a.hsaco --gpu gfx1030 --summary --format");
+    let annotations = shell.exits(1, &format!("{gate} github")).0;
+    assert!(
+        annotations.starts_with("::error file=v5-gfx90a.hsaco,") && annotations.lines().count() == 1,
+        "{annotations}"
+    );
+    let page = shell.exits(1, &format!("{gate} markdown")).0;
+    assert!(page.contains("2 files: 1 failure.") && page.contains("--- |\n| `v5-gfx90a.hsaco` | fails |"), "{page}");
+}
+
+#[test]
+#[ignore = "needs actionlint"]
+fn the_recipes_workflow_is_valid_and_catches_a_spill() {
+    let (shell, recipes) = (Shell::new(), String::from_utf8(read(repository("docs/recipes.md"))).unwrap());
+    let workflow = recipes.split_once("```yaml\n").unwrap().1.split_once("```").unwrap().0;
+    shell.write("kernels.yml", workflow);
+    shell.ok("actionlint kernels.yml");
+
+    let steps = workflow.split("      - ").filter_map(|step| step.split_once("run: |\n")).map(|step| step.1);
+    let steps: Vec<_> = steps.filter(|script| script.trim_start().starts_with("gates=")).collect();
+    assert_eq!(steps.len(), 2);
+    shell.ok("mkdir build ci && cp v5-gfx90a.hsaco build/libkernels.so");
+    shell.ok("hsaco kernels build/libkernels.so --format jsonl > ci/kernels.jsonl");
+    for (status, verdict) in [(0, "passes"), (1, "fails")] {
+        for script in &steps {
+            shell.write("step.sh", script);
+            let output = shell.exits(status, ": > summary.md; GITHUB_STEP_SUMMARY=summary.md bash -e step.sh").0;
+            assert_eq!(output.contains("::error file=build/libkernels.so,"), status == 1, "{output}");
+            assert!(shell.ok("head -1 summary.md").contains(verdict));
+        }
+        shell.ok("hsaco set build/libkernels.so -k gather .vgpr_spill_count=3 -i");
+    }
+}

@@ -12,3 +12,8 @@ from ._errors import *
 from ._native import *
 from ._native import __version__ as __version__
 from ._rows import *
+
+# Tracebacks, help and pickles name a class by its module, and the private ones may change.
+for _class in list(globals().values()):
+    if isinstance(_class, type) and _class.__module__ in ("hsaco._errors", "hsaco._rows"):
+        _class.__module__ = __name__

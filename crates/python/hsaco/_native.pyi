@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
-from typing import Any, Literal, NoReturn, TypedDict, final
+from typing import IO, Any, Literal, NoReturn, TypedDict, final
 
 from typing_extensions import Buffer, Self, TypeAlias, Unpack
 
@@ -23,7 +23,7 @@ __all__ = [
 __version__: str
 
 _Path: TypeAlias = str | PathLike[str]
-_Source: TypeAlias = _Path | Buffer | File
+_Source: TypeAlias = _Path | Buffer | IO[bytes] | File
 _Texts: TypeAlias = str | Iterable[str] | None
 _Numbers: TypeAlias = int | Iterable[int] | None
 _NewNote: TypeAlias = tuple[str, int, Buffer]

@@ -54,9 +54,11 @@ impl<'py, T: FromPyObjectOwned<'py>> FromPyObject<'_, 'py> for Many<T> {
 
     fn extract(value: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         let item = |item: &Bound<'py, PyAny>| item.extract::<T>().map_err(Into::into);
-        let is_text = value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>();
+        // These iterate too, over their characters, bytes or lines.
+        let is_one =
+            value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>() || value.hasattr("read")?;
         match (item(&value), value.try_iter()) {
-            (Err(_), Ok(items)) if !is_text => items.map(|it| item(&it?)).collect::<PyResult<_>>().map(Self),
+            (Err(_), Ok(items)) if !is_one => items.map(|it| item(&it?)).collect::<PyResult<_>>().map(Self),
             (only, _) => Ok(Self(vec![only?])),
         }
     }
@@ -137,6 +139,8 @@ impl FromPyObject<'_, '_> for Source {
             Ok(Self::Path(value.extract()?))
         } else if let Ok(data) = value.extract() {
             Ok(Self::Data(data))
+        } else if value.hasattr("read")? {
+            Ok(Self::Data(value.call_method0("read")?.extract()?))
         } else {
             let found = value.get_type().name()?;
             Err(PyTypeError::new_err(format!("expected a path, a bytes-like object or a File, not {found}")))

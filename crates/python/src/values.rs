@@ -6,7 +6,7 @@ use hsaco::rows::{Cell, Row};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyList, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyFloat, PyList, PyString, PyTuple};
 
 use crate::errors::{Failure, Result};
 
@@ -113,8 +113,8 @@ fn read(value: &Any, depth: usize) -> Result<Value> {
         Value::Nil
     } else if value.is_instance_of::<PyString>() {
         Value::Text(value.extract()?)
-    } else if value.is_instance_of::<PyBool>() {
-        Value::Bool(value.extract()?)
+    } else if let Ok(flag) = value.extract() {
+        Value::Bool(flag)
     } else if value.is_instance_of::<PyFloat>() {
         Value::Float(value.extract()?)
     } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {

@@ -95,7 +95,7 @@ def test_values_that_do_not_fit_are_refused() -> None:
 @pytest.mark.parametrize("path", [LIBRARY, "v2-gfx803.hsaco", "pal.o", "intel/tgllp.zebin", "two-notes.hsaco"])
 def test_metadata_goes_back_unchanged(path: str) -> None:
     file = hsaco.open(path)
-    for document in (file.metadata(), file.dump_metadata(), file.dump_metadata("json")):
+    for document in (file.metadata(), file.dump_metadata(), file.dump_metadata("json").decode()):
         assert bytes(file.apply(document)) == Path(path).read_bytes()
 
 

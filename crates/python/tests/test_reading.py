@@ -30,7 +30,7 @@ def test_figures_are_those_that_llvm_prints() -> None:
 def test_open_takes_paths_uris_and_anything_like_bytes() -> None:
     data = Path(OBJECT).read_bytes()
     with open(OBJECT, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
-        opened = [hsaco.open(it) for it in (OBJECT, Path(OBJECT), data, bytearray(data), mapped)]
+        opened = [hsaco.open(it) for it in (OBJECT, Path(OBJECT), data, bytearray(data), mapped, file)]
     opened += [hsaco.open(memoryview(b"xx" + data)[2:]), hsaco.open(array.array("I", data)), hsaco.open(opened[0])]
     for each in opened:
         assert (names(each), bytes(each)) == (["reverse", "gather", "names"], data)
@@ -52,6 +52,15 @@ def test_scan_finds_code_in_plain_data() -> None:
     assert names(hsaco.open("folder", scan=True)) == names(hsaco.open(OBJECT))
     with pytest.raises(hsaco.MalformedError, match="no GPU code"):
         hsaco.open("folder").kernels()
+
+
+@pytest.mark.parametrize("source", ["folder/large", "folder"])
+def test_a_file_may_be_overwritten_while_its_kernels_live(source: str) -> None:
+    Path("folder").mkdir()
+    hsaco.open(OBJECT).edit_notes(add=("ACME", 1, bytes(1 << 20))).save("folder/large")
+    expected, kernels = json_rows(f"show {source}"), hsaco.open(source).kernels()
+    Path("folder/large").write_bytes(b"")
+    assert [it.to_dict(details=True) for it in kernels] == expected
 
 
 def test_a_buffer_may_change_after_it_is_opened() -> None:
@@ -203,6 +212,8 @@ def test_bad_requests_are_told_why() -> None:
         file.objects(kernels="gather")  # type: ignore[call-arg]
     with pytest.raises(TypeError, match="not int"):
         hsaco.open(3)  # type: ignore[arg-type]
+    with open(OBJECT, encoding="latin-1") as text, pytest.raises(TypeError, match="bytes-like"):
+        hsaco.open(text)
     with pytest.raises(hsaco.LimitError):
         hsaco.open("containers/compressed-v3.co", max_decompressed=100).kernels()
     with pytest.raises(hsaco.InvalidError) as caught:

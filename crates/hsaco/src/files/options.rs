@@ -21,6 +21,7 @@ pub struct Options {
     threads: Option<NonZero<usize>>,
     pub(crate) decompressed_limit: u64,
     scan: bool,
+    copied_below: u64,
     pub(crate) observer: Arc<dyn Observer>,
     pub(crate) launch: Launch,
 }
@@ -34,6 +35,7 @@ impl Options {
             observer: Arc::new(Nobody),
             launch: Launch::new(),
             scan: false,
+            copied_below: 0,
         }
     }
 
@@ -55,6 +57,12 @@ impl Options {
         Self { scan, ..self }
     }
 
+    /// Files smaller than this are copied into memory, and not mapped. That is slower, but they may then be overwritten
+    /// while they are in use, which for a mapped file gives wrong results or SIGBUS.
+    pub fn copy_below(self, bytes: u64) -> Self {
+        Self { copied_below: bytes, ..self }
+    }
+
     /// Who hears of faults, remarks and progress.
     pub fn observer(self, observer: impl Observer + 'static) -> Self {
         Self { observer: Arc::new(observer), ..self }
@@ -69,6 +77,7 @@ impl Options {
             names.push(path.to_string_lossy().into_owned());
             for found in Source::find(path, is_alone && !MAPPING_PINS_FILE, self.scan) {
                 has_lost_paths |= found.is_err();
+                let found = found.map(|source| source.copied_below(self.copied_below));
                 found.map(|source| sources.push(source.into())).or_else(|error| self.observer.fault(error))?;
             }
         }

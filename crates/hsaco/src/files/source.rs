@@ -32,6 +32,8 @@ pub(crate) struct Source {
     pub(crate) is_on_disk: bool,
     /// Whether it is read only if its first bytes are promising.
     may_be_skipped: bool,
+    /// The size from which it is mapped.
+    mapped_from: u64,
     held: Held,
 }
 
@@ -62,6 +64,7 @@ impl Source {
             copied_from: None,
             is_on_disk: true,
             may_be_skipped: false,
+            mapped_from: SMALL,
             held: Held::Nothing,
         }
     }
@@ -103,6 +106,17 @@ impl Source {
     /// As if it had been named, and not found in a folder.
     pub(super) fn by_itself(&self) -> Self {
         Self { in_folder: None, ..self.clone() }
+    }
+
+    /// The same file, but copied and not mapped if it is smaller than this.
+    pub(super) fn copied_below(mut self, size: u64) -> Self {
+        if let Held::Whole(Contents { bytes, .. }) = &mut self.held
+            && self.is_on_disk
+            && (self.mapped_from..size).contains(&(bytes.len() as u64))
+        {
+            *bytes = Bytes::new(bytes.to_vec());
+        }
+        Self { mapped_from: self.mapped_from.max(size), ..self }
     }
 
     pub(super) fn renamed(&self, name: &str) -> Self {
@@ -183,7 +197,9 @@ impl Source {
             let metadata = file.metadata()?;
             stamp = Some(Stamp::of(&metadata));
             match metadata.len() {
-                size @ ..SMALL => append(&mut bytes, size.saturating_sub(hsaco_container::MAGIC_SIZE))?,
+                size if size < self.mapped_from => {
+                    append(&mut bytes, size.saturating_sub(hsaco_container::MAGIC_SIZE))?
+                }
                 _ => return Ok(Contents { bytes: Bytes::map(&file)?, stamp }),
             };
         }

@@ -69,7 +69,7 @@ impl File {
 
     /// A new file with edited metadata taken back. Only what differs is changed, and the descriptors follow.
     ///
-    /// `document` is what `metadata` or `dump_metadata` gave, one dict of the former, or the path of such a dump.
+    /// `document` is what `metadata` or `dump_metadata` gave, one dict of the former, lines of YAML or JSON, or a path.
     /// Several documents go to as many objects, in order.
     #[pyo3(signature = (document, *, create = false, force = false, **selection))]
     fn apply(
@@ -85,6 +85,8 @@ impl File {
         } else if let Ok(list) = document.cast::<PyList>() {
             let each = list.iter().map(|document| Ok(values::from_python(&document)?.to_msgpack()));
             Files::from_bytes(each.collect::<Result<Vec<_>>>()?.concat())
+        } else if let Some(text) = document.extract::<String>().ok().filter(|text| text.contains('\n')) {
+            Files::from_bytes(text)
         } else {
             let source: Source = document.extract()?;
             detached(py, || source.open(&hsaco::Options::new()))?

@@ -15,6 +15,9 @@ use crate::arguments::{self, Keywords, Many, Source, items};
 use crate::errors::{Failure, Result};
 use crate::work::{Interpreter, detached};
 
+/// A tuner writes the same file again and again, while it still holds the kernels of the last round.
+const COPIED_BELOW: u64 = 16 << 20;
+
 /// A file, a folder or several files that hold GPU code. `hsaco.open` makes one, and so does every edit.
 ///
 /// It never changes, so threads can share it. Most methods take a selection: `kernel=` and `target=` are globs, and
@@ -35,8 +38,9 @@ enum State {
 
 /// Opens a code object, a bundle, a library, an archive, a wheel or a folder, by its contents.
 ///
-/// `source` is a path, a ROCm URI or a bytes-like object, or a list of those. `scan` also finds code that lies in a file
-/// as plain data. `jobs` is the most threads to use, and `max_decompressed` the most bytes that a bundle may grow to.
+/// `source` is a path, a ROCm URI, a bytes-like object or a binary file, or a list of those. `scan` also finds code that
+/// lies in a file as plain data. `jobs` is the most threads to use, and `max_decompressed` the most bytes that a bundle
+/// may grow to.
 ///
 /// A file or an object that cannot be read raises Error from the method that meets it, unless there is an `on_error`:
 /// that is called with the Error, and the rest go on.
@@ -50,7 +54,10 @@ pub(crate) fn open(
     max_decompressed: Option<u64>,
     on_error: Option<Py<PyAny>>,
 ) -> Result<File> {
-    let options = jobs.into_iter().fold(Options::new().scan(scan), Options::threads).observer(Interpreter { on_error });
+    let options = jobs
+        .into_iter()
+        .fold(Options::new().scan(scan).copy_below(COPIED_BELOW), Options::threads)
+        .observer(Interpreter { on_error });
     let options = max_decompressed.into_iter().fold(options, Options::decompressed_limit);
     let open = |source| match source {
         // Its bytes, so that it counts as new, and takes on these options.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use byteorder::{ByteOrder, LE};
 use hsaco_target::{Generation, Processor};
 
 use crate::fields::{kd, rsrc1};
@@ -130,7 +131,7 @@ impl Descriptor {
         let mut rest = self.clone();
         self.fields().filter(|&(_, value)| value != 0).for_each(|(field, _)| rest.write(field, 0));
         (0..self.layout.size() / 4).filter_map(move |index| {
-            let (offset, mask) = (index * 4, u32::from_le_bytes(rest.bytes.as_chunks().0[index]));
+            let (offset, mask) = (index * 4, LE::read_u32(&rest.bytes[index * 4..]));
             let registers = [Group::Rsrc1, Group::Rsrc2, Group::Rsrc3];
             let group = registers.into_iter().find(|&group| group.offset() == offset && rest.rsrc(group).is_some());
             (mask != 0).then(|| ReservedBits { offset, group: group.unwrap_or(Group::Kd), mask })

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::{Range, RangeInclusive};
 
+use byteorder::{ByteOrder, LE};
 use hsaco_target::Generation;
 
 use crate::error::within;
@@ -157,7 +158,7 @@ impl Field {
     }
 
     fn load(&self, group: &[u8]) -> i128 {
-        group[self.bytes()].iter().rev().fold(0, |word, &byte| word << 8 | i128::from(byte))
+        LE::read_uint(&group[self.bytes()], self.bytes().len()).into()
     }
 
     /// Reads from bytes that start with the field's group.

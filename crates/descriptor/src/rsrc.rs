@@ -1,5 +1,6 @@
 //! A PGM_RSRC register on its own.
 
+use byteorder::{ByteOrder, LE};
 use hsaco_target::Generation;
 
 use crate::fields::rsrc1;
@@ -32,7 +33,7 @@ impl Rsrc {
 
     /// The whole register.
     pub fn bits(self) -> u32 {
-        u32::from_le_bytes(self.bytes)
+        LE::read_u32(&self.bytes)
     }
 
     /// The fields with their values.

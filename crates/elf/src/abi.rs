@@ -1,123 +1,57 @@
 //! Constants of the ELF specification and its supplements, under their own names.
 #![expect(missing_docs, reason = "the specification documents these names")]
 
-pub const MAGIC: &[u8; 4] = b"\x7fELF";
+pub use object::elf::{PN_XNUM, SHN_LORESERVE};
 
-// e_ident[EI_OSABI]
+pub const MAGIC: &[u8; 4] = &object::elf::ELFMAG;
+
+/// Takes constants from `object` as plain numbers, so that its types stay out of our signatures.
+macro_rules! from_object {
+    ($($number:ty: $($name:ident),+;)*) => {
+        $($(pub const $name: $number = object::elf::$name.0 as $number;)+)*
+    };
+}
+
+from_object! {
+    // e_type
+    u16: ET_REL, ET_EXEC, ET_DYN, ET_CORE;
+    // e_machine
+    u16: EM_PPC64, EM_X86_64, EM_AARCH64, EM_CUDA, EM_AMDGPU;
+    // sh_type
+    u32: SHT_NULL, SHT_PROGBITS, SHT_SYMTAB, SHT_STRTAB, SHT_RELA, SHT_HASH, SHT_DYNAMIC, SHT_NOTE, SHT_NOBITS, SHT_REL,
+        SHT_DYNSYM, SHT_SYMTAB_SHNDX, SHT_RELR, SHT_GNU_HASH, SHT_GNU_VERDEF, SHT_GNU_VERNEED, SHT_GNU_VERSYM;
+    // sh_flags
+    u64: SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHF_COMPRESSED, SHF_INFO_LINK;
+    // ch_type
+    u32: ELFCOMPRESS_ZLIB, ELFCOMPRESS_ZSTD;
+    // st_shndx and e_shstrndx
+    u16: SHN_UNDEF, SHN_XINDEX;
+    // p_type
+    u32: PT_NULL, PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE, PT_PHDR, PT_TLS, PT_GNU_STACK, PT_GNU_RELRO;
+    // p_flags
+    u32: PF_X, PF_W, PF_R;
+    // Symbol types
+    u8: STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_SECTION, STT_FILE, STT_COMMON;
+    // Symbol bindings
+    u8: STB_LOCAL, STB_GLOBAL, STB_WEAK;
+    // Symbol visibilities
+    u8: STV_PROTECTED;
+    // d_tag
+    u64: DT_NULL, DT_NEEDED, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_STRSZ, DT_SONAME, DT_RPATH, DT_RUNPATH, DT_RELRENT,
+        DT_GNU_HASH, DT_VERSYM, DT_VERDEF, DT_VERNEED, DT_VERNEEDNUM, DT_SYMENT;
+    // Relocation types
+    u32: R_X86_64_64, R_X86_64_RELATIVE, R_AARCH64_ABS64, R_AARCH64_RELATIVE;
+}
+
+// `object` lacks those of the GPUs.
 pub const ELFOSABI_AMDGPU_HSA: u8 = 64;
 pub const ELFOSABI_AMDGPU_PAL: u8 = 65;
 pub const ELFOSABI_AMDGPU_MESA3D: u8 = 66;
-
-// e_type
-pub const ET_REL: u16 = 1;
-pub const ET_EXEC: u16 = 2;
-pub const ET_DYN: u16 = 3;
-pub const ET_CORE: u16 = 4;
-
-// e_machine
-pub const EM_PPC64: u16 = 21;
-pub const EM_X86_64: u16 = 62;
-pub const EM_AARCH64: u16 = 183;
-pub const EM_CUDA: u16 = 190;
 pub const EM_INTELGT: u16 = 205;
-pub const EM_AMDGPU: u16 = 224;
-
-// sh_type
-pub const SHT_NULL: u32 = 0;
-pub const SHT_PROGBITS: u32 = 1;
-pub const SHT_SYMTAB: u32 = 2;
-pub const SHT_STRTAB: u32 = 3;
-pub const SHT_RELA: u32 = 4;
-pub const SHT_HASH: u32 = 5;
-pub const SHT_DYNAMIC: u32 = 6;
-pub const SHT_NOTE: u32 = 7;
-pub const SHT_NOBITS: u32 = 8;
-pub const SHT_REL: u32 = 9;
-pub const SHT_DYNSYM: u32 = 11;
-pub const SHT_SYMTAB_SHNDX: u32 = 18;
-pub const SHT_RELR: u32 = 19;
-pub const SHT_GNU_HASH: u32 = 0x6fff_fff6;
-pub const SHT_GNU_VERDEF: u32 = 0x6fff_fffd;
-pub const SHT_GNU_VERNEED: u32 = 0x6fff_fffe;
-pub const SHT_GNU_VERSYM: u32 = 0x6fff_ffff;
-
-// sh_flags
-pub const SHF_WRITE: u64 = 1;
-pub const SHF_ALLOC: u64 = 2;
-pub const SHF_EXECINSTR: u64 = 4;
-pub const SHF_TLS: u64 = 0x400;
-pub const SHF_COMPRESSED: u64 = 0x800;
-
-// ch_type
-pub const ELFCOMPRESS_ZLIB: u32 = 1;
-pub const ELFCOMPRESS_ZSTD: u32 = 2;
-
-// st_shndx and e_shstrndx
-pub const SHN_UNDEF: u16 = 0;
-pub const SHN_LORESERVE: u16 = 0xff00;
-pub const SHN_XINDEX: u16 = 0xffff;
-
-// e_phnum
-pub const PN_XNUM: u16 = 0xffff;
-
-// p_type
-pub const PT_NULL: u32 = 0;
-pub const PT_LOAD: u32 = 1;
-pub const PT_DYNAMIC: u32 = 2;
-pub const PT_INTERP: u32 = 3;
-pub const PT_NOTE: u32 = 4;
-pub const PT_PHDR: u32 = 6;
-pub const PT_TLS: u32 = 7;
-pub const PT_GNU_STACK: u32 = 0x6474_e551;
-pub const PT_GNU_RELRO: u32 = 0x6474_e552;
-
-// p_flags
-pub const PF_X: u32 = 1;
-pub const PF_W: u32 = 2;
-pub const PF_R: u32 = 4;
-
-// Symbol types
-pub const STT_NOTYPE: u8 = 0;
-pub const STT_OBJECT: u8 = 1;
-pub const STT_FUNC: u8 = 2;
-pub const STT_SECTION: u8 = 3;
-pub const STT_FILE: u8 = 4;
-pub const STT_COMMON: u8 = 5;
 pub const STT_AMDGPU_HSA_KERNEL: u8 = 10;
-
-// Symbol bindings
-pub const STB_LOCAL: u8 = 0;
-pub const STB_GLOBAL: u8 = 1;
-pub const STB_WEAK: u8 = 2;
-
-// Symbol visibilities
-pub const STV_PROTECTED: u8 = 3;
-
-// d_tag
-pub const DT_NULL: u64 = 0;
-pub const DT_NEEDED: u64 = 1;
-pub const DT_HASH: u64 = 4;
-pub const DT_STRTAB: u64 = 5;
-pub const DT_SYMTAB: u64 = 6;
-pub const DT_STRSZ: u64 = 10;
-pub const DT_SONAME: u64 = 14;
-pub const DT_RPATH: u64 = 15;
-pub const DT_RUNPATH: u64 = 29;
-pub const DT_RELRENT: u64 = 37;
-pub const DT_GNU_HASH: u64 = 0x6fff_fef5;
-pub const DT_VERSYM: u64 = 0x6fff_fff0;
-pub const DT_VERDEF: u64 = 0x6fff_fffc;
-pub const DT_VERNEED: u64 = 0x6fff_fffe;
-pub const DT_VERNEEDNUM: u64 = 0x6fff_ffff;
-
-// Relocation types
 pub const R_NONE: u32 = 0;
 pub const R_ZE_SYM_ADDR: u32 = 1;
 pub const R_ZE_SYM_ADDR_32: u32 = 2;
-pub const R_X86_64_64: u32 = 1;
-pub const R_X86_64_RELATIVE: u32 = 8;
-pub const R_AARCH64_ABS64: u32 = 257;
-pub const R_AARCH64_RELATIVE: u32 = 1027;
 pub const R_AMDGPU_ABS32_LO: u32 = 1;
 pub const R_AMDGPU_ABS32_HI: u32 = 2;
 pub const R_AMDGPU_ABS64: u32 = 3;

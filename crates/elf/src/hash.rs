@@ -8,7 +8,10 @@
 //! symbol's hash, with the lowest bit set on the last of the row. Before the buckets comes a Bloom filter, in which
 //! each symbol sets two bits of one word, so that most absent names are turned away at once.
 
-use crate::record::Class;
+use byteorder::{ByteOrder, LE};
+use object::elf::{gnu_hash, hash};
+
+use crate::class::Class;
 
 /// The two hash tables of a new ELF64 `.dynsym`.
 #[derive(Debug)]
@@ -27,7 +30,9 @@ impl HashTables {
         let count = names.len() as u32;
         let buckets = count.div_ceil(4);
         let blank = |head: &[u32], words: u32| [bytes(head), vec![0; 4 * words as usize]].concat();
-        let gnu = gnu(&blank(&[buckets, 1, 1, 26], 2 + buckets + count - 1), names, Class { is_64: true });
+        let (first, bloom_count, bloom_shift) = (1, 1, 26);
+        let table = blank(&[buckets, first, bloom_count, bloom_shift], 2 * bloom_count + buckets + count - first);
+        let gnu = gnu(&table, names, Class { is_64: true });
         let (gnu, order) = gnu.expect("the blank table fits the names");
         let names: Vec<_> = order.iter().map(|&position| names[position]).collect();
         let sysv = sysv(&blank(&[count, count], 2 * count), &names).expect("the blank table fits the names");
@@ -36,7 +41,7 @@ impl HashTables {
 }
 
 fn words(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+    bytes.chunks_exact(4).map(LE::read_u32).collect()
 }
 
 fn bytes(words: &[u32]) -> Vec<u8> {
@@ -51,11 +56,7 @@ pub(crate) fn sysv(old: &[u8], names: &[&[u8]]) -> Option<Vec<u8>> {
     let chains = rest.get_mut(..chain_count as usize).filter(|chains| chains.len() == names.len())?;
     buckets.fill(0);
     for (index, name) in names.iter().enumerate().skip(1) {
-        let hash = name.iter().fold(0u32, |hash, &byte| {
-            let hash = (hash << 4).wrapping_add(byte.into());
-            (hash ^ (hash >> 24 & 0xf0)) & 0x0fff_ffff
-        });
-        chains[index] = std::mem::replace(&mut buckets[hash.checked_rem(bucket_count)? as usize], index as u32);
+        chains[index] = std::mem::replace(&mut buckets[hash(name).checked_rem(bucket_count)? as usize], index as u32);
     }
     Some(bytes(&table))
 }
@@ -76,8 +77,7 @@ pub(crate) fn gnu(old: &[u8], names: &[&[u8]], class: Class) -> Option<(Vec<u8>,
         return None;
     }
 
-    let hash = |name: &&[u8]| name.iter().fold(5381u32, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into()));
-    let hashes: Vec<u32> = names.iter().map(hash).collect();
+    let hashes: Vec<u32> = names.iter().map(|name| gnu_hash(name)).collect();
     let bucket = |symbol: usize| (hashes[symbol] % bucket_count) as usize;
     let mut order: Vec<usize> = (0..names.len()).collect();
     order.get_mut(first..end)?.sort_by_key(|&symbol| bucket(symbol));

@@ -6,6 +6,7 @@
 //! keep their addresses. The result is a [`Rope`], which borrows its unchanged parts from the input.
 
 pub mod abi;
+mod class;
 mod editor;
 mod error;
 mod hash;

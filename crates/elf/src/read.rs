@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::fmt;
 
 use crate::abi::*;
-use crate::record::Fields;
+use crate::class::Class;
 use crate::{Error, Header, Result, Section, Segment};
 
 /// A little-endian ELF file. Parsing reads its header tables; the contents are checked when they are asked for.
@@ -114,7 +114,7 @@ impl<'a> Elf<'a> {
         name: &str,
         (offset, count): (u64, u64),
         (stride, needed): (u16, u64),
-        decode: impl Fn(Fields, usize, u64) -> T,
+        decode: impl Fn(&[u8], Class, usize, u64) -> T,
     ) -> Result<Vec<T>> {
         if offset == 0 || count == 0 {
             return Ok(Vec::new());
@@ -127,7 +127,7 @@ impl<'a> Elf<'a> {
         let table =
             table.ok_or_else(|| Error::at(offset, format!("the {name} table {}", self.overrun(offset, size))))?;
         let (class, entries) = (self.header.class(), table.chunks_exact(stride.into()).enumerate());
-        Ok(entries.map(|(i, entry)| decode(Fields(entry, class), i, offset + i as u64 * u64::from(stride))).collect())
+        Ok(entries.map(|(i, entry)| decode(entry, class, i, offset + i as u64 * u64::from(stride))).collect())
     }
 
     fn read_sections(&self) -> Result<Vec<Section<'a>>> {

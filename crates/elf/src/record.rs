@@ -1,95 +1,17 @@
-//! The fixed-size records of ELF, in both classes.
+//! The fixed-size records of ELF, with plain numbers that serve both classes.
 
 use std::ops::Range;
 
+use object::LittleEndian as LE;
+use object::elf::{self, ELFCLASS32, ELFCLASS64, ELFDATA2LSB, ELFDATA2MSB};
+use object::read::elf::{FileHeader, ProgramHeader, Rel, Rela, SectionHeader, Sym};
+
 use crate::abi::*;
+use crate::class::{Class, by_class, encode, view};
 use crate::{Error, Result};
 
-/// ELF32 or ELF64, which decides the size of every record.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Class {
-    pub is_64: bool,
-}
-
-impl Class {
-    fn pick(self, narrow: u64, wide: u64) -> u64 {
-        if self.is_64 { wide } else { narrow }
-    }
-
-    pub(crate) fn word_size(self) -> u64 {
-        self.pick(4, 8)
-    }
-
-    pub(crate) fn file_header_size(self) -> u64 {
-        self.pick(52, 64)
-    }
-
-    pub(crate) fn section_header_size(self) -> u64 {
-        self.pick(40, 64)
-    }
-
-    pub(crate) fn program_header_size(self) -> u64 {
-        self.pick(32, 56)
-    }
-
-    pub(crate) fn symbol_size(self) -> u64 {
-        self.pick(16, 24)
-    }
-
-    /// The size of an entry, if sections of this type hold relocations.
-    pub(crate) fn relocation_size(self, kind: u32) -> Option<u64> {
-        match kind {
-            SHT_REL => Some(2 * self.word_size()),
-            SHT_RELA => Some(3 * self.word_size()),
-            _ => None,
-        }
-    }
-
-    /// The offset of `st_value` in a symbol. `st_size` follows it.
-    pub(crate) fn symbol_value_offset(self) -> u64 {
-        self.word_size()
-    }
-
-    /// The bytes of consecutive word-sized fields.
-    pub(crate) fn words(self, values: &[u64]) -> Result<Vec<u8>> {
-        if let Some(value) = values.iter().find(|&&value| !self.is_64 && value > u32::MAX.into()) {
-            return Err(Error::new(format!("{value:#x} does not fit a field of a 32-bit ELF file")));
-        }
-        Ok(values.iter().flat_map(|value| value.to_le_bytes().into_iter().take(self.word_size() as usize)).collect())
-    }
-
-    /// The offset of `e_flags`. The sizes and counts of the tables follow it.
-    pub(crate) fn flags_offset(self) -> u64 {
-        self.pick(36, 48)
-    }
-}
-
-/// Takes fields off the front of a record whose length has been checked.
-pub(crate) struct Fields<'a>(pub &'a [u8], pub Class);
-
-impl Fields<'_> {
-    #[inline]
-    fn take<const N: usize>(&mut self) -> [u8; N] {
-        let (field, rest) = self.0.split_first_chunk().expect("the record is whole");
-        self.0 = rest;
-        *field
-    }
-
-    #[inline]
-    pub(crate) fn u16(&mut self) -> u16 {
-        u16::from_le_bytes(self.take())
-    }
-
-    #[inline]
-    pub(crate) fn u32(&mut self) -> u32 {
-        u32::from_le_bytes(self.take())
-    }
-
-    #[inline]
-    pub(crate) fn word(&mut self) -> u64 {
-        if self.1.is_64 { u64::from_le_bytes(self.take()) } else { self.u32().into() }
-    }
-}
+const EI_CLASS: usize = std::mem::offset_of!(elf::Ident, class);
+const EI_DATA: usize = std::mem::offset_of!(elf::Ident, data);
 
 /// The ELF header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,47 +62,54 @@ impl Header {
         if !bytes.starts_with(MAGIC) {
             return Err(Error::at(0, "not an ELF file: the magic number is missing"));
         }
-        let class = Class { is_64: bytes.get(4) == Some(&2) };
+        let class = Class { is_64: bytes.get(EI_CLASS) == Some(&ELFCLASS64.0) };
         if (bytes.len() as u64) < class.file_header_size() {
             return Err(Error::at(bytes.len() as u64, "the file ends inside the ELF header"));
         }
-        match (bytes[4], bytes[5]) {
-            (1 | 2, 1) => {}
-            (1 | 2, 2) => return Err(Error::at(5, "big-endian ELF is not supported")),
-            (1 | 2, order) => return Err(Error::at(5, format!("unknown ELF byte order {order}"))),
-            (class, _) => return Err(Error::at(4, format!("unknown ELF class {class}"))),
+        by_class!(class, FileHeader32 | FileHeader64 as Raw => Self::decode::<Raw>(view(bytes)))
+    }
+
+    fn decode<Raw: FileHeader<Endian = LE>>(raw: &Raw) -> Result<Self> {
+        let refuse = |offset: usize, cause: String| Err(Error::at(offset as u64, cause));
+        let ident = raw.e_ident();
+        match (ident.class, ident.data) {
+            (ELFCLASS32 | ELFCLASS64, ELFDATA2LSB) => {}
+            (ELFCLASS32 | ELFCLASS64, ELFDATA2MSB) => return refuse(EI_DATA, "big-endian ELF is not supported".into()),
+            (ELFCLASS32 | ELFCLASS64, order) => return refuse(EI_DATA, format!("unknown ELF byte order {}", order.0)),
+            (class, _) => return refuse(EI_CLASS, format!("unknown ELF class {}", class.0)),
         }
-        let mut fields = Fields(&bytes[16..], class);
-        let (kind, machine, version) = (fields.u16(), fields.u16(), fields.u32());
-        let (entry, segment_table_offset, section_table_offset) = (fields.word(), fields.word(), fields.word());
-        let (flags, _header_size) = (fields.u32(), fields.u16());
         Ok(Self {
-            is_64: class.is_64,
-            os_abi: bytes[7],
-            abi_version: bytes[8],
-            kind,
-            machine,
-            version,
-            flags,
-            entry,
-            section_table_offset,
-            segment_table_offset,
-            segment_entry_size: fields.u16(),
-            segment_count: fields.u16(),
-            section_entry_size: fields.u16(),
-            section_count: fields.u16(),
-            names_index: fields.u16(),
+            is_64: ident.class == ELFCLASS64,
+            os_abi: ident.os_abi.0,
+            abi_version: ident.abi_version,
+            kind: raw.e_type(LE).0,
+            machine: raw.e_machine(LE).0,
+            version: raw.e_version(LE),
+            flags: raw.e_flags(LE).0,
+            entry: raw.e_entry(LE).into(),
+            section_table_offset: raw.e_shoff(LE).into(),
+            segment_table_offset: raw.e_phoff(LE).into(),
+            segment_entry_size: raw.e_phentsize(LE),
+            segment_count: raw.e_phnum(LE),
+            section_entry_size: raw.e_shentsize(LE),
+            section_count: raw.e_shnum(LE),
+            names_index: raw.e_shstrndx(LE).0,
         })
     }
 
-    /// The fields that place and count the two tables, each with its offset.
-    pub(crate) fn encode_tables(&self) -> Result<[(u64, Vec<u8>); 3]> {
-        let (class, flags) = (self.class(), self.class().flags_offset());
-        Ok([
-            (flags - 2 * class.word_size(), class.words(&[self.segment_table_offset, self.section_table_offset])?),
-            (flags + 8, self.segment_count.to_le_bytes().into()),
-            (flags + 12, self.section_count.to_le_bytes().into()),
-        ])
+    /// The header `old`, with the places and counts of the two tables from this one.
+    pub(crate) fn encode_tables(&self, old: &[u8]) -> Result<Vec<u8>> {
+        Ok(encode!(
+            self.class(),
+            FileHeader32
+                | FileHeader64 {
+                    e_phoff: self.segment_table_offset,
+                    e_shoff: self.section_table_offset,
+                    e_phnum: self.segment_count,
+                    e_shnum: self.section_count,
+                    ..*view(old)
+                }
+        ))
     }
 
     pub(crate) fn class(&self) -> Class {
@@ -220,32 +149,44 @@ pub struct Section<'a> {
 }
 
 impl Section<'_> {
-    pub(crate) fn decode(mut fields: Fields, index: usize, header_offset: u64) -> Self {
+    pub(crate) fn decode(bytes: &[u8], class: Class, index: usize, header_offset: u64) -> Self {
+        let section = by_class!(class, SectionHeader32 | SectionHeader64 as Raw => Self::of::<Raw>(view(bytes)));
+        Self { index, header_offset, ..section }
+    }
+
+    fn of<Raw: SectionHeader<Endian = LE>>(raw: &Raw) -> Self {
         Self {
-            index,
-            header_offset,
-            name: &[],
-            name_offset: fields.u32(),
-            kind: fields.u32(),
-            flags: fields.word(),
-            address: fields.word(),
-            offset: fields.word(),
-            size: fields.word(),
-            link: fields.u32(),
-            info: fields.u32(),
-            align: fields.word(),
-            entry_size: fields.word(),
+            name_offset: raw.sh_name(LE),
+            kind: raw.sh_type(LE).0,
+            flags: raw.sh_flags(LE).0,
+            address: raw.sh_addr(LE).into(),
+            offset: raw.sh_offset(LE).into(),
+            size: raw.sh_size(LE).into(),
+            link: raw.sh_link(LE),
+            info: raw.sh_info(LE),
+            align: raw.sh_addralign(LE).into(),
+            entry_size: raw.sh_entsize(LE).into(),
+            ..Self::default()
         }
     }
 
     pub(crate) fn encode(&self, class: Class) -> Result<Vec<u8>> {
-        let fields = [
-            [self.name_offset, self.kind].map(u32::to_le_bytes).concat(),
-            class.words(&[self.flags, self.address, self.offset, self.size])?,
-            [self.link, self.info].map(u32::to_le_bytes).concat(),
-            class.words(&[self.align, self.entry_size])?,
-        ];
-        Ok(fields.concat())
+        Ok(encode!(
+            class,
+            SectionHeader32
+                | SectionHeader64 {
+                    sh_name: self.name_offset,
+                    sh_type: self.kind,
+                    sh_flags: self.flags,
+                    sh_addr: self.address,
+                    sh_offset: self.offset,
+                    sh_size: self.size,
+                    sh_link: self.link,
+                    sh_info: self.info,
+                    sh_addralign: self.align,
+                    sh_entsize: self.entry_size,
+                }
+        ))
     }
 
     /// The number of bytes it takes in the file.
@@ -289,29 +230,40 @@ pub struct Segment {
 }
 
 impl Segment {
-    pub(crate) fn decode(mut fields: Fields, index: usize, header_offset: u64) -> Self {
-        let kind = fields.u32();
-        let wide_flags = fields.1.is_64.then(|| fields.u32());
+    pub(crate) fn decode(bytes: &[u8], class: Class, index: usize, header_offset: u64) -> Self {
+        let segment = by_class!(class, ProgramHeader32 | ProgramHeader64 as Raw => Self::of::<Raw>(view(bytes)));
+        Self { index, header_offset, ..segment }
+    }
+
+    fn of<Raw: ProgramHeader<Endian = LE>>(raw: &Raw) -> Self {
         Self {
-            index,
-            header_offset,
-            kind,
-            offset: fields.word(),
-            address: fields.word(),
-            physical_address: fields.word(),
-            file_size: fields.word(),
-            memory_size: fields.word(),
-            flags: wide_flags.unwrap_or_else(|| fields.u32()),
-            align: fields.word(),
+            kind: raw.p_type(LE).0,
+            flags: raw.p_flags(LE).0,
+            offset: raw.p_offset(LE).into(),
+            address: raw.p_vaddr(LE).into(),
+            physical_address: raw.p_paddr(LE).into(),
+            file_size: raw.p_filesz(LE).into(),
+            memory_size: raw.p_memsz(LE).into(),
+            align: raw.p_align(LE).into(),
+            ..Self::default()
         }
     }
 
     pub(crate) fn encode(&self, class: Class) -> Result<Vec<u8>> {
-        let place =
-            class.words(&[self.offset, self.address, self.physical_address, self.file_size, self.memory_size])?;
-        let flags = self.flags.to_le_bytes().to_vec();
-        let [second, third] = if class.is_64 { [flags, place] } else { [place, flags] };
-        Ok([self.kind.to_le_bytes().to_vec(), second, third, class.words(&[self.align])?].concat())
+        Ok(encode!(
+            class,
+            ProgramHeader32
+                | ProgramHeader64 {
+                    p_type: self.kind,
+                    p_flags: self.flags,
+                    p_offset: self.offset,
+                    p_vaddr: self.address,
+                    p_paddr: self.physical_address,
+                    p_filesz: self.file_size,
+                    p_memsz: self.memory_size,
+                    p_align: self.align,
+                }
+        ))
     }
 
     pub(crate) fn extent(&self) -> Range<u64> {
@@ -354,13 +306,23 @@ pub struct Symbol {
 
 impl Symbol {
     #[inline]
-    pub(crate) fn decode(mut fields: Fields, index: usize, entry_offset: u64) -> Self {
-        let name_offset = fields.u32();
-        let narrow = (!fields.1.is_64).then(|| (fields.word(), fields.word()));
-        let ([info, other], section) = (fields.take(), fields.u16());
-        let (value, size) = narrow.unwrap_or_else(|| (fields.word(), fields.word()));
-        let (kind, binding, visibility) = (info & 0xf, info >> 4, other & 3);
-        Self { index, value, size, kind, binding, visibility, section, entry_offset, name_offset }
+    pub(crate) fn decode(bytes: &[u8], class: Class, index: usize, entry_offset: u64) -> Self {
+        by_class!(class, Sym32 | Sym64 as Raw => Self::of::<Raw>(view(bytes), index, entry_offset))
+    }
+
+    #[inline]
+    fn of<Raw: Sym<Endian = LE>>(raw: &Raw, index: usize, entry_offset: u64) -> Self {
+        Self {
+            index,
+            entry_offset,
+            name_offset: raw.st_name(LE),
+            value: raw.st_value(LE).into(),
+            size: raw.st_size(LE).into(),
+            kind: raw.st_type().0,
+            binding: raw.st_bind().0,
+            visibility: raw.st_visibility().0,
+            section: raw.st_shndx(LE).0,
+        }
     }
 }
 
@@ -381,13 +343,21 @@ pub struct Relocation {
 }
 
 impl Relocation {
+    /// `bytes` are exactly one entry. A RELA entry is a REL entry and an addend.
     #[inline]
-    pub(crate) fn decode(mut fields: Fields, entry_offset: u64) -> Self {
-        let is_64 = fields.1.is_64;
-        let (offset, info) = (fields.word(), fields.word());
-        let (symbol, kind) = if is_64 { (info >> 32, info as u32) } else { (info >> 8, info as u32 & 0xff) };
-        let addend = (!fields.0.is_empty()).then(|| fields.word());
-        let addend = addend.map(|bits| if is_64 { bits as i64 } else { (bits as i32).into() });
-        Self { offset, symbol: symbol as usize, kind, addend, entry_offset }
+    pub(crate) fn decode(bytes: &[u8], class: Class, entry_offset: u64) -> Self {
+        let has_addend = class.relocation_size(SHT_RELA) == Some(bytes.len() as u64);
+        let addend = || by_class!(class, Rela32 | Rela64 as Raw => Self::addend_of::<Raw>(view(bytes)));
+        let addend = has_addend.then(addend);
+        by_class!(class, Rel32 | Rel64 as Raw => Self::of::<Raw>(view(bytes), addend, entry_offset))
+    }
+
+    fn of<Raw: Rel<Endian = LE>>(raw: &Raw, addend: Option<i64>, entry_offset: u64) -> Self {
+        let (offset, symbol, kind) = (raw.r_offset(LE).into(), raw.r_sym(LE) as usize, raw.r_type(LE).0);
+        Self { offset, symbol, kind, addend, entry_offset }
+    }
+
+    fn addend_of<Raw: Rela<Endian = LE>>(raw: &Raw) -> i64 {
+        raw.r_addend(LE).into()
     }
 }

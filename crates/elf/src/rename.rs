@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use byteorder::{ByteOrder, LE};
+
 use crate::abi::*;
 use crate::layout::Layout;
 use crate::read::string_finder;
@@ -102,7 +104,7 @@ fn other_uses(layout: &Layout, table: &Section, strings: usize) -> BTreeSet<u32>
             let entries = layout.dynamic_entries(&section).into_iter();
             uses.extend(entries.filter(|&(tag, _)| may_name_a_string(tag)).map(|(_, value)| value as u32));
         } else {
-            uses.extend(layout.read(section.index).to_vec().as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
+            uses.extend(layout.read(section.index).to_vec().chunks_exact(4).map(LE::read_u32));
         }
     }
     uses

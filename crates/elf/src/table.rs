@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use byteorder::{ByteOrder, LE};
+
 use crate::abi::*;
-use crate::record::{Class, Fields};
+use crate::class::Class;
 use crate::{Elf, Error, Relocation, Result, Section, Symbol};
 
 /// A symbol table and its strings.
@@ -68,8 +70,8 @@ impl<'a> Symbols<'a> {
     /// The index of the section that defines a symbol. `None` for undefined, absolute and other special symbols.
     pub(crate) fn section_index(&self, symbol: &Symbol) -> Result<Option<usize>> {
         match symbol.section {
-            SHN_XINDEX => match self.extended.as_chunks().0.get(symbol.index) {
-                Some(&index) => Ok(Some(u32::from_le_bytes(index) as usize)),
+            SHN_XINDEX => match self.extended.chunks_exact(4).nth(symbol.index) {
+                Some(index) => Ok(Some(LE::read_u32(index) as usize)),
                 None => Err(symbol.error("has SHN_XINDEX, but no extended section index")),
             },
             SHN_UNDEF | SHN_LORESERVE.. => Ok(None),
@@ -80,7 +82,7 @@ impl<'a> Symbols<'a> {
     #[inline]
     fn decode(&self, index: usize) -> Symbol {
         let start = index * self.class.symbol_size() as usize;
-        Symbol::decode(Fields(&self.entries[start..], self.class), index, self.offset + start as u64)
+        Symbol::decode(&self.entries[start..], self.class, index, self.offset + start as u64)
     }
 }
 
@@ -157,5 +159,5 @@ pub(crate) fn relocations(
     offset: u64,
 ) -> impl ExactSizeIterator<Item = Relocation> {
     let entries = bytes.chunks_exact(size as usize).enumerate();
-    entries.map(move |(index, entry)| Relocation::decode(Fields(entry, class), offset + index as u64 * size))
+    entries.map(move |(index, entry)| Relocation::decode(entry, class, offset + index as u64 * size))
 }

@@ -1,5 +1,7 @@
 //! ELF note records. AMD's loaders always pad them to four bytes, whatever the ELF class.
 
+use byteorder::{ByteOrder, LE};
+
 use crate::{Document, Error};
 
 const HEADER_SIZE: usize = 12;
@@ -167,7 +169,9 @@ impl<'a> Note<'a> {
 
 /// The first `N` little-endian words.
 pub(crate) fn words<const N: usize>(bytes: &[u8]) -> Option<[u32; N]> {
-    Some(bytes.as_chunks().0.first_chunk()?.map(u32::from_le_bytes))
+    let mut words = [0; N];
+    LE::read_u32_into(bytes.get(..4 * N)?, &mut words);
+    Some(words)
 }
 
 fn encode(name: &[u8], note_type: u32, data: &[u8]) -> Vec<u8> {

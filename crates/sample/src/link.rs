@@ -1,21 +1,23 @@
 //! Writes an HSA code object from its notes, descriptors and code, laid out as clang and lld do it.
 
+use hsaco::descriptor::fields::kd;
 use hsaco::descriptor::{Descriptor, Layout};
 use hsaco_elf::HashTables;
 use hsaco_elf::abi::*;
+use object::LittleEndian as LE;
+use object::elf;
+use object::pod::bytes_of;
 
-const HEADER_SIZE: u64 = 64;
-const SEGMENT_SIZE: u64 = 56;
-const SECTION_SIZE: u64 = 64;
-const SYMBOL_SIZE: u64 = 24;
+const HEADER_SIZE: u64 = size_of::<elf::FileHeader64<LE>>() as u64;
+const SEGMENT_SIZE: u64 = size_of::<elf::ProgramHeader64<LE>>() as u64;
+const SECTION_SIZE: u64 = size_of::<elf::SectionHeader64<LE>>() as u64;
+const SYMBOL_SIZE: u64 = size_of::<elf::Sym64<LE>>() as u64;
+const RELOCATION_SIZE: u64 = size_of::<elf::Rela64<LE>>() as u64;
+const DYNAMIC_SIZE: u64 = size_of::<elf::Dyn64<LE>>() as u64;
 const SEGMENT_COUNT: u64 = 7;
 const PAGE: u64 = 0x1000;
 const CODE_ALIGN: u64 = 256;
-const DT_SYMENT: u64 = 11;
-const SHF_INFO_LINK: u64 = 0x40;
 const S_NOP: u32 = 0xbf80_0000;
-/// Where a descriptor holds the distance to its code.
-const ENTRY_FIELD: u64 = 16;
 
 #[derive(Clone)]
 pub(crate) struct Function {
@@ -52,11 +54,6 @@ struct Section {
     data: Vec<u8>,
     offset: u64,
     address: u64,
-}
-
-/// Little-endian fields, each given with its width in bytes.
-fn pack<const N: usize>(fields: [(u64, usize); N]) -> Vec<u8> {
-    fields.into_iter().flat_map(|(value, width)| value.to_le_bytes().into_iter().take(width)).collect()
 }
 
 /// A string table, and where each name lies in it.
@@ -110,8 +107,8 @@ struct Image<'a> {
 }
 
 impl Image<'_> {
-    fn index(&self, name: &str) -> u64 {
-        self.sections.iter().position(|section| section.name == name).map_or(0, |position| position as u64 + 1)
+    fn index(&self, name: &str) -> u16 {
+        self.sections.iter().position(|section| section.name == name).map_or(0, |position| position as u16 + 1)
     }
 
     fn address(&self, name: &str) -> u64 {
@@ -128,27 +125,33 @@ impl Image<'_> {
         let entry = |number: usize| {
             let Some(index) = number.checked_sub(1) else { return vec![0; SYMBOL_SIZE as usize] };
             let symbol = &self.symbols[index];
-            pack([
-                (offsets[index], 4),
-                ((STB_GLOBAL << 4 | symbol.kind).into(), 1),
-                (STV_PROTECTED.into(), 1),
-                (self.index(symbol.section), 2),
-                (self.value(symbol), 8),
-                (symbol.size, 8),
-            ])
+            let entry = elf::Sym64::<LE> {
+                st_name: (offsets[index] as u32).into(),
+                st_info: elf::STB_GLOBAL | elf::SymbolType(symbol.kind),
+                st_other: elf::STV_PROTECTED.into(),
+                st_shndx: elf::SymbolSection(self.index(symbol.section)).into(),
+                st_value: self.value(symbol).into(),
+                st_size: symbol.size.into(),
+            };
+            bytes_of(&entry).to_vec()
         };
         (order.flat_map(entry).collect(), names)
     }
 
     /// Points each descriptor at its code, whose symbol comes just before its own. Returns the relocations.
     fn connect(&self, rodata: &mut [u8]) -> Vec<u8> {
+        let entry_field = kd::KERNEL_CODE_ENTRY_BYTE_OFFSET.first_form().bits().start as u64 / 8;
         let mut relocations = Vec::new();
         for (index, symbol) in self.symbols.iter().enumerate().filter(|(_, symbol)| symbol.kind == STT_OBJECT) {
-            let field = symbol.offset + ENTRY_FIELD;
+            let field = symbol.offset + entry_field;
             let distance = self.value(&self.symbols[index - 1]).wrapping_sub(self.value(symbol));
             let stated = if self.object.is_linked { distance } else { 0 };
             rodata[field as usize..][..8].copy_from_slice(&stated.to_le_bytes());
-            relocations.extend(pack([(field, 8), (R_AMDGPU_REL64.into(), 4), (index as u64, 4), (ENTRY_FIELD, 8)]));
+            relocations.extend(bytes_of(&elf::Rela64 {
+                r_offset: field.into(),
+                r_info: elf::Rela64::r_info(LE, false, index as u32, elf::RelocationType(R_AMDGPU_REL64)),
+                r_addend: (entry_field as i64).into(),
+            }));
         }
         relocations
     }
@@ -188,9 +191,9 @@ impl Image<'_> {
                 [DT_NULL, 0],
             ];
             let entries = entries.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect();
-            sections.push(table(".dynamic", SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, 16, ".dynstr", entries));
+            sections.push(table(".dynamic", SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, DYNAMIC_SIZE, ".dynstr", entries));
         } else if !relocations.is_empty() {
-            sections.push(table(".rela.rodata", SHT_RELA, SHF_INFO_LINK, 24, ".symtab", relocations));
+            sections.push(table(".rela.rodata", SHT_RELA, SHF_INFO_LINK, RELOCATION_SIZE, ".symtab", relocations));
         }
         sections.push(table(".symtab", SHT_SYMTAB, 0, SYMBOL_SIZE, ".strtab", symtab));
         sections.push(plain(".strtab", SHT_STRTAB, 0, 1, names));
@@ -218,9 +221,15 @@ impl Image<'_> {
     }
 
     fn segments(&self) -> Vec<u8> {
-        let segment = |kind: u32, flags: u32, align, [offset, address, size]: [u64; 3]| {
-            let head = pack([(kind.into(), 4), (flags.into(), 4)]);
-            [head, [offset, address, address, size, size, align].map(u64::to_le_bytes).concat()].concat()
+        let segment = |kind, flags, align: u64, [offset, address, size]: [u64; 3]| elf::ProgramHeader64::<LE> {
+            p_type: elf::ProgramType(kind).into(),
+            p_flags: elf::ProgramFlags(flags).into(),
+            p_offset: offset.into(),
+            p_vaddr: address.into(),
+            p_paddr: address.into(),
+            p_filesz: size.into(),
+            p_memsz: size.into(),
+            p_align: align.into(),
         };
         let extent = |section: &Section| [section.offset, section.address, section.data.len() as u64];
         let [note, text, dynamic] = [".note", ".text", ".dynamic"].map(|name| self.index(name) as usize - 1);
@@ -235,28 +244,36 @@ impl Image<'_> {
             segment(PT_GNU_STACK, PF_R | PF_W, 0, [0; 3]),
             segment(PT_NOTE, PF_R, 4, note),
         ];
-        segments.concat()
+        bytes_of(&segments).to_vec()
     }
 
     fn header(&self, section_table: u64) -> Vec<u8> {
         let Object { is_linked, abi_version, e_flags, .. } = *self.object;
-        let identity = [2, 1, 1, ELFOSABI_AMDGPU_HSA, abi_version, 0, 0, 0, 0, 0, 0, 0];
-        let fields = pack([
-            (if is_linked { ET_DYN } else { ET_REL }.into(), 2),
-            (EM_AMDGPU.into(), 2),
-            (1, 4),
-            (0, 8),
-            (u64::from(is_linked) * HEADER_SIZE, 8),
-            (section_table, 8),
-            (e_flags.into(), 4),
-            (HEADER_SIZE, 2),
-            (u64::from(is_linked) * SEGMENT_SIZE, 2),
-            (self.segment_count(), 2),
-            (SECTION_SIZE, 2),
-            (self.sections.len() as u64 + 1, 2),
-            (self.index(".shstrtab"), 2),
-        ]);
-        [&MAGIC[..], &identity, &fields].concat()
+        let header = elf::FileHeader64::<LE> {
+            e_ident: elf::Ident {
+                magic: elf::ELFMAG,
+                class: elf::ELFCLASS64,
+                data: elf::ELFDATA2LSB,
+                version: elf::EV_CURRENT,
+                os_abi: elf::OsAbi(ELFOSABI_AMDGPU_HSA),
+                abi_version,
+                padding: [0; _],
+            },
+            e_type: if is_linked { elf::ET_DYN } else { elf::ET_REL }.into(),
+            e_machine: elf::EM_AMDGPU.into(),
+            e_version: u32::from(elf::EV_CURRENT.0).into(),
+            e_entry: 0.into(),
+            e_phoff: if is_linked { HEADER_SIZE } else { 0 }.into(),
+            e_shoff: section_table.into(),
+            e_flags: elf::FileFlags(e_flags).into(),
+            e_ehsize: (HEADER_SIZE as u16).into(),
+            e_phentsize: if is_linked { SEGMENT_SIZE as u16 } else { 0 }.into(),
+            e_phnum: (self.segment_count() as u16).into(),
+            e_shentsize: (SECTION_SIZE as u16).into(),
+            e_shnum: (self.sections.len() as u16 + 1).into(),
+            e_shstrndx: elf::SymbolSection(self.index(".shstrtab")).into(),
+        };
+        bytes_of(&header).to_vec()
     }
 
     fn write(&self) -> Vec<u8> {
@@ -274,18 +291,18 @@ impl Image<'_> {
                 SHT_RELA => self.index(".rodata"),
                 _ => 0,
             };
-            table.extend(pack([
-                (name, 4),
-                (section.kind.into(), 4),
-                (section.flags, 8),
-                (section.address, 8),
-                (section.offset, 8),
-                (section.data.len() as u64, 8),
-                (self.index(section.link), 4),
-                (info, 4),
-                (section.align, 8),
-                (section.entry_size, 8),
-            ]));
+            table.extend(bytes_of(&elf::SectionHeader64::<LE> {
+                sh_name: (name as u32).into(),
+                sh_type: elf::SectionType(section.kind).into(),
+                sh_flags: elf::SectionFlags(section.flags).into(),
+                sh_addr: section.address.into(),
+                sh_offset: section.offset.into(),
+                sh_size: (section.data.len() as u64).into(),
+                sh_link: u32::from(self.index(section.link)).into(),
+                sh_info: u32::from(info).into(),
+                sh_addralign: section.align.into(),
+                sh_entsize: section.entry_size.into(),
+            }));
         }
         file.resize(file.len().next_multiple_of(8), 0);
         let header = self.header(file.len() as u64);

@@ -30,7 +30,7 @@ mod survey;
 use std::ops::Range;
 
 use crate::abi::*;
-use crate::record::Class;
+use crate::class::Class;
 use crate::{Elf, Error, Header, Result, Rope, Section, Segment};
 use space::{length, overlap};
 
@@ -254,9 +254,8 @@ impl<'a> Layout<'a> {
         self.write_table(self.segment_table.clone(), header.segment_entry_size, segments)?;
         let sections = sections.iter().map(|section| section.encode(class));
         self.write_table(self.section_table.clone(), header.section_entry_size, sections)?;
-        for (offset, bytes) in header.encode_tables()? {
-            self.file.overwrite(offset, bytes.into());
-        }
+        let old = self.file.slice(..class.file_header_size()).to_vec();
+        self.file.overwrite(0, header.encode_tables(&old)?.into());
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! MessagePack, token by token: general libraries forget how wide each value was encoded.
+//! MessagePack, token by token: a tree of values would forget how wide each one was encoded.
 
 mod node;
 mod read;

@@ -1,5 +1,8 @@
 use std::borrow::Cow;
 
+use byteorder::{BE, ByteOrder};
+use rmp::Marker;
+
 use crate::limits::MAX_NESTING;
 use crate::{Error, Place, Value};
 
@@ -57,11 +60,11 @@ impl<'a> Reader<'a> {
     fn next(&mut self) -> Option<Token<'a>> {
         let marker = *self.bytes.get(self.position)?;
         self.position += 1;
-        Some(match marker {
-            0xa0..=0xbf => Token::Text(self.take(usize::from(marker & 0x1f))?),
-            0x00..=0x7f => Token::Unsigned(marker.into()),
-            0x80..=0x8f => Token::Map((marker & 0xf).into()),
-            0x90..=0x9f => Token::Array((marker & 0xf).into()),
+        Some(match Marker::from_u8(marker) {
+            Marker::FixStr(length) => Token::Text(self.take(length.into())?),
+            Marker::FixPos(number) => Token::Unsigned(number.into()),
+            Marker::FixMap(length) => Token::Map(length.into()),
+            Marker::FixArray(length) => Token::Array(length.into()),
             _ => {
                 // A copy, so that the caller's reader can stay in registers.
                 let mut reader = *self;
@@ -73,27 +76,40 @@ impl<'a> Reader<'a> {
     }
 
     fn after_long_marker(&mut self, marker: u8) -> Option<Token<'a>> {
-        Some(match marker {
-            0xc0 => Token::Nil,
-            0xc2 | 0xc3 => Token::Bool(marker == 0xc3),
-            0xc4..=0xc6 => Token::Bytes(self.sized(1 << (marker - 0xc4))?),
-            0xc7..=0xc9 => {
-                let length = self.number(1 << (marker - 0xc7))?;
-                Token::Ext(self.number(1)? as i8, self.take(length as usize)?)
-            }
-            0xca => Token::Float(f32::from_bits(self.number(4)? as u32).into()),
-            0xcb => Token::Float(f64::from_bits(self.number(8)?)),
-            0xcc..=0xcf => Token::Unsigned(self.number(1 << (marker - 0xcc))?),
-            0xd0..=0xd3 => {
-                let width = 1 << (marker - 0xd0);
-                let spare = 64 - 8 * width;
-                Token::Signed((self.number(width)? << spare) as i64 >> spare)
-            }
-            0xd4..=0xd8 => Token::Ext(self.number(1)? as i8, self.take(1 << (marker - 0xd4))?),
-            0xd9..=0xdb => Token::Text(self.sized(1 << (marker - 0xd9))?),
-            0xdc | 0xdd => Token::Array(self.number(2 << (marker - 0xdc))? as u32),
-            0xde | 0xdf => Token::Map(self.number(2 << (marker - 0xde))? as u32),
-            0xe0..=0xff => Token::Signed((marker as i8).into()),
+        use Marker::*;
+        Some(match Marker::from_u8(marker) {
+            Null => Token::Nil,
+            False => Token::Bool(false),
+            True => Token::Bool(true),
+            U8 => Token::Unsigned(self.number(1)?),
+            U16 => Token::Unsigned(self.number(2)?),
+            U32 => Token::Unsigned(self.number(4)?),
+            U64 => Token::Unsigned(self.number(8)?),
+            FixNeg(number) => Token::Signed(number.into()),
+            I8 => self.signed(1)?,
+            I16 => self.signed(2)?,
+            I32 => self.signed(4)?,
+            I64 => self.signed(8)?,
+            F32 => Token::Float(BE::read_f32(self.take(4)?).into()),
+            F64 => Token::Float(BE::read_f64(self.take(8)?)),
+            Str8 => Token::Text(self.sized(1)?),
+            Str16 => Token::Text(self.sized(2)?),
+            Str32 => Token::Text(self.sized(4)?),
+            Bin8 => Token::Bytes(self.sized(1)?),
+            Bin16 => Token::Bytes(self.sized(2)?),
+            Bin32 => Token::Bytes(self.sized(4)?),
+            Array16 => Token::Array(self.number(2)? as u32),
+            Array32 => Token::Array(self.number(4)? as u32),
+            Map16 => Token::Map(self.number(2)? as u32),
+            Map32 => Token::Map(self.number(4)? as u32),
+            FixExt1 => self.ext(1)?,
+            FixExt2 => self.ext(2)?,
+            FixExt4 => self.ext(4)?,
+            FixExt8 => self.ext(8)?,
+            FixExt16 => self.ext(16)?,
+            Ext8 => self.number(1).and_then(|length| self.ext(length))?,
+            Ext16 => self.number(2).and_then(|length| self.ext(length))?,
+            Ext32 => self.number(4).and_then(|length| self.ext(length))?,
             _ => return None,
         })
     }
@@ -105,10 +121,21 @@ impl<'a> Reader<'a> {
         Some(taken)
     }
 
+    #[inline(always)]
     fn number(&mut self, width: usize) -> Option<u64> {
-        Some(self.take(width)?.iter().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+        self.take(width).map(|bytes| BE::read_uint(bytes, width))
     }
 
+    #[inline(always)]
+    fn signed(&mut self, width: usize) -> Option<Token<'a>> {
+        self.take(width).map(|bytes| Token::Signed(BE::read_int(bytes, width)))
+    }
+
+    fn ext(&mut self, length: u64) -> Option<Token<'a>> {
+        Some(Token::Ext(self.number(1)? as i8, self.take(length as usize)?))
+    }
+
+    #[inline(always)]
     fn sized(&mut self, width: usize) -> Option<&'a [u8]> {
         let length = self.number(width)?;
         self.take(length as usize)
@@ -170,7 +197,7 @@ impl<'a> Reader<'a> {
 fn fault(bytes: &[u8], start: usize) -> Error {
     let cause = match bytes.get(start) {
         None => "the MessagePack data ends where a value should start".into(),
-        Some(0xc1) => "byte 0xc1 starts no MessagePack value".into(),
+        Some(&marker) if Marker::from_u8(marker) == Marker::Reserved => "byte 0xc1 starts no MessagePack value".into(),
         Some(marker) => format!("the MessagePack value that starts with {marker:#04x} runs past the end of the data"),
     };
     Error::at(start, cause)

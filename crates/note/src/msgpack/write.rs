@@ -1,3 +1,8 @@
+use std::io;
+
+use byteorder::{BE, WriteBytesExt};
+use rmp::{Marker, encode};
+
 use super::{Reader, Token};
 use crate::compare::{pair_entries, pair_items};
 use crate::{Error, Value};
@@ -21,7 +26,7 @@ pub(crate) fn rewrite(out: &mut Vec<u8>, reader: &mut Reader<'_>, old: &Value, n
         out.extend_from_slice(reader.since(start));
         return Ok(());
     }
-    let marker = reader.rest().first().copied();
+    let marker = reader.rest().first().copied().map(Marker::from_u8);
     write_head(out, new, marker);
     let mut children = Vec::new();
     let count = match reader.token()? {
@@ -51,64 +56,74 @@ pub(crate) fn rewrite(out: &mut Vec<u8>, reader: &mut Reader<'_>, old: &Value, n
     Ok(())
 }
 
-/// The ways to write a number or a length, shortest first: a marker, and the bytes that follow it.
-type Forms = &'static [(u8, usize)];
-const UNSIGNED: Forms = &[(0xcc, 1), (0xcd, 2), (0xce, 4), (0xcf, 8)];
-const SIGNED: Forms = &[(0xd0, 1), (0xd1, 2), (0xd2, 4), (0xd3, 8)];
-const TEXT: Forms = &[(0xd9, 1), (0xda, 2), (0xdb, 4)];
-const BYTES: Forms = &[(0xc4, 1), (0xc5, 2), (0xc6, 4)];
-const EXT: Forms = &[(0xc7, 1), (0xc8, 2), (0xc9, 4)];
-const ARRAY: Forms = &[(0xdc, 2), (0xdd, 4)];
-const MAP: Forms = &[(0xde, 2), (0xdf, 4)];
-
 /// Appends a scalar, or the head of a collection, with the `former` marker if that can hold it.
-fn write_head(out: &mut Vec<u8>, value: &Value, former: Option<u8>) {
-    let mut length = |forms, length: usize, fixed: Option<u8>| write_number(out, forms, length as i128, fixed, former);
-    let fixed = |marker: u8, length: usize, limit: usize| (length < limit).then_some(marker | length as u8);
+fn write_head(out: &mut Vec<u8>, value: &Value, former: Option<Marker>) {
+    let mut write = || -> io::Result<()> {
+        match value {
+            Value::Nil => encode::write_nil(out)?,
+            Value::Bool(flag) => encode::write_bool(out, *flag)?,
+            Value::Int(number) => write_integer(out, *number, former)?,
+            &Value::Float(number) if former == Some(Marker::F32) && f64::from(number as f32) == number => {
+                encode::write_f32(out, number as f32)?
+            }
+            Value::Float(number) => encode::write_f64(out, *number)?,
+            _ if let Some((marker, length, width)) = kept_length(value, former) => {
+                out.push(marker.to_u8());
+                out.write_uint::<BE>(length, width)?;
+                if let Value::Ext(kind, _) = value {
+                    out.write_i8(*kind)?;
+                }
+            }
+            Value::Text(text) => _ = encode::write_str_len(out, text.len() as u32)?,
+            Value::Bytes(bytes) => _ = encode::write_bin_len(out, bytes.len() as u32)?,
+            Value::Ext(kind, bytes) => _ = encode::write_ext_meta(out, bytes.len() as u32, *kind)?,
+            Value::Array(items) => _ = encode::write_array_len(out, items.len() as u32)?,
+            Value::Map(entries) => _ = encode::write_map_len(out, entries.len() as u32)?,
+        }
+        Ok(())
+    };
+    write().expect("a vector takes any bytes");
     match value {
-        Value::Nil => out.push(0xc0),
-        Value::Bool(flag) => out.push(0xc2 | u8::from(*flag)),
-        Value::Int(number) => {
-            let number = (*number).clamp(i64::MIN.into(), u64::MAX.into());
-            let was_signed = matches!(former, Some(0xd0..=0xd3)) && number <= i64::MAX.into();
-            let forms = if number < 0 || was_signed { SIGNED } else { UNSIGNED };
-            write_number(out, forms, number, (-32..128).contains(&number).then_some(number as u8), former);
-        }
-        Value::Float(number) if former == Some(0xca) && f64::from(*number as f32) == *number => {
-            out.push(0xca);
-            out.extend((*number as f32).to_be_bytes());
-        }
-        Value::Float(number) => {
-            out.push(0xcb);
-            out.extend(number.to_be_bytes());
-        }
-        Value::Text(text) => {
-            length(TEXT, text.len(), fixed(0xa0, text.len(), 32));
-            out.extend_from_slice(text.as_bytes());
-        }
-        Value::Bytes(bytes) => {
-            length(BYTES, bytes.len(), None);
-            out.extend_from_slice(bytes);
-        }
-        Value::Ext(kind, bytes) => {
-            let fixed = matches!(bytes.len(), 1 | 2 | 4 | 8 | 16).then(|| 0xd4 + bytes.len().ilog2() as u8);
-            length(EXT, bytes.len(), fixed);
-            out.push(*kind as u8);
-            out.extend_from_slice(bytes);
-        }
-        Value::Array(items) => length(ARRAY, items.len(), fixed(0x90, items.len(), 16)),
-        Value::Map(entries) => length(MAP, entries.len(), fixed(0x80, entries.len(), 16)),
+        Value::Text(text) => out.extend_from_slice(text.as_bytes()),
+        Value::Bytes(bytes) | Value::Ext(_, bytes) => out.extend_from_slice(bytes),
+        _ => {}
     }
 }
 
-/// `fixed` is the one-byte form, where the number is small enough to have one.
-fn write_number(out: &mut Vec<u8>, forms: Forms, number: i128, fixed: Option<u8>, former: Option<u8>) {
-    let fits = |&&(_, width): &&(u8, usize)| matches!(number >> (8 * width - usize::from(forms == SIGNED)), 0 | -1);
-    let kept = forms.iter().filter(fits).find(|form| Some(form.0) == former);
-    if let (None, Some(byte)) = (kept, fixed) {
-        return out.push(byte);
+/// A signed integer that outgrows its width stays signed, as long as any signed form holds it.
+fn write_integer(out: &mut Vec<u8>, number: i128, former: Option<Marker>) -> Result<(), encode::ValueWriteError> {
+    use Marker::*;
+    let number = number.clamp(i64::MIN.into(), u64::MAX.into());
+    match former {
+        Some(U8) if let Ok(number) = number.try_into() => encode::write_u8(out, number),
+        Some(U16) if let Ok(number) = number.try_into() => encode::write_u16(out, number),
+        Some(U32) if let Ok(number) = number.try_into() => encode::write_u32(out, number),
+        Some(U64) if let Ok(number) = number.try_into() => encode::write_u64(out, number),
+        Some(I8) if let Ok(number) = number.try_into() => encode::write_i8(out, number),
+        Some(I8 | I16) if let Ok(number) = number.try_into() => encode::write_i16(out, number),
+        Some(I8 | I16 | I32) if let Ok(number) = number.try_into() => encode::write_i32(out, number),
+        Some(I8 | I16 | I32 | I64) if let Ok(number) = number.try_into() => encode::write_i64(out, number),
+        _ if number < 0 => encode::write_sint(out, number as i64).map(drop),
+        _ => encode::write_uint(out, number as u64).map(drop),
     }
-    let &(marker, width) = kept.or_else(|| forms.iter().find(fits)).unwrap_or(&forms[forms.len() - 1]);
-    out.push(marker);
-    out.extend_from_slice(&number.to_be_bytes()[16 - width..]);
+}
+
+/// The `former` marker, the value's length, and the bytes that the marker has for it, if those are enough.
+/// `rmp` writes only the shortest form of a length.
+fn kept_length(value: &Value, former: Option<Marker>) -> Option<(Marker, u64, usize)> {
+    use Marker::*;
+    let marker = former?;
+    let length = match (value, marker) {
+        (Value::Text(text), Str8 | Str16 | Str32) => text.len(),
+        (Value::Bytes(bytes), Bin8 | Bin16 | Bin32) | (Value::Ext(_, bytes), Ext8 | Ext16 | Ext32) => bytes.len(),
+        (Value::Array(items), Array16 | Array32) => items.len(),
+        (Value::Map(entries), Map16 | Map32) => entries.len(),
+        _ => return None,
+    } as u64;
+    let width = match marker {
+        Str8 | Bin8 | Ext8 => 1,
+        Str16 | Bin16 | Ext16 | Array16 | Map16 => 2,
+        _ => 4,
+    };
+    (length >> (8 * width) == 0).then_some((marker, length, width))
 }

@@ -1,9 +1,11 @@
 //! Damage to metadata in MessagePack or YAML. What no value can express is spliced into the encoded form.
 
+use byteorder::{LE, ReadBytesExt};
 use hsaco::limits::MAX_NESTING;
 use hsaco::note::{Document, Value};
 use hsaco_elf::Elf;
 use memchr::memmem;
+use rmp::Marker;
 
 use super::containers::KPACK_MAGIC;
 use super::{Damage, Outcome, put_back, raw};
@@ -16,7 +18,7 @@ const PLACEHOLDER: &str = "hsaco0placeholder";
 
 pub(super) fn damage(file: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
     if let Some(header) = file.strip_prefix(KPACK_MAGIC) {
-        let start = usize::try_from(u64::from_le_bytes(*header.get(4..)?.first_chunk()?)).ok()?;
+        let start = usize::try_from(header.get(4..)?.read_u64::<LE>().ok()?).ok()?;
         let (front, contents) = file.split_at_checked(start)?;
         let (contents, description) = damage_document(&Document::from_msgpack(contents), kind, dice)?;
         return Some(([front, &contents].concat(), format!("the table of contents: {description}")));
@@ -111,7 +113,8 @@ fn change(value: &mut Value, kind: Damage, is_yaml: bool, dice: &mut Dice) -> Op
         }
         (Damage::Types, _) => other_type(dice),
         (Damage::Values, Value::Text(_)) if dice.one_in(4) => {
-            let text = [if is_yaml { &[][..] } else { &[0xa4] }, b"a\xff\xc0z"].concat();
+            let marker = (!is_yaml).then_some(Marker::FixStr(4).to_u8());
+            let text = [marker.as_slice(), b"a\xff\xc0z"].concat();
             return Some((Change::Splice(text), "is not UTF-8".into()));
         }
         (Damage::Values, Value::Text(text)) => odd_text(text, dice).into(),
@@ -168,16 +171,16 @@ fn odd_text(old: &str, dice: &mut Dice) -> String {
 /// The MessagePack of a text, a list or a map, under a 32-bit header that is wrong.
 fn miscounted(value: &Value, dice: &mut Dice) -> (Change, String) {
     let (marker, length, contents) = match value {
-        Value::Text(text) => (0xdb, text.len(), text.clone().into_bytes()),
-        Value::Array(items) => (0xdd, items.len(), items.iter().flat_map(Value::to_msgpack).collect()),
+        Value::Text(text) => (Marker::Str32, text.len(), text.clone().into_bytes()),
+        Value::Array(items) => (Marker::Array32, items.len(), items.iter().flat_map(Value::to_msgpack).collect()),
         _ => {
             let halves = value.entries().iter().flat_map(|(key, value)| [key, value]);
-            (0xdf, value.entries().len(), halves.flat_map(Value::to_msgpack).collect())
+            (Marker::Map32, value.entries().len(), halves.flat_map(Value::to_msgpack).collect())
         }
     };
     let length = length as u32;
     let stated = dice.pick([length.wrapping_sub(1), length + 1, length + 0x1_0000, i32::MAX as u32, u32::MAX]);
-    let bytes = [&[marker][..], &stated.to_be_bytes(), &contents].concat();
+    let bytes = [&[marker.to_u8()][..], &stated.to_be_bytes(), &contents].concat();
     (Change::Splice(bytes), format!("claims a length of {stated}, not {length}"))
 }
 
@@ -192,8 +195,8 @@ fn nested(is_yaml: bool, dice: &mut Dice) -> (Change, String) {
     let (open, close): (&[u8], &[u8]) = match (is_yaml, dice.flag()) {
         (true, false) => (b"[", b"]"),
         (true, true) => (b"{a: ", b"}"),
-        (false, false) => (b"\x91", b""),
-        (false, true) => (b"\x81\xa1a", b""),
+        (false, false) => (&[Marker::FixArray(1).to_u8()], b""),
+        (false, true) => (&[Marker::FixMap(1).to_u8(), Marker::FixStr(1).to_u8(), b'a'], b""),
     };
     (Change::Splice([open.repeat(depth), b"0".into(), close.repeat(depth)].concat()), format!("is nested {depth} deep"))
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use byteorder::{LE, ReadBytesExt};
+
 use super::{Damage, Outcome, containers};
 use crate::dice::Dice;
 use crate::parts::overwrite;
@@ -69,8 +71,7 @@ impl<'a> Survey<'a> {
 
     /// The little-endian number at an offset.
     pub(super) fn number(&self, offset: usize, width: usize) -> Option<u64> {
-        let bytes = self.file.get(offset..)?.get(..width)?;
-        Some(bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+        self.file.get(offset..)?.read_uint::<LE>(width).ok()
     }
 
     pub(super) fn boundaries(&self) -> Vec<Boundary> {

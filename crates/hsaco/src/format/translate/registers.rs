@@ -1,5 +1,6 @@
 //! Registers that stand in a document as a map from their numbers to their values.
 
+use byteorder::{ByteOrder, LE};
 use hsaco_descriptor::Field;
 use hsaco_note::Value;
 
@@ -31,7 +32,7 @@ pub(crate) fn register_pairs(registers: &Value) -> Result<Vec<[u32; 2]>> {
 
 /// The little-endian words that some bytes hold whole.
 pub(crate) fn words(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+    bytes.chunks_exact(4).map(LE::read_u32).collect()
 }
 
 /// Pairs of words as a map.

@@ -1,14 +1,36 @@
 //! The owned state of an edit, before its format turns it into bytes.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use foldhash::HashSet;
-use hsaco_note::{Document, Path, Step, Value};
+use hsaco_descriptor::FieldId;
+use hsaco_note::{Document, Key, Path, Step, Value};
 use hsaco_target::TargetId;
 
 use crate::error::{Result, error};
 use crate::message::brief;
 use crate::{Kernel, merge};
+
+/// What an edit can set in a descriptor.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Setting {
+    Field(FieldId),
+    /// A key that a kernel without metadata has only in its descriptor. The value is in the key's units.
+    Key(&'static Key),
+    /// One of the assembler's directives that count registers, where the descriptor has granules.
+    Directive(&'static str),
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Field(field) => field.fmt(f),
+            Self::Key(key) => key.name().fmt(f),
+            Self::Directive(name) => name.fmt(f),
+        }
+    }
+}
 
 #[derive(Debug)]
 pub(crate) struct Draft<'a> {
@@ -22,8 +44,8 @@ pub(crate) struct Draft<'a> {
     pub(crate) parts: Vec<Value>,
     /// The paths that were assigned to, and those above them. A value that stays the same still overrules its copies.
     named: HashSet<String>,
-    /// By the kernel's number: descriptor fields such as `rsrc1.priority`, and common keys of a kernel without metadata.
-    pub(crate) fields: BTreeMap<usize, Vec<(String, i128)>>,
+    /// New values for the descriptors, by the kernel's number.
+    pub(crate) fields: BTreeMap<usize, Vec<(Setting, i128)>>,
     /// New names, by the kernel's number.
     pub(crate) names: BTreeMap<usize, String>,
     pub(crate) target: Option<TargetId>,

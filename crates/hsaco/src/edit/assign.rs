@@ -6,7 +6,7 @@ use hsaco_note::{Path, Scope, Step, Type, Value};
 use super::directive;
 use super::key::{Insertion, TypedKey};
 use super::schema::Schema;
-use crate::draft::Draft;
+use crate::draft::{Draft, Setting};
 use crate::error::{Result, error};
 use crate::message::suggestion;
 use crate::{CodeObject, Error, names};
@@ -168,30 +168,38 @@ fn inserted(list: Option<&Value>, insertion: Insertion, items: &Value) -> Result
 
 /// A field of the descriptor, or a key that a kernel without metadata has only there.
 fn assign_field(draft: &mut Draft, kernel: usize, field: Option<String>, key: &TypedKey, input: &Input) -> Result<()> {
-    let keys = || Field::all().iter().map(Field::key);
-    let is_directive = field.as_ref().is_some_and(|field| field.starts_with('.'));
-    let name = match field {
-        Some(field) if is_directive || keys().any(|known| known == field) => field,
+    let setting = match field {
+        Some(directive) if directive.starts_with('.') => {
+            let number = whole_number(&directive, input)?;
+            let translated = directive::translate(&directive, number, &draft.kernels[kernel])?;
+            draft.fields.entry(kernel).or_default().push(translated);
+            return Ok(());
+        }
         Some(field) => {
-            return Err(error!(Invalid, "there is no descriptor field {field}{}", suggestion(&field, keys())));
+            let keys = Field::all().iter().map(Field::key);
+            let unknown = || error!(Invalid, "there is no descriptor field {field}{}", suggestion(&field, keys));
+            Setting::Field(Field::all().iter().find(|known| known.key() == field).ok_or_else(unknown)?.id())
         }
         None => {
-            let name = key.common(Scope::Kernel).map(|(path, _)| path.to_string());
-            let has_twin = |name: &String| Scope::Kernel.key(name).is_some_and(|key| key.twin().is_some());
-            name.filter(has_twin).ok_or_else(|| error!(Invalid, "{}: the kernel has no metadata", key.text))?
+            let common = key.common(Scope::Kernel).and_then(|(path, _)| Scope::Kernel.key(&path.to_string()));
+            let common = common.filter(|common| common.twin().is_some());
+            Setting::Key(common.ok_or_else(|| error!(Invalid, "{}: the kernel has no metadata", key.text))?)
         }
     };
-    let number = match input.read(false).map_err(|error| error.at(&name))? {
-        Some(Value::Int(number @ ..0)) if name.starts_with('.') => {
-            return Err(error!(Invalid, "{name} takes a whole number, 0 or more, not {number}"));
-        }
-        Some(Value::Int(number)) => number,
-        Some(Value::Bool(flag)) => flag.into(),
-        Some(other) => return Err(error!(Invalid, "{name} takes a whole number, not {other}")),
-        None => return Err(error!(Invalid, "{name} is part of the descriptor and cannot be removed: set it to 0")),
-    };
-    let field =
-        if is_directive { directive::translate(&name, number, &draft.kernels[kernel])? } else { (name, number) };
-    draft.fields.entry(kernel).or_default().push(field);
+    let number = whole_number(&setting.to_string(), input)?;
+    draft.fields.entry(kernel).or_default().push((setting, number));
     Ok(())
+}
+
+/// The value for a field, a key or a directive. Only a field can be negative.
+fn whole_number(name: &str, input: &Input) -> Result<i128> {
+    match input.read(false).map_err(|error| error.at(name))? {
+        Some(Value::Int(number @ ..0)) if name.starts_with('.') => {
+            Err(error!(Invalid, "{name} takes a whole number, 0 or more, not {number}"))
+        }
+        Some(Value::Int(number)) => Ok(number),
+        Some(Value::Bool(flag)) => Ok(flag.into()),
+        Some(other) => Err(error!(Invalid, "{name} takes a whole number, not {other}")),
+        None => Err(error!(Invalid, "{name} is part of the descriptor and cannot be removed: set it to 0")),
+    }
 }

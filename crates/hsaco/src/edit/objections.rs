@@ -1,7 +1,8 @@
 //! Why an edit should not be made: it contradicts the machine code, or adds an error.
 
 use foldhash::{HashMap, HashSet};
-use hsaco_descriptor::{Descriptor, EntryRegister, Field};
+use hsaco_descriptor::fields::{kd, rsrc1, rsrc2, rsrc3};
+use hsaco_descriptor::{Descriptor, EntryRegister, Field, FieldId};
 
 use super::changes::{Pair, Versions};
 use super::placement::moved_argument;
@@ -118,7 +119,7 @@ fn descriptor_contradictions(old: &Descriptor, new: &Descriptor) -> Vec<String> 
         reasons.push("the kernel would start at another instruction".into());
     }
     let loses = |key| old.get(key) > new.get(key);
-    if loses("rsrc2.enable_private_segment") || old.uses_dynamic_stack() && !new.uses_dynamic_stack() {
+    if loses(&rsrc2::ENABLE_PRIVATE_SEGMENT) || old.uses_dynamic_stack() && !new.uses_dynamic_stack() {
         reasons.push("the code may use its stack, which would no longer be set up".into());
     }
     reasons
@@ -126,8 +127,8 @@ fn descriptor_contradictions(old: &Descriptor, new: &Descriptor) -> Vec<String> 
 
 /// Each field of `old` with its value, and its value in `new` if that still has it.
 fn field_changes(old: &Kernel, new: &Kernel) -> impl Iterator<Item = (&'static Field, i128, Option<i128>)> + use<> {
-    let after: HashMap<_, _> = new.descriptor_fields().into_iter().map(|(field, value)| (field.key(), value)).collect();
-    let pair = move |(field, value): (&'static Field, _)| (field, value, after.get(field.key()).copied());
+    let after: HashMap<_, _> = new.descriptor_fields().into_iter().map(|(field, value)| (field.id(), value)).collect();
+    let pair = move |(field, value): (&'static Field, _)| (field, value, after.get(&field.id()).copied());
     old.descriptor_fields().into_iter().map(pair).filter(|&(_, old, new)| Some(old) != new)
 }
 
@@ -139,17 +140,23 @@ fn built_for(field: &Field, old: i128, new: i128) -> String {
 fn field_contradictions(old: &Kernel, new: &Kernel) -> Vec<String> {
     let reason = |(field, old, new): (&Field, i128, Option<i128>)| {
         let new = new?;
-        match field.name() {
-            "wgp_mode" | "tg_split" if new > old => {
+        match field.id() {
+            rsrc1::WGP_MODE | rsrc3::TG_SPLIT if new > old => {
                 Some("the code synchronises as if a workgroup stayed on one compute unit".into())
             }
-            "shared_vgpr_count" if new < old => Some("the code may use its shared VGPRs, and would get fewer".into()),
-            "named_bar_cnt" | "gds_segment_byte_size" | "workgroup_fbarrier_count" | "enable_ordered_append_gds" => {
-                (new < old).then(|| built_for(field, old, new))
+            rsrc3::SHARED_VGPR_COUNT if new < old => {
+                Some("the code may use its shared VGPRs, and would get fewer".into())
             }
-            "enable_dynamic_vgpr" | "private_element_size" | "is_ptr64" | "wavefront_size" => {
-                Some(built_for(field, old, new))
-            }
+            rsrc3::NAMED_BAR_CNT
+            | kd::GDS_SEGMENT_BYTE_SIZE
+            | kd::WORKGROUP_FBARRIER_COUNT
+            | kd::ENABLE_ORDERED_APPEND_GDS => (new < old).then(|| built_for(field, old, new)),
+            rsrc2::ENABLE_DYNAMIC_VGPR
+            | rsrc3::ENABLE_DYNAMIC_VGPR
+            | kd::PRIVATE_ELEMENT_SIZE
+            | kd::IS_PTR64
+            | kd::WAVEFRONT_SIZE => Some(built_for(field, old, new)),
+            // The rest is compared by what it means, as register counts are, or is no part of the code.
             _ => None,
         }
     };
@@ -158,11 +165,24 @@ fn field_contradictions(old: &Kernel, new: &Kernel) -> Vec<String> {
 
 /// For formats that have RSRC registers but no descriptor.
 fn register_contradictions(old: &Kernel, new: &Kernel) -> Vec<String> {
-    let is_fixed = |field: &Field| field.name().starts_with("enable_sgpr") || field.name() == "user_sgpr_count";
-    let allocates = |field: &Field| {
-        field.name().starts_with("granulated")
-            || matches!(field.name(), "enable_vgpr_workitem_id" | "enable_private_segment")
-    };
+    /// Any change to these moves a value to another SGPR.
+    const FIXED: [FieldId; 5] = [
+        rsrc2::USER_SGPR_COUNT,
+        rsrc2::ENABLE_SGPR_WORKGROUP_ID_X,
+        rsrc2::ENABLE_SGPR_WORKGROUP_ID_Y,
+        rsrc2::ENABLE_SGPR_WORKGROUP_ID_Z,
+        rsrc2::ENABLE_SGPR_WORKGROUP_INFO,
+    ];
+    /// These may rise, but not fall.
+    const ALLOCATING: [FieldId; 5] = [
+        rsrc1::GRANULATED_WORKITEM_VGPR_COUNT,
+        rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT,
+        rsrc2::GRANULATED_LDS_SIZE,
+        rsrc2::ENABLE_VGPR_WORKITEM_ID,
+        rsrc2::ENABLE_PRIVATE_SEGMENT,
+    ];
+    let is_fixed = |field: &Field| FIXED.contains(&field.id());
+    let allocates = |field: &Field| ALLOCATING.contains(&field.id());
     let reason = |(field, old, new): (&Field, i128, Option<i128>)| match new {
         Some(new) => (is_fixed(field) || allocates(field) && new < old).then(|| built_for(field, old, new)),
         None => (is_fixed(field) || allocates(field)).then(|| format!("{} would no longer be set", field.key())),
@@ -175,8 +195,13 @@ fn relabelled(old: &Kernel, new: &Kernel) -> Option<String> {
     if old.descriptor?.bytes == new.descriptor?.bytes {
         return None;
     }
-    let is_label = |(field, old, new): &(&Field, i128, Option<i128>)| {
-        field.name().starts_with("amd_machine_") || field.name() == "is_xnack_enabled" && Some(*old) < *new
+    let is_label = |(field, old, new): &(&Field, i128, Option<i128>)| match field.id() {
+        kd::AMD_MACHINE_KIND
+        | kd::AMD_MACHINE_VERSION_MAJOR
+        | kd::AMD_MACHINE_VERSION_MINOR
+        | kd::AMD_MACHINE_VERSION_STEPPING => true,
+        kd::IS_XNACK_ENABLED => Some(*old) < *new,
+        _ => false,
     };
     let (field, ..) = field_changes(old, new).find(is_label)?;
     Some(format!("{} is a copy of the target: `hsaco retarget` changes them all", field.key()))

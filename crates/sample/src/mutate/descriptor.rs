@@ -1,7 +1,8 @@
 //! Damage to kernel descriptors, by the table of their fields.
 
 use hsaco::CodeObject;
-use hsaco::descriptor::Descriptor;
+use hsaco::descriptor::fields::{kd, rsrc1, rsrc2, rsrc3};
+use hsaco::descriptor::{Descriptor, FieldId};
 use hsaco::note::Scope;
 use hsaco::target::TargetId;
 use hsaco_elf::Elf;
@@ -10,6 +11,42 @@ use super::fields::wrong;
 use super::{Damage, Outcome};
 use crate::dice::Dice;
 use crate::parts::{Defined, overwrite};
+
+const SIZES: &[FieldId] = &[
+    kd::GROUP_SEGMENT_FIXED_SIZE,
+    kd::PRIVATE_SEGMENT_FIXED_SIZE,
+    kd::KERNARG_SIZE,
+    kd::KERNEL_CODE_PREFETCH_BYTE_SIZE,
+    kd::MAX_SCRATCH_BACKING_MEMORY_BYTE_SIZE,
+    kd::PRIVATE_ELEMENT_SIZE,
+    kd::WORKITEM_PRIVATE_SEGMENT_BYTE_SIZE,
+    kd::WORKGROUP_GROUP_SEGMENT_BYTE_SIZE,
+    kd::GDS_SEGMENT_BYTE_SIZE,
+    kd::KERNARG_SEGMENT_BYTE_SIZE,
+    kd::WAVEFRONT_SIZE,
+    kd::MAX_DYNAMIC_GROUP_SIZE,
+    kd::MAX_FLAT_GRID_SIZE,
+    kd::MAX_FLAT_WORKGROUP_SIZE,
+    rsrc2::GRANULATED_LDS_SIZE,
+    rsrc3::INST_PREF_SIZE,
+];
+const COUNTS: &[FieldId] = &[
+    kd::WORKGROUP_FBARRIER_COUNT,
+    kd::WAVEFRONT_SGPR_COUNT,
+    kd::WORKITEM_VGPR_COUNT,
+    kd::RESERVED_VGPR_COUNT,
+    kd::RESERVED_SGPR_COUNT,
+    rsrc1::GRANULATED_WORKITEM_VGPR_COUNT,
+    rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT,
+    rsrc2::USER_SGPR_COUNT,
+    rsrc3::SHARED_VGPR_COUNT,
+];
+const OFFSETS: &[FieldId] = &[
+    kd::KERNEL_CODE_ENTRY_BYTE_OFFSET,
+    kd::KERNEL_CODE_PREFETCH_BYTE_OFFSET,
+    kd::KERNARG_PRELOAD_SPEC_OFFSET,
+    rsrc3::ACCUM_OFFSET,
+];
 
 pub(super) fn damage(object: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
     let symbols = Defined::all(&Elf::parse(object).ok()?);
@@ -25,14 +62,14 @@ pub(super) fn damage(object: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
         let new = overwrite(object, symbol.offset + bit / 8, &[old[bit / 8] | 1 << (bit % 8)])?;
         return Some((new, format!("{place}: reserved bit {bit} is set")));
     }
-    let is_wanted = |key: &str| match kind {
-        Damage::DisagreeingCopies => Scope::Kernel.keys().iter().any(|metadata| metadata.twin() == Some(key)),
-        Damage::Lengths => key.ends_with("_size") && !key.contains("enable"),
-        Damage::Counts => key.ends_with("_count"),
-        Damage::Offsets => key.ends_with("_offset"),
+    let is_wanted = |id: FieldId| match kind {
+        Damage::DisagreeingCopies => Scope::Kernel.keys().iter().any(|metadata| metadata.twin() == Some(id.key())),
+        Damage::Lengths => SIZES.contains(&id),
+        Damage::Counts => COUNTS.contains(&id),
+        Damage::Offsets => OFFSETS.contains(&id),
         _ => kind == Damage::Values,
     };
-    let (field, value) = dice.choose(descriptor.fields().filter(|(field, _)| is_wanted(field.key())))?;
+    let (field, value) = dice.choose(descriptor.fields().filter(|(field, _)| is_wanted(field.id())))?;
     let landmarks = [object.len() as u64, symbol.offset as u64, symbol.symbol.value];
     let bits = wrong(dice, kind, value as u64, field.bits().len().min(64) as u32, landmarks);
     let mut new = i128::from(bits);

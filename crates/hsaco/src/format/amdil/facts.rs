@@ -1,5 +1,6 @@
 //! Where a kernel's map holds each fact: in its lines, its header and its PROGINFO.
 
+use hsaco_descriptor::fields::rsrc2;
 use hsaco_descriptor::{Field, Group};
 use hsaco_note::{Step, Value};
 use hsaco_target::Processor;
@@ -80,7 +81,7 @@ fn lds(kernel: &Value, processor: Option<&Processor>) -> Fact {
     if takes_pointer && used.get(kernel) >= Some(ALL_LDS) {
         return fact;
     }
-    let field = fields(kernel, processor).into_iter().find(|(field, _)| field.key() == "rsrc2.granulated_lds_size");
+    let field = fields(kernel, processor).into_iter().find(|(field, _)| field.id() == rsrc2::GRANULATED_LDS_SIZE);
     let granules = |((_, bits), processor): ((&Field, Bits), &Processor)| Granules {
         bits,
         size: processor.lds_granule().into(),

@@ -1,23 +1,45 @@
 //! The facts that stand in both the metadata and the descriptor.
 
-use hsaco_descriptor::{Descriptor, Layout};
+use hsaco_descriptor::fields::kd;
+use hsaco_descriptor::{Descriptor, FieldId, Layout};
 use hsaco_note::Key;
 
+use crate::draft::Setting;
 use crate::error::{Result, error};
 
+/// What an edit has done to a descriptor.
+pub(super) struct Change<'a> {
+    pub(super) old: Descriptor,
+    pub(super) new: Descriptor,
+    /// What the edit sets, perhaps to the value that it had.
+    pub(super) named: &'a [(Setting, i128)],
+}
+
 /// What a change to the descriptor means for a key: its new value, if the key's fact has changed.
-pub(super) fn follow(key: &Key, old: &Descriptor, new: &Descriptor) -> Option<u64> {
+pub(super) fn follow(key: &Key, Change { old, new, named }: &Change) -> Option<u64> {
     let changed = |read: &dyn Fn(&Descriptor) -> Option<u64>| read(new).filter(|&value| read(old) != Some(value));
     let field = |name: &'static str| move |descriptor: &Descriptor| u64::try_from(descriptor.get(name)?).ok();
+    // A size that is set to what it was overrules metadata that disagrees. Each layout has one of the two fields.
+    let size = |fields: [FieldId; 2]| {
+        let id = fields.into_iter().find(|id| new.get(id).is_some())?;
+        let is_named = named.iter().any(|&(setting, _)| setting == Setting::Field(id));
+        if is_named { field(id.key())(new) } else { changed(&field(id.key())) }
+    };
     match key.name() {
-        ".group_segment_fixed_size" => changed(&|it| Some(it.group_segment_size().into())),
-        ".private_segment_fixed_size" => changed(&|it| Some(it.private_segment_size().into())),
-        ".kernarg_segment_size" => changed(&|it| Some(it.kernarg_size())).filter(|_| !is_unspecified(new)),
+        ".group_segment_fixed_size" => size([kd::GROUP_SEGMENT_FIXED_SIZE, kd::WORKGROUP_GROUP_SEGMENT_BYTE_SIZE]),
+        ".private_segment_fixed_size" => size([kd::PRIVATE_SEGMENT_FIXED_SIZE, kd::WORKITEM_PRIVATE_SEGMENT_BYTE_SIZE]),
+        ".kernarg_segment_size" => {
+            size([kd::KERNARG_SIZE, kd::KERNARG_SEGMENT_BYTE_SIZE]).filter(|_| !is_unspecified(new))
+        }
         ".kernarg_segment_align" => changed(&|it| 1u64.checked_shl(field(key.twin()?)(it)? as u32)),
         ".wavefront_size" => changed(&|it| Some(it.wavefront_size().into())),
         ".uses_dynamic_stack" => changed(&|it| Some(it.uses_dynamic_stack().into())),
-        ".vgpr_count" => changed(&field("kd.workitem_vgpr_count")).or_else(|| changed(&|it| Some(it.vgprs()?.into()))),
-        ".sgpr_count" => changed(&field("kd.wavefront_sgpr_count")).or_else(|| changed(&|it| Some(it.sgprs()?.into()))),
+        ".vgpr_count" => {
+            changed(&field(kd::WORKITEM_VGPR_COUNT.key())).or_else(|| changed(&|it| Some(it.vgprs()?.into())))
+        }
+        ".sgpr_count" => {
+            changed(&field(kd::WAVEFRONT_SGPR_COUNT.key())).or_else(|| changed(&|it| Some(it.sgprs()?.into())))
+        }
         _ => changed(&field(key.twin()?)),
     }
 }
@@ -63,4 +85,18 @@ pub(super) fn write(key: &Key, descriptor: &mut Descriptor, old: Option<u64>, ne
 
 fn is_unspecified(descriptor: &Descriptor) -> bool {
     descriptor.layout() == Layout::KernelDescriptor && descriptor.kernarg_size() == 0
+}
+
+#[cfg(test)]
+mod tests {
+    use hsaco_descriptor::Field;
+    use hsaco_note::{Key, Scope};
+
+    /// The table of keys lies in a crate that does not know the descriptor, so it can only spell its twins.
+    #[test]
+    fn every_twin_is_a_field() {
+        for twin in Scope::Kernel.keys().iter().filter_map(Key::twin) {
+            assert!(Field::all().iter().any(|field| field.key() == twin), "{twin}");
+        }
+    }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use hsaco_descriptor::{Descriptor, Layout, REGISTER_DIRECTIVES};
+use hsaco_descriptor::fields::rsrc3;
+use hsaco_descriptor::{Descriptor, Layout};
 use hsaco_elf::{Editor, Elf};
 use hsaco_note::{Path, Scope, Type, Value};
 use hsaco_target::{Feature, TargetId};
@@ -11,7 +12,7 @@ use hsaco_target::{Feature, TargetId};
 use super::spelling::Spelling;
 use super::symbols::{Symbols, code_symbol};
 use super::{Hsa, OTHER_SYSTEMS_VERSION, arguments, twins};
-use crate::draft::Draft;
+use crate::draft::{Draft, Setting};
 use crate::error::{Result, error};
 use crate::format::amdgpu::with_target;
 use crate::{Error, Kernel, names};
@@ -143,19 +144,19 @@ impl Writer<'_> {
         let (Some(placed), Some(stored)) = (kernel.descriptor, kernel.descriptor()) else {
             return if fields.is_empty() { Ok(()) } else { Err(error!(Invalid, "the kernel has no descriptor")) };
         };
-        let mut before = self.descriptors.remove(&placed.offset).unwrap_or_else(|| stored.clone());
+        let before = self.descriptors.remove(&placed.offset).unwrap_or_else(|| stored.clone());
         let mut descriptor = before.clone();
-        let names_accum_offset = fields.iter().any(|(key, _)| key.ends_with("accum_offset"));
-        let (directives, fields): (Vec<_>, Vec<_>) =
-            fields.into_iter().partition(|(key, _)| REGISTER_DIRECTIVES.contains(&key.as_str()));
-        for (key, value) in fields {
-            match (Scope::Kernel.key(&key), u64::try_from(value)) {
-                (Some(key), Ok(value)) => twins::write(key, &mut descriptor, None, value)?,
-                _ => descriptor.set(&key, value)?,
-            }
-            // A size that is set to what it was must count as changed, to overrule metadata that disagrees.
-            if key.ends_with("_size") && before.get(&key) == Some(value) {
-                before.set(&key, value ^ 1)?;
+        let accum_offset = [Setting::Field(rsrc3::ACCUM_OFFSET), Setting::Directive(".amdhsa_accum_offset")];
+        let names_accum_offset = fields.iter().any(|(setting, _)| accum_offset.contains(setting));
+        let mut directives = Vec::new();
+        for &(setting, value) in &fields {
+            match setting {
+                Setting::Field(field) => descriptor.set(&field, value)?,
+                Setting::Key(key) => {
+                    let value = u64::try_from(value).map_err(|_| error!(Invalid, "{setting} cannot be {value}"))?;
+                    twins::write(key, &mut descriptor, None, value)?
+                }
+                Setting::Directive(name) => directives.push((name.into(), value)),
             }
         }
         if !directives.is_empty() {
@@ -166,7 +167,8 @@ impl Writer<'_> {
         }
         if let Some(homes) = homes {
             self.count_agprs(homes, &descriptor)?;
-            self.join_twins(homes, &before, &mut descriptor)?;
+            let change = twins::Change { old: before, new: descriptor.clone(), named: &fields };
+            self.join_twins(homes, &change, &mut descriptor)?;
         }
         if !names_accum_offset {
             self.place_agprs(kernel, homes, &mut descriptor)?;
@@ -221,11 +223,10 @@ impl Writer<'_> {
     }
 
     /// Whichever copy of a fact the edit touches, the other follows. If it touches both, both stay as they were typed.
-    fn join_twins(&mut self, homes: &Homes, before: &Descriptor, descriptor: &mut Descriptor) -> Result<()> {
-        let edited = descriptor.clone();
+    fn join_twins(&mut self, homes: &Homes, change: &twins::Change, descriptor: &mut Descriptor) -> Result<()> {
         for key in Scope::Kernel.keys().iter().filter(|key| key.twin().is_some()) {
             let number = |value: &Value| self.spelling.decode(key, value);
-            match (self.touched(homes, key.name()), twins::follow(key, before, &edited)) {
+            match (self.touched(homes, key.name()), twins::follow(key, change)) {
                 (Some((path, value)), None) => {
                     let (old, Some(new)) = (self.old(homes, key.name()).and_then(number), number(&value)) else {
                         continue;

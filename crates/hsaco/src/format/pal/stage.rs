@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use hsaco_descriptor::{Field, Group, Rsrc};
+use hsaco_descriptor::fields::{rsrc1, rsrc2};
+use hsaco_descriptor::{Field, FieldId, Group, Rsrc};
 use hsaco_note::{Path, Step, Value};
 use hsaco_target::{Generation, Processor};
 
@@ -37,25 +38,25 @@ const ALL: [Row; 7] = [
 ];
 
 /// From metadata 3.0 on, these fields have keys of their own in the stage's map.
-const STAGE_FIELDS: [(&str, &str); 9] = [
-    ("rsrc1.debug_mode", ".debug_mode"),
-    ("rsrc1.enable_ieee_mode", ".ieee_mode"),
-    ("rsrc1.fp16_ovfl", ".fp16_overflow"),
-    ("rsrc1.wgp_mode", ".wgp_mode"),
-    ("rsrc1.mem_ordered", ".mem_ordered"),
-    ("rsrc1.fwd_progress", ".forward_progress"),
-    ("rsrc2.enable_private_segment", ".scratch_en"),
-    ("rsrc2.user_sgpr_count", ".user_sgprs"),
-    ("rsrc2.enable_trap_handler", ".trap_present"),
+const STAGE_FIELDS: [(FieldId, &str); 9] = [
+    (rsrc1::DEBUG_MODE, ".debug_mode"),
+    (rsrc1::ENABLE_IEEE_MODE, ".ieee_mode"),
+    (rsrc1::FP16_OVFL, ".fp16_overflow"),
+    (rsrc1::WGP_MODE, ".wgp_mode"),
+    (rsrc1::MEM_ORDERED, ".mem_ordered"),
+    (rsrc1::FWD_PROGRESS, ".forward_progress"),
+    (rsrc2::ENABLE_PRIVATE_SEGMENT, ".scratch_en"),
+    (rsrc2::USER_SGPR_COUNT, ".user_sgprs"),
+    (rsrc2::ENABLE_TRAP_HANDLER, ".trap_present"),
 ];
 
 /// And these in the pipeline's `.compute_registers`.
-const COMPUTE_FIELDS: [(&str, &str); 5] = [
-    ("rsrc2.enable_sgpr_workgroup_id_x", ".tgid_x_en"),
-    ("rsrc2.enable_sgpr_workgroup_id_y", ".tgid_y_en"),
-    ("rsrc2.enable_sgpr_workgroup_id_z", ".tgid_z_en"),
-    ("rsrc2.enable_sgpr_workgroup_info", ".tg_size_en"),
-    ("rsrc2.enable_vgpr_workitem_id", ".tidig_comp_cnt"),
+const COMPUTE_FIELDS: [(FieldId, &str); 5] = [
+    (rsrc2::ENABLE_SGPR_WORKGROUP_ID_X, ".tgid_x_en"),
+    (rsrc2::ENABLE_SGPR_WORKGROUP_ID_Y, ".tgid_y_en"),
+    (rsrc2::ENABLE_SGPR_WORKGROUP_ID_Z, ".tgid_z_en"),
+    (rsrc2::ENABLE_SGPR_WORKGROUP_INFO, ".tg_size_en"),
+    (rsrc2::ENABLE_VGPR_WORKITEM_ID, ".tidig_comp_cnt"),
 ];
 
 fn register(number: u32) -> Path {
@@ -129,7 +130,7 @@ impl Stage {
     }
 
     fn named(self, field: &Field) -> Option<Bits> {
-        let key = |rows: &[(&str, &'static str)]| rows.iter().find(|row| row.0 == field.key()).map(|row| row.1);
+        let key = |rows: &[(FieldId, &'static str)]| rows.iter().find(|row| row.0 == field.id()).map(|row| row.1);
         let of_compute =
             || key(&COMPUTE_FIELDS).filter(|_| self.is_compute()).map(|it| path([".compute_registers", it]));
         Some(Bits(key(&STAGE_FIELDS).map(|key| self.home().join(key)).or_else(of_compute)?, 0..field.bits().len()))
@@ -144,8 +145,8 @@ impl Stage {
 
     pub(super) fn facts(self, pipeline: &Value) -> Vec<Fact> {
         let fields = self.fields(pipeline);
-        let field = |key: &str| fields.iter().find(|(field, _)| field.key() == key).map(|(_, bits)| bits.clone());
-        let granules = |key, size: Option<u32>, least| Some(Granules { bits: field(key)?, size: size?.into(), least });
+        let field = |id: FieldId| fields.iter().find(|(field, _)| field.id() == id).map(|(_, bits)| bits.clone());
+        let granules = |id, size: Option<u32>, least| Some(Granules { bits: field(id)?, size: size?.into(), least });
         let stated = |common, key, pseudo: u32| match self.is_pairs {
             true => Fact::new(common, Bits(register(pseudo + self.index as u32), 0..32)),
             false => Fact::new(common, self.home().join(key)),
@@ -155,20 +156,20 @@ impl Stage {
         // One granule is what a register of 0 allocates.
         let least = Rsrc::new(Group::Rsrc1, 0, self.generation());
         let vgprs = least.vgprs(if lanes == Some(32) { 32 } else { 64 });
-        let lds = granules("rsrc2.granulated_lds_size", self.processor.map(Processor::lds_granule), 0);
+        let lds = granules(rsrc2::GRANULATED_LDS_SIZE, self.processor.map(Processor::lds_granule), 0);
         let threads = [0, 1, 2].map(|axis| Bits(register(COMPUTE_NUM_THREAD_X + axis), 0..16));
         let threads = self.is_compute().then_some(Triple { parts: threads, unset: None });
         let facts = [
             wavefront_size,
             Some(stated(".vgpr_count", ".vgpr_count", NUM_USED_VGPRS))
-                .map(|fact| fact.and(granules("rsrc1.granulated_workitem_vgpr_count", vgprs, 1))),
+                .map(|fact| fact.and(granules(rsrc1::GRANULATED_WORKITEM_VGPR_COUNT, vgprs, 1))),
             Some(stated(".sgpr_count", ".sgpr_count", NUM_USED_SGPRS))
-                .map(|fact| fact.and(granules("rsrc1.granulated_wavefront_sgpr_count", least.sgprs(), 1))),
+                .map(|fact| fact.and(granules(rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT, least.sgprs(), 1))),
             Some(stated(".private_segment_fixed_size", ".scratch_memory_size", SCRATCH_SIZE))
-                .map(|fact| fact.and(field("rsrc2.enable_private_segment").map(ScratchSwitch))),
+                .map(|fact| fact.and(field(rsrc2::ENABLE_PRIVATE_SEGMENT).map(ScratchSwitch))),
             self.stored(".group_segment_fixed_size", ".lds_size", lds),
             self.stored(".reqd_workgroup_size", ".threadgroup_dimensions", threads),
-            field("rsrc1.wgp_mode").map(|bit| Fact::new(".workgroup_processor_mode", bit)),
+            field(rsrc1::WGP_MODE).map(|bit| Fact::new(".workgroup_processor_mode", bit)),
         ];
         facts.into_iter().flatten().collect()
     }

@@ -5,7 +5,7 @@ use hsaco_note::{Path, Value};
 
 use super::stage::{REGISTERS, Stage};
 use super::{PIPELINES, Pal, pairs_document};
-use crate::draft::Draft;
+use crate::draft::{Draft, Setting};
 use crate::error::{Result, error};
 use crate::format::translate::{self, Place, items, path};
 use crate::notes::NoteChanges;
@@ -46,7 +46,13 @@ pub(super) fn write(pal: &Pal, mut draft: Draft) -> Result<Vec<u8>> {
     Ok(editor.finish()?.to_vec())
 }
 
-fn update(stage: Stage, old: &Value, new: &mut Value, fields: Vec<(String, i128)>, name: Option<String>) -> Result<()> {
+fn update(
+    stage: Stage,
+    old: &Value,
+    new: &mut Value,
+    fields: Vec<(Setting, i128)>,
+    name: Option<String>,
+) -> Result<()> {
     if let Some(name) = name {
         let nameless = || error!(Unsupported, "the metadata names no entry point, so PAL finds the stage by this name");
         stage.entry_point(new).ok_or_else(nameless)?.0.write(new, &name.into())?;

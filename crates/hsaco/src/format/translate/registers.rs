@@ -5,6 +5,7 @@ use hsaco_descriptor::Field;
 use hsaco_note::Value;
 
 use super::{Bits, Place};
+use crate::draft::Setting;
 use crate::error::{Result, error};
 
 /// The values of the descriptor fields that a map holds.
@@ -13,10 +14,14 @@ pub(crate) fn read_fields(map: &Value, held: &[(&'static Field, Bits)]) -> Vec<(
 }
 
 /// Sets the descriptor fields that an edit names, among those that a map holds.
-pub(crate) fn set_fields(map: &mut Value, held: &[(&Field, Bits)], named: Vec<(String, i128)>) -> Result<()> {
-    named.into_iter().try_for_each(|(key, value)| match held.iter().find(|(field, _)| field.key() == key) {
-        Some((_, bits)) => bits.write(map, &Value::Int(value)).map_err(|error| error.at(key)),
-        None => Err(error!(Unsupported, "{key} is not among the registers of this kernel, which has no descriptor")),
+pub(crate) fn set_fields(map: &mut Value, held: &[(&Field, Bits)], named: Vec<(Setting, i128)>) -> Result<()> {
+    named.into_iter().try_for_each(|(key, value)| {
+        match held.iter().find(|(field, _)| Setting::Field(field.id()) == key) {
+            Some((_, bits)) => bits.write(map, &Value::Int(value)).map_err(|error| error.at(key)),
+            None => {
+                Err(error!(Unsupported, "{key} is not among the registers of this kernel, which has no descriptor"))
+            }
+        }
     })
 }
 

@@ -1,6 +1,9 @@
 //! A descriptor against its metadata and against the hardware.
 
-use hsaco_descriptor::{Descriptor, Field, Layout, RegisterFile};
+use hsaco_descriptor::fields::rsrc1::{self, WGP_MODE};
+use hsaco_descriptor::fields::rsrc2::{self, ENABLE_PRIVATE_SEGMENT, USER_SGPR_COUNT};
+use hsaco_descriptor::fields::rsrc3;
+use hsaco_descriptor::{Descriptor, Field, FieldId, Layout, RegisterFile};
 use hsaco_note::Fields;
 use hsaco_target::{Processor, Resources, WorkgroupSize};
 
@@ -75,8 +78,8 @@ fn stack(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
         _ => {}
     }
     let needs_scratch = descriptor.private_segment_size() > 0 || descriptor.uses_dynamic_stack();
-    if needs_scratch && descriptor.get("rsrc2.enable_private_segment") == Some(0) {
-        report!(findings, SCRATCH_DISABLED in kernel, "the kernel has scratch, but rsrc2.enable_private_segment is 0");
+    if needs_scratch && descriptor.get(&ENABLE_PRIVATE_SEGMENT) == Some(0) {
+        report!(findings, SCRATCH_DISABLED in kernel, "the kernel has scratch, but {ENABLE_PRIVATE_SEGMENT} is 0");
     }
 }
 
@@ -101,7 +104,7 @@ fn modes(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, findin
     }
     let stated = kernel.metadata().and_then(|metadata| metadata.workgroup_processor_mode());
     if let Some(stated) = stated.filter(|&stated| stated != descriptor.wgp_mode()) {
-        report!(findings, MODE_MISMATCH in kernel, ".workgroup_processor_mode is {stated}, but rsrc1.wgp_mode is not");
+        report!(findings, MODE_MISMATCH in kernel, ".workgroup_processor_mode is {stated}, but {WGP_MODE} is not");
     }
 }
 
@@ -109,9 +112,9 @@ fn user_sgprs(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, f
     let (count, needed, most) =
         (descriptor.user_sgpr_count(), descriptor.enabled_user_sgprs(), processor.max_user_sgprs());
     if count < needed {
-        report!(findings, USER_SGPR_COUNT in kernel, "rsrc2.user_sgpr_count is {count}, but what is enabled needs {needed}");
+        report!(findings, USER_SGPR_COUNT in kernel, "{USER_SGPR_COUNT} is {count}, but what is enabled needs {needed}");
     } else if count > most {
-        report!(findings, USER_SGPR_COUNT in kernel, "rsrc2.user_sgpr_count is {count}, but {processor} fills only {most}");
+        report!(findings, USER_SGPR_COUNT in kernel, "{USER_SGPR_COUNT} is {count}, but {processor} fills only {most}");
     }
 }
 
@@ -182,7 +185,7 @@ fn workgroup_fit(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor
     let Some(occupancy) = processor.occupancy(&resources) else { return };
     let simds = if processor.supports_wgp_mode() && !descriptor.wgp_mode() { 2 } else { 4 };
     let room = occupancy.waves * simds * lanes;
-    if size <= room.into() || descriptor.get("rsrc3.tg_split") == Some(1) {
+    if size <= room.into() || descriptor.get(&rsrc3::TG_SPLIT) == Some(1) {
         return;
     }
     if required.is_some() {
@@ -194,8 +197,8 @@ fn workgroup_fit(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor
 
 fn forbidden_fields(descriptor: &Descriptor) -> impl Iterator<Item = (&'static Field, i128)> {
     /// Compilers have written these for years, to no effect.
-    const HARMLESS: [&str; 2] = ["rsrc1.granulated_wavefront_sgpr_count", "rsrc2.enable_trap_handler"];
-    descriptor.forbidden_fields().filter(|(field, _)| !HARMLESS.contains(&field.key()))
+    const HARMLESS: [FieldId; 2] = [rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT, rsrc2::ENABLE_TRAP_HANDLER];
+    descriptor.forbidden_fields().filter(|(field, _)| !HARMLESS.contains(&field.id()))
 }
 
 /// The bits that must be 0, so that a sound descriptor takes one comparison instead of a walk over its fields.

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use byteorder::{ByteOrder, LE};
+
 use crate::abi::*;
 use crate::{Elf, Error, Result, Rope, Section};
 
@@ -100,7 +102,7 @@ impl<'a> Stripping<'_, 'a> {
     fn renumber_group(&mut self, group: &Section) -> Result<u64> {
         let (words, _) = self.elf.section_data(group)?.as_chunks::<4>();
         let mut contents = words.first().map_or(Vec::new(), |flags| flags.to_vec());
-        for member in words.iter().skip(1).map(|word| u32::from_le_bytes(*word)) {
+        for member in words.iter().skip(1).map(|word| LE::read_u32(word)) {
             if !self.goes(member as usize) {
                 contents.extend(self.number(member, group)?.to_le_bytes());
             }

@@ -28,14 +28,14 @@ pub(crate) enum Home<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Part<'a> {
+pub(crate) struct Payload<'a> {
     pub(crate) bytes: &'a [u8],
     pub(crate) syntax: Syntax,
     pub(crate) section: Section<'a>,
     pub(crate) home: Home<'a>,
 }
 
-impl<'a> Part<'a> {
+impl<'a> Payload<'a> {
     pub(crate) fn all(elf: &Elf<'a>) -> Vec<Self> {
         let whole = |section: &Section<'a>| {
             let syntax = if section.name == b".ze_info" { Syntax::Yaml } else { Syntax::Other };

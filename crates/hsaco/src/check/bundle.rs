@@ -7,15 +7,16 @@ use hsaco_elf::Header;
 use hsaco_elf::abi::ET_REL;
 use hsaco_target::TargetId;
 
+use super::device::modes;
 use super::id::{self, FIRST_TO_ASK_COMGR, Reception, label};
-use super::platform::modes;
+use super::place::place;
 use crate::findings::{Findings, report};
 use crate::release::Release;
 use crate::{CodeObject, Format};
 
 pub(super) fn check(batch: &Batch, findings: &mut Findings) {
     let Some(bundle) = batch.bundle() else { return };
-    let place = super::place(batch);
+    let place = place(batch);
     let Some(compression) = bundle.compression else {
         if bundle.table_size > MAX_TABLE_SIZE {
             let size = bundle.table_size;

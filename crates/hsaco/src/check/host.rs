@@ -8,8 +8,10 @@ use hsaco_elf::Elf;
 use hsaco_elf::abi::PT_LOAD;
 
 use super::Platform;
+use super::device::modes;
 use super::id::label;
-use super::platform::{choice, modes};
+use super::place::place;
+use super::platform::choice;
 use crate::findings::{Findings, report};
 use crate::{CodeObject, rules};
 
@@ -68,7 +70,7 @@ fn missing_kernels(batch: &Batch, platform: &Platform, host_names: &dyn Fn(&str)
         let fuller = others.iter().filter(|other| !own.difference(other).any(|name| host_names(name)));
         let missing: BTreeSet<_> = fuller.flat_map(|other| other.difference(&own)).collect();
         for name in missing.into_iter().filter(|name| host_names(name)) {
-            let place = super::place(batch);
+            let place = place(batch);
             let message = format_args!("the host names this kernel, but {place} lacks it for {target}");
             findings.add(&rules::GPU_MISSING_KERNEL, Some(name), message);
         }

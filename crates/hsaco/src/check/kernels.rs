@@ -7,10 +7,6 @@ use crate::findings::{Findings, report};
 use crate::format::Backend;
 use crate::release::Release;
 
-/// From this release on, the runtime takes a v2 kernel's sizes from its metadata. At first it asked the loader, which
-/// reads the descriptor.
-pub(crate) const FIRST_TO_TRUST_V2_METADATA: Release = Release(3, 1);
-
 /// The bytes of the argument block that an argument takes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Span {

@@ -8,8 +8,7 @@ use hsaco_elf::Elf;
 use hsaco_target::TargetId;
 use hsaco_target::intel::{self, Device};
 
-use super::Platform;
-use super::platform::{is_intel, on_device};
+use super::device::{is_intel, on_device};
 use crate::findings::{Findings, report};
 use crate::format::zebin::Compatibility;
 use crate::{CodeObject, Format};
@@ -111,8 +110,8 @@ pub(super) fn check_object(entry: &Entry, object: &CodeObject, gpu: &TargetId, f
 }
 
 /// Damage is passed over, since reading the objects reports it.
-pub(super) fn check(batches: Scan, platform: &Platform, findings: &mut Findings) {
-    if !platform.gpus.iter().any(is_intel) {
+pub(super) fn check(batches: Scan, gpus: &[TargetId], findings: &mut Findings) {
+    if !gpus.iter().any(is_intel) {
         return;
     }
     let mut archives = BTreeMap::<String, Vec<Option<Candidate>>>::new();
@@ -128,7 +127,7 @@ pub(super) fn check(batches: Scan, platform: &Platform, findings: &mut Findings)
         // A member that cannot be read may be the one for the device.
         let Some(members) = members.into_iter().collect::<Option<Vec<_>>>() else { continue };
         let place = if archive.is_empty() { "the archive" } else { &archive };
-        for gpu in platform.gpus.iter().filter(|gpu| is_intel(gpu)) {
+        for gpu in gpus.iter().filter(|gpu| is_intel(gpu)) {
             judge(place, &members, gpu, findings);
         }
     }

@@ -24,7 +24,7 @@ pub(super) fn check_host(file: &[u8], batches: Scan<'_>, platform: &Platform) ->
 /// The findings about the archives of `ocloc` among a file's batches, which are read only for an Intel GPU.
 pub(super) fn check_archives(batches: Scan<'_>, platform: &Platform) -> Vec<Finding> {
     let mut findings = Findings::default();
-    ocloc::check(batches, platform, &mut findings);
+    ocloc::check(batches, &platform.gpus, &mut findings);
     findings.into_vec()
 }
 

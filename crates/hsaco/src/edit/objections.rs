@@ -6,7 +6,7 @@ use hsaco_descriptor::{Descriptor, EntryRegister, Field, FieldId};
 
 use super::changes::{Pair, Versions};
 use super::placement::moved_argument;
-use crate::check::{self, Finding, Severity};
+use crate::check::{Finding, Rule, Severity};
 use crate::{CodeObject, Kernel, names};
 
 /// `is_registered`: whether host code finds the kernels by their names.
@@ -210,9 +210,8 @@ fn relabelled(old: &Kernel, new: &Kernel) -> Option<String> {
 /// The errors of rules that fire more often than before. An old error may stay, also under a kernel's new name.
 fn new_errors(old: &CodeObject, new: &CodeObject) -> Vec<Finding> {
     // By the rule, since a fault that only some releases mind is a mere warning, and no edit should add it either.
-    let is_error =
-        |finding: &Finding| check::Rule::from_name(finding.rule).is_some_and(|it| it.severity() == Severity::Error);
-    let errors = |object| check::object(object).into_iter().filter(is_error);
+    let is_error = |finding: &Finding| Rule::from_name(finding.rule).is_some_and(|it| it.severity() == Severity::Error);
+    let errors = |object| crate::check::object(object).into_iter().filter(is_error);
     let mut after: Vec<_> = errors(new).collect();
     if after.is_empty() {
         return after;

@@ -106,16 +106,16 @@ impl Hidden {
     }
 }
 
-/// An entry of the hidden block.
+/// A hidden argument at its place in the block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Entry {
+pub(super) struct PlacedHidden {
     /// `None` fills a slot that is not in use.
     pub(super) hidden: Option<Hidden>,
     /// From the start of the block.
     pub(super) offset: u32,
 }
 
-impl Entry {
+impl PlacedHidden {
     pub(super) fn size(self) -> u32 {
         self.hidden.map_or(SLOT, Hidden::size)
     }
@@ -130,8 +130,8 @@ pub(super) fn block_size(version: u8) -> u32 {
 }
 
 /// The entries of a block that holds what is wanted, by offset.
-pub(super) fn block(wanted: &[Hidden], version: u8) -> Result<Vec<Entry>, Error> {
-    let mut entries: Vec<Entry> = Vec::new();
+pub(super) fn block(wanted: &[Hidden], version: u8) -> Result<Vec<PlacedHidden>, Error> {
+    let mut entries: Vec<PlacedHidden> = Vec::new();
     for &hidden in Hidden::ALL.iter().filter(|hidden| hidden.is_always_listed() || wanted.contains(hidden)) {
         let Some(offset) = hidden.offset(version) else {
             ensure!(!wanted.contains(&hidden), "{} needs code object v5 or later", hidden.name());
@@ -140,11 +140,11 @@ pub(super) fn block(wanted: &[Hidden], version: u8) -> Result<Vec<Entry>, Error>
         if let Some(other) = entries.iter().find(|entry| entry.offset == offset).and_then(|entry| entry.hidden) {
             return Err(error!(Invalid, "{} and {} share one place before v5", other.name(), hidden.name()));
         }
-        entries.push(Entry { hidden: Some(hidden), offset });
+        entries.push(PlacedHidden { hidden: Some(hidden), offset });
     }
     if version < 5 {
         let occupant = |offset| entries.iter().find(|entry| entry.offset == offset).and_then(|entry| entry.hidden);
-        entries = (0..SLOTS).map(|slot| Entry { hidden: occupant(slot * SLOT), offset: slot * SLOT }).collect();
+        entries = (0..SLOTS).map(|slot| PlacedHidden { hidden: occupant(slot * SLOT), offset: slot * SLOT }).collect();
     }
     Ok(entries)
 }

@@ -1,6 +1,6 @@
 //! Where the arguments lie in the kernarg segment.
 
-use super::hidden::{self, Entry, SLOT};
+use super::hidden::{self, PlacedHidden, SLOT};
 use super::{Hidden, Kernel, check_version, ensure};
 use crate::Error;
 use crate::error::error;
@@ -20,7 +20,7 @@ pub struct KernargLayout {
     pub size: u32,
     /// The alignment of the segment.
     pub alignment: u32,
-    hidden: Vec<Entry>,
+    hidden: Vec<PlacedHidden>,
 }
 
 impl KernargLayout {
@@ -30,7 +30,7 @@ impl KernargLayout {
     }
 
     /// Each with its offset in the segment.
-    pub(super) fn hidden_entries(&self) -> impl Iterator<Item = (u32, Entry)> {
+    pub(super) fn hidden_entries(&self) -> impl Iterator<Item = (u32, PlacedHidden)> {
         self.hidden.iter().filter_map(|&entry| Some((self.hidden_block? + entry.offset, entry)))
     }
 

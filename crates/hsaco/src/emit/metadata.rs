@@ -3,7 +3,7 @@
 use hsaco_note::{Scope, Value, v2};
 use hsaco_target::TargetId;
 
-use super::hidden::{Entry, FIRST_POINTER_SLOT, SLOT};
+use super::hidden::{FIRST_POINTER_SLOT, PlacedHidden, SLOT};
 use super::{Access, AddressSpace, Argument, ArgumentKind, Hidden, Kernel, KernelKind, KernelOutput, Printf};
 use crate::Error;
 
@@ -184,7 +184,7 @@ impl Writer<'_> {
         self.map(Scope::Argument, entries)
     }
 
-    fn hidden(&self, entry: Entry, offset: u32) -> Value {
+    fn hidden(&self, entry: PlacedHidden, offset: u32) -> Value {
         let address_space = self.up_to_v3("global").filter(|_| entry.offset >= FIRST_POINTER_SLOT * SLOT);
         let entries = [
             (".offset", offset.into()),

@@ -5,9 +5,10 @@ use std::ops::Range;
 use hsaco_container::{Compression, Method};
 use memchr::memmem;
 
-use super::Damage::*;
+use super::damage::Damage::*;
+use super::damage::Outcome;
+use super::elf;
 use super::fields::{Shape, Survey};
-use super::{Outcome, elf};
 use crate::dice::Dice;
 use crate::stored;
 
@@ -56,8 +57,15 @@ shapes! {
         "the flags" 4 Values;
 }
 
+/// Finds the records of a file, and of the files within it.
+pub(super) fn survey_file(file: &[u8]) -> Survey<'_> {
+    let mut found = Survey::new(file);
+    survey(&mut found, 0..file.len(), 0);
+    found
+}
+
 /// Notes the records of whatever lies in a range of the file.
-pub(super) fn survey(survey: &mut Survey, range: Range<usize>, depth: u32) -> Option<()> {
+fn survey(survey: &mut Survey, range: Range<usize>, depth: u32) -> Option<()> {
     let (bytes, start) = (survey.file.get(range.clone()).filter(|_| depth <= MOST_DEPTH)?, range.start);
     let mut each = |magic: &[u8], read: fn(&mut Survey, usize) -> Option<usize>| {
         for offset in memmem::find_iter(bytes, magic) {
@@ -65,7 +73,9 @@ pub(super) fn survey(survey: &mut Survey, range: Range<usize>, depth: u32) -> Op
         }
     };
     match bytes {
-        [0x7f, b'E', b'L', b'F', ..] => return elf::survey(survey, range, depth),
+        [0x7f, b'E', b'L', b'F', ..] => {
+            return elf::survey(survey, range, |survey, inner| self::survey(survey, inner, depth + 1));
+        }
         [0x10, 0xff, 0x10, 0xad, ..] => each(&bytes[..4], offload),
         [b'P', b'K', 3, 4, ..] => {
             each(b"PK\x01\x02", |survey, start| survey.add(&ZIP_ENTRY, start + 4));

@@ -7,8 +7,8 @@ use hsaco::note::Scope;
 use hsaco::target::TargetId;
 use hsaco_elf::Elf;
 
-use super::fields::wrong;
-use super::{Damage, Outcome};
+use super::damage::{Damage, Outcome};
+use super::values::wrong;
 use crate::dice::Dice;
 use crate::parts::{Defined, overwrite};
 

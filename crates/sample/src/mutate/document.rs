@@ -8,9 +8,11 @@ use memchr::memmem;
 use rmp::Marker;
 
 use super::containers::KPACK_MAGIC;
-use super::{Damage, Outcome, put_back, raw};
+use super::damage::{Damage, Outcome, put_back};
+use super::raw;
+use super::values::extreme;
 use crate::dice::Dice;
-use crate::parts::{Part, Syntax};
+use crate::parts::{Payload, Syntax};
 use crate::tree;
 
 /// Stands in for a value until the document is encoded.
@@ -24,7 +26,7 @@ pub(super) fn damage(file: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
         return Some(([front, &contents].concat(), format!("the table of contents: {description}")));
     }
     let elf = Elf::parse(file).ok()?;
-    let part = dice.choose(Part::all(&elf).into_iter().filter(|part| part.syntax != Syntax::Other))?;
+    let part = dice.choose(Payload::all(&elf).into_iter().filter(|part| part.syntax != Syntax::Other))?;
     let outcome = match part.syntax {
         Syntax::Lines => raw::lines(part.bytes, kind, dice),
         _ => damage_document(&part.document()?, kind, dice),
@@ -150,11 +152,6 @@ fn other_type(dice: &mut Dice) -> Value {
         Value::Map(Vec::new()),
         Value::map([(".name", Value::Nil)]),
     ])
-}
-
-pub(super) fn extreme(old: i128, dice: &mut Dice) -> i128 {
-    let edge = 1 << dice.pick([0, 7, 8, 10, 16, 31, 32, 63]);
-    dice.pick([edge, edge - 1, edge + 1, -edge, old + 1, old - 1, u64::MAX.into()])
 }
 
 fn odd_text(old: &str, dice: &mut Dice) -> String {

@@ -6,11 +6,11 @@ use hsaco::note::Note;
 use hsaco_elf::Elf;
 use hsaco_elf::abi::*;
 
-use super::Damage::{self, *};
+use super::damage::Damage::{self, *};
+use super::damage::Outcome;
 use super::fields::{Shape, Survey};
-use super::{Outcome, containers};
 use crate::dice::Dice;
-use crate::parts::{Defined, Home, Part, tables};
+use crate::parts::{Defined, Home, Payload, tables};
 
 /// The records whose form depends on the class.
 struct Class {
@@ -97,7 +97,12 @@ static WRAPPER: Shape = Shape {
     ],
 };
 
-pub(super) fn survey(survey: &mut Survey, range: Range<usize>, depth: u32) -> Option<()> {
+/// Notes the records of the ELF file in a range. `inner` does so for a range that may hold another file.
+pub(super) fn survey(
+    survey: &mut Survey,
+    range: Range<usize>,
+    inner: impl Fn(&mut Survey, Range<usize>) -> Option<()>,
+) -> Option<()> {
     let (bytes, base) = (&survey.file[range.clone()], range.start);
     let at = |offset: u64| base.saturating_add(usize::try_from(offset).unwrap_or(usize::MAX));
     let class = if bytes.get(4) == Some(&1) { &ELF32 } else { &ELF64 };
@@ -136,7 +141,7 @@ pub(super) fn survey(survey: &mut Survey, range: Range<usize>, depth: u32) -> Op
                 continue;
             }
             _ => {
-                containers::survey(survey, start..start + data.len(), depth + 1);
+                inner(survey, start..start + data.len());
                 continue;
             }
         };
@@ -155,7 +160,7 @@ pub(super) fn survey(survey: &mut Survey, range: Range<usize>, depth: u32) -> Op
         if defined.name.ends_with(b"_header") {
             (0..4).try_for_each(|index| survey.add(&AMDIL_HEADER, start + 4 * index).map(drop))?;
         } else if start != at(defined.section.offset) {
-            containers::survey(survey, start..start + size, depth + 1);
+            inner(survey, start..start + size);
         }
     }
     Some(())
@@ -178,7 +183,7 @@ fn notes(survey: &mut Survey, area: &[u8], start: usize) -> Option<()> {
 /// Repeats or drops a whole note record.
 pub(super) fn damage_record(bytes: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
     let elf = Elf::parse(bytes).ok()?;
-    let notes = Part::all(&elf).into_iter().filter_map(|part| match part.home {
+    let notes = Payload::all(&elf).into_iter().filter_map(|part| match part.home {
         Home::Note(note) => Some((part, note)),
         _ => None,
     });

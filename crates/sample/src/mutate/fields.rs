@@ -1,10 +1,11 @@
-//! The fixed fields of a file's headers and tables, and wrong values for them.
+//! The fixed fields of a file's headers and tables, and damage to them.
 
 use std::collections::BTreeMap;
 
 use byteorder::{LE, ReadBytesExt};
 
-use super::{Damage, Outcome, containers};
+use super::damage::{Damage, Outcome};
+use super::values::wrong;
 use crate::dice::Dice;
 use crate::parts::overwrite;
 
@@ -50,10 +51,9 @@ pub(super) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub(super) fn of(file: &'a [u8]) -> Self {
-        let mut survey = Self { file, records: BTreeMap::new(), marks: Vec::new(), allowance: file.len() / 4 };
-        containers::survey(&mut survey, 0..file.len(), 0);
-        survey
+    /// Without any records yet.
+    pub(super) fn new(file: &'a [u8]) -> Self {
+        Self { file, records: BTreeMap::new(), marks: Vec::new(), allowance: file.len() / 4 }
     }
 
     /// Notes a record, and returns its end. `None` if it leaves the file.
@@ -106,24 +106,4 @@ impl<'a> Survey<'a> {
         let new = wrong(dice, kind, old, 8 * width as u32, landmarks);
         Some((overwrite(self.file, offset, &new.to_le_bytes()[..width])?, format!("{place} {old:#x} → {new:#x}")))
     }
-}
-
-/// Another value for a field of so many bits. `landmarks` are sizes and offsets that mean something in its file.
-pub(super) fn wrong(dice: &mut Dice, kind: Damage, old: u64, bits: u32, landmarks: [u64; 3]) -> u64 {
-    let most = u64::MAX >> (64 - bits);
-    let step = dice.pick([1, 1, 2, 4, 8, 24, 64, 4096]);
-    let new = match (kind, dice.within(0..=7)) {
-        (Damage::ReservedBits, _) => old | 1 << dice.within(0..=bits - 1),
-        (Damage::DisagreeingCopies, _) => old ^ 1 << dice.within(0..=bits.min(3) - 1),
-        (Damage::Types, 0..5) => dice.up_to(33),
-        (_, 0) => 0,
-        (_, 1) => old.wrapping_add(step),
-        (_, 2) => old.wrapping_sub(step),
-        (_, 3) => dice.pick(landmarks).wrapping_add(dice.pick([0, 1, u64::MAX])),
-        (_, 4) => dice.pick(landmarks).wrapping_neg(),
-        (_, 5) => dice.pick([most, most >> 1, (most >> 1) + 1, most.wrapping_sub(step)]),
-        (_, 6) => old ^ 1 << dice.within(0..=bits - 1),
-        _ => dice.up_to(most) >> dice.within(0..=bits - 1),
-    };
-    new & most
 }

@@ -1,86 +1,27 @@
 //! Damage to one place of a file, with everything around that place kept right.
 
 mod containers;
+mod damage;
 mod descriptor;
 mod document;
 mod elf;
 mod fields;
 mod raw;
+mod values;
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use hsaco_elf::Elf;
 
+pub use self::damage::Damage;
+use self::damage::{Outcome, put_back};
 use crate::dice::Dice;
-use crate::parts::{Part, Syntax};
+use crate::parts::{Payload, Syntax};
 use crate::{layers, stored};
 
 /// How many places are tried for one kind of damage, before the next kind gets its turn.
 const ATTEMPTS: usize = 48;
-
-macro_rules! kinds {
-    ($(#[doc = $doc:literal] $variant:ident $name:literal;)*) => {
-        /// A kind of damage.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        #[non_exhaustive]
-        pub enum Damage {
-            $(#[doc = $doc] $variant),*
-        }
-
-        impl Damage {
-            /// Every kind.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// Its name on the command line and in a manifest, such as `duplicate-keys`.
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name),*
-                }
-            }
-
-            /// What it does, in a line.
-            pub fn description(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $doc.trim()),*
-                }
-            }
-        }
-    };
-}
-
-kinds! {
-    /// A size is too small, too large, or wraps.
-    Lengths "lengths";
-    /// A table, a list or a map has more or fewer items than it says.
-    Counts "counts";
-    /// An offset, an address or an index points elsewhere.
-    Offsets "offsets";
-    /// A type, a version or a metadata value is of another kind.
-    Types "types";
-    /// Values or containers lie deep within one another, or YAML aliases multiply.
-    Nesting "nesting";
-    /// A key, an item, a line or a note stands twice.
-    DuplicateKeys "duplicate-keys";
-    /// A key, an item, a line or a note is gone.
-    MissingKeys "missing-keys";
-    /// A reserved bit is set.
-    ReservedBits "reserved-bits";
-    /// One copy of a fact differs from the others.
-    DisagreeingCopies "disagreeing-copies";
-    /// A file, an object or its metadata ends at a boundary inside it.
-    Truncation "truncation";
-    /// A number is extreme, or a text is empty, huge or not UTF-8.
-    Values "values";
-    /// A few bytes of a section, a note or a stream are random.
-    Noise "noise";
-}
-
-impl fmt::Display for Damage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
 
 /// A damaged file.
 #[derive(Clone, PartialEq, Eq)]
@@ -103,9 +44,6 @@ impl fmt::Debug for Mutant {
         out.field("kind", kind).field("object", object).field("description", description).finish_non_exhaustive()
     }
 }
-
-/// New bytes, and what has been done to the old ones.
-type Outcome = Option<(Vec<u8>, String)>;
 
 /// Damages files. Sizes, offsets and hashes around the damage are made right, so that it reaches the inner parser.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -221,7 +159,7 @@ pub fn truncations(file: &[u8]) -> impl Iterator<Item = Mutant> {
 }
 
 fn cuts(bytes: &[u8]) -> BTreeMap<usize, String> {
-    let survey = fields::Survey::of(bytes);
+    let survey = containers::survey_file(bytes);
     survey.boundaries().into_iter().map(|boundary| (boundary.offset, survey.describe(boundary))).collect()
 }
 
@@ -245,21 +183,16 @@ fn descend(
 /// Acts on a part of an ELF file, by preference on its metadata. Any other file is one part.
 fn in_some_part(bytes: &[u8], dice: &mut Dice, act: impl FnOnce(&[u8], &mut Dice) -> Outcome) -> Outcome {
     let Ok(elf) = Elf::parse(bytes) else { return act(bytes, dice) };
-    let parts = Part::all(&elf);
+    let parts = Payload::all(&elf);
     let metadata = dice.choose(parts.iter().filter(|part| part.syntax != Syntax::Other)).filter(|_| !dice.one_in(3));
     let part = metadata.or_else(|| dice.choose(&parts))?;
     put_back(&elf, part, act(part.bytes, dice))
 }
 
-fn put_back<'a>(elf: &Elf<'a>, part: &Part<'a>, outcome: Outcome) -> Outcome {
-    let (bytes, description) = outcome.filter(|(bytes, _)| bytes != part.bytes)?;
-    Some((part.replace(elf, &bytes)?, format!("{}: {description}", part.name())))
-}
-
 fn damage(bytes: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
     let outcome = match dice.within(0..=7) {
         _ if kind == Damage::Noise => in_some_part(bytes, dice, raw::noise),
-        0..3 => fields::Survey::of(bytes).damage(kind, dice),
+        0..3 => containers::survey_file(bytes).damage(kind, dice),
         3..6 => document::damage(bytes, kind, dice),
         6 => descriptor::damage(bytes, kind, dice),
         _ if kind == Damage::Nesting => containers::nest(bytes, dice),

@@ -1,7 +1,7 @@
 //! Damage to lines of text, and to bytes with no structure.
 
-use super::document::extreme;
-use super::{Damage, Outcome};
+use super::damage::{Damage, Outcome};
+use super::values::extreme;
 use crate::dice::Dice;
 
 pub(super) fn noise(bytes: &[u8], dice: &mut Dice) -> Outcome {

@@ -7,7 +7,7 @@ use hsaco_elf::Elf;
 use hsaco_elf::abi::{SHT_PROGBITS, SHT_RELR};
 
 use self::relink::Relinked;
-use crate::parts::{Home, Part};
+use crate::parts::{Home, Payload};
 use crate::{layers, tree};
 
 /// Shrinks a file while `is_interesting` holds, which it must for `file` itself. Its error ends the work.
@@ -106,7 +106,7 @@ impl<E> Subject<'_, E> {
         self.drop_kernels()?;
         self.drop_parts()?;
         let parts =
-            Elf::parse(&self.bytes).map_or(0, |elf| Part::all(&elf).iter().filter(|it| it.has_document()).count());
+            Elf::parse(&self.bytes).map_or(0, |elf| Payload::all(&elf).iter().filter(|it| it.has_document()).count());
         (0..parts).try_for_each(|number| self.drop_keys(number))
     }
 
@@ -123,10 +123,10 @@ impl<E> Subject<'_, E> {
 
     /// Removes notes and empties sections, from the last to the first so that their numbers hold.
     fn drop_parts(&mut self) -> Result<(), E> {
-        for number in (0..Elf::parse(&self.bytes).map_or(0, |elf| Part::all(&elf).len())).rev() {
+        for number in (0..Elf::parse(&self.bytes).map_or(0, |elf| Payload::all(&elf).len())).rev() {
             let without = || {
                 let elf = Elf::parse(&self.bytes).ok()?;
-                let part = *Part::all(&elf).get(number)?;
+                let part = *Payload::all(&elf).get(number)?;
                 // ELF's own tables, and whatever is loaded, go only with a new link.
                 let is_plain = part.section.kind == SHT_PROGBITS || part.section.kind > SHT_RELR;
                 match part.home {
@@ -144,7 +144,9 @@ impl<E> Subject<'_, E> {
     fn drop_keys(&mut self, number: usize) -> Result<(), E> {
         let object = self.bytes.clone();
         let Ok(elf) = Elf::parse(&object) else { return Ok(()) };
-        let Some(part) = Part::all(&elf).into_iter().filter(Part::has_document).nth(number) else { return Ok(()) };
+        let Some(part) = Payload::all(&elf).into_iter().filter(Payload::has_document).nth(number) else {
+            return Ok(());
+        };
         let Some(document) = part.document() else { return Ok(()) };
         let Ok(mut root) = document.to_value() else { return Ok(()) };
 

@@ -1,5 +1,6 @@
 //! Valid code objects from a seed.
 
+mod error;
 mod program;
 mod source;
 mod targets;
@@ -13,6 +14,7 @@ use hsaco::note::Note;
 use hsaco::target::{Feature, Processor, TargetId};
 use hsaco_container::{Compression, Method};
 
+pub use self::error::Error;
 use crate::dice::Dice;
 use crate::link::{self, Function, Object};
 use crate::stored;
@@ -37,24 +39,6 @@ pub enum Wrapping {
     /// Such a bundle behind a `CCOB` header, with zlib or zstd.
     Compressed,
 }
-
-/// Why no sample fits what a [`Sampler`] has been asked for.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error(String);
-
-impl Error {
-    fn of(cause: impl fmt::Display) -> Self {
-        Self(cause.to_string())
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Error {}
 
 /// A valid file, and what went into it. As an [`Arbitrary`] it is any sample, in any wrapping.
 #[derive(Clone, PartialEq, Eq)]

@@ -88,7 +88,7 @@ fn device(machine: u16) -> TargetId {
 
 /// A symbol and its contents.
 #[derive(Debug)]
-struct Part<'a> {
+struct SymbolData<'a> {
     defined: Defined<'a>,
     bytes: &'a [u8],
 }
@@ -97,16 +97,16 @@ struct Part<'a> {
 #[derive(Debug)]
 struct Unit<'a> {
     name: String,
-    text: Part<'a>,
+    text: SymbolData<'a>,
     block: Block<'a>,
-    header: Option<Part<'a>>,
-    program: Option<Part<'a>>,
+    header: Option<SymbolData<'a>>,
+    program: Option<SymbolData<'a>>,
     encoding: Encoding<'a>,
 }
 
 impl Unit<'_> {
     fn to_value(&self) -> Value {
-        let words = |part: &Part| {
+        let words = |part: &SymbolData| {
             Value::map(HEADER_WORDS.into_iter().zip(translate::words(part.bytes).into_iter().map(Value::from)))
         };
         let mut map = Value::map([("name", self.name.as_str().into()), (LINES, self.block.lines())]);
@@ -129,7 +129,7 @@ struct Reader<'e, 'a> {
 }
 
 impl<'a> Reader<'_, 'a> {
-    fn part(&mut self, defined: &Defined<'a>) -> Result<Part<'a>> {
+    fn data(&mut self, defined: &Defined<'a>) -> Result<SymbolData<'a>> {
         let (start, size) = (defined.symbol.value, defined.symbol.size);
         let section = self.elf.section_data(&defined.section)?;
         let bytes = || section.get(usize::try_from(start).ok()?..)?.get(..usize::try_from(size).ok()?);
@@ -137,12 +137,12 @@ impl<'a> Reader<'_, 'a> {
         let bytes = bytes().ok_or_else(outside)?;
         self.budget =
             self.budget.checked_sub(bytes.len()).ok_or_else(|| error!(Malformed, "it overlaps other symbols"))?;
-        Ok(Part { defined: defined.clone(), bytes })
+        Ok(SymbolData { defined: defined.clone(), bytes })
     }
 
     /// Reads a symbol. A fault is noted, and loses only this part.
-    fn read<T>(&mut self, defined: &Defined<'a>, decode: fn(&'a [u8]) -> Result<T>) -> Option<(Part<'a>, T)> {
-        let result = self.part(defined).and_then(|part| decode(part.bytes).map(|decoded| (part, decoded)));
+    fn read<T>(&mut self, defined: &Defined<'a>, decode: fn(&'a [u8]) -> Result<T>) -> Option<(SymbolData<'a>, T)> {
+        let result = self.data(defined).and_then(|part| decode(part.bytes).map(|decoded| (part, decoded)));
         let offset = defined.section.offset.saturating_add(defined.symbol.value);
         let place = |fault: Error| fault.at(format_args!("{} at offset {offset:#x}", defined.name.escape_ascii()));
         result.map_err(|fault| self.faults.push(place(fault))).ok()

@@ -6,14 +6,14 @@ use hsaco_elf::Editor;
 use hsaco_note::Value;
 
 use super::lines::LINES;
-use super::{Amdil, FUNCTIONS, HEADER, HEADER_WORDS, KERNELS, PROGINFO, Part, Unit, facts};
+use super::{Amdil, FUNCTIONS, HEADER, HEADER_WORDS, KERNELS, PROGINFO, SymbolData, Unit, facts};
 use crate::Format;
 use crate::draft::Draft;
 use crate::error::{Result, error};
 use crate::format::translate::{self, Bits, Defined, items, path};
 
 /// A symbol's new contents.
-type Replacement<'u, 'a> = (&'u Part<'a>, Vec<u8>);
+type Replacement<'u, 'a> = (&'u SymbolData<'a>, Vec<u8>);
 
 pub(super) fn write(amdil: &Amdil, mut draft: Draft) -> Result<Vec<u8>> {
     translate::refuse_labels(&draft, Format::Amdil)?;

@@ -8,8 +8,8 @@ use hsaco_note::Fields;
 use hsaco_target::{Processor, Resources, WorkgroupSize};
 
 use crate::Kernel;
-use crate::check::kernels::FIRST_TO_TRUST_V2_METADATA;
 use crate::findings::{Findings, report};
+use crate::release::FIRST_TO_TRUST_V2_METADATA;
 use crate::rules::SEGMENT_SIZE_MISMATCH;
 
 /// Where firmware that preloads arguments starts a kernel.

@@ -8,10 +8,10 @@ use hsaco_target::TargetId;
 
 use super::LATEST_VERSION;
 use crate::Kernel;
-use crate::check::kernels::FIRST_TO_TRUST_V2_METADATA;
 use crate::findings::{Findings, report};
 use crate::format::Backend;
 use crate::format::hsa::Hsa;
+use crate::release::FIRST_TO_TRUST_V2_METADATA;
 use crate::rules::{self, Rule};
 
 const MAX_WORKGROUP_SIZE: u64 = 1024;

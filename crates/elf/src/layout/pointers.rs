@@ -1,4 +1,8 @@
 //! Updating the symbols and dynamic entries that point to a section when it moves.
+//!
+//! A symbol names its section and holds an address, so it moves by the same distance. The dynamic section is the
+//! loader's list of tags and values, through which it finds the symbol, string and hash tables without section headers.
+//! It names no section, so an entry follows only if its tag fits the section's type and it holds the old address.
 
 use std::collections::HashMap;
 use std::ops::Range;

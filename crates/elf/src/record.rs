@@ -97,7 +97,7 @@ impl Header {
         })
     }
 
-    /// The header `old`, with the places and counts of the two tables from this one.
+    /// The header `old`, with what this one says of the two tables and of the section names.
     pub(crate) fn encode_tables(&self, old: &[u8]) -> Result<Vec<u8>> {
         Ok(encode!(
             self.class(),
@@ -107,6 +107,7 @@ impl Header {
                     e_shoff: self.section_table_offset,
                     e_phnum: self.segment_count,
                     e_shnum: self.section_count,
+                    e_shstrndx: self.names_index,
                     ..*view(old)
                 }
         ))

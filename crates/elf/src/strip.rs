@@ -163,9 +163,8 @@ impl<'a> Stripping<'_, 'a> {
             segment.file_size = segment.file_size.min(file.len() - segment.offset);
             file.overwrite(moved(segment.header_offset), segment.encode(header.class())?.into());
         }
-        header.encode_tables()?.into_iter().for_each(|(offset, bytes)| file.overwrite(offset, bytes.into()));
-        let names_field = if header.is_64 { 62 } else { 50 };
-        file.overwrite(names_field, names.to_le_bytes().to_vec().into());
+        header.names_index = names;
+        file.overwrite(0, header.encode_tables(elf.bytes())?.into());
         Ok(file)
     }
 

@@ -7,7 +7,8 @@ use hsaco_container::Batch;
 use hsaco_target::TargetId;
 
 use super::Platform;
-use super::platform::{choice, has_spirv, is_overlooked, modes};
+use super::device::modes;
+use super::platform::{choice, has_spirv, is_overlooked};
 use crate::files::Source;
 use crate::files::per_gpu::{self, PerGpu};
 

@@ -6,7 +6,8 @@ use hsaco_container::Batch;
 use hsaco_target::TargetId;
 
 use super::Finding;
-use super::platform::{Platform, on_device};
+use super::device::on_device;
+use super::platform::Platform;
 use crate::files::Source;
 use crate::files::per_gpu::PerGpu;
 use crate::findings::{Findings, report};

@@ -4,7 +4,7 @@ use std::fmt;
 
 /// Why no sample fits what a [`Sampler`](crate::Sampler) has been asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error(String);
+pub struct Error(pub(super) String);
 
 impl Error {
     pub(super) fn of(cause: impl fmt::Display) -> Self {

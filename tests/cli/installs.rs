@@ -124,6 +124,22 @@ fn a_folder_that_is_named_after_a_gpu_gets_a_twin() {
 }
 
 #[test]
+fn kpack_archives_get_a_copy_or_another_entry() {
+    let shell = Shell::new();
+    let [gfx906, gfx1030] = ["v4-gfx906.hsaco", "v5-gfx1030.hsaco"].map(|name| shell.read(name));
+    shell.ok("mkdir in");
+    shell.write(
+        "in/blas_gfx1030.kpack",
+        archives::kpack(&[("a#0", "gfx1030", &gfx1030), ("a#1", "gfx1030", &gfx1030)], true),
+    );
+    shell.write("in/all.kpack", archives::kpack(&[("b#0", "gfx906", &gfx906), ("b#0", "gfx1030", &gfx1030)], true));
+    shell.ok("hsaco retarget in --to gfx1031 --add -i && hsaco check in --gpu gfx1030,gfx1031");
+    assert_eq!(shell.column("hsaco ls in/blas_gfx1031.kpack", "target"), json!(["gfx1031", "gfx1031"]));
+    assert_eq!(shell.column("hsaco ls in/all.kpack -t gfx1031", "member"), json!(["b#0"]));
+    assert_eq!(shell.exits(0, "hsaco retarget in --to gfx1031 --add -i").1, "Nothing changes.\n");
+}
+
+#[test]
 fn donors_keep_their_features() {
     let shell = Shell::new();
     shell.ok("for to in gfx900:xnack+ gfx900:xnack-; do hsaco retarget v4-gfx906.hsaco --to $to -f -o $to; done");
@@ -153,6 +169,8 @@ fn without_a_safe_donor_the_nearest_is_named() {
 
     shell.ok("mkdir set && cp v6-gfx1100.hsaco v5-gfx1030.hsaco set");
     shell.fails("hsaco retarget set --to gfx1103 --add -i", &["set: no code is known to run on gfx1103", "1 failed"]);
+    shell.ok("cp gfx1102 set/only-gfx1102.hsaco && hsaco retarget set --to gfx1103 --add --force -i");
+    assert_eq!(shell.ok("ls set/*gfx1103*"), "set/only-gfx1103.hsaco\n");
 }
 
 #[test]

@@ -35,14 +35,21 @@ impl LoosePlan {
         for (set, families) in sets {
             let choose = |code: &[(&PerGpu, TargetId)], force| {
                 let donors = Candidates(code).donors(gpu, |mode| Candidates(code).serve(mode), force)?;
-                Ok::<_, Error>(Vec::from_iter(donors.iter().map(|(piece, _)| piece.name())))
+                Ok::<_, Error>(Vec::from_iter(donors.iter().map(|(piece, _)| (piece.name(), piece.processor.clone()))))
             };
             // A library has more files for some GPUs than for others, so only the set as a whole must serve.
             let all: Vec<_> = families.values().flatten().cloned().collect();
-            let needs_force = choose(&all, false).is_err();
-            match choose(&all, force) {
-                Ok(_) => plan.donors.extend(families.values().flat_map(|it| choose(it, needs_force)).flatten()),
-                Err(error) => _ = plan.refusals.insert(all[0].0.file.clone(), error.in_file(&set)),
+            match (choose(&all, false), choose(&all, force)) {
+                (Ok(_), _) => {
+                    plan.donors.extend(families.values().flat_map(|it| choose(it, false)).flatten().map(|it| it.0));
+                }
+                // Only the nearest processor gives its files, even where another has more.
+                (_, Ok(forced)) => {
+                    let is_nearest =
+                        |piece: &&PerGpu| forced.iter().any(|(_, processor)| *processor == piece.processor);
+                    plan.donors.extend(all.iter().map(|(piece, _)| *piece).filter(is_nearest).map(PerGpu::name));
+                }
+                (_, Err(error)) => _ = plan.refusals.insert(all[0].0.file.clone(), error.in_file(&set)),
             }
         }
         plan

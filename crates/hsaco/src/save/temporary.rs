@@ -74,6 +74,7 @@ pub(crate) struct Temporary<'a> {
 }
 
 impl<'a> Temporary<'a> {
+    #[cfg_attr(not(unix), expect(unused_variables, reason = "there a new file has its folder's rights"))]
     pub(crate) fn new(folder: &'a Path, is_private: bool) -> io::Result<Self> {
         let mut options = File::options();
         options.read(true).write(true);

@@ -87,6 +87,15 @@ fn a_dump_gives_what_is_whole_wherever_it_lies() {
 }
 
 #[test]
+fn one_object_for_the_gpu_is_enough() {
+    let shell = Shell::new();
+    shell.write("data", [b"x", &shell.read(OBJECT)[..], &shell.read("v5-gfx1030.hsaco")].concat());
+    shell.ok("hsaco check data --gpu gfx1030 --gpu gfx90a:xnack-");
+    let (findings, _) = shell.exits(1, "hsaco check data --gpu gfx942");
+    assert!(findings.contains("has no code for gfx942, only for gfx90a:xnack-, gfx1030"), "{findings}");
+}
+
+#[test]
 #[ignore = "needs gcc-12-offload-amdgcn"]
 fn the_kernels_of_gcc_offloading_are_found() {
     let shell = Shell::new();

@@ -105,9 +105,11 @@ pub struct Batch<'a> {
     pub(crate) packing: Option<Packing>,
     /// Whether its alternatives for other GPUs are other batches, as they are for a bare object.
     pub(crate) is_single: bool,
+    pub(crate) is_plain_data: bool,
     pub(crate) entries: Vec<Entry>,
     pub(crate) bundle: Option<BundleInfo>,
-    pub(crate) kpack_targets: Option<Vec<TargetId>>,
+    /// In a kpack archive, its name there and the targets of that name.
+    pub(crate) kpack: Option<(Arc<str>, Vec<TargetId>)>,
     /// Whether the host's row, which is no entry, has contents.
     pub(crate) has_host_payload: bool,
 }
@@ -121,7 +123,8 @@ impl<'a> Batch<'a> {
             is_single: false,
             entries: Vec::new(),
             bundle: None,
-            kpack_targets: None,
+            kpack: None,
+            is_plain_data: false,
             has_host_payload: false,
         }
     }
@@ -176,7 +179,22 @@ impl<'a> Batch<'a> {
     /// In a kpack archive, the targets that the runtime chooses among for this name. The first batch of a name has
     /// them all, and the later ones none.
     pub fn kpack_targets(&self) -> Option<&[TargetId]> {
-        self.kpack_targets.as_deref()
+        self.kpack.as_ref().map(|(_, targets)| &targets[..])
+    }
+
+    /// Whether a [`Search`](crate::Search) has found it, and no container lists it.
+    pub fn is_plain_data(&self) -> bool {
+        self.is_plain_data
+    }
+
+    /// In a kpack archive, its name there.
+    pub fn kpack_name(&self) -> Option<&str> {
+        self.kpack.as_ref().map(|(name, _)| &**name)
+    }
+
+    /// The path of the innermost zip member around the batch, which is a file of its own once that is unpacked.
+    pub fn zip_member(&self) -> Option<&str> {
+        self.source.zip_member.as_deref()
     }
 
     /// The path of the zip or archive member that holds the batch.

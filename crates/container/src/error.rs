@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::options::Search;
 use crate::printable::printable;
+use crate::reference::KpackReference;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -23,7 +24,7 @@ enum Kind {
     Other,
     Limit,
     NoGpuCode,
-    Kpack,
+    Kpack(Box<KpackReference>),
 }
 
 impl Error {
@@ -57,8 +58,9 @@ impl Error {
         })
     }
 
-    pub(crate) fn kpack(message: String) -> Self {
-        Self { kind: Kind::Kpack, ..Self::new(message) }
+    pub(crate) fn kpack(reference: KpackReference) -> Self {
+        let message = reference.to_string();
+        Self { kind: Kind::Kpack(reference.into()), ..Self::new(message) }
     }
 
     /// Puts the place in front of the message.
@@ -88,7 +90,12 @@ impl Error {
 
     /// Whether the file is a host binary whose GPU code kpack has moved elsewhere.
     pub fn is_split_by_kpack(&self) -> bool {
-        matches!(self.kind, Kind::Kpack)
+        self.kpack_reference().is_some()
+    }
+
+    /// Where the code of such a binary is.
+    pub fn kpack_reference(&self) -> Option<&KpackReference> {
+        if let Kind::Kpack(reference) = &self.kind { Some(reference) } else { None }
     }
 
     /// Where the damaged part starts in the file, or in its member if that was inflated.

@@ -64,10 +64,9 @@ struct Choices {
 
 impl Choices {
     fn add(&mut self, batch: &Batch<'_>, candidates: impl Iterator<Item = Candidate>) {
-        let kpack_name = batch.kpack_targets().and(batch.member());
         self.holds_more |= !batch.source.is_only_gpu_code() || batch.has_host_payload;
         if batch.is_single {
-            self.singles.entry(kpack_name.map(String::from)).or_default().extend(candidates);
+            self.singles.entry(batch.kpack_name().map(String::from)).or_default().extend(candidates);
         } else {
             self.bundles.push(candidates.collect());
         }

@@ -162,7 +162,9 @@ impl<'a> Iterator for Finder<'a> {
             let size = found.iter().flatten().next().map_or(1, |batch| batch.source.range.len());
             self.position = start + size;
             if let Some(found) = found {
-                return Some(found.map_err(|error| error.at_offset("bundle", offset)));
+                let mut found = found.map_err(|error| error.at_offset("bundle", offset));
+                found.iter_mut().for_each(|batch| batch.is_plain_data = true);
+                return Some(found);
             }
         }
     }

@@ -20,6 +20,7 @@ use crate::error::{Error, Result, bail};
 use crate::fields::{Fields, disjoint, span};
 use crate::id;
 use crate::options::Options;
+use crate::reference::KpackReference;
 use crate::rewriter::Rewriter;
 use crate::source::Source;
 
@@ -44,7 +45,7 @@ impl Container for Kpack {
         records.iter().for_each(|record| targets.entry(record.name.clone()).or_default().extend(record.target.clone()));
         Ok(batches(records.into_iter().map(move |record| {
             let mut batch = record.batch(&source)?;
-            batch.kpack_targets = Some(targets.remove(&record.name).unwrap_or_default());
+            batch.kpack = Some((record.name.clone(), targets.remove(&record.name).unwrap_or_default()));
             Ok(batch)
         })))
     }
@@ -76,20 +77,24 @@ impl Container for Kpack {
 /// Fails, and says where the GPU code went, if kpack has split a host binary with this wrapper section and this
 /// `.rocm_kpack_ref`. The marker alone means nothing: HIP goes by the wrappers.
 pub(super) fn expect_whole(wrappers: Option<&[u8]>, marker: Option<&[u8]>) -> Result<()> {
-    if !wrappers.is_some_and(|wrappers| wrappers.starts_with(WRAPPER_MAGIC)) {
-        return Ok(());
-    }
-    Err(match whereabouts(marker) {
-        Ok(message) => Error::kpack(message),
+    let Some(wrappers) = wrappers.filter(|wrappers| wrappers.starts_with(WRAPPER_MAGIC)) else { return Ok(()) };
+    Err(match reference(wrappers, marker) {
+        Ok(reference) => Error::kpack(reference),
         Err(error) => error.at("kpack has moved its GPU code, but .rocm_kpack_ref does not say where"),
     })
 }
 
-fn whereabouts(marker: Option<&[u8]>) -> Result<String> {
+fn reference(wrappers: &[u8], marker: Option<&[u8]>) -> Result<KpackReference> {
     let marker = document(marker.ok_or_else(|| Error::new("the section is missing"))?)?;
-    let paths: Vec<_> = field(&marker, "kpack_search_paths", Some)?.items().iter().filter_map(Value::as_str).collect();
-    let (paths, key) = (paths.join(" or "), field(&marker, "kernel_name", Value::as_str)?);
-    Ok(format!("kpack has moved its GPU code to {paths} (relative to this file), under the key {key}"))
+    let paths = field(&marker, "kpack_search_paths", Some)?.items().iter().filter_map(Value::as_str);
+    // A wrapper is three words: the magic and a version, the marker's address, and the number of its bundle.
+    let wrappers = wrappers.as_chunks::<8>().0.as_chunks::<3>().0.iter();
+    let wrappers = wrappers.filter(|[front, ..]| front.starts_with(WRAPPER_MAGIC));
+    Ok(KpackReference {
+        search_paths: paths.map(String::from).collect(),
+        key: field(&marker, "kernel_name", Value::as_str)?.into(),
+        bundles: wrappers.map(|[.., number]| u64::from_le_bytes(*number)).collect(),
+    })
 }
 
 fn document(bytes: &[u8]) -> Result<Value> {

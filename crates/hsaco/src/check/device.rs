@@ -5,7 +5,8 @@ use std::fmt;
 
 use hsaco_target::{Feature, Mismatch, TargetId};
 
-use crate::findings::{Findings, report};
+use crate::findings::{Finding, Findings, report};
+use crate::rules;
 
 /// The devices that an id stands for: one for each setting of the features that it leaves open.
 pub(crate) fn modes(id: &TargetId) -> impl Iterator<Item = TargetId> {
@@ -78,4 +79,9 @@ fn remedy(labels: &[&TargetId], device: &TargetId) -> String {
 /// From the oldest processor to the newest.
 fn list(targets: &[impl fmt::Display + Ord]) -> String {
     BTreeSet::from_iter(targets).iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
+
+/// Whether [`on_device`] has made it.
+pub(super) fn is_about_gpu(finding: &Finding) -> bool {
+    [&rules::GPU_NO_CODE, &rules::GPU_FEATURE, &rules::GPU_MODE].iter().any(|rule| rule.name() == finding.rule)
 }

@@ -22,9 +22,11 @@ mod ocloc;
 mod one_object;
 pub(crate) mod parts;
 mod place;
+mod plain_data;
 mod platform;
 mod run;
 mod sets;
+mod split;
 mod verdicts;
 
 pub(crate) use self::device::modes;

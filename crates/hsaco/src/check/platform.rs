@@ -124,7 +124,8 @@ impl Platform {
     pub(super) fn check_entry(&self, batch: &Batch, entry: &Entry, object: &CodeObject, findings: &mut Findings) {
         let Some(target) = object.target() else { return };
         let is_bare = entry.target.is_none() && batch.bundle().is_none();
-        if is_bare {
+        // Objects that are plain data are judged together.
+        if is_bare && !batch.is_plain_data() {
             for device in &self.gpus {
                 match is_intel(device) {
                     true => ocloc::check_object(entry, object, device, findings),

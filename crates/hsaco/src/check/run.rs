@@ -6,6 +6,8 @@ use hsaco_container::{Batch, scan};
 use hsaco_target::{Processor, TargetId};
 
 use super::ledger::Ledger;
+use super::plain_data::PlainData;
+use super::split::{ArchiveEntry, Outcome, SplitInstall};
 use super::{Finding, Platform, Release, Rule, Severity, parts};
 use crate::error::{ErrorKind, Result, bail, ensure, error};
 use crate::files::{Source, Walked, Work};
@@ -147,6 +149,8 @@ pub(super) struct Run<'a> {
     /// The kernels, for each condition.
     kernels: Vec<Coverage>,
     pub(super) ledger: Ledger,
+    split: SplitInstall,
+    plain_data: PlainData,
 }
 
 impl<'a> Run<'a> {
@@ -157,6 +161,8 @@ impl<'a> Run<'a> {
             objects: Coverage::default(),
             kernels: checks.deny.iter().map(|_| Coverage::default()).collect(),
             ledger: Ledger::default(),
+            split: SplitInstall::default(),
+            plain_data: PlainData::default(),
         }
     }
 
@@ -177,6 +183,10 @@ impl<'a> Run<'a> {
         let work = Work {
             on_batch: &|source, file, batch| Some(self.of_batch(source, file, batch)).filter(|found| !found.is_empty()),
             on_object: &|object, batch| self.of_object(object, batch),
+            on_split: &|library| {
+                self.split.note_library(library);
+                true
+            },
         };
         let mut has_error = false;
         let mut take = |found: Vec<Found>| {
@@ -187,6 +197,7 @@ impl<'a> Run<'a> {
             })
         };
         let walked = self.files.walk_batches(borrowed, &work, &mut take)?;
+        take(self.of_alternatives())?;
         take(self.of_sets())?;
         Ok((walked, has_error))
     }
@@ -207,6 +218,44 @@ impl<'a> Run<'a> {
                 all.extend(self.checks.platform.check_set(&set).into_iter().map(found));
             }
         });
+        all
+    }
+
+    /// The findings about code of which a GPU needs only one copy, and that the walk has met piece by piece.
+    fn of_alternatives(&self) -> Vec<Found> {
+        let mut all = Vec::new();
+        for (ArchiveEntry { file, object, member, .. }, findings) in self.split.without_library() {
+            all.extend(findings.into_iter().map(|finding| Found {
+                file: file.clone(),
+                object,
+                target: None,
+                member: member.clone(),
+                title: file.clone(),
+                finding,
+                is_about_file: false,
+            }));
+        }
+        let mut add = |file: &str, member: Option<String>, findings: Vec<Finding>| {
+            let found = |finding| Found {
+                file: file.into(),
+                object: None,
+                target: None,
+                member: member.clone(),
+                title: member.iter().fold(file.into(), |file, member| format!("{file}/{member}")),
+                finding,
+                is_about_file: true,
+            };
+            all.extend(findings.into_iter().map(found));
+        };
+        for Outcome { library, findings, has_archives } in self.split.judge(self.files, &self.checks.platform) {
+            if !has_archives && self.checks.platform.gpus.is_empty() {
+                self.objects.count(false);
+            }
+            add(&library.source.name, library.member, findings);
+        }
+        for ((file, member), findings) in self.plain_data.judge(&self.checks.platform) {
+            add(&file, member, findings);
+        }
         all
     }
 
@@ -240,11 +289,13 @@ impl<'a> Run<'a> {
     fn of_batch(&self, source: &Source, file: &[u8], batch: &Batch) -> Vec<Found> {
         let (platform, first) = (&self.checks.platform, batch.entries().first().map(|entry| entry.index));
         let (mut of_batch, mut of_file) = (Vec::new(), Vec::new());
+        self.split.note_batch(batch);
         let numbers = batch.entries().iter().map(|entry| Some(entry.index));
         if numbers.chain([None]).any(|number| self.files.selector.selects_number(number)) {
             of_batch = parts::check_batch(batch, platform);
             platform.leave_to_set(source, batch, &mut of_batch);
             self.ledger.note_batch(source, batch, platform);
+            self.split.hold_back(&source.name, batch, &mut of_batch);
             if batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0) {
                 of_file = parts::check_host(file, scan(file, self.files.options.container(source)), platform);
             }
@@ -271,6 +322,9 @@ impl<'a> Run<'a> {
             return Err(fault.clone());
         }
         let mut findings = parts::check_entry(batch, object.entry, object.bytes(), &self.checks.platform);
+        if let Some(target) = object.target().filter(|_| batch.is_plain_data() && batch.bundle().is_none()) {
+            self.plain_data.note(object, target);
+        }
         // SPIR-V has no kernels to look at, but whether it loads has an answer.
         let is_answered = object.format() == Some(crate::Format::SpirV) && !self.checks.platform.gpus.is_empty();
         let is_judged = is_answered || object.format().is_some_and(|format| format.is_compiled());

@@ -60,7 +60,7 @@ impl Side {
             Ok((file, place, object.code()?.format().is_compiled(), snapshots))
         };
         let mut side = Self::default();
-        let work = Work { on_batch: &|_, _, _| None, on_object };
+        let work = Work::on_objects(on_object);
         let walked = files.walk_batches(None, &work, &mut |(file, place, is_compiled, snapshots)| {
             side.uncompiled += usize::from(!is_compiled);
             for (snapshot, is_skipped) in snapshots {

@@ -6,11 +6,12 @@ mod ordered;
 pub(crate) mod per_gpu;
 mod selection;
 mod source;
+pub(crate) mod split;
 mod triton;
 mod uri;
 mod walk;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use self::object::Object;
@@ -142,6 +143,18 @@ impl Files {
             [] if self.has_lost_paths => Err(Error::incomplete()),
             _ => bail!(Invalid, "{} is a folder or several files: name one file", self.title),
         }
+    }
+
+    /// The one of these files that a path leads to.
+    fn find(&self, path: &Path) -> Option<&Source> {
+        let path = path.canonicalize().ok()?;
+        let mut named_so = self.sources.iter().filter(|it| it.is_on_disk && it.path.file_name() == path.file_name());
+        named_so.find(|source| source.path.canonicalize().is_ok_and(|it| it == path)).map(|source| &**source)
+    }
+
+    /// The file at a path, with its edits if it is one of these.
+    pub(crate) fn source_at(&self, path: PathBuf) -> Source {
+        self.find(&path).cloned().unwrap_or_else(|| Source::on_disk(path.to_string_lossy().into(), path))
     }
 
     pub(crate) fn observer(&self) -> &dyn Observer {

@@ -30,6 +30,8 @@ pub(crate) struct Source {
     pub(crate) copied_from: Option<PathBuf>,
     /// Whether `path` is a file, which a pipe is not.
     pub(crate) is_on_disk: bool,
+    /// For a kpack archive that a library has led to: that library's key, since the other entries are not meant.
+    pub(super) kpack_key: Option<String>,
     /// Whether it is read only if its first bytes are promising.
     may_be_skipped: bool,
     /// The size from which it is mapped.
@@ -55,7 +57,7 @@ pub(crate) struct Contents {
 }
 
 impl Source {
-    fn on_disk(name: String, path: PathBuf) -> Self {
+    pub(super) fn on_disk(name: String, path: PathBuf) -> Self {
         Self {
             name,
             path,
@@ -63,6 +65,7 @@ impl Source {
             span: None,
             copied_from: None,
             is_on_disk: true,
+            kpack_key: None,
             may_be_skipped: false,
             mapped_from: SMALL,
             held: Held::Nothing,

@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use hsaco_container::{Batch, scan};
 
-use super::{Files, Object, Source, ordered};
+use super::split::{SplitLibrary, key_of};
+use super::{Files, Object, Selection, Source, ordered};
 use crate::Format;
 use crate::error::{Error, Result, bail, error};
 
@@ -33,6 +34,14 @@ pub(crate) struct Work<'w, T> {
     /// It comes ahead of the batch's objects, whether or not any of them is selected.
     pub(crate) on_batch: &'w OnBatch<'w, T>,
     pub(crate) on_object: &'w (dyn Fn(&Object, &Batch) -> Result<T> + Sync),
+    /// Whether the work answers for a library that kpack has split, and for any archive that it lacks.
+    pub(crate) on_split: &'w (dyn Fn(&SplitLibrary) -> bool + Sync),
+}
+
+impl<'w, T> Work<'w, T> {
+    pub(crate) fn on_objects(on_object: &'w (dyn Fn(&Object, &Batch) -> Result<T> + Sync)) -> Self {
+        Self { on_batch: &|_, _, _| None, on_object, on_split: &|_| false }
+    }
 }
 
 /// How a walk has gone.
@@ -58,6 +67,18 @@ enum Event<'s, T> {
     FileEnded(u64),
     /// A large container, which one thread should not read alone.
     Split(&'s Source),
+    /// A library whose code lies in kpack archives, and the error that says so.
+    Elsewhere(Box<SplitLibrary>, Error),
+}
+
+impl<T> Event<'_, T> {
+    fn of_error(source: &Source, error: Error) -> Self {
+        let Some(reference) = error.cause().and_then(hsaco_container::Error::kpack_reference).cloned() else {
+            return Self::Failed(error);
+        };
+        let library = SplitLibrary { source: source.clone(), member: error.member().map(String::from), reference };
+        Self::Elsewhere(library.into(), error)
+    }
 }
 
 /// Takes the events of all threads, in order.
@@ -68,6 +89,8 @@ struct Receiver<'s, T> {
     walked: Walked,
     /// Bytes of the files that have ended.
     behind: u64,
+    /// Why nothing is found, should it come to that.
+    excuse: Option<Error>,
 }
 
 impl<'s, T: Send> Receiver<'s, T> {
@@ -85,6 +108,30 @@ impl<'s, T: Send> Receiver<'s, T> {
                 Event::Reached(position) => self.files.observer().advance(self.behind + position)?,
                 Event::FileEnded(size) => self.behind += size,
                 Event::Split(source) => self.split(source)?,
+                Event::Elsewhere(library, error) => self.follow(&library, error)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads a split library's part of its archives. In a folder or a wheel, those have their own turn.
+    fn follow(&mut self, library: &SplitLibrary, error: Error) -> Result<()> {
+        let is_answered = library.can_be_followed() && (self.work.on_split)(library);
+        let is_named = library.source.in_folder.is_none() && library.member.is_none();
+        self.walked.has_found |= is_answered;
+        if !is_answered && !is_named {
+            self.excuse.get_or_insert(error);
+            return Ok(());
+        }
+        let archives = library.archives_on_disk();
+        if archives.is_empty() && !is_answered {
+            return self.receive(vec![Event::Failed(error)]);
+        }
+        for (path, _) in archives {
+            if self.files.find(&path).is_none() {
+                let mut archive = self.files.source_at(path);
+                archive.kpack_key = Some(library.reference.key.clone());
+                self.split(&archive)?;
             }
         }
         Ok(())
@@ -169,7 +216,8 @@ impl Files {
         work: impl Fn(&Object) -> Result<T> + Sync,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<Walked> {
-        let work = Work { on_batch: &|_, _, _| None, on_object: &|object, _| work(object) };
+        let on_object = |object: &Object, _: &Batch| work(object);
+        let work = Work::on_objects(&on_object);
         self.expect_selected(self.walk_batches(None, &work, &mut take)?)
     }
 
@@ -182,13 +230,16 @@ impl Files {
     ) -> Result<Walked> {
         self.observer().start("reading", &|| self.sources.iter().map(|source| source.size()).sum());
         let walked = Walked { has_found: false, has_failed: self.has_lost_paths };
-        let mut receiver = Receiver { files: self, work, take, walked, behind: 0 };
+        let mut receiver = Receiver { files: self, work, take, walked, behind: 0, excuse: None };
         let outcome = match borrowed {
             Some(file) => receiver.split_bytes(self.only_source()?, file),
             None => receiver.all(),
         };
         self.observer().finish();
-        outcome.map(|()| receiver.walked)
+        outcome?;
+        let is_fruitless = !receiver.walked.has_found && self.selector.selection == Selection::new();
+        let excuse = receiver.excuse.take().filter(|_| is_fruitless);
+        receiver.receive(Vec::from_iter(excuse.map(Event::Failed))).map(|()| receiver.walked)
     }
 
     /// Fails if the selection has matched nothing, and remarks on each of its items that has not.
@@ -207,6 +258,9 @@ impl Files {
 
     fn jobs<'a>(&'a self, source: &'a Source, file: &'a [u8]) -> impl Iterator<Item = Result<Job<'a>>> + Send {
         scan(file, self.options.container(source)).flat_map(move |batch| match batch.map(Arc::new) {
+            Ok(batch) if source.kpack_key.as_deref().is_some_and(|key| batch.kpack_name().map(key_of) != Some(key)) => {
+                Vec::new()
+            }
             Ok(batch) => {
                 let entries = batch.entries();
                 let wanted = (0..entries.len()).filter(|&place| self.selector.may_select(&entries[place]));
@@ -218,7 +272,7 @@ impl Files {
                     wanted.map(|place| job(place..place + 1, Some(place) == first)).collect()
                 }
             }
-            Err(error) if source.passes_over(&error) => Vec::new(),
+            Err(error) if source.passes_over(&error) && !error.is_split_by_kpack() => Vec::new(),
             Err(error) => vec![Err(Error::from(error).in_file(&source.name))],
         })
     }
@@ -237,7 +291,7 @@ impl Files {
     fn run<'s, T>(&self, source: &Source, file: &[u8], job: Result<Job>, work: &Work<T>) -> Vec<Event<'s, T>> {
         let Job { batch, entries, starts_batch } = match job {
             Ok(job) => job,
-            Err(error) => return vec![Event::Failed(error)],
+            Err(error) => return vec![Event::of_error(source, error)],
         };
         let loaded = match batch.load(|entry| self.selector.may_select(entry)) {
             Ok(loaded) => loaded,

@@ -156,7 +156,7 @@ impl Opened<'_> {
         };
         let options = self.files.options.clone().observer(Nobody);
         let file = Files { sources: vec![self.source.clone().into()], options, ..self.files.clone() };
-        file.walk_batches(None, &Work { on_batch: &|_, _, _| None, on_object }, &mut take)?;
+        file.walk_batches(None, &Work::on_objects(on_object), &mut take)?;
         Ok(labels)
     }
 }

@@ -75,7 +75,7 @@ impl Files {
             }
             Ok(())
         };
-        self.expect_selected(self.walk_batches(None, &Work { on_batch: &|_, _, _| None, on_object }, &mut take)?)?;
+        self.expect_selected(self.walk_batches(None, &Work::on_objects(on_object), &mut take)?)?;
 
         let mut sums = Vec::from_iter(sums);
         sums.sort_unstable_by(|(a_name, a), (b_name, b)| b.size.cmp(&a.size).then_with(|| a_name.cmp(b_name)));

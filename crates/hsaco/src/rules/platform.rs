@@ -39,6 +39,10 @@ super::rules! {
         "Launch it with a size that it is built for, or build it with other launch bounds."
         evidence "Read in CLR's `hip_module.cpp`, which answers \"larger than launch bounds\". For a required size, \
          see `required-workgroup-size`. Not run.";
+    KPACK_MISSING "kpack-missing" Warning
+        "kpack has moved a library's GPU code to archives, and none is on its search path. With `--gpu`, that is \
+         `gpu-no-code`."
+        "Install the package with the code for your GPU. For a wheel, check that one in the same command.";
     ROCM_VERSION "rocm-version" Error
         "With `--rocm`: the release cannot read the code object version, the generic target, the triple, \
          the compressed bundle, SPIR-V or the kpack archive."

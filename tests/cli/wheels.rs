@@ -1,0 +1,54 @@
+//! Edited wheels, as Python's own tools see them.
+
+use hsaco_test_support::real;
+use serde_json::json;
+
+use crate::harness::Shell;
+
+/// `wheel unpack` holds every member against RECORD.
+const WHEEL: &str = "/usr/bin/python3 -m wheel";
+
+#[test]
+#[ignore = "needs the real files, pip and python3-wheel"]
+fn the_jax_wheel_pruned_to_one_gpu_installs() {
+    const NAME: &str = "jax_rocm7_plugin-0.12.1-cp312-cp312-manylinux_2_27_x86_64.whl";
+    let shell = Shell::new();
+    shell.link("jax.whl", real("jax.whl"));
+    shell.ok(&format!("hsaco prune jax.whl --keep gfx942 -o {NAME}"));
+    assert!(shell.read(NAME).len() < shell.read("jax.whl").len());
+    shell.ok(&format!("hsaco prune jax.whl --keep gfx942 -o again.whl && cmp {NAME} again.whl"));
+    let listing = |name| shell.ok(&format!("unzip -Z {name} | awk '/^-/ {{ print $1, $6, $7, $8, $9 }}'"));
+    assert_eq!(listing(NAME), listing("jax.whl"));
+
+    shell.ok(&format!("{WHEEL} unpack {NAME}"));
+    let platform = "--ignore-requires-python --python-version 3.12 --platform manylinux_2_27_x86_64";
+    shell.ok(&format!("python3 -m pip install --no-index --no-deps --no-compile {platform} --target site {NAME}"));
+    for path in [NAME, "site"] {
+        shell.ok(&format!("hsaco check {path} --gpu gfx942"));
+        assert_eq!(shell.column(&format!("hsaco ls {path}"), "target"), json!(vec!["gfx942"; 6]));
+    }
+    let kernels = |arguments| shell.column(&format!("hsaco kernels {arguments}"), "name");
+    assert_eq!(kernels("site"), kernels("jax.whl -t gfx942"));
+}
+
+#[test]
+#[ignore = "needs python3-wheel"]
+fn every_edit_leaves_a_wheel_that_unpacks() {
+    const NAME: &str = "demo-1-py3-none-any.whl";
+    let shell = Shell::new();
+    shell.ok("mkdir -p tree/demo tree/demo-1.dist-info out && cp containers/mixed.so v5-gfx90a.hsaco tree/demo");
+    shell.write("tree/demo-1.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n");
+    shell.ok(&format!("{WHEEL} pack tree"));
+    for edit in [
+        "set -k reverse .group_segment_fixed_size=4096",
+        "rename gather a_much_longer_name_than_before",
+        "notes --add ACME:1=src/unit.hip",
+        "retarget -t gfx1030 --to gfx1031 --add",
+        "prune --keep gfx906 --compress",
+    ] {
+        let (command, arguments) = edit.split_once(' ').unwrap();
+        shell.ok(&format!("hsaco {command} {NAME} {arguments} -o out/{NAME} && {WHEEL} unpack out/{NAME}"));
+        shell.ok(&format!("rm -rf copy && cp -R tree copy && hsaco {command} copy {arguments} -i"));
+        shell.ok("diff -r copy/demo demo-1/demo && ! diff -r tree/demo demo-1/demo && rm -r demo-1");
+    }
+}

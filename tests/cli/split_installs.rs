@@ -79,6 +79,17 @@ fn a_missing_archive_is_an_error_that_names_the_library() {
 }
 
 #[test]
+fn a_split_install_is_served_and_pruned_as_a_whole() {
+    let shell = install();
+    assert_eq!(
+        shell.column("hsaco check rocm --gpu gfx1030 --summary", "verdict"),
+        json!(["served", "spare", "served"])
+    );
+    shell.ok("hsaco retarget rocm --to gfx1031 --add -i && hsaco prune rocm --keep gfx1031 --delete --strip-debug -i");
+    assert_eq!(shell.ok("hsaco check rocm/lib --gpu gfx1031 && ls rocm/.kpack"), "blas_gfx1031.kpack\n");
+}
+
+#[test]
 fn hip_finds_code_only_under_the_right_names() {
     let shell = install();
     shell.ok("hsaco retarget rocm/.kpack/blas_gfx1030.kpack --to gfx1031 -i");

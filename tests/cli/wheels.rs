@@ -1,5 +1,6 @@
 //! Edited wheels, as Python's own tools see them.
 
+use hsaco_test_support::archives::{ar, kpack, wheel};
 use hsaco_test_support::real;
 use serde_json::json;
 
@@ -32,6 +33,36 @@ fn the_jax_wheel_pruned_to_one_gpu_installs() {
 }
 
 #[test]
+fn delete_drops_only_members_with_nothing_else_in_them() {
+    let shell = Shell::new();
+    let [own, other] = ["v5-gfx1030.hsaco", "v5-gfx90a.hsaco"].map(|name| shell.read(name));
+    shell.ok("hsaco bundle v5-gfx90a.hsaco -o bundle");
+    let members: [(&str, &[u8]); _] = [
+        ("a/other.hsaco", &other),
+        ("a/own.hsaco", &own),
+        ("a/other.co", &shell.read("bundle")),
+        ("a/both.co", &shell.read("containers/plain.bundle")),
+        ("a/other.kpack", &kpack(&[("a#0", "gfx90a:xnack-", &other)], true)),
+        ("a/both.a", &ar(&[("other", &other), ("own", &own)])),
+    ];
+    shell.write("a.whl", wheel(&members));
+    let (_, remarks) = shell.exits(0, "hsaco prune a.whl --keep gfx1030 -o kept.whl");
+    assert!(remarks.contains("keeps 3 members that are only for other GPUs"), "{remarks}");
+    assert_eq!(
+        shell.column("hsaco ls kept.whl -t gfx90a", "member"),
+        json!(["a/other.hsaco", "a/other.co", "a/other.kpack/a#0"])
+    );
+
+    let listed = shell.ok("hsaco prune a.whl --keep gfx1030 --delete --compress -o small.whl");
+    assert!(listed.contains("deleted: a/other.kpack, only for gfx90a:xnack-"), "{listed}");
+    assert_eq!(shell.column("hsaco ls small.whl", "member"), json!(["a/own.hsaco", "a/both.co", "a/both.a/own"]));
+    assert!(!shell.read("small.whl").windows(7).any(|name| name == b"a/other"));
+
+    shell.write("b.whl", wheel(&[("own.hsaco", &own), ("other.a", &ar(&[("other", &other), ("text", b"text")]))]));
+    shell.fails("hsaco prune b.whl --keep gfx1030 --delete -o out", &["only --force", "other.a"]);
+}
+
+#[test]
 #[ignore = "needs python3-wheel"]
 fn every_edit_leaves_a_wheel_that_unpacks() {
     const NAME: &str = "demo-1-py3-none-any.whl";
@@ -45,6 +76,7 @@ fn every_edit_leaves_a_wheel_that_unpacks() {
         "notes --add ACME:1=src/unit.hip",
         "retarget -t gfx1030 --to gfx1031 --add",
         "prune --keep gfx906 --compress",
+        "prune --keep gfx906 --delete --strip-debug",
     ] {
         let (command, arguments) = edit.split_once(' ').unwrap();
         shell.ok(&format!("hsaco {command} {NAME} {arguments} -o out/{NAME} && {WHEEL} unpack out/{NAME}"));

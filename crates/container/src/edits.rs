@@ -19,11 +19,16 @@ pub enum Action {
     Shrink,
     /// Drop it.
     Remove,
+    /// Drop the whole zip member that holds it.
+    RemoveMember,
 }
 
 impl Action {
+    pub(crate) fn opens(&self) -> bool {
+        matches!(self, Self::Open | Self::Shrink)
+    }
     pub(crate) fn touches(&self) -> bool {
-        matches!(self, Self::Open | Self::Shrink | Self::Remove)
+        self.opens() || *self == Self::Remove
     }
 }
 

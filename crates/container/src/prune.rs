@@ -29,8 +29,11 @@ pub struct Pruning {
     pub unserved: Vec<TargetId>,
     /// The GPUs that neither our tables nor the file name. They are likely misspelt, and their code is among `removed`.
     pub unknown: Vec<TargetId>,
-    /// The zip members that hold nothing but code for other GPUs. Like files in a folder, they stay as they are.
-    pub foreign_members: Vec<String>,
+    /// The zip members that hold nothing but code for other GPUs, each with its entries. Like files in a folder, they
+    /// stay unless they are [deleted](Self::delete_foreign_members).
+    pub foreign_members: Vec<(String, Vec<Entry>)>,
+    /// The numbers of the entries that go with their members, in order.
+    deleted: Vec<usize>,
     /// Whether the file holds nothing but the removed entries: no host code, and no other members.
     pub leaves_nothing: bool,
     /// Why entries stay that are not known to be needed, with the number of entries for each reason.
@@ -114,7 +117,19 @@ impl Pruning {
     /// What [`rewrite`](crate::rewrite()) is to do with an entry.
     pub fn action(&self, entry: &Entry) -> Action {
         let is_removed = self.removed.binary_search_by_key(&entry.index, |removed| removed.index).is_ok();
-        if is_removed { Action::Remove } else { Action::Compact }
+        match is_removed {
+            true if self.deleted.binary_search(&entry.index).is_ok() => Action::RemoveMember,
+            true => Action::Remove,
+            false => Action::Compact,
+        }
+    }
+
+    /// Has the [`foreign_members`](Self::foreign_members) go too.
+    pub fn delete_foreign_members(&mut self) {
+        self.deleted = self.foreign_members.iter().flat_map(|(_, entries)| entries).map(|entry| entry.index).collect();
+        self.deleted.sort_unstable();
+        self.removed.extend(self.kept.extract_if(.., |entry| self.deleted.binary_search(&entry.index).is_ok()));
+        self.removed.sort_by_key(|entry| entry.index);
     }
 
     /// What an [`unknown`](Self::unknown) GPU may have meant: AMD's processors, and last the targets in the file.
@@ -132,9 +147,14 @@ impl Pruning {
             _ => format!("{file} keeps {count} objects {reason}."),
         });
         let foreign = match &self.foreign_members[..] {
+            _ if !self.deleted.is_empty() => None,
             [] => None,
-            [only] => Some(format!("{file} keeps its member {}, which is only for other GPUs.", printable(only))),
-            all => Some(format!("{file} keeps {} members that are only for other GPUs.", all.len())),
+            [(only, _)] => {
+                Some(format!("{file} keeps {}, which is only for other GPUs: --delete drops it.", printable(only)))
+            }
+            all => {
+                Some(format!("{file} keeps {} members that are only for other GPUs: --delete drops them.", all.len()))
+            }
         };
         unserved.into_iter().chain(doubts).chain(foreign).collect()
     }
@@ -146,8 +166,8 @@ impl Pruning {
         self.leaves_nothing = is_foreign && file.zip_member.is_none();
         if let Some(member) = file.zip_member.filter(|_| is_foreign) {
             self.emptied.truncate(emptied);
-            self.kept.extend(self.removed.drain(removed..));
-            self.foreign_members.push(member.to_string());
+            self.kept.extend_from_slice(&self.removed[removed..]);
+            self.foreign_members.push((member.to_string(), self.removed.split_off(removed)));
         }
     }
 

@@ -55,7 +55,8 @@ pub fn rewrite_spilling<'a, E: From<Error>>(
     };
     let (select, change, numbering) = (&mut select, &mut change, Numbering::default());
     let (write_file, forms) = (formats::write, forms.into());
-    let mut rewriter = Rewriter { select, change, write_file, store, forms, numbering, remarks: Vec::new() };
+    let mut rewriter =
+        Rewriter { select, change, write_file, store, forms, numbering, remarks: Vec::new(), removes_member: false };
     let outcome = write_outermost(bytes, Source::file(bytes, options, is_promising), &mut rewriter);
     let remarks = rewriter.remarks;
     match outcome {

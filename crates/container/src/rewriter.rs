@@ -20,6 +20,8 @@ pub(crate) struct Rewriter<'r> {
     pub(crate) forms: Forms,
     pub(crate) numbering: Numbering,
     pub(crate) remarks: Vec<String>,
+    /// Whether the member that is being written is to go.
+    pub(crate) removes_member: bool,
 }
 
 impl Rewriter<'_> {
@@ -33,7 +35,9 @@ impl Rewriter<'_> {
     /// [touches](Action::touches) its entry, the batch need not be decompressed.
     pub(crate) fn select(&mut self, batch: &mut Batch<'_>) -> Vec<Action> {
         self.numbering.number(batch);
-        batch.entries.iter().map(&mut self.select).collect()
+        let actions: Vec<_> = batch.entries.iter().map(&mut self.select).collect();
+        self.removes_member |= actions.contains(&Action::RemoveMember);
+        actions
     }
 
     /// The second half, given the batch's decompressed bytes. A change that changes nothing is dropped.
@@ -46,7 +50,7 @@ impl Rewriter<'_> {
         let mut edits = Edits::new();
         for (entry, action) in batch.entries.iter().zip(actions) {
             let edit = match action {
-                Action::Keep | Action::Compact => None,
+                Action::Keep | Action::Compact | Action::RemoveMember => None,
                 Action::Remove => Some(Edit::Remove),
                 Action::Open | Action::Shrink => self.open(batch, entry, &plain[entry.range.clone()])?,
             };
@@ -72,6 +76,7 @@ impl Rewriter<'_> {
     /// The new bytes of a member of any format, which are empty if it is to go. `None` if it stays as it is.
     pub(crate) fn member<'a>(&mut self, old: &'a [u8], source: Source<'_>) -> Result<Option<Rope<'a>>> {
         match (self.write_file)(old, source.clone(), self) {
+            Ok(_) if std::mem::take(&mut self.removes_member) => Ok(Some(Rope::new())),
             Ok(new) => Ok(new.filter(|new| *new != *old).map(|new| self.set_aside(new))),
             Err(error) if error.is_no_gpu_code() || error.is_split_by_kpack() => Ok(None),
             Err(error) => Err(source.locate(error)),

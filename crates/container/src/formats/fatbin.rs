@@ -137,7 +137,7 @@ pub(crate) fn rewrite_bundle<'a>(
     let actions = rewriter.select(&mut batch);
     let old_form = batch.bundle().and_then(|bundle| bundle.compression);
     let raw_size = batch.packing.map_or(range.len() as u64, |packing| packing.raw_size);
-    let changes_form = forms.of(old_form, raw_size) != old_form;
+    let changes_form = forms.of(old_form, raw_size) != old_form && !rewriter.removes_member;
     let new = if old_form.is_some() {
         let is_needed = changes_form || actions.iter().any(Action::touches);
         let plain = batch.load_prefix(if is_needed { u64::MAX } else { 0 })?;

@@ -56,7 +56,7 @@ impl Container for Kpack {
         for record in archive.records()? {
             let mut batch = record.batch(&source)?;
             let actions = rewriter.select(&mut batch);
-            let plain = batch.load_prefix(if actions.contains(&Action::Open) { u64::MAX } else { 0 })?;
+            let plain = batch.load_prefix(if actions.iter().any(Action::opens) { u64::MAX } else { 0 })?;
             let (payload, target, keeps_old) = match rewriter.edit_selected(&batch, &actions, plain.all())?.remove(&0) {
                 None => continue,
                 Some(Edit::Remove) => (None, None, false),

@@ -117,7 +117,7 @@ fn pruning_leaves_the_members_for_other_gpus_alone() {
         ("other.kpack", &kpack(&[("a#0", "gfx906", b"one")], true)),
     ]);
     let pruning = Pruning::plan(&file, OPTIONS, &["gfx1030".parse().unwrap()], |_| None).unwrap();
-    assert_eq!(pruning.foreign_members, ["other.co", "other.kpack"]);
+    assert_eq!(Vec::from_iter(pruning.foreign_members.iter().map(|member| &member.0)), ["other.co", "other.kpack"]);
     assert!(pruning.emptied.is_empty());
     let written = rewrite::<Error>(&file, OPTIONS, false, |entry| pruning.action(entry), |_, _| unreachable!());
     let written = written.unwrap().to_vec();

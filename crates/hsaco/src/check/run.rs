@@ -247,10 +247,15 @@ impl<'a> Run<'a> {
             };
             all.extend(findings.into_iter().map(found));
         };
-        for Outcome { library, findings, has_archives } in self.split.judge(self.files, &self.checks.platform) {
+        for Outcome { library, findings, has_archives, targets } in self.split.judge(self.files, &self.checks.platform)
+        {
             if !has_archives && self.checks.platform.gpus.is_empty() {
                 self.objects.count(false);
             }
+            self.ledger.note(&library.source.name, |facts| {
+                facts.is_judged |= has_archives;
+                facts.targets.extend(targets.iter().map(TargetId::to_string));
+            });
             add(&library.source.name, library.member, findings);
         }
         for ((file, member), findings) in self.plain_data.judge(&self.checks.platform) {
@@ -322,7 +327,9 @@ impl<'a> Run<'a> {
             return Err(fault.clone());
         }
         let mut findings = parts::check_entry(batch, object.entry, object.bytes(), &self.checks.platform);
-        if let Some(target) = object.target().filter(|_| batch.is_plain_data() && batch.bundle().is_none()) {
+        if let Some(target) = object.target().filter(|_| batch.is_plain_data() && batch.bundle().is_none())
+            && self.checks.platform.piece(object.source, batch).is_none()
+        {
             self.plain_data.note(object, target);
         }
         // SPIR-V has no kernels to look at, but whether it loads has an answer.

@@ -6,7 +6,7 @@ use hsaco_container::Batch;
 use hsaco_target::TargetId;
 
 use super::Finding;
-use super::device::on_device;
+use super::device::{is_about_gpu, on_device};
 use super::platform::Platform;
 use crate::files::Source;
 use crate::files::per_gpu::PerGpu;
@@ -19,8 +19,7 @@ impl Platform {
     pub(super) fn leave_to_set(&self, source: &Source, batch: &Batch, findings: &mut Vec<Finding>) {
         let Some(piece) = findings.first().and_then(|_| self.piece(source, batch)) else { return };
         let is_used = self.gpus.iter().any(|gpu| serves(&piece, gpu));
-        let of_set = [&rules::GPU_NO_CODE, &rules::GPU_FEATURE, &rules::GPU_MODE].map(|rule| rule.name());
-        findings.retain(|it| !of_set.contains(&it.rule) && (is_used || it.rule != rules::ROCM_VERSION.name()));
+        findings.retain(|it| !is_about_gpu(it) && (is_used || it.rule != rules::ROCM_VERSION.name()));
     }
 
     pub(super) fn check_set(&self, set: &[&PerGpu]) -> Vec<Finding> {

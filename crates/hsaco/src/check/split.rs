@@ -46,6 +46,8 @@ pub(super) struct Outcome {
     pub(super) library: SplitLibrary,
     pub(super) findings: Vec<Finding>,
     pub(super) has_archives: bool,
+    /// The targets of the code that the GPUs would load.
+    pub(super) targets: Vec<TargetId>,
 }
 
 impl SplitInstall {
@@ -94,8 +96,14 @@ impl SplitInstall {
             if archives.is_empty() && platform.gpus.is_empty() {
                 report!(findings, KPACK_MISSING, "{}, and no such archive is there", library.reference);
             }
-            platform.gpus.iter().for_each(|gpu| check_gpu(library, &archives, gpu, &mut findings));
-            Outcome { library: library.clone(), findings: findings.into_vec(), has_archives: !archives.is_empty() }
+            let targets =
+                platform.gpus.iter().flat_map(|gpu| check_gpu(library, &archives, gpu, &mut findings)).collect();
+            Outcome {
+                library: library.clone(),
+                findings: findings.into_vec(),
+                has_archives: !archives.is_empty(),
+                targets,
+            }
         };
         seen.libraries.iter().map(judge).collect()
     }
@@ -116,7 +124,13 @@ fn read(files: &Files, path: PathBuf) -> Contents {
     contents
 }
 
-fn check_gpu(library: &SplitLibrary, archives: &[(NamedFor, &Contents)], gpu: &TargetId, findings: &mut Findings) {
+/// Returns the targets of the code that the GPU would load.
+fn check_gpu(
+    library: &SplitLibrary,
+    archives: &[(NamedFor, &Contents)],
+    gpu: &TargetId,
+    findings: &mut Findings,
+) -> BTreeSet<TargetId> {
     let is_opened = |target: &NamedFor| target.as_ref().is_none_or(|target| target.runs_on(gpu).is_ok());
     let opened: Vec<_> = archives.iter().filter(|(target, _)| is_opened(target)).map(|(_, it)| *it).collect();
     let reference = &library.reference;
@@ -128,16 +142,19 @@ fn check_gpu(library: &SplitLibrary, archives: &[(NamedFor, &Contents)], gpu: &T
             GPU_NO_CODE,
             "{reference}, but there is no archive for {gpu}, {others}: install the GPU's own"
         );
-        return;
+        return BTreeSet::new();
     }
     // Once an archive has anything for the GPU's own processor, HIP no longer tries generic code.
     let is_own = |label: &&TargetId| label.name() == gpu.name();
     let mut all = opened.iter().flat_map(|contents| contents.values().flatten());
     let has_own = all.any(|label| is_own(&label) && label.runs_on(gpu).is_ok());
+    let mut loaded = BTreeSet::new();
     for bundle in &reference.bundles {
         let name = format!("{}#{bundle}", reference.key);
         let labels = opened.iter().flat_map(|contents| contents.get(&name)).flatten();
         let labels: Vec<_> = labels.filter(|label| !has_own || is_own(label)).collect();
         on_device(&format!("{name}, in the kpack archives that HIP would open,"), &labels, gpu, findings);
+        loaded.extend(labels.into_iter().filter(|label| label.runs_on(gpu).is_ok()).cloned());
     }
+    loaded
 }

@@ -98,7 +98,10 @@ impl Files {
                     reason: reason,
                 })
             };
-            self.sources.iter().filter_map(|source| row(&source.name)).collect()
+            // A split library may have led to archives outside the input.
+            let names = BTreeSet::from_iter(self.sources.iter().map(|source| &source.name));
+            let followed = facts.keys().filter(|file| !names.contains(file));
+            self.sources.iter().map(|source| &source.name).chain(followed).filter_map(row).collect()
         }))
     }
 }

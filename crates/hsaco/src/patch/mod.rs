@@ -155,7 +155,7 @@ impl Patch {
         Self { strip_debug, ..self }
     }
 
-    /// Whether [`prune`](Self::prune) drops the files of a folder that hold nothing but code for other GPUs.
+    /// Whether [`prune`](Self::prune) drops the files of a folder or a wheel that hold nothing but code for other GPUs.
     pub fn delete(self, delete: bool) -> Self {
         Self { delete, ..self }
     }

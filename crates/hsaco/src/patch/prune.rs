@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hsaco_container::{Action, Change, Entry, Forms, Pruning};
 use hsaco_elf::Elf;
+use hsaco_note::Value;
 use hsaco_target::TargetId;
 
 use super::delete::Links;
@@ -26,6 +27,9 @@ impl Opened<'_> {
         if let Some(gpu) = pruning.unknown.first().filter(|_| !patch.force) {
             let hint = nearest(gpu.name(), pruning.gpu_names(), "--force takes it as it is");
             bail!(Invalid, "{} is neither a known GPU nor in the file{hint}", gpu.name());
+        }
+        if patch.delete {
+            pruning.delete_foreign_members();
         }
         let is_named_after = |entry: &Entry| {
             let (path, target) = (self.source.in_folder.as_ref(), entry.target.as_ref());
@@ -79,7 +83,8 @@ impl Opened<'_> {
             let objects = counted(stripping.passed_over, "object");
             observer.remark(&format!("{name} keeps any debug information in {objects} without AMD's machine code."));
         }
-        let changes = (!rewritten.is_unchanged).then(|| changes(name, &pruning, stripping.bytes, &rewritten));
+        let changes =
+            (!rewritten.is_unchanged).then(|| changes(name, &pruning, patch.delete, stripping.bytes, &rewritten));
         Ok(Some(rewritten.with(Vec::from_iter(changes))))
     }
 
@@ -123,7 +128,7 @@ impl Stripping {
 }
 
 /// The number of objects for each target before and after, and the size.
-fn changes(file: &str, pruning: &Pruning, stripped: u64, rewritten: &Rewritten) -> Changed {
+fn changes(file: &str, pruning: &Pruning, deletes: bool, stripped: u64, rewritten: &Rewritten) -> Changed {
     let (old_size, new_size) = (rewritten.old_size, rewritten.bytes.len());
     let mut counts = BTreeMap::<_, (u64, u64)>::new();
     for (entries, stays) in [(&pruning.kept, 1), (&pruning.removed, 0)] {
@@ -135,6 +140,10 @@ fn changes(file: &str, pruning: &Pruning, stripped: u64, rewritten: &Rewritten) 
     let mut changed = Changed::in_file(file);
     for ((_, target), (before, after)) in counts {
         changed.add(&format!("{target} objects"), before, after, None);
+    }
+    for (member, entries) in pruning.foreign_members.iter().filter(|_| deletes) {
+        let targets = list(BTreeSet::from_iter(entries.iter().map(target)));
+        changed.add("member", &**member, Value::Nil, Some(format!("deleted: {member}, only for {targets}")));
     }
     if stripped > 0 {
         changed.add("debug bytes", stripped, 0u64, None);

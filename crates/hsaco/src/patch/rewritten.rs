@@ -89,7 +89,8 @@ impl Opened<'_> {
             let is_before = part.as_ref().zip(position).is_some_and(|(part, at)| at < part.start);
             skipped.set(skipped.get() + usize::from(is_before));
             let action = if is_meant { select(&renumbered(entry)) } else { Action::Keep };
-            object_count.set(object_count.get() + usize::from(action != Action::Remove));
+            object_count
+                .set(object_count.get() + usize::from(!matches!(action, Action::Remove | Action::RemoveMember)));
             // Only `change` can end the work, so an interruption has the entry opened.
             if interruption.get().is_some() { Action::Open } else { action }
         };

@@ -17,7 +17,7 @@ const PROPS: [(&str, &str); 8] = [
     ("tuned.hsaco", "hsaco extract librocrand.so --object 3 -o . && mv librocrand.so.3.* tuned.hsaco"),
     ("./loader", r#"printf '#!/bin/sh\n! grep -q gather "$1" || ! echo out of range\n' > loader && chmod +x loader"#),
 ];
-const REAL_FILES: [&str; 5] = ["librocrand.so", "librocsparse.so", "jax.whl", "jax10.whl", "aiter"];
+const REAL_FILES: [&str; 6] = ["librocrand.so", "librocsparse.so", "jax.whl", "jax10.whl", "aiter.whl", "aiter"];
 
 fn words(line: &str) -> impl Iterator<Item = &str> {
     line.split([' ', '\n', '='])

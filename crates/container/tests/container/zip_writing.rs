@@ -81,6 +81,12 @@ fn only_the_changed_rows_of_the_record_change() {
 }
 
 #[test]
+fn a_member_without_a_row_is_reported() {
+    let file = wheel(&[("a.bc", OBJECT), ("p-1.dist-info/RECORD", b"a.bc;sha256=old;10\n")]);
+    assert_eq!(remarks(&file, b"new", None), ["p-1.dist-info/RECORD has no row for a.bc, so none was renewed"]);
+}
+
+#[test]
 fn a_lost_signature_is_reported() {
     let signed = wheel(&[("a.bc", OBJECT), ("p-1.dist-info/RECORD.jws", b"{}")]);
     assert_eq!(

@@ -64,7 +64,11 @@ impl Container for Zip {
             if record::is_record(&name)
                 && let Some(old) = member_if(&source, &mut zip, index, |_| true)?
             {
-                member.fate = replaced(&zip, index, &record::update(old.bytes(), &rows).into(), rewriter)?;
+                let (new, unlisted) = record::update(old.bytes(), &rows);
+                member.fate = replaced(&zip, index, &new.into(), rewriter)?;
+                for path in unlisted.into_iter().map(|path| String::from_utf8_lossy(path)) {
+                    rewriter.remark(&source, &format!("{name} has no row for {path}, so none was renewed"));
+                }
             } else if is_signature(&name) {
                 rewriter.remark(&source, &format!("the signature {name} no longer holds: sign it again"));
             }

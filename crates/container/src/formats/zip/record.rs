@@ -1,6 +1,6 @@
 //! A wheel's `RECORD`: a CSV file with the path, the hash and the size of each member, which installers check.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -20,14 +20,17 @@ pub(super) fn hash_and_size(contents: &Rope<'_>) -> String {
     format!("sha256={},{}", URL_SAFE_NO_PAD.encode(hash), contents.len())
 }
 
-/// The record with the new rows. All others keep their bytes, and each keeps its line ending.
-pub(super) fn update(old: &[u8], rows: &NewRows) -> Vec<u8> {
+/// The record with the new rows, and the paths that it has no row for. Other rows keep their bytes, and all keep their
+/// line endings.
+pub(super) fn update<'a>(old: &[u8], rows: &'a NewRows) -> (Vec<u8>, BTreeSet<&'a Vec<u8>>) {
+    let mut unlisted = BTreeSet::from_iter(rows.keys());
     let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(old);
     let (mut row, mut new, mut copied) = (csv::ByteRecord::new(), Vec::new(), 0);
     let is_line_end = |byte: &u8| b"\r\n".contains(byte);
     // Reading from memory, with rows of any length, cannot fail.
     while reader.read_byte_record(&mut row).unwrap_or(false) {
-        let Some(columns) = row.get(0).and_then(|path| rows.get(path)) else { continue };
+        let Some((path, columns)) = row.get(0).and_then(|path| rows.get_key_value(path)) else { continue };
+        unlisted.remove(path);
         let (start, end) = (row.position().map_or(0, csv::Position::byte) as usize, reader.position().byte() as usize);
         // The reader counts some of the line endings on either side as part of the row.
         let start = start + old[start..end].iter().take_while(|byte| is_line_end(byte)).count();
@@ -44,5 +47,5 @@ pub(super) fn update(old: &[u8], rows: &NewRows) -> Vec<u8> {
         }
     }
     new.extend(&old[copied..]);
-    new
+    (new, unlisted)
 }

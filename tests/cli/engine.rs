@@ -71,6 +71,10 @@ fn findings() {
         let rows = found.clone().map(|found| found.iter().map(Found::row).collect());
         same_rows(shell, &format!("check {file} --gpu gfx906,pvc --rocm 6.0"), rows);
 
+        // Borrowed bytes have no folder, from which to look for a split library's archives.
+        if file.ends_with("/split.so") {
+            return;
+        }
         let mut platform = Platform::default();
         (platform.gpus, platform.rocm) = (gpus.into(), rocm);
         let of_bytes = check::file(&hsaco::File::new(&files.bytes().unwrap()), &platform);

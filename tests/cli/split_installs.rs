@@ -74,7 +74,7 @@ fn a_missing_archive_is_an_error_that_names_the_library() {
     for path in ["rocm", LIBRARY, "host.whl"] {
         assert_lacks_code(&shell, &format!("{path} --gpu gfx1030"), "no archive for gfx1030, nor any other");
     }
-    assert!(shell.ok("hsaco check rocm").contains("warning kpack-missing"));
+    assert!(shell.column("hsaco check rocm", "rule").as_array().unwrap().contains(&json!("kpack-missing")));
     shell.fails("hsaco ls host.whl", &["member rocm/lib/split.so: kpack has moved"]);
 }
 

@@ -23,7 +23,7 @@ pub struct Rewrite<'a> {
 /// Changes the payloads of a file. The result borrows whatever stays the same.
 ///
 /// `select` sees every entry, numbered as by [`scan`](crate::scan()), and `change` the payloads of those that it opens. With
-/// `compress`, all bundles become compressed ones of one form. Any error of the scan ends the rewrite, since a container that
+/// `compress`, plain bundles become compressed ones. Any error of the scan ends the rewrite, since a container that
 /// is not understood cannot be laid out anew.
 pub fn rewrite<'a, E: From<Error>>(
     bytes: &'a [u8],

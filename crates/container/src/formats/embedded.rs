@@ -16,6 +16,7 @@ use crate::container::{Container, Items, batches};
 use crate::edits::Edit;
 use crate::error::{Error, Result, bail};
 use crate::extent::{elf_extent, extent};
+use crate::forms::Forms;
 use crate::options::{Options, Search};
 use crate::rewriter::Rewriter;
 use crate::source::Source;
@@ -69,7 +70,7 @@ pub(super) fn rewrite<'a>(
             });
             ("object", new.transpose()?)
         } else {
-            ("bundle", fatbin::rewrite_bundle(old, start, batch, crate::Forms::default(), rewriter)?.new)
+            ("bundle", fatbin::rewrite_bundle(old, start, batch, Forms::default(), rewriter)?.new)
         };
         match new {
             Some(new) if new.len() != size as u64 => bail!(

@@ -147,7 +147,7 @@ impl Patch {
     }
 
     fn forms(&self) -> Forms {
-        Forms { compress: self.compress, newest_version: self.rocm.map(check::newest_compression) }
+        Forms { compress: self.compress, only_plain: false, newest_version: self.rocm.map(check::newest_compression) }
     }
 
     /// Whether [`prune`](Self::prune) also drops the debug sections of the GPU code that stays.

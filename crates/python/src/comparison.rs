@@ -14,7 +14,7 @@ pub(crate) struct Comparison(pub(crate) hsaco::diff::Comparison);
 impl Comparison {
     /// The rows of `hsaco diff`: one for each value that differs, and one for each kernel that only one build has.
     fn differences<'py>(&self, py: Python<'py>) -> Result<Vec<Any<'py>>> {
-        values::rows(py, "Difference", self.0.rows())
+        values::rows(py, "Difference", self.0.rows_with_members())
     }
 
     /// Totals for each field: the rows of `hsaco diff --summary`.

@@ -154,9 +154,12 @@ impl Comparison {
     }
 
     /// The rows of `hsaco diff`: one for each value that differs, and one for each kernel that only one build has.
-    ///
-    /// The row of a kernel in an archive also has its `member`.
     pub fn rows(&self) -> impl Iterator<Item = Row> {
+        self.rows_with_members().map(|row| Row::new(row.into_iter().filter(|(name, _)| *name != "member")))
+    }
+
+    /// As [`rows`](Self::rows), and the row of a kernel in an archive or a wheel also has its `member`.
+    pub fn rows_with_members(&self) -> impl Iterator<Item = Row> {
         self.changes().map(|(difference, change)| self.row(difference, change))
     }
 

@@ -122,7 +122,7 @@ impl Comparison {
         tallies
     }
 
-    /// Up to `count` of the [`rows`](Self::rows) in which a figure got worse.
+    /// Up to `count` of the [`rows`](Self::rows_with_members) in which a figure got worse.
     ///
     /// What fails a gate is chosen first. Then each figure gives its worst kernel in turn, from occupancy and spills to
     /// the size of the code. A kernel stands once for a figure, with its worst target.

@@ -75,9 +75,9 @@ impl Differences<'_> {
 
     pub(crate) fn print_table(&self) -> Result<()> {
         if !self.is_summary {
-            let columns = self.columns(self.comparison.rows());
+            let columns = self.columns(self.comparison.rows_with_members());
             let rows = Rows::new(Format::Table, columns.clone());
-            return rows.print_all(self.comparison.rows().map(|row| rows.one(self.cells(&row, &columns))));
+            return rows.print_all(self.comparison.rows_with_members().map(|row| rows.one(self.cells(&row, &columns))));
         }
         for (index, Section { title, columns, rows }) in self.sections().into_iter().enumerate() {
             super::print(format!("{}{title}\n", if index > 0 { "\n" } else { "" }).as_bytes())?;
@@ -95,10 +95,10 @@ impl Differences<'_> {
                 page.table(&columns, &rows, rows.len());
             }
         } else {
-            let those = |wanted| self.comparison.rows().filter(move |row| fails(row) == wanted);
+            let those = |wanted| self.comparison.rows_with_members().filter(move |row| fails(row) == wanted);
             let rows: Vec<_> = those(true).chain(those(false)).take(MOST_ROWS).collect();
             let Section { columns, rows, .. } = self.changes("", rows);
-            page.table(&columns, &rows, self.comparison.rows().count());
+            page.table(&columns, &rows, self.comparison.rows_with_members().count());
         }
         Ok(page.print()?)
     }
@@ -109,7 +109,9 @@ impl Differences<'_> {
         for row in &worst {
             annotations.add(if fails(row) { Severity::Error } else { Severity::Warning }, || annotation(row));
         }
-        for row in self.comparison.rows().filter(|row| (fails(row) || !self.is_summary) && !worst.contains(row)) {
+        for row in
+            self.comparison.rows_with_members().filter(|row| (fails(row) || !self.is_summary) && !worst.contains(row))
+        {
             annotations.add(if fails(&row) { Severity::Error } else { Severity::Note }, || annotation(&row));
         }
         if self.is_summary {
@@ -153,7 +155,7 @@ impl Differences<'_> {
     /// A line for the added kernels, and one for the removed.
     fn one_sided(&self) -> Section {
         let mut kinds = BTreeMap::<_, (usize, BTreeSet<_>, Row)>::new();
-        for row in self.comparison.rows().filter(|row| row["field"] == Cell::Null) {
+        for row in self.comparison.rows_with_members().filter(|row| row["field"] == Cell::Null) {
             let kind = kinds.entry(row["change"].to_string()).or_insert_with(|| (0, BTreeSet::new(), row.clone()));
             kind.0 += 1;
             kind.1.insert(row["target"].to_string());

@@ -77,7 +77,7 @@ impl Choices {
 }
 
 impl Pruning {
-    /// Sorts the entries. `target_of` is asked about a bare object, which has no label, and about each that its label
+    /// Sorts the entries. `target_of` is asked about each that has no label, such as a bare object, and about each that its label
     /// would condemn.
     pub fn plan(
         bytes: &[u8],
@@ -98,7 +98,7 @@ impl Pruning {
                 let next = Choices { zip_member: batch.source.zip_member.clone(), ..Choices::default() };
                 pruning.sort_file(std::mem::replace(&mut file, next), gpus);
             }
-            let is_read = |entry: &Entry| is_condemned(entry) || (batch.is_single && entry.target.is_none());
+            let is_read = |entry: &Entry| is_condemned(entry) || (entry.id.is_none() && entry.target.is_none());
             let loaded = batch.load(is_read)?;
             let candidates = batch.entries.iter().map(|entry| {
                 let own = loaded.bytes(entry).filter(|_| is_read(entry)).and_then(&target_of);

@@ -122,3 +122,12 @@ fn a_gpu_is_unknown_unless_the_tables_or_the_file_name_it() {
     let pruning = plan(&bundle_of(&["gfx90a", "gfx9990"]), "gfx90b,gfx1030,gfx9990:xnack-,dg2");
     assert_eq!(pruning.unknown, ["gfx90b".parse().unwrap()]);
 }
+
+#[test]
+fn a_row_without_a_label_is_judged_by_its_object() {
+    let words: [&[u64]; 3] = [&[0x2_ad10_ff10, 144, 32, 2], &[0x4_0001, 0, 0, 112, 10], &[0x4_0001, 0, 0, 128, 11]];
+    let tables = words.concat().into_iter().flat_map(u64::to_le_bytes);
+    let offload: Vec<_> = tables.chain(*b"BC\xc0\xdegfx906\0\0\0\0\0\0BC\xc0\xdegfx1030\0\0\0\0\0").collect();
+    let pruning = plan(&offload, "gfx1030");
+    assert_eq!([targets(&pruning.kept), targets(&pruning.removed)], ["gfx1030", "gfx906"]);
+}

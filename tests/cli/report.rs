@@ -7,7 +7,7 @@ use hsaco_test_support::real;
 use serde_json::{Value, json};
 
 use crate::bindings::write_object;
-use crate::browser::Browser;
+use crate::browser::{Browser, Page};
 use crate::harness::Shell;
 
 const HOSTILE: [&str; 3] = [
@@ -15,7 +15,8 @@ const HOSTILE: [&str; 3] = [
     "<img src=x onerror=\"document.title='run'\">",
     "<!--&lt;{data}",
 ];
-const NAMES: &str = "#rows td:first-child";
+pub(crate) const NAMES: &str = "#rows td:first-child";
+pub(crate) const READY: &str = "document.querySelector('#rows tr') !== null";
 
 fn data(page: &str) -> Value {
     let (_, rest) = page.split_once("type=\"application/gzip\">").unwrap();
@@ -24,21 +25,25 @@ fn data(page: &str) -> Value {
     serde_json::from_str(&text).unwrap()
 }
 
-fn open(shell: &Shell, arguments: &str) -> Browser {
+pub(crate) fn open(shell: &Shell, arguments: &str) -> Browser {
     shell.ok(&format!("hsaco report {arguments} -o page.html"));
-    Browser::open(shell, "page.html", "document.querySelector('#rows tr') !== null")
+    Browser::open(shell, "page.html", READY)
 }
 
-fn search(browser: &mut Browser, text: &str) {
+pub(crate) fn search(browser: &mut impl Page, text: &str) {
+    browser.get("document.activeElement.blur()");
     browser.press("/");
-    browser.call("Input.insertText", json!({"text": text}));
+    browser.type_text(text);
 }
 
-/// A column of the table, as numbers.
-fn numbers(browser: &mut Browser, field: &str) -> Vec<u64> {
+/// A column of the table.
+pub(crate) fn cells(browser: &mut impl Page, field: &str) -> Vec<String> {
     let position = browser.get(&format!("document.querySelector('[data-field={field}]').parentNode.cellIndex + 1"));
-    let cells = browser.texts(&format!("#rows td:nth-child({position})"));
-    cells.iter().map(|cell| cell.replace(',', "").parse().unwrap()).collect()
+    browser.texts(&format!("#rows td:nth-child({position})"))
+}
+
+pub(crate) fn numbers(browser: &mut impl Page, field: &str) -> Vec<u64> {
+    cells(browser, field).iter().map(|cell| cell.replace(',', "").parse().unwrap()).collect()
 }
 
 #[test]
@@ -55,6 +60,26 @@ fn the_page_holds_the_rows_of_kernels() {
     }
     let sizes: Value = data["targets"].as_array().unwrap().iter().map(|target| target["size"].clone()).collect();
     assert_eq!(sizes, shell.column(&format!("hsaco ls --summary {input}"), "size"));
+}
+
+#[test]
+fn the_page_holds_the_rows_of_size() {
+    let (shell, input) = (Shell::new(), "containers/mixed.so containers/rdc-offload.o v5-gfx1030.hsaco");
+    let data = data(&shell.ok(&format!("hsaco report {input} -o -")));
+    let of_gfx1030 = data["targets"].as_array().unwrap().iter().find(|target| target["name"] == "gfx1030").unwrap();
+    for (totals, selection) in [(&data["all"], ""), (of_gfx1030, "-t gfx1030")] {
+        for by in ["section", "template", "kernel", "file", "target"] {
+            let name =
+                |it: &Value| it.as_u64().map_or(it, |at| &data["columns"]["name"]["values"][at as usize]).clone();
+            let ours = totals["sizes"][by].as_array().unwrap().iter();
+            let ours: Value =
+                ours.map(|it| json!([name(&it["name"]), it["size"], it["stored"], it["count"]])).collect();
+            let rows = shell.json(&format!("hsaco size {input} {selection} --by {by}"));
+            let rows = rows.as_array().unwrap().iter();
+            let rows: Value = rows.map(|it| json!([it["name"], it["size"], it["stored_size"], it["count"]])).collect();
+            assert_eq!(ours, rows, "{by} {selection}");
+        }
+    }
 }
 
 #[test]
@@ -77,7 +102,7 @@ fn the_table_sorts_and_searches() {
     let input = "spills.hsaco v5-gfx1030.hsaco handwritten.hsaco";
     let browser = &mut open(&shell, input);
     assert_eq!(browser.texts(NAMES), ["reverse", "gather", "names", "reverse", "gather", "names", "copy"]);
-    assert_eq!(browser.texts("#spills span"), ["gather", "gfx90a:xnack-", "1,200 V", "0 S"]);
+    assert_eq!(browser.texts("#spills button > *"), ["gather", "gfx90a:xnack-", "1,200 V", "0 S"]);
     let bins = browser.get("[...document.querySelectorAll('#vgprs > div')].map(bin => bin.title)");
     assert_eq!(bins[8], "129 to 144 VGPRs: 1 kernel");
 

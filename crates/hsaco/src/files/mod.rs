@@ -45,8 +45,8 @@ pub struct Files {
     /// The paths as they were given.
     pub(crate) title: String,
     pub(crate) path_count: usize,
-    /// Whether one of them led nowhere, and the observer let that pass.
-    pub(crate) has_lost_paths: bool,
+    /// Why some of them led nowhere, which the observer let pass.
+    pub(crate) lost_paths: Vec<Error>,
 }
 
 impl Files {
@@ -78,7 +78,7 @@ impl Files {
         self.sources.extend(more.sources.into_iter().map(named));
         self.title = format!("{}, {title}", self.title);
         self.path_count += more.path_count;
-        self.has_lost_paths |= more.has_lost_paths;
+        self.lost_paths.extend(more.lost_paths.iter().cloned());
         self
     }
 
@@ -116,7 +116,7 @@ impl Files {
                     options: self.options.clone(),
                     title: source.name.clone(),
                     path_count: 1,
-                    has_lost_paths: false,
+                    lost_paths: Vec::new(),
                 }),
                 Err(error) => self.observer().fault(error)?,
             }
@@ -140,7 +140,7 @@ impl Files {
     pub(crate) fn only_source(&self) -> Result<&Arc<Source>> {
         match &self.sources[..] {
             [only] if only.in_folder.is_none() => Ok(only),
-            [] if self.has_lost_paths => Err(Error::incomplete()),
+            [] if !self.lost_paths.is_empty() => Err(Error::incomplete()),
             _ => bail!(Invalid, "{} is a folder or several files: name one file", self.title),
         }
     }

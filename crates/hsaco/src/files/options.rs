@@ -20,7 +20,7 @@ use crate::{Launch, Result, message};
 pub struct Options {
     threads: Option<NonZero<usize>>,
     pub(crate) decompressed_limit: u64,
-    scan: bool,
+    pub(crate) scan: bool,
     copied_below: u64,
     pub(crate) observer: Arc<dyn Observer>,
     pub(crate) launch: Launch,
@@ -70,19 +70,19 @@ impl Options {
 
     /// Opens files, folders, ROCm URIs or `-`, in this order.
     pub fn open(&self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Files> {
-        let (mut sources, mut names, mut has_lost_paths) = (Vec::new(), Vec::new(), false);
+        let (mut sources, mut names, mut lost_paths) = (Vec::new(), Vec::new(), Vec::new());
         let mut paths = paths.into_iter().peekable();
         while let Some(path) = paths.next() {
             let (path, is_alone) = (path.as_ref(), names.is_empty() && paths.peek().is_none());
             names.push(path.to_string_lossy().into_owned());
             for found in Source::find(path, is_alone && !MAPPING_PINS_FILE, self.scan) {
-                has_lost_paths |= found.is_err();
+                lost_paths.extend(found.as_ref().err().cloned());
                 let found = found.map(|source| source.copied_below(self.copied_below));
                 found.map(|source| sources.push(source.into())).or_else(|error| self.observer.fault(error))?;
             }
         }
         let (title, path_count) = (message::list(&names), names.len());
-        Ok(Files { sources, selector: Arc::default(), options: self.clone(), title, path_count, has_lost_paths })
+        Ok(Files { sources, selector: Arc::default(), options: self.clone(), title, path_count, lost_paths })
     }
 
     /// Opens a file that is in memory already. Rows and messages name it `-`.
@@ -94,7 +94,7 @@ impl Options {
             options: self.clone(),
             title: "-".into(),
             path_count: 1,
-            has_lost_paths: false,
+            lost_paths: Vec::new(),
         }
     }
 

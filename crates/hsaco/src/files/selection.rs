@@ -181,6 +181,11 @@ impl Selector {
         any(name) || is_worth_demangling() && names::readable_forms(name).any(|form| any(&form))
     }
 
+    /// The options of the command that make this selection, each with its value.
+    pub(crate) fn options(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.items().filter_map(|(option, _)| option.split_once(' '))
+    }
+
     /// Each item as it was typed, and its mark.
     fn items(&self) -> impl Iterator<Item = (&str, &AtomicBool)> {
         fn of<T>(items: &[Item<T>]) -> impl Iterator<Item = (&str, &AtomicBool)> {

@@ -229,7 +229,7 @@ impl Files {
         take: &mut dyn FnMut(T) -> Result<()>,
     ) -> Result<Walked> {
         self.observer().start("reading", &|| self.sources.iter().map(|source| source.size()).sum());
-        let walked = Walked { has_found: false, has_failed: self.has_lost_paths };
+        let walked = Walked { has_found: false, has_failed: !self.lost_paths.is_empty() };
         let mut receiver = Receiver { files: self, work, take, walked, behind: 0, excuse: None };
         let outcome = match borrowed {
             Some(file) => receiver.split_bytes(self.only_source()?, file),

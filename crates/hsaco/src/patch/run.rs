@@ -93,7 +93,7 @@ impl<'p> Run<'p> {
 
     /// `change` says whether anything in a file was selected. One that fails goes to the observer.
     pub(super) fn each_file(&self, mut change: impl FnMut(usize, &Arc<Source>) -> Result<bool>) -> Result<Walked> {
-        let mut walked = Walked { has_found: false, has_failed: self.files.has_lost_paths };
+        let mut walked = Walked { has_found: false, has_failed: !self.files.lost_paths.is_empty() };
         for (position, source) in self.files.sources.iter().enumerate() {
             match change(position, source) {
                 Ok(is_selected) => walked.has_found |= is_selected,

@@ -9,12 +9,38 @@ use sha2::{Digest, Sha256};
 
 use crate::Result;
 
+/// Each module comes after those that it imports.
+const MODULES: [&str; 13] = [
+    include_str!("script/dom.js"),
+    include_str!("script/data.js"),
+    include_str!("script/labels.js"),
+    include_str!("script/search.js"),
+    include_str!("script/view.js"),
+    include_str!("script/filter.js"),
+    include_str!("script/summary.js"),
+    include_str!("script/sizes.js"),
+    include_str!("script/charts.js"),
+    include_str!("script/details.js"),
+    include_str!("script/headings.js"),
+    include_str!("script/table.js"),
+    include_str!("script/main.js"),
+];
+
+/// In one script, the modules see each other's names without them.
+fn without_imports(module: &str) -> String {
+    let mut parts = module.split("\nimport ");
+    let head = parts.next().unwrap_or_default();
+    [head].into_iter().chain(parts.filter_map(|import| Some(import.split_once(';')?.1))).collect()
+}
+
 /// The data is gzipped JSON in Base64. That is small, and no name in it can be taken for markup.
 pub(super) fn assemble(data: &str) -> Result<String> {
     let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
     gzip.write_all(data.as_bytes())?;
     // A browser hashes the text after it has normalised the line ends, which a checkout may have changed.
-    let [style, script] = [include_str!("page.css"), include_str!("page.js")].map(|text| text.replace("\r\n", "\n"));
+    let style = include_str!("page.css").replace("\r\n", "\n");
+
+    let script = MODULES.map(|module| without_imports(&module.replace("\r\n", "\n"))).concat();
     let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
     let policy = format!(
         "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; base-uri 'none'; form-action 'none'; \

@@ -34,6 +34,7 @@ pub use self::owned::OwnedKernel;
 pub(crate) use self::owned::Twin;
 pub use self::query::Query;
 pub use self::sizes::SizeBy;
+pub(crate) use self::sizes::{Parts, Tally};
 pub use crate::symbols::{Address, Base};
 
 /// Values by their names, in order. `row["name"]` is null for a name that the row lacks.

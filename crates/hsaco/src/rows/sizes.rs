@@ -1,6 +1,7 @@
 //! Where the bytes of GPU code go.
 
 use std::borrow::Cow;
+use std::hash::Hash;
 
 use foldhash::HashMap;
 use hsaco_container::Batch;
@@ -9,7 +10,7 @@ use hsaco_note::Value;
 
 use super::{Row, row};
 use crate::files::Work;
-use crate::{Files, Object, Result, names};
+use crate::{Files, Kernel, Object, Result, names};
 
 /// The name of the row that makes the others add up.
 const REST: &str = "(rest)";
@@ -48,10 +49,45 @@ impl Sum {
 }
 
 /// One object, taken apart.
-struct Parts {
-    named: Vec<(String, u64)>,
+#[derive(Clone)]
+pub(crate) struct Parts<Name = String> {
+    named: Vec<(Name, u64)>,
     size: u64,
     stored_per_byte: f64,
+}
+
+impl Parts {
+    pub(crate) fn renamed<Name>(self, mut rename: impl FnMut(String) -> Name) -> Parts<Name> {
+        let named = self.named.into_iter().map(|(name, size)| (rename(name), size)).collect();
+        Parts { named, size: self.size, stored_per_byte: self.stored_per_byte }
+    }
+}
+
+/// The parts of many objects, summed by their names.
+#[derive(Default)]
+pub(crate) struct Tally<Name> {
+    sums: HashMap<Name, Sum>,
+    total: Sum,
+}
+
+impl<Name: Hash + Ord + ToString> Tally<Name> {
+    pub(crate) fn add(&mut self, Parts { named, size, stored_per_byte }: Parts<Name>) {
+        self.total.add(size, stored_per_byte);
+        // Two kernels may share their code, and a damaged object may claim anything.
+        let mut unclaimed = size;
+        for (name, claimed) in named {
+            let size = claimed.min(unclaimed);
+            unclaimed -= size;
+            self.sums.entry(name).or_default().add(size, stored_per_byte);
+        }
+    }
+
+    pub(crate) fn into_rows(self, top: Option<usize>) -> Vec<Row> {
+        let mut sums = Vec::from_iter(self.sums);
+        sums.sort_unstable_by(|(a_name, a), (b_name, b)| b.size.cmp(&a.size).then_with(|| a_name.cmp(b_name)));
+        sums.truncate(top.unwrap_or(usize::MAX));
+        rows(sums.into_iter().map(|(name, sum)| (name.to_string(), sum)).collect(), self.total)
+    }
 }
 
 impl Files {
@@ -60,27 +96,17 @@ impl Files {
     /// A last row named `(rest)` has the bytes that belong to no other, and those of the rows beyond the `top` ones.
     pub fn sizes(&self, by: SizeBy, top: Option<usize>) -> Result<Vec<Row>> {
         let on_object = &|object: &Object, batch: &Batch| {
-            let stored_per_byte = batch.stored_per_byte();
-            Ok(Parts { named: object.parts(by), size: object.entry.size, stored_per_byte })
+            let needs_kernels = matches!(by, SizeBy::Kernel | SizeBy::Template) && object.is_compiled();
+            let kernels = if needs_kernels { object.kernels() } else { Ok(Vec::new()) };
+            Ok(object.parts(by, batch, &kernels.map_err(|fault| object.fault(fault)).unwrap_or_default()))
         };
-        let (mut sums, mut total) = (HashMap::<String, Sum>::default(), Sum::default());
-        let mut take = |Parts { named, size, stored_per_byte }| {
-            total.add(size, stored_per_byte);
-            // Two kernels may share their code, and a damaged object may claim anything.
-            let mut unclaimed = size;
-            for (name, claimed) in named {
-                let size = claimed.min(unclaimed);
-                unclaimed -= size;
-                sums.entry(name).or_default().add(size, stored_per_byte);
-            }
+        let mut tally = Tally::default();
+        let mut take = |parts| {
+            tally.add(parts);
             Ok(())
         };
         self.expect_selected(self.walk_batches(None, &Work::on_objects(on_object), &mut take)?)?;
-
-        let mut sums = Vec::from_iter(sums);
-        sums.sort_unstable_by(|(a_name, a), (b_name, b)| b.size.cmp(&a.size).then_with(|| a_name.cmp(b_name)));
-        sums.truncate(top.unwrap_or(usize::MAX));
-        Ok(rows(sums, total))
+        Ok(tally.into_rows(top))
     }
 }
 
@@ -104,22 +130,26 @@ fn rows(sums: Vec<(String, Sum)>, total: Sum) -> Vec<Row> {
 
 impl Object<'_> {
     /// What cannot be read is a fault of the walk, and its bytes count among the rest.
-    fn parts(&self, by: SizeBy) -> Vec<(String, u64)> {
-        let parts = match by {
-            SizeBy::Target => Ok(Vec::from_iter(self.target().map(|target| (target.to_string(), self.entry.size)))),
-            SizeBy::File => Ok(vec![(self.file_and_member(), self.entry.size)]),
-            _ if !self.format().is_some_and(|format| format.is_compiled()) => Ok(Vec::new()),
-            SizeBy::Section => sections(self.bytes()),
-            SizeBy::Kernel => self.machine_code(|name| name.into()),
-            SizeBy::Template => self.machine_code(names::template),
+    pub(crate) fn parts(&self, by: SizeBy, batch: &Batch, kernels: &[Kernel]) -> Parts {
+        let size = self.entry.size;
+        let named = match by {
+            SizeBy::Target => Vec::from_iter(self.target().map(|target| (target.to_string(), size))),
+            SizeBy::File => vec![(self.file_and_member(), size)],
+            _ if !self.is_compiled() => Vec::new(),
+            SizeBy::Section => sections(self.bytes()).map_err(|fault| self.fault(fault)).unwrap_or_default(),
+            SizeBy::Kernel => machine_code(kernels, |name| name.into()),
+            SizeBy::Template => machine_code(kernels, names::template),
         };
-        parts.map_err(|fault| self.fault(fault)).unwrap_or_default()
+        Parts { named, size, stored_per_byte: batch.stored_per_byte() }
     }
 
-    fn machine_code(&self, group: fn(&str) -> Cow<'_, str>) -> Result<Vec<(String, u64)>> {
-        let kernels = self.kernels()?;
-        Ok(kernels.iter().filter_map(|kernel| Some((group(kernel.name()).into(), kernel.code_size()?))).collect())
+    fn is_compiled(&self) -> bool {
+        self.format().is_some_and(|format| format.is_compiled())
     }
+}
+
+fn machine_code(kernels: &[Kernel], group: fn(&str) -> Cow<'_, str>) -> Vec<(String, u64)> {
+    kernels.iter().filter_map(|kernel| Some((group(kernel.name()).into(), kernel.code_size()?))).collect()
 }
 
 /// The sections that take room in the file, which `.bss` does not.

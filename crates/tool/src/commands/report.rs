@@ -8,8 +8,8 @@ use crate::output;
 
 /// Write one HTML page with charts and a searchable table of kernels
 ///
-/// The page shows the size of each target, histograms of registers and occupancy, and the worst spills. It holds
-/// everything that it needs, and never uses the network.
+/// The page shows where the bytes go, the worst spills, and histograms of registers and occupancy. It holds everything
+/// that it needs, and never uses the network. Its address holds the view, so that a link restores it.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco report librocrand.so -o rocrand.html")]
 pub(crate) struct Args {

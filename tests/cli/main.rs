@@ -6,6 +6,7 @@ mod browser;
 mod chains;
 mod check;
 mod ci;
+mod code;
 mod comparing;
 mod containers;
 mod containers_live;

@@ -241,6 +241,52 @@ fn a_replaced_object_is_the_one_that_runs() {
 
 #[test]
 #[ignore = "needs HIP and LLVM"]
+fn a_kernel_that_was_edited_as_assembly_computes_the_new_result() {
+    // `lookup` now flips bits of the prime that it has read. It moves 4 KiB away from the primes, and a wait
+    // comes between the instruction that takes its own address and those that add to that.
+    let edit = r"sed -i 's/^.globl lookup$/.fill 1024, 4, 0xbf800000\n&/
+        /^lookup:/,/^.size lookup/ {
+        s/^  s_add_u32.*@rel32@lo.*/  s_nop 0\n&/
+        s/^  global_store_dword [^,]*, \([^,]*\),.*/  v_xor_b32 \1, 100, \1\n&/
+    }' mended.s";
+    let bench = Bench::new(TARGETS, &[]);
+    for program in PROGRAMS {
+        bench.build(TARGETS, "-DMASK=100", program);
+        for (gpu, _) in GPUS {
+            let not_yet = ALL_RIGHT.replace("lookup: right", "lookup: wrong");
+            assert_eq!(bench.run(gpu, program).results, not_yet);
+            let recipe = [
+                &format!("hsaco disasm $FILE -t {gpu} --format asm > mended.s"),
+                edit,
+                &format!("clang-22 --target=amdgcn-amd-amdhsa -mcpu={gpu} mended.s -o mended.hsaco"),
+                "hsaco check --code mended.hsaco",
+                "hsaco replace $FILE -i mended.hsaco",
+            ];
+            let mended = bench.edit(program, &[&recipe.join(" && ")]);
+            bench.expect_right(gpu, &mended);
+            assert_eq!(bench.run("gfx942", &mended).results, not_yet);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn registers_that_the_code_does_not_name_can_be_taken_away() {
+    on_each(|bench, program, gpu, _| {
+        let set = |count| format!("hsaco set $FILE -i -t {gpu} -k wide .vgpr_count={count} --code");
+        let trimmed = bench.edit(program, &[MORE_REGISTERS, &set(41)]);
+        assert_eq!(got_more(&bench.expect_right(gpu, &trimmed)), (false, false));
+        bench.shell.fails(&format!("FILE={trimmed}; {}", set(40)), &["needs 41 VGPRs", "v40"]);
+
+        // The simulated GPU faults where `check --code` says that it would.
+        let starved = bench.edit(program, &[&format!("{} --force", set(16))]);
+        assert!(bench.run(gpu, &starved).results.contains("fault: v40 is beyond"));
+        assert!(bench.shell.exits(1, &format!("hsaco check --code {starved}")).0.contains("uses v40"));
+    });
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
 fn a_chain_of_every_edit_runs() {
     let bench = Bench::new(TARGETS, &["right.co"]);
     for program in PROGRAMS {

@@ -3,7 +3,8 @@
 //   program                launches the kernels that were linked in
 //   program FILE KERNEL    loads FILE as a module, and launches KERNEL as `scale`
 //
-// Prints a line for each kernel. -DLIBRARY leaves out main, and -DWRONG makes `scale` miscalculate.
+// Prints a line for each kernel. -DLIBRARY leaves out main, and -DWRONG makes `scale` miscalculate. With -DMASK=N the
+// host expects `lookup` to flip those bits of its result, which it does only once it has been edited.
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -29,6 +30,10 @@ int hipModuleLaunchKernel(void *kernel, unsigned grid_x, unsigned grid_y, unsign
 #define LOCAL_ID __builtin_amdgcn_workitem_id_x()
 // The workgroup size is a hidden argument, which HIP puts where the metadata says.
 #define GLOBAL_ID (__builtin_amdgcn_workgroup_id_x() * __builtin_amdgcn_workgroup_size_x() + LOCAL_ID)
+
+#ifndef MASK
+#define MASK 0
+#endif
 
 constexpr unsigned GROUPS = 2, GROUP_SIZE = 256, COUNT = GROUPS * GROUP_SIZE;
 
@@ -99,7 +104,7 @@ extern "C" void run(int count, char **words) {
       [](unsigned i) { return i ^ (GROUP_SIZE - 1); });
   test(
       "lookup", [](unsigned *data) { lookup<<<GROUPS, GROUP_SIZE>>>(data); },
-      [&](unsigned i) { return expected_primes[i % 4]; });
+      [&](unsigned i) { return expected_primes[i % 4] ^ MASK; });
   test("wide", [](unsigned *data) { wide<<<GROUPS, GROUP_SIZE>>>(data); }, [](unsigned i) { return i ^ 1; });
 }
 

@@ -38,6 +38,8 @@ pub use descriptor::{Descriptor, Layout, ReservedBits};
 pub use entry::{EntryRegister, EntryValue, Register, RegisterFile};
 pub use error::Error;
 pub use field::{Field, Group};
+#[doc(hidden)]
+pub use program_info::special_sgprs;
 pub use program_info::{DebuggerRegisters, ProgramInfo};
 pub use rsrc::Rsrc;
 #[doc(hidden)]

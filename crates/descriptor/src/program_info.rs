@@ -88,7 +88,8 @@ pub struct ProgramInfo {
 }
 
 /// How many SGPRs follow the numbered ones. They lie in a fixed order, so the last in use decides.
-pub(crate) fn special_sgprs(processor: &Processor, vcc: bool, flat_scratch: bool, xnack: Feature) -> u32 {
+#[doc(hidden)]
+pub fn special_sgprs(processor: &Processor, vcc: bool, flat_scratch: bool, xnack: Feature) -> u32 {
     let facts = processor.facts();
     let ends = [
         (vcc, 2),

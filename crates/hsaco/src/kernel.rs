@@ -24,6 +24,8 @@ pub struct Kernel<'a> {
     /// The RSRC fields of a format that has no descriptor.
     pub(crate) fields: Vec<(&'static Field, i128)>,
     pub(crate) code_size: Option<u64>,
+    /// What its instructions use, if they have been read.
+    pub(crate) usage: Option<std::sync::Arc<crate::code::Usage>>,
     pub(crate) code_start: CodeStart,
 }
 
@@ -59,7 +61,7 @@ impl<'a> Kernel<'a> {
     /// One of which nothing else is known yet.
     pub(crate) fn new(name: Cow<'a, str>, processor: Option<&'static Processor>) -> Self {
         let (metadata, root, descriptor, fields, code_size, code_start) = Default::default();
-        Self { name, processor, metadata, root, descriptor, fields, code_size, code_start }
+        Self { name, processor, usage: None, metadata, root, descriptor, fields, code_size, code_start }
     }
 
     /// The kernels of a document that has the keys of HSA metadata.

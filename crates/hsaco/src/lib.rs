@@ -65,6 +65,7 @@
 mod bindings;
 mod bytes;
 pub mod check;
+pub mod code;
 pub mod diff;
 mod draft;
 mod edit;

@@ -16,3 +16,6 @@ pub const MAX_NAME_EXPANSION: usize = 8;
 
 /// How deep scopes and inlined functions may lie within one another in debug information.
 pub const MAX_DEBUG_NESTING: usize = 1000;
+
+/// How long LLVM may take over each mebibyte that it is given, unless `HSACO_LLVM_TIMEOUT` says otherwise.
+pub const LLVM_TIMEOUT_SECONDS: u64 = 120;

@@ -51,6 +51,30 @@ class Target(Row):
     size: int
 
 
+class Instruction(Row):
+    """An instruction of the kernel or function `name`: a row of `hsaco disasm`."""
+
+    file: str
+    object: int
+    target: str
+    name: str
+    address: int
+    offset: int
+    bytes: str
+    label: str | None
+    text: str
+    decoded: bool
+    refers_to: str | None
+    source_file: str | None
+    source_line: int | None
+    member: str | None
+
+    @property
+    def demangled(self) -> str:
+        """The demangled name."""
+        return _native.demangle(self.name)
+
+
 class Size(Row):
     """The bytes of a section, a target, a kernel, a template or a file: a row of `hsaco size`."""
 

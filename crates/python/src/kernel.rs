@@ -25,8 +25,11 @@ impl Kernel {
         columns: Option<Many<String>>,
         details: bool,
     ) -> Result<Bound<'py, PyDict>> {
-        let fields = if columns.is_some() { listed(columns, str::parse)? } else { Field::usual().collect() };
         let row = self.0.row();
+        let of_code = || Field::all().filter(|field| field.needs_code());
+        let has_code = of_code().any(|field| row.get(field) != hsaco::rows::Cell::Null);
+        let usual = Field::usual().chain(of_code().filter(|_| has_code));
+        let fields = if columns.is_some() { listed(columns, str::parse)? } else { usual.collect() };
         let details = details.then(|| row.kernel().details()).into_iter().flatten();
         Ok(values::dict(py, row.to_row(fields).into_iter().chain(details))?)
     }

@@ -22,6 +22,7 @@ ELSEWHERE = {
     "kernels --code-hash": "Kernel.code_hash",
     "show": "File.kernels",
     "show --format asm": "File.descriptor_assembly",
+    "disasm --format asm": "File.assembly",
     "metadata --format yaml": "File.dump_metadata",
     "metadata --format msgpack": "File.dump_metadata",
     "notes --dump": "File.dump_note",
@@ -67,6 +68,7 @@ ROWS: dict[str, tuple[str, Callable[[], Sequence[Any]]]] = {
     "ls --summary": (LIBRARY, lambda: hsaco.open(LIBRARY).targets()),
     "kernels": (f"-C {LIBRARY}", lambda: hsaco.open(LIBRARY).kernels()),
     "show": ("-C v5-printf.o", lambda: hsaco.open("v5-printf.o").kernels()),
+    "disasm": (f"-C {OBJECT} -k names", lambda: hsaco.open(OBJECT).disasm(kernel="names")),
     "size": (f"-C {LIBRARY} --by kernel --top 2", lambda: hsaco.open(LIBRARY).size("kernel", top=2)),
     "notes": ("v2-gfx803.hsaco", lambda: hsaco.open("v2-gfx803.hsaco").notes()),
     "symbols": (f"-C {LIBRARY}", lambda: hsaco.open(LIBRARY).symbols()),
@@ -159,7 +161,7 @@ def test_every_kind_of_row_is_compared() -> None:
 
 
 @pytest.mark.filterwarnings("ignore::hsaco.Remark")
-@pytest.mark.parametrize("command", ROWS)
+@pytest.mark.parametrize("command", [pytest.param(it, marks=[pytest.mark.live] * (it == "disasm")) for it in ROWS])
 def test_every_json_field_is_a_typed_attribute_with_the_same_value(command: str) -> None:
     words, python = ROWS[command]
     expected, rows = json_rows(f"{command} {words}"), python()

@@ -267,6 +267,12 @@ impl Unit {
 }
 
 impl Processor {
+    /// The units in which the hardware hands out VGPRs and SGPRs. They can be larger than the descriptor's.
+    #[doc(hidden)]
+    pub fn register_granules(&self, wavefront_size: u32) -> Option<(u32, u32)> {
+        let unit = Unit::new(self, &Resources { wavefront_size, ..Resources::default() })?;
+        Some((unit.vgprs.granule, unit.sgprs.map_or(1, |file| file.granule)))
+    }
     /// The occupancy that the compiler reports. `None` for R600, and for a wavefront size that the processor lacks.
     ///
     /// ```

@@ -88,6 +88,19 @@ impl Inputs {
     }
 }
 
+#[derive(Debug, clap::Args)]
+pub(crate) struct Code {
+    /// Read the instructions too (needs LLVM)
+    #[arg(long)]
+    pub(crate) code: bool,
+}
+
+impl Code {
+    pub(crate) fn apply(&self, files: Files) -> Result<Files> {
+        Ok(if self.code { files.with_code()? } else { files })
+    }
+}
+
 /// Standard input can be read only once.
 pub(crate) fn expect_one_pipe<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
     let pipes = paths.into_iter().filter(|&path| path == Path::new("-")).count();

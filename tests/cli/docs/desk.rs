@@ -25,7 +25,8 @@ fn words(line: &str) -> impl Iterator<Item = &str> {
 
 /// Whether a line needs the real files or LLVM.
 pub(super) fn is_live(line: &str) -> bool {
-    words(line).any(|word| REAL_FILES.contains(&word) || word.starts_with("llvm-"))
+    words(line)
+        .any(|word| REAL_FILES.contains(&word) || word.starts_with("llvm-") || ["disasm", "--code"].contains(&word))
 }
 
 pub(super) struct Desk {

@@ -133,6 +133,7 @@ fn the_table_of_limits_is_fresh() {
             "Scopes and inlined functions within one another, in debug information",
             limits::MAX_DEBUG_NESTING.to_string(),
         ),
+        ("One run of LLVM, for each MiB that it is given", format!("{} s", limits::LLVM_TIMEOUT_SECONDS)),
         ("Maps and lists within one another, in metadata", limits::MAX_NESTING.to_string()),
         ("What the aliases of a YAML text may expand to", format!("{} MiB", limits::MAX_ALIAS_BYTES >> 20)),
     ];

@@ -20,7 +20,7 @@ use crate::{Files, Object, rules};
 #[must_use]
 pub struct Checks {
     pub(super) platform: Platform,
-    deny: Vec<Condition>,
+    pub(super) deny: Vec<Condition>,
     allow: Vec<&'static Rule>,
 }
 
@@ -121,7 +121,7 @@ impl Files {
 
     /// As [`check`](Self::check), with each finding handed over as it is made. Returns how many objects were looked at.
     pub fn walk_findings(&self, checks: &Checks, take: impl FnMut(Found) -> Result<()>) -> Result<usize> {
-        Run::new(self, checks).complete(take)
+        Run::new(&*self.ready_for(checks.deny.iter().flat_map(Condition::fields))?, checks).complete(take)
     }
 }
 
@@ -146,6 +146,8 @@ pub(super) struct Run<'a> {
     files: &'a Files,
     checks: &'a Checks,
     objects: Coverage,
+    /// The objects, if their instructions are to be read.
+    code: Coverage,
     /// The kernels, for each condition.
     kernels: Vec<Coverage>,
     pub(super) ledger: Ledger,
@@ -159,6 +161,7 @@ impl<'a> Run<'a> {
             files,
             checks,
             objects: Coverage::default(),
+            code: Coverage::default(),
             kernels: checks.deny.iter().map(|_| Coverage::default()).collect(),
             ledger: Ledger::default(),
             split: SplitInstall::default(),
@@ -273,6 +276,13 @@ impl<'a> Run<'a> {
         let objects = counted(unjudged, "object");
         let mut gaps =
             vec![(judged, unjudged, format!("Not judged, for want of AMD's or Intel's machine code: {objects}"))];
+        if let (read, unread @ 1..) = self.code.get() {
+            gaps.push((
+                read,
+                unread,
+                format!("Instructions not read, since they are not AMD's: {}", counted(unread, "object")),
+            ));
+        }
         for (condition, coverage) in self.checks.deny.iter().zip(&self.kernels) {
             let (judged, unjudged) = coverage.get();
             let gap = match unjudged {
@@ -339,10 +349,20 @@ impl<'a> Run<'a> {
         self.ledger.note(object.file(), |facts| facts.is_judged |= is_judged);
         self.checks.platform.leave_to_set(object.source, batch, &mut findings);
         findings.retain(|finding| finding.kernel.as_ref().is_none_or(|name| object.selector.selects_kernel(name)));
+        if self.files.options.llvm.is_some() {
+            self.code.count(object.reads_code());
+        }
         // What cannot be read has its own finding.
-        if let Some(code) = object.code().ok().filter(|_| !self.checks.deny.is_empty() || object.has_launch()) {
-            let kernels: Vec<_> =
+        if let Some(code) =
+            object.code().ok().filter(|_| object.reads_code() || !self.checks.deny.is_empty() || object.has_launch())
+        {
+            let mut kernels: Vec<_> =
                 code.kernels().flatten().filter(|it| object.selector.selects_kernel(it.name())).collect();
+            // The other findings stand, whatever becomes of LLVM.
+            match object.read_code(&mut kernels).and_then(|()| object.check_code(&kernels)) {
+                Ok(found) => findings.extend(found),
+                Err(fault) => object.fault(fault),
+            }
             object.with_rows(&kernels, |rows| rows.iter().for_each(|row| self.of_row(row, &mut findings)));
         }
         let found = |finding| {

@@ -67,7 +67,7 @@ impl Files {
     /// every file in which [`check`](Self::check) finds an error.
     pub fn verdicts(&self, checks: &Checks) -> Result<Vec<Row>> {
         let witness = Arc::new(Witness { observer: self.options.observer.clone(), faults: Mutex::default() });
-        let mut files = self.clone();
+        let mut files = self.ready_for(checks.deny.iter().flat_map(|condition| condition.fields()))?.into_owned();
         files.options.observer = witness.clone();
         let (run, mut tallies) = (Run::new(&files, checks), HashMap::<_, Tally>::new());
         run.complete(|found| {

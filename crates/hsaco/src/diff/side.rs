@@ -46,6 +46,7 @@ impl Side {
 
     fn read(files: &Files, gates: &Gates, skips_triton: bool) -> Result<Self> {
         let is_skipped = |row: &KernelRow| skips_triton && row.dynamic_lds().is_some_and(|it| it.by == Origin::Triton);
+        let files = &*files.ready_for(gates.fields())?;
         let on_object = &|object: &Object, _: &Batch| {
             let snapshot = |row: &KernelRow| {
                 let target = object.target();

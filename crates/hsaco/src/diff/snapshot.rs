@@ -43,7 +43,9 @@ impl Snapshot {
 
     pub(super) fn of_row(target: Option<&TargetId>, row: &KernelRow) -> Self {
         let kernel = row.kernel();
-        let figures: Vec<_> = rows::Field::figures().map(|field| Some(row.get(field).to_value())).collect();
+        let is_read = |field: rows::Field| !field.needs_code() || kernel.usage.is_some();
+        let figures: Vec<_> =
+            rows::Field::figures().map(|field| is_read(field).then(|| row.get(field).to_value())).collect();
         let absent =
             rows::Field::figures().zip(&figures).map(|(field, value)| *value == Some(Value::Nil) && row.knows(field));
         let mut descriptor = kernel.descriptor();

@@ -60,12 +60,14 @@ pub struct Edit<'a> {
     force: bool,
     create: bool,
     is_registered: bool,
+    usages: objections::Usages,
 }
 
 impl<'a> Edit<'a> {
     /// Starts an edit of the bytes of one code object.
     pub fn new(object: &'a [u8]) -> Self {
-        Self { bytes: object.into(), passes: Vec::new(), force: false, create: false, is_registered: false }
+        let (passes, usages) = Default::default();
+        Self { bytes: object.into(), passes, force: false, create: false, is_registered: false, usages }
     }
 
     /// Whether to save changes that contradict the machine code or add a [`check`](crate::check) error.
@@ -84,6 +86,11 @@ impl<'a> Edit<'a> {
     pub fn registered_by_host(&mut self, is_registered: bool) -> &mut Self {
         self.is_registered = is_registered;
         self
+    }
+
+    /// Has the registers of these kernels judged by their instructions, where those have been read.
+    pub(crate) fn judge_by_code(&mut self, kernels: &[crate::Kernel]) {
+        self.usages.extend(kernels.iter().filter_map(|it| Some((objections::identity(it), it.usage.clone()?))));
     }
 
     /// Sets a key, and every other copy of the same fact.
@@ -210,7 +217,7 @@ impl<'a> Edit<'a> {
         let new = CodeObject::parse(bytes).map_err(|error| error.at("the result cannot be read back"))?;
         let versions = Versions::new(&old, &new);
         if !self.force {
-            reasons.extend(objections::objections(&versions, self.is_registered));
+            reasons.extend(objections::objections(&versions, self.is_registered, &self.usages));
             if reasons.len() > MOST_REASONS {
                 let more = reasons.split_off(MOST_REASONS).len();
                 reasons.push(format!("and {more} more"));

@@ -7,10 +7,19 @@ use hsaco_descriptor::{Descriptor, EntryRegister, Field, FieldId};
 use super::changes::{Pair, Versions};
 use super::placement::moved_argument;
 use crate::check::{Finding, Rule, Severity};
+use crate::code::Usage;
 use crate::{CodeObject, Kernel, names};
 
+/// What the instructions of kernels use, by their [`identity`].
+pub(super) type Usages = std::collections::BTreeMap<(String, Option<u64>), std::sync::Arc<Usage>>;
+
+/// Two kernels can have one name, but not one descriptor too.
+pub(super) fn identity(kernel: &Kernel) -> (String, Option<u64>) {
+    (kernel.name().into(), kernel.descriptor.map(|placed| placed.offset))
+}
+
 /// `is_registered`: whether host code finds the kernels by their names.
-pub(super) fn objections(versions: &Versions, is_registered: bool) -> Vec<String> {
+pub(super) fn objections(versions: &Versions, is_registered: bool, usages: &Usages) -> Vec<String> {
     let [old, new] = versions.objects;
     let mut reasons = Vec::new();
     if let (Some(old), Some(new)) = (old.target(), new.target())
@@ -21,8 +30,10 @@ pub(super) fn objections(versions: &Versions, is_registered: bool) -> Vec<String
         return vec![reason.to_string()];
     }
     let (backend, keeps_target) = (&old.backend, old.target() == new.target());
+    let target = old.target();
     for Pair { old, new, .. } in &versions.kernels {
-        let mut of_kernel = contradictions(old, new);
+        let usage = if usages.is_empty() { None } else { usages.get(&identity(old)) };
+        let mut of_kernel = contradictions(old, new, usage.map(|usage| &**usage), target);
         of_kernel.extend(backend.contradictions(old, new));
         of_kernel.extend(keeps_target.then(|| relabelled(old, new)).flatten());
         if is_registered && old.name() != new.name() {
@@ -39,7 +50,12 @@ pub(super) fn objections(versions: &Versions, is_registered: bool) -> Vec<String
     reasons
 }
 
-fn contradictions(old: &Kernel, new: &Kernel) -> Vec<String> {
+fn contradictions(
+    old: &Kernel,
+    new: &Kernel,
+    usage: Option<&Usage>,
+    target: Option<&hsaco_target::TargetId>,
+) -> Vec<String> {
     type Figure = fn(&Kernel) -> Option<u64>;
     type Allocation = fn(&Descriptor) -> Option<u32>;
     let resources: [(&str, Figure, Allocation); 5] = [
@@ -51,15 +67,22 @@ fn contradictions(old: &Kernel, new: &Kernel) -> Vec<String> {
     ];
     let descriptors = old.descriptor().zip(new.descriptor());
     let mut reasons = Vec::new();
-    for (what, figure, allocation) in resources {
+    let doubt = usage.and_then(Usage::doubt).map_or(String::new(), |doubt| format!(" ({doubt})"));
+    let usage = usage.filter(|usage| !usage.is_lower_bound());
+    let needs = usage.map(|usage| usage.needs(new.descriptor().as_ref(), target));
+    for (index, (what, figure, allocation)) in resources.into_iter().enumerate() {
         let allocated =
             descriptors.as_ref().and_then(|(old, new)| Some((allocation(old)?.into(), allocation(new)?.into())));
         // A kernel without metadata shows what it allocates, which new metadata may well undercut.
         let stated = old.metadata().and(figure(old)).zip(figure(new));
-        let mut copies = [stated, allocated].into_iter().flatten();
-        if let Some((old, new)) = copies.find(|(old, new)| new < old) {
-            reasons.push(format!("the code may use {old} {what}, and would get only {new}"));
-        }
+        let fallen = [stated, allocated].into_iter().flatten().filter(|(old, new)| new < old);
+        // The instructions tell the registers, which come first, but not how much memory is used.
+        reasons.extend(match needs.as_ref().and_then(|needs| needs.get(index)) {
+            Some((need, reason)) => (fallen.map(|(_, new)| new).find(|&new| new < u64::from(*need)))
+                .map(|new| format!("the code needs {need} {what} for {reason}, and would get only {new}")),
+            None => (fallen.into_iter().next())
+                .map(|(old, new)| format!("the code may use {old} {what}{doubt}, and would get only {new}")),
+        });
     }
     let lanes = descriptors.as_ref().map(|(old, new)| (old.wavefront_size().into(), new.wavefront_size().into()));
     if let Some((old, new)) = lanes.or(old.wavefront_size().zip(new.wavefront_size())).filter(|(old, new)| old != new) {
@@ -68,7 +91,9 @@ fn contradictions(old: &Kernel, new: &Kernel) -> Vec<String> {
     match descriptors {
         Some((before, after)) if before != after => {
             reasons.extend(descriptor_contradictions(&before, &after));
-            reasons.extend(moved_agprs(old, new));
+            let is_harmless =
+                |usage: &Usage| usage.used_agprs() == 0 && Some(usage.used_vgprs()) <= after.accum_offset();
+            reasons.extend(moved_agprs(old, new).filter(|_| !usage.is_some_and(is_harmless)));
             reasons.extend(field_contradictions(old, new));
         }
         None if old.fields != new.fields => {

@@ -2,7 +2,7 @@
 
 mod object;
 mod options;
-mod ordered;
+pub(crate) mod ordered;
 pub(crate) mod per_gpu;
 mod selection;
 mod source;

@@ -15,6 +15,7 @@ pub struct Object<'a> {
     pub(crate) source: &'a Source,
     pub(crate) entry: &'a Entry,
     pub(crate) selector: &'a Selector,
+    pub(crate) options: &'a crate::Options,
     /// What the caller has said of the launch.
     pub(crate) launch: Launch,
     /// Read when it is first needed.
@@ -24,12 +25,27 @@ pub struct Object<'a> {
     /// What went wrong without ending the work on this object.
     faults: Mutex<Vec<Error>>,
     pub(crate) twin: Twin,
+    /// What the instructions of each selected kernel use, once they have been read.
+    usages: OnceLock<Vec<Option<std::sync::Arc<crate::code::Usage>>>>,
 }
 
 impl<'a> Object<'a> {
-    pub(crate) fn new(source: &'a Source, entry: &'a Entry, bytes: &'a [u8], selector: &'a Selector) -> Self {
-        let (launch, triton, faults, twin) = Default::default();
-        Self { source, entry, selector, launch, triton, bytes, code: CodeObject::parse(bytes), faults, twin }
+    pub(crate) fn new(source: &'a Source, entry: &'a Entry, bytes: &'a [u8], files: &'a crate::Files) -> Self {
+        let (selector, options) = (&*files.selector, &files.options);
+        let (launch, triton, faults, twin, usages) = Default::default();
+        Self {
+            source,
+            entry,
+            selector,
+            options,
+            launch,
+            triton,
+            bytes,
+            code: CodeObject::parse(bytes),
+            faults,
+            twin,
+            usages,
+        }
     }
 
     /// The file, as it was named.
@@ -69,6 +85,23 @@ impl<'a> Object<'a> {
 
     /// The selected kernels. A part that cannot be read is a fault of the walk, which comes after this object's result.
     pub fn kernels(&self) -> Result<Vec<Kernel<'_>>> {
+        let mut kernels = self.kernels_without_code()?;
+        if self.reads_code() && self.usages.get().is_none() {
+            self.read_code(&mut kernels)?;
+            self.usages.get_or_init(|| kernels.iter().map(|kernel| kernel.usage.clone()).collect());
+        }
+        self.recall_code(&mut kernels);
+        Ok(kernels)
+    }
+
+    /// Gives the selected kernels what has been read of their instructions before.
+    pub(crate) fn recall_code(&self, kernels: &mut [Kernel]) {
+        let usages = self.usages.get().into_iter().flatten();
+        usages.zip(kernels).for_each(|(usage, kernel)| kernel.usage.clone_from(usage));
+    }
+
+    /// Without the work of reading their instructions, even where that is asked for.
+    pub(crate) fn kernels_without_code(&self) -> Result<Vec<Kernel<'_>>> {
         let all = self.code()?.kernels();
         let mut selected = Vec::with_capacity(all.size_hint().0);
         for kernel in all {

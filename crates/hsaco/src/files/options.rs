@@ -23,6 +23,8 @@ pub struct Options {
     pub(crate) scan: bool,
     copied_below: u64,
     pub(crate) observer: Arc<dyn Observer>,
+    /// There if instructions are to be read.
+    pub(crate) llvm: Option<Arc<crate::code::Llvm>>,
     pub(crate) launch: Launch,
 }
 
@@ -32,6 +34,7 @@ impl Options {
         Self {
             threads: None,
             decompressed_limit: MAX_DECOMPRESSED_SIZE,
+            llvm: None,
             observer: Arc::new(Nobody),
             launch: Launch::new(),
             scan: false,
@@ -107,7 +110,7 @@ impl Options {
         hsaco_container::Options { search, ..container_options(self.decompressed_limit) }
     }
 
-    pub(super) fn thread_count(&self) -> usize {
+    pub(crate) fn thread_count(&self) -> usize {
         // Each thread may hold a whole decompressed bundle.
         const MOST_BY_DEFAULT: usize = 16;
         const MOST: usize = 256;

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 /// How many results may wait, for each thread.
 const QUEUE_LENGTH: usize = 8;
 
-pub(super) fn run<J: Send, R: Send>(
+pub(crate) fn run<J: Send, R: Send>(
     threads: impl FnOnce() -> usize,
     mut jobs: impl Iterator<Item = J> + Send,
     work: impl Fn(J) -> R + Sync,

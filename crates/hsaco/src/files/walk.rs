@@ -300,7 +300,7 @@ impl Files {
         let mut events =
             Vec::from_iter(starts_batch.then(|| (work.on_batch)(source, file, &batch)).flatten().map(Event::Done));
         for entry in batch.entries()[entries].iter().filter(|entry| self.selector.may_select(entry)) {
-            let object = loaded.bytes(entry).map(|bytes| Object::new(source, entry, bytes, &self.selector));
+            let object = loaded.bytes(entry).map(|bytes| Object::new(source, entry, bytes, self));
             let Some(mut object) = object.filter(|object| self.selector.selects(object)) else { continue };
             object.launch = self.options.launch;
             match (work.on_object)(&object, &batch) {

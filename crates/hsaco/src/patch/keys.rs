@@ -38,8 +38,11 @@ fn removal_order(assignment: &Assignment) -> Option<(bool, Reverse<Vec<u64>>, Ve
 /// Returns whether the object has any of the selected kernels.
 pub(super) fn assign(object: &Object, assignments: &[Assignment], edit: &mut Edit) -> Result<bool> {
     let mut kernels = Kernels::All;
+    if object.reads_code() {
+        edit.judge_by_code(&object.kernels()?);
+    }
     if object.selector.names_kernels() {
-        let names: Vec<_> = object.kernels()?.iter().map(|kernel| kernel.name().to_owned()).collect();
+        let names: Vec<_> = object.kernels_without_code()?.iter().map(|kernel| kernel.name().to_owned()).collect();
         if names.is_empty() {
             // The kernel may be in a part that cannot be read.
             return object.code()?.kernels().try_for_each(|kernel| kernel.map(drop)).map(|()| false);

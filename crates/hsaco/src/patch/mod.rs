@@ -44,6 +44,7 @@ pub struct Patch {
     rocm: Option<Release>,
     strip_debug: bool,
     delete: bool,
+    code: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -71,7 +72,16 @@ pub enum NoteChange {
 
 impl Patch {
     fn of(work: Work) -> Self {
-        Self { work, force: false, create: false, compress: false, rocm: None, strip_debug: false, delete: false }
+        Self {
+            work,
+            force: false,
+            create: false,
+            code: false,
+            compress: false,
+            rocm: None,
+            strip_debug: false,
+            delete: false,
+        }
     }
 
     /// Sets a key of the selected kernels, and every other copy of the same fact. [`Edit`](crate::Edit) explains keys.
@@ -158,6 +168,14 @@ impl Patch {
     /// Whether [`prune`](Self::prune) drops the files of a folder or a wheel that hold nothing but code for other GPUs.
     pub fn delete(self, delete: bool) -> Self {
         Self { delete, ..self }
+    }
+
+    /// Whether to judge by the instructions, which needs LLVM.
+    ///
+    /// A register count may then fall to what they use, and not even [`force`](Self::force) moves code to a processor
+    /// that lacks one of them.
+    pub fn code(self, code: bool) -> Self {
+        Self { code, ..self }
     }
 
     /// Whether to make a change that would be refused.

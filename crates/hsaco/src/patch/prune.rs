@@ -76,7 +76,7 @@ impl Opened<'_> {
         };
         let mut stripping = Stripping::default();
         let rewritten = self.rewrite(patch.forms(), select, |entry, bytes| {
-            let locate = |error| Object::new(self.source, entry, bytes, &self.files.selector).locate(error);
+            let locate = |error| Object::new(self.source, entry, bytes, self.files).locate(error);
             stripping.strip(bytes).map_err(locate)
         })?;
         if stripping.passed_over > 0 {

@@ -23,7 +23,10 @@ pub(super) type Labels = BTreeMap<usize, TargetId>;
 impl Opened<'_> {
     pub(super) fn retarget(&self, patch: &Patch, target: &TargetId) -> Result<Option<Rewritten>> {
         self.selected_donors(target, false)?;
-        self.edit(patch, None, |_, edit| Ok(edit.retarget(target.clone()).is_dirty()))
+        self.edit(patch, None, |object, edit| {
+            object.expect_instructions_on(target)?;
+            Ok(edit.retarget(target.clone()).is_dirty())
+        })
     }
 
     pub(super) fn add_target(&self, patch: &Patch, gpu: &TargetId, loose: &LoosePlan) -> Result<Option<Rewritten>> {
@@ -56,7 +59,10 @@ impl Opened<'_> {
         own_target: impl Fn(&Object, &TargetId) -> TargetId,
     ) -> Result<Option<Rewritten>> {
         let plan = |object: &Object, edit: &mut Edit| {
-            labels.get(&object.number()).into_iter().for_each(|label| _ = edit.retarget(own_target(object, label)));
+            if let Some(target) = labels.get(&object.number()).map(|label| own_target(object, label)) {
+                object.expect_instructions_on(&target)?;
+                edit.retarget(target);
+            }
             Ok(true)
         };
         let (Some(old), Some(new), Some(path)) = (named_after, labels.values().next(), &self.source.in_folder) else {

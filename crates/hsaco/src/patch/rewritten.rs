@@ -52,7 +52,7 @@ impl Opened<'_> {
         let selector = &*self.files.selector;
         let select = |entry: &Entry| if selector.may_select(entry) { Action::Open } else { Action::Keep };
         self.rewrite(forms, select, |entry, bytes| {
-            let object = Object::new(self.source, entry, bytes, selector);
+            let object = Object::new(self.source, entry, bytes, self.files);
             if selector.selects(&object) {
                 change(&object).map_err(|error| object.locate(error))
             } else {

@@ -28,6 +28,7 @@ pub(super) struct Run<'p> {
 
 impl<'p> Run<'p> {
     pub(super) fn new(files: &Files, patch: &'p Patch) -> Result<Self> {
+        let files = &if patch.code { files.with_code()? } else { files.clone() };
         let (shares, loose, links, copied) = Default::default();
         let mut run = Self { patch, files: files.clone(), shares, loose, links, copied };
         match &patch.work {

@@ -39,7 +39,7 @@ pub(super) struct Data<'a> {
 
 impl<'a> Data<'a> {
     pub(super) fn new(files: &'a Files) -> Self {
-        let fields: Vec<_> = Field::usual().collect();
+        let fields = files.fields();
         let names = fields.iter().map(|field| field.name()).chain(OWN_COLUMNS);
         let columns = names.map(|name| (name, Column::default())).collect();
         Self { files, fields, columns, all: Totals::default(), targets: BTreeMap::new(), names: HashSet::default() }

@@ -8,6 +8,7 @@ use hsaco_target::Occupancy;
 use sha2::{Digest, Sha256};
 
 use super::{Cell, Row};
+use crate::code::Usage;
 use crate::error::{Error, Result, error};
 use crate::{Kernel, Launch, Object, message, names};
 
@@ -39,6 +40,8 @@ enum Role {
     Figure,
     /// A row has it only on request.
     Extra,
+    /// A figure that a row has only if the instructions are read.
+    Code,
 }
 
 struct Definition {
@@ -132,6 +135,24 @@ const FIELDS: &[Definition] = fields! {
     Extra demangled "DEMANGLED" Name |row| names::demangled(row.kernel.name());
     /// The member of an archive
     Extra member "MEMBER" Path |row| row.object.and_then(Object::member), none_if |_| true;
+    /// The highest VGPR named, plus 1
+    Code used_vgprs "V_USED" Number |row| row.usage().map(Usage::used_vgprs);
+    /// The highest AGPR named, plus 1
+    Code used_agprs "A_USED" Number |row| row.usage().map(Usage::used_agprs);
+    /// The highest SGPR named, plus 1
+    Code used_sgprs "S_USED" Number |row| row.usage().map(Usage::used_sgprs);
+    /// Instructions, with those of calls
+    Code instruction_count "INSTR" Number |row| row.usage().map(Usage::instruction_count);
+    /// Matrix instructions
+    Code matrix_count "MATRIX" Number |row| row.usage().map(Usage::matrix_count);
+    /// Instructions that use scratch
+    Code scratch_count "N_SCRATCH" Number |row| row.usage().and_then(Usage::scratch_count);
+    /// Instructions that use LDS
+    Code lds_count "N_LDS" Number |row| row.usage().map(Usage::lds_count);
+    /// Words that LLVM cannot decode
+    Code undecoded_count "UNDECODED" Number |row| row.usage().map(Usage::undecoded_count);
+    /// Whether the code may use more
+    Code is_lower_bound "AT_LEAST" Flag |row| row.usage().map(Usage::is_lower_bound), choices [0, 1];
 };
 
 /// A field of a kernel's row. It parses from its name, such as `vgpr_count`.
@@ -146,12 +167,17 @@ impl Field {
 
     /// Those that a row has unless others are asked for.
     pub fn usual() -> impl Iterator<Item = Self> + Clone {
-        Self::all().filter(|field| FIELDS[field.0].role != Role::Extra)
+        Self::all().filter(|field| !matches!(FIELDS[field.0].role, Role::Extra | Role::Code))
+    }
+
+    /// Whether it comes from the instructions. Asking for such a field implies [`with_code`](crate::Files::with_code).
+    pub fn needs_code(self) -> bool {
+        FIELDS[self.0].role == Role::Code
     }
 
     /// Those that two builds are compared by.
     pub(crate) fn figures() -> impl Iterator<Item = Self> + Clone {
-        Self::all().filter(|field| FIELDS[field.0].role == Role::Figure)
+        Self::all().filter(|field| matches!(FIELDS[field.0].role, Role::Figure | Role::Code))
     }
 
     /// The name in JSON and in conditions.
@@ -262,6 +288,10 @@ impl<'a> KernelRow<'a> {
         }
     }
 
+    fn usage(&self) -> Option<&'a Usage> {
+        self.kernel.usage.as_deref()
+    }
+
     /// A copy of some fields, which outlives the file.
     pub fn to_row(&self, fields: impl IntoIterator<Item = Field>) -> Row {
         Row::new(fields.into_iter().map(|field| (field.name(), self.get(field))))
@@ -269,6 +299,14 @@ impl<'a> KernelRow<'a> {
 
     /// Whether a gate can judge the kernel by this field.
     pub(crate) fn knows(&self, field: Field) -> bool {
+        let is_open = |usage: &Usage| match field.name() {
+            "used_vgprs" | "used_agprs" | "used_sgprs" => usage.is_lower_bound(),
+            "is_lower_bound" => false,
+            _ => usage.misses_instructions(),
+        };
+        if field.needs_code() && self.usage().is_some_and(is_open) {
+            return false;
+        }
         self.get(field) != Cell::Null || (FIELDS[field.0].is_none_if_absent)(self.kernel)
     }
 

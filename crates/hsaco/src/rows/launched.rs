@@ -51,7 +51,7 @@ impl Object<'_> {
     }
 
     /// `None` if the LDS is not known, because Triton's file cannot be read.
-    pub(super) fn launch_of(&self, kernel: &Kernel) -> Option<Launch> {
+    pub(crate) fn launch_of(&self, kernel: &Kernel) -> Option<Launch> {
         match self.triton() {
             Ok(Some(triton)) => Some(self.launch.or(triton.launch(kernel))),
             Err(_) if self.launch.dynamic_lds.is_none() => None,

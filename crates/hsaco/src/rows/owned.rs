@@ -48,7 +48,7 @@ impl Files {
     /// The kernels keep their objects alive. Those share the bytes of the file, unless they had to be decompressed.
     pub fn owned_kernels(&self, query: &Query) -> Result<Vec<OwnedKernel>> {
         let files = &Arc::new(self.clone());
-        if query.is_plain() && self.options.launch == Launch::new() {
+        if query.is_plain() && self.options.launch == Launch::new() && self.options.llvm.is_none() {
             // Nothing has to look at the kernels first, so they need to be found only once.
             let own_all = |object: &Object| {
                 object.code()?;
@@ -80,7 +80,7 @@ impl Files {
             target: object.target().map(ToString::to_string),
         };
         let parsed = Parsed::new(parts, |it| {
-            let mut twin = Object::new(&it.source, &it.entry, &it.bytes, &it.files.selector);
+            let mut twin = Object::new(&it.source, &it.entry, &it.bytes, &it.files);
             // What comes from outside the object is settled now, while a fault in it can still be reported.
             (twin.launch, twin.triton) = (object.launch, object.triton().clone().into());
             twin
@@ -88,7 +88,9 @@ impl Files {
         Arc::new(OwnedObject::new(parsed, |parsed| {
             let kernels = parsed.borrow_dependent().code().into_iter().flat_map(|code| code.kernels());
             let readable = kernels.filter_map(|kernel| kernel.map_err(&on_fault).ok());
-            readable.filter(|kernel| self.selector.selects_kernel(kernel.name())).collect()
+            let mut kernels: Vec<_> = readable.filter(|kernel| self.selector.selects_kernel(kernel.name())).collect();
+            object.recall_code(&mut kernels);
+            kernels
         }))
     }
 }

@@ -76,7 +76,7 @@ impl Query {
 impl Files {
     /// A row for each selected kernel.
     pub fn kernels(&self, query: &Query) -> Result<Vec<Row>> {
-        let fields = if query.fields.is_empty() { Field::usual().collect() } else { query.fields.clone() };
+        let fields = if query.fields.is_empty() { self.fields() } else { query.fields.clone() };
         let copy = |rows: &[KernelRow]| rows.iter().map(|row| row.to_row(fields.clone())).collect::<Vec<_>>();
         let mut all = Vec::new();
         self.walk_kernels(query, copy, |rows| {
@@ -93,8 +93,10 @@ impl Files {
         work: impl Fn(&[KernelRow<'_>]) -> T + Sync,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
+        let conditions = query.conditions.iter().flat_map(Condition::fields);
+        let files = self.ready_for(conditions.chain(query.sort.iter().chain(&query.fields).copied()))?;
         if query.sort.is_empty() && query.top.is_none() {
-            return self.walk(|object| query.with_rows(object, |rows| work(&rows)), take);
+            return files.walk(|object| query.with_rows(object, |rows| work(&rows)), take);
         }
         let top = query.top.unwrap_or(usize::MAX);
         // Only the best of each object can be among the best of all, so only they are worked on.
@@ -110,7 +112,8 @@ impl Files {
             has_enough = query.sort.is_empty() && all.len() >= top;
             if has_enough { Err(Error::incomplete()) } else { Ok(()) }
         };
-        self.walk(|object| query.with_rows(object, best), gather)
+        files
+            .walk(|object| query.with_rows(object, best), gather)
             .or_else(|error| has_enough.then_some(()).ok_or(error))?;
         all.sort_by(|a, b| query.order(&a.0, &b.0));
         all.into_iter().take(top).try_for_each(|(_, result)| take(result))

@@ -119,6 +119,7 @@ use rules;
 
 // A new group is a file, and a line in each of these three lists.
 mod bundles;
+mod code;
 mod common;
 mod formats;
 mod hsa;
@@ -127,6 +128,7 @@ mod notes;
 mod platform;
 
 pub(crate) use bundles::*;
+pub(crate) use code::*;
 pub(crate) use common::*;
 pub(crate) use formats::*;
 pub(crate) use hsa::*;
@@ -142,5 +144,6 @@ const GROUPS: &[&[&Rule]] = &[
     hsa::GROUP,
     notes::GROUP,
     kernels::GROUP,
+    code::GROUP,
     formats::GROUP,
 ];

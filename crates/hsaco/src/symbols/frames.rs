@@ -13,10 +13,10 @@ type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
 /// A function, and the line of it that runs.
 #[derive(Debug)]
-pub(super) struct Frame {
+pub(crate) struct Frame {
     pub(super) function: Option<String>,
-    file: Option<String>,
-    line: Option<u32>,
+    pub(crate) file: Option<String>,
+    pub(crate) line: Option<u32>,
 }
 
 impl From<Frame> for Value {
@@ -28,7 +28,7 @@ impl From<Frame> for Value {
 }
 
 /// The frames of each address, innermost first. There are none where the object has no debug information.
-pub(super) fn find(elf: &Elf, addresses: &[u64], decompressed_limit: u64) -> Result<Vec<Vec<Frame>>> {
+pub(crate) fn find(elf: &Elf, addresses: &[u64], decompressed_limit: u64) -> Result<Vec<Vec<Frame>>> {
     let sections = DwarfSections::load(|id| match id {
         // These say where variables live, and are the largest of all.
         SectionId::DebugLoc | SectionId::DebugLocLists => Ok(Default::default()),

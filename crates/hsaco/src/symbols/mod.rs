@@ -2,7 +2,7 @@
 
 mod address;
 mod debug_sections;
-mod frames;
+pub(crate) mod frames;
 mod locate;
 mod table;
 

@@ -47,14 +47,16 @@ impl File {
     ///
     /// `values` maps keys such as ".vgpr_count", ".args[2].name" or "rsrc1.enable_ieee_mode" to their values. `unset`
     /// names keys or items to remove afterwards. `create` allows a key that is not known. An edit that would contradict
-    /// the code raises RefusedError, unless `force` is set.
-    #[pyo3(signature = (values = None, *, unset = None, create = false, force = false, **selection))]
+    /// the code raises RefusedError, unless `force` is set. With `code`, which needs LLVM, a register count may fall to
+    /// what the instructions use.
+    #[pyo3(signature = (values = None, *, unset = None, create = false, code = false, force = false, **selection))]
     fn set(
         &self,
         py: Python,
         values: Option<&Bound<PyMapping>>,
         unset: Option<Many<String>>,
         create: bool,
+        code: bool,
         force: bool,
         selection: Option<Keywords>,
     ) -> Result<Self> {
@@ -64,7 +66,7 @@ impl File {
             assignments.push(Assignment::Set(key, values::from_python(&value)?));
         }
         assignments.extend(items(unset).into_iter().map(Assignment::Unset));
-        self.patch(py, Patch::assign(assignments).create(create).force(force), selection)
+        self.patch(py, Patch::assign(assignments).create(create).code(code).force(force), selection)
     }
 
     /// A new file with edited metadata taken back. Only what differs is changed, and the descriptors follow.
@@ -107,10 +109,19 @@ impl File {
     ///
     /// With `add` and no selection, it chooses the donor in each bundle, and passes over what already serves the target.
     /// In a folder, a file that is named after its GPU gets a copy under the new name.
-    #[pyo3(signature = (to, *, add = false, force = false, **selection))]
-    fn retarget(&self, py: Python, to: &str, add: bool, force: bool, selection: Option<Keywords>) -> Result<Self> {
+    /// With `code`, which needs LLVM, not even `force` moves code to a processor that lacks one of its instructions.
+    #[pyo3(signature = (to, *, add = false, code = false, force = false, **selection))]
+    fn retarget(
+        &self,
+        py: Python,
+        to: &str,
+        add: bool,
+        code: bool,
+        force: bool,
+        selection: Option<Keywords>,
+    ) -> Result<Self> {
         let patch = if add { Patch::add_target(to.parse()?) } else { Patch::retarget(to.parse()?) };
-        self.patch(py, patch.force(force), selection)
+        self.patch(py, patch.code(code).force(force), selection)
     }
 
     /// A new file with raw note records removed, added or merged, in this order.

@@ -7,6 +7,7 @@ use hsaco::diff::Gates;
 use pyo3::prelude::*;
 
 use super::File;
+use super::code::with_code;
 use crate::arguments::{self, Keywords, Many, Source, launch, listed, parsed};
 use crate::comparison::Comparison;
 use crate::errors::Result;
@@ -19,9 +20,11 @@ impl File {
     ///
     /// The command fails if the `severity` of one is "error". Every bundle must load on each `gpu`, and the release
     /// `rocm`, such as "6.2", must be able to read it. A kernel that meets a condition of `deny` is an error. `allow`
-    /// names rules to leave out. It raises UnsupportedError if there was nothing that it could judge.
+    /// names rules to leave out. `code` checks the instructions too, with LLVM. It raises UnsupportedError if there was
+    /// nothing that it could judge.
     #[pyo3(signature = (
-        *, gpu = None, rocm = None, deny = None, allow = None, dynamic_lds = None, workgroup_size = None, **selection
+        *, gpu = None, rocm = None, deny = None, allow = None, dynamic_lds = None, workgroup_size = None, code = false,
+        **selection
     ))]
     fn check<'py>(
         &self,
@@ -32,16 +35,18 @@ impl File {
         allow: Option<Many<String>>,
         dynamic_lds: Option<u32>,
         workgroup_size: Option<NonZero<u32>>,
+        code: bool,
         selection: Option<Keywords>,
     ) -> Result<Vec<Any<'py>>> {
         let (checks, launch) = (checks(gpu, rocm, deny, allow)?, launch(dynamic_lds, workgroup_size));
-        let found = self.read(py, selection, |files| files.launch(launch).check(&checks))?;
+        let found = self.read(py, selection, |files| with_code(files.launch(launch), code)?.check(&checks))?;
         values::rows(py, "Finding", found.iter().map(Found::row))
     }
 
     /// One verdict for each file: the rows of `hsaco check --summary`. It takes what `check` does.
     #[pyo3(signature = (
-        *, gpu = None, rocm = None, deny = None, allow = None, dynamic_lds = None, workgroup_size = None, **selection
+        *, gpu = None, rocm = None, deny = None, allow = None, dynamic_lds = None, workgroup_size = None, code = false,
+        **selection
     ))]
     fn verdicts<'py>(
         &self,
@@ -52,10 +57,12 @@ impl File {
         allow: Option<Many<String>>,
         dynamic_lds: Option<u32>,
         workgroup_size: Option<NonZero<u32>>,
+        code: bool,
         selection: Option<Keywords>,
     ) -> Result<Vec<Any<'py>>> {
         let (checks, launch) = (checks(gpu, rocm, deny, allow)?, launch(dynamic_lds, workgroup_size));
-        values::rows(py, "Verdict", self.read(py, selection, |files| files.launch(launch).verdicts(&checks))?)
+        let verdicts = self.read(py, selection, |files| with_code(files.launch(launch), code)?.verdicts(&checks))?;
+        values::rows(py, "Verdict", verdicts)
     }
 
     /// Compares the kernels with those of a newer build. Either may be a saved `hsaco kernels --format json`.

@@ -1,5 +1,6 @@
 //! `hsaco.open` and `hsaco.File`. Each file here adds the methods of some commands.
 
+mod code;
 mod editing;
 pub(crate) mod gates;
 mod reading;

@@ -8,6 +8,7 @@ use hsaco::rows::{DumpFormat, NoteChoice, Query, SizeBy};
 use pyo3::prelude::*;
 
 use super::File;
+use super::code::with_code;
 use crate::arguments::{Keywords, Many, NumberOrText, choice, launch, listed, parsed};
 use crate::errors::{Failure, Result};
 use crate::kernel::Kernel;
@@ -31,10 +32,11 @@ impl File {
     ///
     /// `where` is a condition such as "occupancy<4 && wavefront_size==64". `sort` names fields: numbers go from the
     /// largest and text from A, unless `reverse` is set. `top` keeps only so many. Occupancy takes in what a launch adds:
-    /// `dynamic_lds` in bytes, and `workgroup_size` in work-items.
+    /// `dynamic_lds` in bytes, and `workgroup_size` in work-items. `code` reads the instructions too, with LLVM, for
+    /// figures such as `used_vgprs`.
     #[pyo3(signature = (
         *, r#where = None, sort = None, reverse = false, top = None, dynamic_lds = None, workgroup_size = None,
-        **selection
+        code = false, **selection
     ))]
     fn kernels(
         &self,
@@ -45,6 +47,7 @@ impl File {
         top: Option<usize>,
         dynamic_lds: Option<u32>,
         workgroup_size: Option<NonZero<u32>>,
+        code: bool,
         selection: Option<Keywords>,
     ) -> Result<Vec<Kernel>> {
         if reverse && sort.is_none() {
@@ -52,7 +55,7 @@ impl File {
         }
         let query = Query::new().conditions(parsed(r#where)?).sort(listed(sort, str::parse)?).reverse(reverse).top(top);
         let launch = launch(dynamic_lds, workgroup_size);
-        let kernels = self.read(py, selection, |files| files.launch(launch).owned_kernels(&query))?;
+        let kernels = self.read(py, selection, |files| with_code(files.launch(launch), code)?.owned_kernels(&query))?;
         Ok(kernels.into_iter().map(Kernel).collect())
     }
 
@@ -134,16 +137,17 @@ impl File {
     }
 
     /// One HTML page with charts and a searchable table of kernels. Its heading is `title`, or else the paths.
-    #[pyo3(signature = (*, title = None, dynamic_lds = None, workgroup_size = None, **selection))]
+    #[pyo3(signature = (*, title = None, dynamic_lds = None, workgroup_size = None, code = false, **selection))]
     fn report(
         &self,
         py: Python,
         title: Option<&str>,
         dynamic_lds: Option<u32>,
         workgroup_size: Option<NonZero<u32>>,
+        code: bool,
         selection: Option<Keywords>,
     ) -> Result<String> {
         let launch = launch(dynamic_lds, workgroup_size);
-        self.read(py, selection, |files| files.launch(launch).report(title.unwrap_or(files.name())))
+        self.read(py, selection, |files| with_code(files.launch(launch), code)?.report(title.unwrap_or(files.name())))
     }
 }

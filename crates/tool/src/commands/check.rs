@@ -32,6 +32,8 @@ pub(crate) struct Args {
     /// Fail on each kernel for which this holds, with the fields of `hsaco kernels`
     #[arg(long, value_name = "EXPR")]
     deny: Vec<Condition>,
+    #[command(flatten)]
+    code: crate::input::Code,
     /// Leave out the findings of these rules
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = Rule::find)]
     allow: Vec<&'static Rule>,
@@ -75,6 +77,7 @@ impl Args {
     }
 
     fn check(&self, files: &Files) -> Result<Status> {
+        let files = &self.code.apply(files.clone())?;
         let checks =
             Checks::new().gpus(self.gpu.clone()).rocm(self.rocm).deny(self.deny.clone()).allow(self.allow.clone());
         if self.summary {

@@ -39,6 +39,8 @@ pub(crate) struct Args {
     /// Add the field `code_hash`, which `diff --code` needs in a baseline
     #[arg(long)]
     code_hash: bool,
+    #[command(flatten)]
+    code: crate::input::Code,
     /// How to print the rows
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -67,6 +69,18 @@ const TABLE: [(&str, u8); 15] = [
     ("name", 0),
 ];
 
+/// What `--code` adds.
+const CODE_TABLE: [(&str, u8); 8] = [
+    ("used_vgprs", 0),
+    ("used_agprs", 2),
+    ("used_sgprs", 0),
+    ("instruction_count", 0),
+    ("matrix_count", 1),
+    ("scratch_count", 1),
+    ("lds_count", 1),
+    ("is_lower_bound", 0),
+];
+
 /// A line for each field: its name, its heading in a table, and what it means.
 fn help() -> String {
     Field::all().map(|field| format!("  {field:26}  {:9}  {}\n", field.heading(), field.meaning())).collect()
@@ -75,7 +89,9 @@ fn help() -> String {
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         let files = self.launch.of(self.inputs.open(settings)?);
+        let files = self.code.apply(files)?;
         let query = Query::new()
+            .fields(self.columns.clone())
             .conditions(self.conditions.clone())
             .sort(self.sort.clone())
             .reverse(self.reverse)
@@ -117,7 +133,7 @@ impl Args {
         let (mut fields, demangled) = (Vec::<(Field, Column)>::new(), "demangled".parse()?);
         let code_hash = self.code_hash.then_some("code_hash".parse()?);
         if self.format != Format::Table || !self.columns.is_empty() {
-            let chosen = if self.columns.is_empty() { Field::usual().collect() } else { self.columns.clone() };
+            let chosen = if self.columns.is_empty() { files.fields() } else { self.columns.clone() };
             let demangled = (self.demangle && self.format != Format::Table).then_some(demangled);
             for field in chosen.into_iter().chain(code_hash).chain(demangled) {
                 if fields.iter().all(|shown| shown.0 != field) {
@@ -137,6 +153,11 @@ impl Args {
         for (name, rank) in TABLE.into_iter().filter(|&(name, _)| name != "file" || files.are_many()) {
             let field: Field = name.parse()?;
             fields.push((field, Column::from(field).expendable(if asked.contains(&field) { 0 } else { rank })));
+        }
+        for (name, rank) in CODE_TABLE.into_iter().filter(|_| self.code.code) {
+            let field: Field = name.parse()?;
+            let column = Column::from(field).expendable(if asked.contains(&field) { 0 } else { rank });
+            fields.insert(fields.len() - 1, (field, column));
         }
         for field in asked {
             if field != demangled && fields.iter().all(|shown| shown.0 != field) {

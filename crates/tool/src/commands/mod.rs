@@ -32,6 +32,7 @@ impl Command {
             Ls(_)
                 | Kernels(_)
                 | Show(_)
+                | Disasm(_)
                 | Size(_)
                 | Metadata(_)
                 | Symbols(_)
@@ -68,6 +69,7 @@ mod bundle;
 mod check;
 mod completions;
 mod diff;
+mod disasm;
 mod edit;
 mod extract;
 mod kernels;
@@ -93,6 +95,7 @@ commands! {
     Ls ls,
     Kernels kernels,
     Show show,
+    Disasm disasm,
     Size size,
     Metadata metadata,
     Notes notes,

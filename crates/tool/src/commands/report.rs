@@ -20,6 +20,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
     #[command(flatten)]
+    code: crate::input::Code,
+    #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
     launch: Launch,
@@ -28,6 +30,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         let files = self.launch.of(self.inputs.open(settings)?);
+        let files = self.code.apply(files)?;
         files.expect_elsewhere(&self.output)?;
         let page = files.report(self.title.as_deref().unwrap_or(files.name()))?;
         if hsaco::save::is_stdout(&self.output) {

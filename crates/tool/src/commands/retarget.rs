@@ -24,6 +24,9 @@ pub(crate) struct Args {
     /// Keep the old entry in its bundle, and add the new one
     #[arg(long)]
     add: bool,
+    /// Refuse, even with --force, if the new target lacks an instruction of the code (needs LLVM)
+    #[arg(long)]
+    code: bool,
     #[command(flatten)]
     editing: Editing,
 }
@@ -31,6 +34,6 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         let patch = if self.add { Patch::add_target(self.to) } else { Patch::retarget(self.to) };
-        self.editing.run(&self.path, settings, patch)
+        self.editing.run(&self.path, settings, patch.code(self.code))
     }
 }

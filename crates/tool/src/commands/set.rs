@@ -29,6 +29,9 @@ pub(crate) struct Args {
     /// Allow a key or a choice that is not known
     #[arg(long)]
     create: bool,
+    /// Judge a smaller register count by the instructions, and not by the old count (needs LLVM)
+    #[arg(long)]
+    code: bool,
     #[command(flatten)]
     editing: Editing,
 }
@@ -43,6 +46,6 @@ fn parse_assignment(text: &str) -> Result<Assignment> {
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         let assignments = self.assignments.into_iter().chain(self.unset.into_iter().map(Assignment::Unset));
-        self.editing.run(&self.path, settings, Patch::assign(assignments).create(self.create))
+        self.editing.run(&self.path, settings, Patch::assign(assignments).create(self.create).code(self.code))
     }
 }

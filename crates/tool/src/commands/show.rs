@@ -1,5 +1,5 @@
 use anyhow::Result;
-use hsaco::rows::{Field, KernelRow, Query};
+use hsaco::rows::{KernelRow, Query};
 use hsaco::{Files, Kernel, Object};
 
 use super::Status;
@@ -13,6 +13,8 @@ pub(crate) struct Args {
     /// Add the field `demangled`. Tables always demangle
     #[arg(short = 'C', long)]
     demangle: bool,
+    #[command(flatten)]
+    code: crate::input::Code,
     /// How to print the kernels; `asm` gives the assembler's block for each descriptor
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -23,7 +25,7 @@ pub(crate) struct Args {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
+pub(super) enum Format {
     #[default]
     Table,
     Json,
@@ -35,6 +37,7 @@ enum Format {
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         let files = self.launch.of(self.inputs.open(settings)?);
+        let files = self.code.apply(files)?;
         match self.format {
             Format::Table => print_text(&files, describe),
             Format::Asm => print_text(&files, |object| object.descriptors_as_assembly()),
@@ -46,7 +49,7 @@ impl Args {
     }
 
     fn print_rows(&self, files: &Files, format: output::Format) -> Result<()> {
-        let fields: Vec<_> = Field::usual().chain(self.demangle.then_some("demangled".parse()?)).collect();
+        let fields: Vec<_> = files.fields().into_iter().chain(self.demangle.then_some("demangled".parse()?)).collect();
         let rows = Rows::of_fields(format, fields.iter().map(|field| field.name()).chain(Kernel::detail_names()));
         let render = |kernels: &[KernelRow]| {
             let mut chunk = Chunk::default();

@@ -6,7 +6,7 @@ use clap::builder::styling::Style;
 use hsaco::Kernel;
 use hsaco::names::{demangled, printable};
 use hsaco::note::{Argument, Fields, Value};
-use hsaco::rows::KernelRow;
+use hsaco::rows::{Cell, Field, KernelRow};
 use hsaco::target::Limit;
 
 const LABEL_WIDTH: usize = 30;
@@ -23,6 +23,7 @@ pub(crate) fn write(out: &mut String, row: &KernelRow, place: &str) -> fmt::Resu
     };
     section("Metadata", metadata(kernel))?;
     section("Code", code(row))?;
+    section("Instructions", instructions(row))?;
     section("Arguments", arguments(kernel))?;
     section("Registers at entry", entry_registers(kernel))?;
     section("Descriptor (fields that are 0 are left out)", descriptor(kernel))?;
@@ -64,6 +65,12 @@ fn code(row: &KernelRow) -> Vec<String> {
     });
     let step = row.occupancy_step().map(|step| labelled("next step", step));
     [address, size, vgprs, lds, occupancy, step].into_iter().flatten().collect()
+}
+
+/// Empty unless they have been read.
+fn instructions(row: &KernelRow) -> Vec<String> {
+    let cells = Field::all().filter(|field| field.needs_code()).map(|field| (field, row.get(field)));
+    cells.filter(|(_, cell)| *cell != Cell::Null).map(|(field, cell)| labelled(field.name(), cell)).collect()
 }
 
 /// The LDS that a launch adds.

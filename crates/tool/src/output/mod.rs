@@ -6,6 +6,7 @@ pub(crate) mod findings;
 pub(crate) mod findings_ci;
 mod github;
 pub(crate) mod kernel_text;
+pub(crate) mod listing;
 mod markdown;
 pub(crate) mod messages;
 

@@ -1,0 +1,102 @@
+//! LLVM, which decodes and assembles instructions for us.
+//!
+//! It is run as a program and never loaded: its library ends the process on a processor that it does not know.
+
+mod assemble;
+mod decode;
+mod find;
+mod run;
+
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::thread::{self, ThreadId};
+
+use hsaco_target::{Processor, TargetId};
+
+pub(super) use self::decode::Piece;
+use self::find::Installation;
+use crate::error::{Result, ensure, error};
+use crate::message::list;
+
+const TRIPLE: &str = "--triple=amdgcn-amd-amdhsa";
+
+/// The installations of LLVM on this machine, newest first.
+#[derive(Debug)]
+pub(crate) struct Llvm {
+    installations: Vec<Installation>,
+    threads: usize,
+    turns: Turns,
+    /// The thread that asked for the work, and so the only one that may report progress.
+    asker: ThreadId,
+}
+
+impl Llvm {
+    /// No more than `threads` programs will run at once.
+    pub(crate) fn find(threads: usize) -> Result<Self> {
+        let turns = Turns { free: Mutex::new(threads), has_freed: Condvar::new() };
+        Ok(Self { installations: find::installations()?, threads, turns, asker: thread::current().id() })
+    }
+
+    pub(super) fn is_asked_by_this_thread(&self) -> bool {
+        self.asker == thread::current().id()
+    }
+
+    /// The newest installation that knows the processor.
+    pub(super) fn for_target(&self, target: &TargetId) -> Result<Tools<'_>> {
+        // LLVM assembles for these, but ends with a crash report when it is asked to decode.
+        let is_too_old = target.processor().is_some_and(|it: &Processor| it.version().0 < 8);
+        ensure!(!is_too_old, Unsupported, "LLVM decodes no instructions of processors before gfx8, such as {target}");
+        for installation in &self.installations {
+            if installation.knows(target.name())? {
+                return Ok(Tools { llvm: self, installation, target: target.clone() });
+            }
+        }
+        let found = list(&self.installations);
+        Err(error!(Unsupported, "no LLVM here knows {}: there is {found}. {}", target.name(), find::ADVICE))
+    }
+}
+
+/// One installation, set up for one target.
+pub(super) struct Tools<'a> {
+    llvm: &'a Llvm,
+    installation: &'a Installation,
+    pub(super) target: TargetId,
+}
+
+impl Tools<'_> {
+    pub(super) fn major_version(&self) -> u32 {
+        self.installation.version[0]
+    }
+
+    /// The options that select the instruction set. Both programs take them.
+    fn options(&self, is_wave32: bool) -> Vec<String> {
+        let (mut features, target) = (Vec::new(), &self.target);
+        if target.processor().is_none_or(|it| it.supports_wave32() && it.supports_wave64()) {
+            features.push(if is_wave32 { "+wavefrontsize32" } else { "+wavefrontsize64" }.to_owned());
+        }
+        for (name, setting) in [("xnack", target.xnack()), ("sramecc", target.sramecc())] {
+            features.extend(
+                setting.is_stated().then(|| format!("{}{name}", if setting.is_on_or_any() { '+' } else { '-' })),
+            );
+        }
+        let features = (!features.is_empty()).then(|| format!("--mattr={}", features.join(",")));
+        [TRIPLE.into(), format!("--mcpu={}", target.name())].into_iter().chain(features).collect()
+    }
+}
+
+/// Objects are read in parallel, and so are the parts of a large one. This keeps the two from multiplying.
+#[derive(Debug)]
+struct Turns {
+    free: Mutex<usize>,
+    has_freed: Condvar,
+}
+
+impl Turns {
+    fn take<T>(&self, work: impl FnOnce() -> T) -> T {
+        let lock = || self.free.lock().unwrap_or_else(PoisonError::into_inner);
+        *self.has_freed.wait_while(lock(), |free| *free == 0).unwrap_or_else(PoisonError::into_inner) -= 1;
+        let result = work();
+        *lock() += 1;
+        self.has_freed.notify_one();
+        result
+    }
+}

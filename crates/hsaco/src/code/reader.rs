@@ -1,0 +1,111 @@
+//! Decoding the kernels that are asked for, and whatever they call.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::function::Function;
+use super::image::{Image, Role};
+use super::llvm::{Piece, Tools};
+use crate::error::{Result, bail, error};
+use crate::{Format, Kernel, Object};
+
+/// Each step down a chain of calls starts LLVM anew. After so many, it is cheaper to decode all functions at once.
+const MOST_ROUNDS: usize = 6;
+
+pub(super) struct Reader<'a> {
+    pub(super) object: &'a Object<'a>,
+    pub(super) image: Image<'a>,
+    pub(super) tools: Tools<'a>,
+    /// Bytes decoded so far.
+    done: Cell<u64>,
+}
+
+/// What has been made of each function, by its address, and the functions that it leads to.
+pub(super) struct Explored<T>(BTreeMap<u64, (T, BTreeSet<u64>)>);
+
+impl Object<'_> {
+    /// Whether the object has instructions of AMD's, and they are to be read.
+    pub(crate) fn reads_code(&self) -> bool {
+        self.options.llvm.is_some() && matches!(self.format(), Some(Format::Hsa | Format::Pal | Format::Mesa))
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(object: &'a Object<'a>) -> Result<Self> {
+        let code = object.code()?;
+        let Some(llvm) = object.options.llvm.as_deref().filter(|_| object.reads_code()) else {
+            bail!(Unsupported, "it is {}, which has no instructions that LLVM decodes", code.format());
+        };
+        let target = object.named_target().ok_or_else(|| error!(Unsupported, "it does not name its processor"))?;
+        Ok(Self { object, image: Image::read(code)?, tools: llvm.for_target(&target)?, done: Cell::new(0) })
+    }
+
+    /// `None` if the kernel does not start in the code. An empty one at the very end does not.
+    pub(super) fn entry(&self, kernel: &Kernel) -> Option<u64> {
+        self.image.entry(kernel).filter(|entry| self.image.parts.contains_key(entry))
+    }
+
+    /// Calls `work` on any thread with the function at each of these addresses.
+    pub(super) fn decode<T: Send>(&self, addresses: &[u64], work: impl Fn(Function<'a>) -> T + Sync) -> Result<Vec<T>> {
+        let image = &self.image;
+        let pieces: Vec<_> = addresses.iter().map(|address| image.parts[address].piece).collect();
+        let work = |piece: &Piece<'a>, decoded| work(Function::new(image, image.parts[&piece.address], decoded));
+        self.tools.decode(&pieces, work, |size| self.advance(size))
+    }
+
+    /// As [`decode`](Self::decode), for these kernels and all that they can run.
+    pub(super) fn explore<T: Send>(
+        &self,
+        kernels: &[Kernel],
+        work: impl Fn(&Function<'a>) -> T + Sync,
+    ) -> Result<Explored<T>> {
+        let (image, mut explored) = (&self.image, BTreeMap::new());
+        let mut wanted: BTreeSet<_> = kernels.iter().filter_map(|kernel| self.entry(kernel)).collect();
+        for round in 1.. {
+            if round == MOST_ROUNDS {
+                wanted.extend(image.parts.values().filter(|it| it.role != Role::Data).map(|it| it.piece.address));
+            }
+            let addresses: Vec<_> = wanted.into_iter().filter(|address| !explored.contains_key(address)).collect();
+            let results = self.decode(&addresses, |function| (work(&function), function.links(image)))?;
+            wanted = results.iter().flat_map(|(_, links)| links).copied().collect();
+            explored.extend(addresses.into_iter().zip(results));
+            wanted.retain(|address| !explored.contains_key(address));
+            if wanted.is_empty() {
+                break;
+            }
+        }
+        Ok(Explored(explored))
+    }
+
+    /// The walk reports whole objects, which says nothing while a single large one is read.
+    fn advance(&self, size: u64) -> Result<()> {
+        let (object, options) = (self.object, self.object.options);
+        self.done.set(self.done.get() + size);
+        match object.entry.offset.filter(|_| options.llvm.as_ref().is_some_and(|it| it.is_asked_by_this_thread())) {
+            Some(offset) => options.observer.advance(offset + self.done.get().min(object.entry.size)),
+            None => Ok(()),
+        }
+    }
+}
+
+impl<T> Explored<T> {
+    pub(super) fn get(&self, address: u64) -> Option<&T> {
+        self.0.get(&address).map(|function| &function.0)
+    }
+
+    pub(super) fn remove(&mut self, address: u64) -> Option<T> {
+        self.0.remove(&address).map(|function| function.0)
+    }
+
+    /// These addresses, and then those of all functions that they lead to, each once.
+    pub(super) fn reached_from(&self, entries: impl IntoIterator<Item = u64>) -> Vec<u64> {
+        let mut seen = BTreeSet::new();
+        let mut all: Vec<_> = entries.into_iter().filter(|&entry| seen.insert(entry)).collect();
+        let mut next = 0;
+        while let Some(address) = all.get(next) {
+            all.extend(self.0[address].1.iter().filter(|&&link| seen.insert(link)));
+            next += 1;
+        }
+        all
+    }
+}

@@ -1,0 +1,156 @@
+//! What a kernel's instructions use, with those of the functions that it calls.
+
+use std::sync::Arc;
+
+use hsaco_descriptor::{Descriptor, EntryValue, RegisterFile};
+use hsaco_target::{Processor, TargetId};
+
+use super::instruction::Bank;
+use super::reader::Reader;
+use super::summary::{Summary, Tally, Totals, Witness};
+use super::unset::UnsetRead;
+use crate::{Kernel, Object, Result};
+
+#[derive(Debug, Default)]
+pub(crate) struct Usage {
+    pub(super) totals: Totals,
+    /// `None` where buffer instructions reach scratch, and we cannot tell which.
+    pub(super) scratch: Option<Tally>,
+    /// The instruction after which control runs into what is not the kernel's code.
+    pub(super) overrun: Option<Witness>,
+    pub(super) undecoded_bytes: Vec<u8>,
+    pub(super) unset_reads: Vec<UnsetRead>,
+}
+
+impl Object<'_> {
+    /// Gives these kernels their [`Usage`], if the object's code is to be read.
+    pub(crate) fn read_code(&self, kernels: &mut [Kernel]) -> Result<()> {
+        if !self.reads_code() || kernels.is_empty() {
+            return Ok(());
+        }
+        let reader = Reader::new(self)?;
+        let image = &reader.image;
+        let explored = reader.explore(kernels, |function| Summary::of(image, function))?;
+        for kernel in kernels {
+            let Some(entry) = reader.entry(kernel) else {
+                kernel.usage = (kernel.code_size == Some(0)).then(|| Arc::new(Usage::of(kernel, &[], |_| false)));
+                continue;
+            };
+            let summaries: Vec<_> =
+                explored.reached_from([entry]).into_iter().filter_map(|it| explored.get(it)).collect();
+            let has_code = |address| explored.get(address).is_some_and(|it: &Summary| it.totals.instructions > 0);
+            kernel.usage = Some(Arc::new(Usage::of(kernel, &summaries, has_code)));
+        }
+        Ok(())
+    }
+}
+
+impl Usage {
+    /// The kernel's own summary comes first.
+    fn of(kernel: &Kernel, summaries: &[&Summary], has_code: impl Fn(u64) -> bool) -> Self {
+        let mut usage = Self::default();
+        for summary in summaries {
+            usage.totals.add(&summary.totals);
+            let overrun = summary.overrun.iter().find(|(_, next)| !next.is_some_and(&has_code));
+            usage.overrun = usage.overrun.or_else(|| overrun.map(|(witness, _)| witness.clone()));
+            if usage.undecoded_bytes.is_empty() {
+                usage.undecoded_bytes.clone_from(&summary.undecoded_bytes);
+            }
+        }
+        usage.unset_reads = summaries.first().map_or(Vec::new(), |own| own.unset_reads.clone());
+        let mut scratch = usage.totals.scratch.clone();
+        if kernel.entry_registers().iter().any(|it| it.value == Some(EntryValue::PrivateSegmentBuffer)) {
+            scratch.add(&usage.totals.scratch_buffer);
+        }
+        // A graphics driver hands the resource over in a table, where we do not follow it.
+        let is_hidden = kernel.descriptor.is_none()
+            && kernel.private_segment_fixed_size() != Some(0)
+            && !kernel.processor.is_some_and(Processor::has_architected_flat_scratch);
+        usage.scratch = (!is_hidden).then_some(scratch);
+        usage
+    }
+
+    pub(crate) fn used_vgprs(&self) -> u32 {
+        self.totals.named.count(Bank::Vector)
+    }
+
+    pub(crate) fn used_agprs(&self) -> u32 {
+        self.totals.named.count(Bank::Accumulation)
+    }
+
+    pub(crate) fn used_sgprs(&self) -> u32 {
+        self.totals.named.count(Bank::Scalar)
+    }
+
+    pub(crate) fn instruction_count(&self) -> u64 {
+        self.totals.instructions
+    }
+
+    pub(crate) fn matrix_count(&self) -> u64 {
+        self.totals.matrix
+    }
+
+    pub(crate) fn scratch_count(&self) -> Option<u64> {
+        self.scratch.as_ref().map(|scratch| scratch.count)
+    }
+
+    pub(crate) fn lds_count(&self) -> u64 {
+        self.totals.lds.count
+    }
+
+    pub(crate) fn undecoded_count(&self) -> u64 {
+        self.totals.undecoded.count
+    }
+
+    pub(crate) fn is_lower_bound(&self) -> bool {
+        self.doubt().is_some()
+    }
+
+    /// Whether instructions may run that have not been counted.
+    pub(crate) fn misses_instructions(&self) -> bool {
+        self.totals.undecoded.first.is_some() || self.totals.lost.first.is_some()
+    }
+
+    /// Why the kernel may use more than we have seen.
+    pub(crate) fn doubt(&self) -> Option<String> {
+        let Totals { undecoded, lost, indexing, .. } = &self.totals;
+        let doubts = [
+            (undecoded, "cannot be decoded"),
+            (lost, "leads to code that cannot be found"),
+            (indexing, "indexes registers at run time"),
+        ];
+        doubts.into_iter().find_map(|(tally, reason)| Some(format!("{} {reason}", tally.first.as_ref()?)))
+    }
+
+    /// The least `.vgpr_count`, `.agpr_count` and `.sgpr_count` that the kernel can run with, each with its reason.
+    pub(crate) fn needs(&self, descriptor: Option<&Descriptor>, target: Option<&TargetId>) -> [(u32, String); 3] {
+        let named = |bank: Bank| match self.totals.named.get(bank) {
+            Some((count, witness)) => (*count, witness.to_string()),
+            None => (0, "its start".into()),
+        };
+        let [mut vgprs, agprs, mut sgprs] = Bank::ALL.map(named);
+        // The hardware fills these, whether or not the code looks at them.
+        for entry in descriptor.into_iter().flat_map(|descriptor| descriptor.entry_registers([])) {
+            let need = match entry.register.file {
+                RegisterFile::Vector => &mut vgprs,
+                RegisterFile::Scalar => &mut sgprs,
+                _ => continue,
+            };
+            if entry.register.last >= need.0 {
+                *need = (entry.register.last + 1, format!("{} in {}", entry.name, entry.register));
+            }
+        }
+        let first_agpr = descriptor.and_then(Descriptor::accum_offset).unwrap_or(0);
+        if agprs.0 > 0 && first_agpr + agprs.0 > vgprs.0 {
+            vgprs = (first_agpr + agprs.0, agprs.1.clone());
+        }
+        if let Some((target, processor)) = target.and_then(|target| Some((target, target.processor()?))) {
+            let Totals { uses_vcc, uses_flat_scratch, .. } = self.totals;
+            let special = hsaco_descriptor::special_sgprs(processor, uses_vcc, uses_flat_scratch, target.xnack());
+            if special > 0 {
+                sgprs = (sgprs.0 + special, format!("{}, and {special} special ones such as VCC", sgprs.1));
+            }
+        }
+        [vgprs, agprs, sgprs]
+    }
+}

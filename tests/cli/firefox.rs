@@ -43,7 +43,7 @@ impl Firefox {
         };
         let mut firefox = Self { process, socket: BufReader::new(TcpStream::connect(("127.0.0.1", port)).unwrap()) };
         let _greeting = firefox.receive();
-        firefox.call("WebDriver:NewSession", json!({"timeouts": {"script": null}}));
+        firefox.call("WebDriver:NewSession", json!({"timeouts": {"script": 300_000}}));
         firefox.resize(1440, 1000);
         firefox.call("WebDriver:Navigate", json!({"url": format!("file://{}", shell.path(file).display())}));
         while firefox.get(ready) != true {}

@@ -40,9 +40,23 @@ def open(
     jobs: int | None = None,
     max_decompressed: int | None = None,
     on_error: Callable[[_errors.Error], object] | None = None,
-) -> File: ...
-def rules(name: _Texts = None) -> list[_rows.Rule]: ...
-def demangle(name: str) -> str: ...
+) -> File:
+    """Opens a code object, a bundle, a library, an archive, a wheel or a folder, by its contents.
+
+    `source` is a path, a ROCm URI, a bytes-like object or a binary file, or a list of those. `scan` also finds code that
+    lies in a file as plain data. `jobs` is the most threads to use, and `max_decompressed` the most bytes that a bundle
+    may grow to.
+
+    A file or an object that cannot be read raises Error from the method that meets it, unless there is an `on_error`:
+    that is called with the Error, and the rest go on.
+    """
+
+def rules(name: _Texts = None) -> list[_rows.Rule]:
+    """The rules of `check`, or only those with these names: what `--list-rules` and `--explain` print."""
+
+def demangle(name: str) -> str:
+    """A C++ name as the source has it. Any other name is returned as it is."""
+
 def sample(
     seed: int = 0,
     *,
@@ -51,18 +65,45 @@ def sample(
     kernels: int | tuple[int, int] | None = None,
     linked: bool | None = None,
     wrap: _Texts = None,
-) -> bytes: ...
-def mutate(source: _Source, seed: int = 0, *, kind: _Texts = None) -> _rows.Mutant: ...
-def truncations(source: _Source) -> Truncations: ...
-def reduce(source: _Source, still_fails: Callable[[bytes], object]) -> bytes: ...
+) -> bytes:
+    """A valid code object, made from a seed with no compiler: what `hsaco sample` writes for that seed.
+
+    `target` takes globs or target ids. `kernels` is a count, or the least and the most. `linked` is True for linked
+    objects and False for relocatable ones. `wrap` is "bare", "bundle" or "compressed". Whatever is left open varies.
+    """
+
+def mutate(source: _Source, seed: int = 0, *, kind: _Texts = None) -> _rows.Mutant:
+    """A copy of a file, damaged in one place: what `hsaco mutate` writes for that seed.
+
+    The sizes and hashes around the place are made right, so that the damage reaches the inner parser. `kind` limits the
+    kinds of damage, such as "lengths". A mutant can be mutated again.
+    """
+
+def truncations(source: _Source) -> Truncations:
+    """Yields a file cut at every boundary of its headers, tables and sections, as `hsaco mutate --each-boundary` does."""
+
+def reduce(source: _Source, still_fails: Callable[[bytes], object]) -> bytes:
+    """Shrinks a file while `still_fails(bytes)` is true, which it must be for the file itself.
+
+    Containers go first, then objects, kernels, code, sections, notes, arguments and keys. The result shows the fault,
+    and is not meant to run on a GPU. An exception from `still_fails` ends the work.
+    """
 
 @final
 class File:
+    """A file, a folder or several files that hold GPU code. `hsaco.open` makes one, and so does every edit.
+
+    It never changes, so threads can share it. Most methods take a selection: `kernel=` and `target=` are globs, and
+    `object=` is a number of `objects()`. Each may also be a list, of which any item is enough.
+    """
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The paths as they were given, or "-" for bytes."""
     def __bytes__(self) -> bytes: ...
-    def objects(self, **selection: Unpack[_Selection]) -> list[_rows.Object]: ...
-    def targets(self, **selection: Unpack[_Selection]) -> list[_rows.Target]: ...
+    def objects(self, **selection: Unpack[_Selection]) -> list[_rows.Object]:
+        """The code objects: the rows of `hsaco ls`."""
+    def targets(self, **selection: Unpack[_Selection]) -> list[_rows.Target]:
+        """Each target with its objects, kernels and bytes: the rows of `hsaco ls --summary`."""
     def kernels(
         self,
         *,
@@ -74,26 +115,50 @@ class File:
         workgroup_size: int | None = None,
         code: bool = False,
         **selection: Unpack[_Selection],
-    ) -> list[Kernel]: ...
+    ) -> list[Kernel]:
+        """The kernels, with all that `hsaco kernels` and `hsaco show` say of them.
+
+        `where` is a condition such as "occupancy<4 && wavefront_size==64". `sort` names fields: numbers go from the
+        largest and text from A, unless `reverse` is set. `top` keeps only so many. Occupancy takes in what a launch adds:
+        `dynamic_lds` in bytes, and `workgroup_size` in work-items. `code` reads the instructions too, with LLVM, for
+        figures such as `used_vgprs`.
+        """
     def size(
         self,
         by: Literal["section", "target", "kernel", "template", "file"] = "section",
         *,
         top: int | None = None,
         **selection: Unpack[_Selection],
-    ) -> list[_rows.Size]: ...
-    def disasm(self, *, source: bool = False, **selection: Unpack[_Selection]) -> list[_rows.Instruction]: ...
-    def assembly(self, **selection: Unpack[_Selection]) -> str: ...
-    def descriptor_assembly(self, **selection: Unpack[_Selection]) -> str: ...
-    def metadata(self, **selection: Unpack[_Selection]) -> list[dict[Any, Any]]: ...
+    ) -> list[_rows.Size]:
+        """Where the bytes of GPU code go: the rows of `hsaco size`, the largest first.
+
+        `by` is "section", "target", "kernel", "template" or "file". Rows beyond the `top` ones count among the rest.
+        """
+    def disasm(self, *, source: bool = False, **selection: Unpack[_Selection]) -> list[_rows.Instruction]:
+        """The instructions of the kernels, and of the functions that they call: the rows of `hsaco disasm`.
+
+        `source` adds the file and line of each. It needs LLVM, and raises UnsupportedError without.
+        """
+    def assembly(self, **selection: Unpack[_Selection]) -> str:
+        """The only selected object as a file that clang assembles again, as `hsaco disasm --format asm` prints it."""
+    def descriptor_assembly(self, **selection: Unpack[_Selection]) -> str:
+        """The assembler's block for the descriptor of each kernel, as `hsaco show --format asm` prints them."""
+    def metadata(self, **selection: Unpack[_Selection]) -> list[dict[Any, Any]]:
+        """The metadata of each object that has some, as plain dicts and lists under its own keys. `apply` takes it back."""
     def dump_metadata(
         self, format: Literal["yaml", "json", "msgpack"] = "yaml", **selection: Unpack[_Selection]
-    ) -> bytes: ...
-    def notes(self, **selection: Unpack[_Selection]) -> list[_rows.Note]: ...
-    def dump_note(self, note: int | str, **selection: Unpack[_Selection]) -> bytes: ...
-    def dump_object(self, **selection: Unpack[_Selection]) -> bytes: ...
-    def extract(self, output: _Path, **selection: Unpack[_Selection]) -> list[_rows.Extracted]: ...
-    def bindings(self, lang: Literal["c", "rust", "python"], **selection: Unpack[_Selection]) -> str: ...
+    ) -> bytes:
+        """What `hsaco metadata` prints, as "yaml", "json" or "msgpack". `apply` takes it back."""
+    def notes(self, **selection: Unpack[_Selection]) -> list[_rows.Note]:
+        """The raw note records: the rows of `hsaco notes`."""
+    def dump_note(self, note: int | str, **selection: Unpack[_Selection]) -> bytes:
+        """The data of one record of the only selected object. `note` is its number, "OWNER" or "OWNER:TYPE"."""
+    def dump_object(self, **selection: Unpack[_Selection]) -> bytes:
+        """The only selected object, decompressed."""
+    def extract(self, output: _Path, **selection: Unpack[_Selection]) -> list[_rows.Extracted]:
+        """Copies each object into a file of its own in a folder, which is made if need be, and says where each went."""
+    def bindings(self, lang: Literal["c", "rust", "python"], **selection: Unpack[_Selection]) -> str:
+        """Source code with a struct for the argument block of each kernel. `lang` is "c", "rust" or "python"."""
     def report(
         self,
         *,
@@ -102,15 +167,22 @@ class File:
         workgroup_size: int | None = None,
         code: bool = False,
         **selection: Unpack[_Selection],
-    ) -> str: ...
-    def symbols(self, **selection: Unpack[_Selection]) -> list[_rows.Symbol]: ...
+    ) -> str:
+        """One HTML page with charts and a searchable table of kernels. Its heading is `title`, or else the paths."""
+    def symbols(self, **selection: Unpack[_Selection]) -> list[_rows.Symbol]:
+        """What the objects define and need: the rows of `hsaco symbols`."""
     def locate(
         self,
         address: int | str | Iterable[int | str],
         *,
         base: int | str | None = None,
         **selection: Unpack[_Selection],
-    ) -> list[_rows.Location]: ...
+    ) -> list[_rows.Location]:
+        """Which kernel and which line of source lie at each address: the rows of `hsaco locate`.
+
+        An address is a number, "NAME+OFFSET", or a line from rocgdb or the ROCr Debug Agent. `base` is where the object
+        was loaded. A range "START-END" also picks the object, by its size in memory.
+        """
     def check(
         self,
         *,
@@ -122,7 +194,14 @@ class File:
         workgroup_size: int | None = None,
         code: bool = False,
         **selection: Unpack[_Selection],
-    ) -> list[_rows.Finding]: ...
+    ) -> list[_rows.Finding]:
+        """What would keep the code from loading or running: the rows of `hsaco check`.
+
+        The command fails if the `severity` of one is "error". Every bundle must load on each `gpu`, and the release
+        `rocm`, such as "6.2", must be able to read it. A kernel that meets a condition of `deny` is an error. `allow`
+        names rules to leave out. `code` checks the instructions too, with LLVM. It raises UnsupportedError if there was
+        nothing that it could judge.
+        """
     def verdicts(
         self,
         *,
@@ -134,7 +213,8 @@ class File:
         workgroup_size: int | None = None,
         code: bool = False,
         **selection: Unpack[_Selection],
-    ) -> list[_rows.Verdict]: ...
+    ) -> list[_rows.Verdict]:
+        """One verdict for each file: the rows of `hsaco check --summary`. It takes what `check` does."""
     def diff(
         self,
         new: _Source,
@@ -147,7 +227,12 @@ class File:
         dynamic_lds: int | None = None,
         workgroup_size: int | None = None,
         **selection: Unpack[_Selection],
-    ) -> Comparison: ...
+    ) -> Comparison:
+        """Compares the kernels with those of a newer build. Either may be a saved `hsaco kernels --format json`.
+
+        Every difference fails, unless `fail_on_increase` or `fail_on_decrease` names the fields that count, or
+        `fail_on_added` or `fail_on_removed` is set. With `code`, the bytes of the machine code are compared too.
+        """
     def set(
         self,
         values: Mapping[str, Any] | None = None,
@@ -157,7 +242,14 @@ class File:
         code: bool = False,
         force: bool = False,
         **selection: Unpack[_Selection],
-    ) -> File: ...
+    ) -> File:
+        """A new file with metadata keys and descriptor fields changed, in every copy.
+
+        `values` maps keys such as ".vgpr_count", ".args[2].name" or "rsrc1.enable_ieee_mode" to their values. `unset`
+        names keys or items to remove afterwards. `create` allows a key that is not known. An edit that would contradict
+        the code raises RefusedError, unless `force` is set. With `code`, which needs LLVM, a register count may fall to
+        what the instructions use.
+        """
     def apply(
         self,
         document: dict[Any, Any] | list[dict[Any, Any]] | _Source,
@@ -165,11 +257,26 @@ class File:
         create: bool = False,
         force: bool = False,
         **selection: Unpack[_Selection],
-    ) -> File: ...
-    def rename(self, old: str, new: str, *, force: bool = False, **selection: Unpack[_Selection]) -> File: ...
+    ) -> File:
+        """A new file with edited metadata taken back. Only what differs is changed, and the descriptors follow.
+
+        `document` is what `metadata` or `dump_metadata` gave, one dict of the former, lines of YAML or JSON, or a path.
+        Several documents go to as many objects, in order.
+        """
+    def rename(self, old: str, new: str, *, force: bool = False, **selection: Unpack[_Selection]) -> File:
+        """A new file in which a kernel, given by its mangled or demangled name, has another name.
+
+        In a host binary this is refused, since the host code registers the kernel under its old name.
+        """
     def retarget(
         self, to: str, *, add: bool = False, code: bool = False, force: bool = False, **selection: Unpack[_Selection]
-    ) -> File: ...
+    ) -> File:
+        """A new file with code labelled for another target that runs it unchanged. With `add`, the old entry stays too.
+
+        With `add` and no selection, it chooses the donor in each bundle, and passes over what already serves the target.
+        In a folder, a file that is named after its GPU gets a copy under the new name.
+        With `code`, which needs LLVM, not even `force` moves code to a processor that lacks one of its instructions.
+        """
     def edit_notes(
         self,
         *,
@@ -178,8 +285,14 @@ class File:
         merge: bool = False,
         force: bool = False,
         **selection: Unpack[_Selection],
-    ) -> File: ...
-    def replace(self, replacement: _Source, *, force: bool = False, **selection: Unpack[_Selection]) -> File: ...
+    ) -> File:
+        """A new file with raw note records removed, added or merged, in this order.
+
+        `remove` takes a note's number, "OWNER" or "OWNER:TYPE". `add` takes (owner, type, data). `merge` folds several
+        metadata notes into one.
+        """
+    def replace(self, replacement: _Source, *, force: bool = False, **selection: Unpack[_Selection]) -> File:
+        """A new file with a code object in the place of the only selected one, or else of the only one for its target."""
     def prune(
         self,
         keep: _Texts = None,
@@ -189,109 +302,176 @@ class File:
         strip_debug: bool = False,
         delete: bool = False,
         force: bool = False,
-    ) -> File: ...
-    def bundle(self, *, compress: bool = False, **selection: Unpack[_Selection]) -> File: ...
+    ) -> File:
+        """A new file without the code that none of the GPUs in `keep` can load.
+
+        `strip_debug` drops the debug sections of the rest. `compress` gives all bundles one compressed form, and `rocm`,
+        such as "6.3", one that this release reads. `delete` drops whole files that are only for other GPUs.
+        """
+    def bundle(self, *, compress: bool = False, **selection: Unpack[_Selection]) -> File:
+        """A new file with the selected objects in one bundle, as clang makes it for HIP. `open` takes a list of objects."""
     @property
-    def changes(self) -> list[_rows.Change]: ...
-    def save(self, output: _Path, *, copy_rest: bool = False) -> None: ...
-    def save_in_place(self) -> None: ...
+    def changes(self) -> list[_rows.Change]:
+        """What all edits so far have changed, as read back from their results."""
+    def save(self, output: _Path, *, copy_rest: bool = False) -> None:
+        """Writes the file, or for a folder those of its files in which an edit selected something. With `copy_rest`, the
+        folder's other files and links go along, so that `output` can stand in for it.
+
+        The result is read back before it replaces anything, and a failure leaves the old file whole. Saving over the
+        original raises ConflictError if something else has changed that in the meantime.
+        """
+    def save_in_place(self) -> None:
+        """Saves each changed file over its original."""
 
 @final
 class Kernel:
-    def to_dict(self, columns: _Texts = None, *, details: bool = False) -> dict[str, Any]: ...
+    """A kernel. Its attributes are the JSON fields of `hsaco kernels` and `hsaco show`, decoded when they are asked for.
+
+    A figure that the file does not give is None. A kernel stays valid after its File is dropped.
+    """
+    def to_dict(self, columns: _Texts = None, *, details: bool = False) -> dict[str, Any]:
+        """The row of `hsaco kernels --format json`, or these `columns`. With `details`, what `hsaco show` adds too."""
     @property
-    def file(self) -> str: ...
+    def file(self) -> str:
+        """The file, as it was named"""
     @property
-    def object(self) -> int: ...
+    def object(self) -> int:
+        """The object's number in it"""
     @property
-    def target(self) -> str | None: ...
+    def target(self) -> str | None:
+        """The target id"""
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The name in the file"""
     @property
-    def vgpr_count(self) -> int | None: ...
+    def vgpr_count(self) -> int | None:
+        """Vector registers, with AGPRs"""
     @property
-    def agpr_count(self) -> int | None: ...
+    def agpr_count(self) -> int | None:
+        """Accumulation registers"""
     @property
-    def sgpr_count(self) -> int | None: ...
+    def sgpr_count(self) -> int | None:
+        """Scalar registers"""
     @property
-    def vgpr_spill_count(self) -> int | None: ...
+    def vgpr_spill_count(self) -> int | None:
+        """Spills of vector registers"""
     @property
-    def sgpr_spill_count(self) -> int | None: ...
+    def sgpr_spill_count(self) -> int | None:
+        """Spills of scalar registers"""
     @property
-    def group_segment_fixed_size(self) -> int | None: ...
+    def group_segment_fixed_size(self) -> int | None:
+        """LDS bytes per workgroup"""
     @property
-    def private_segment_fixed_size(self) -> int | None: ...
+    def private_segment_fixed_size(self) -> int | None:
+        """Scratch bytes per work-item"""
     @property
-    def kernarg_segment_size(self) -> int | None: ...
+    def kernarg_segment_size(self) -> int | None:
+        """Bytes of arguments"""
     @property
-    def max_flat_workgroup_size(self) -> int | None: ...
+    def max_flat_workgroup_size(self) -> int | None:
+        """The largest workgroup"""
     @property
-    def reqd_workgroup_size(self) -> list[int] | None: ...
+    def reqd_workgroup_size(self) -> list[int] | None:
+        """The required one, as [x,y,z]"""
     @property
-    def wavefront_size(self) -> int | None: ...
+    def wavefront_size(self) -> int | None:
+        """Work-items in a wave"""
     @property
-    def uses_dynamic_stack(self) -> bool | None: ...
+    def uses_dynamic_stack(self) -> bool | None:
+        """Whether the stack can grow"""
     @property
-    def code_size(self) -> int | None: ...
+    def code_size(self) -> int | None:
+        """Bytes of machine code"""
     @property
-    def occupancy(self) -> int | None: ...
+    def occupancy(self) -> int | None:
+        """Waves per SIMD"""
     @property
-    def occupancy_limit(self) -> str | None: ...
+    def occupancy_limit(self) -> str | None:
+        """What limits the waves"""
     @property
-    def occupancy_step(self) -> dict[str, int] | None: ...
+    def occupancy_step(self) -> dict[str, int] | None:
+        """What to cut for more waves"""
     @property
-    def address(self) -> int | None: ...
+    def address(self) -> int | None:
+        """Of the first instruction"""
     @property
-    def allocated_vgprs(self) -> int | None: ...
+    def allocated_vgprs(self) -> int | None:
+        """The VGPRs that limit the waves"""
     @property
-    def dynamic_lds(self) -> int | None: ...
+    def dynamic_lds(self) -> int | None:
+        """LDS bytes that the launch adds"""
     @property
-    def dynamic_lds_source(self) -> str | None: ...
+    def dynamic_lds_source(self) -> str | None:
+        """Who says so: option or triton"""
     @property
-    def code_hash(self) -> str | None: ...
+    def code_hash(self) -> str | None:
+        """SHA-256 of the machine code"""
     @property
-    def demangled(self) -> str: ...
+    def demangled(self) -> str:
+        """The demangled name"""
     @property
-    def member(self) -> str | None: ...
+    def member(self) -> str | None:
+        """The member of an archive"""
     @property
-    def used_vgprs(self) -> int | None: ...
+    def used_vgprs(self) -> int | None:
+        """The highest VGPR named, plus 1"""
     @property
-    def used_agprs(self) -> int | None: ...
+    def used_agprs(self) -> int | None:
+        """The highest AGPR named, plus 1"""
     @property
-    def used_sgprs(self) -> int | None: ...
+    def used_sgprs(self) -> int | None:
+        """The highest SGPR named, plus 1"""
     @property
-    def instruction_count(self) -> int | None: ...
+    def instruction_count(self) -> int | None:
+        """Instructions, with those of calls"""
     @property
-    def matrix_count(self) -> int | None: ...
+    def matrix_count(self) -> int | None:
+        """Matrix instructions"""
     @property
-    def scratch_count(self) -> int | None: ...
+    def scratch_count(self) -> int | None:
+        """Instructions that use scratch"""
     @property
-    def lds_count(self) -> int | None: ...
+    def lds_count(self) -> int | None:
+        """Instructions that use LDS"""
     @property
-    def undecoded_count(self) -> int | None: ...
+    def undecoded_count(self) -> int | None:
+        """Words that LLVM cannot decode"""
     @property
-    def is_lower_bound(self) -> bool | None: ...
+    def is_lower_bound(self) -> bool | None:
+        """Whether the code may use more"""
     @property
-    def args(self) -> list[dict[str, Any]] | None: ...
+    def args(self) -> list[dict[str, Any]] | None:
+        """As in `hsaco show --format json`"""
     @property
-    def descriptor(self) -> dict[str, dict[str, int]] | None: ...
+    def descriptor(self) -> dict[str, dict[str, int]] | None:
+        """As in `hsaco show --format json`"""
     @property
-    def entry_registers(self) -> list[dict[str, Any]] | None: ...
+    def entry_registers(self) -> list[dict[str, Any]] | None:
+        """As in `hsaco show --format json`"""
     @property
-    def printf(self) -> list[dict[str, Any]]: ...
+    def printf(self) -> list[dict[str, Any]]:
+        """As in `hsaco show --format json`"""
     @property
-    def metadata(self) -> dict[str, Any] | None: ...
+    def metadata(self) -> dict[str, Any] | None:
+        """As in `hsaco show --format json`"""
 
 @final
 class Comparison:
-    def differences(self) -> list[_rows.Difference]: ...
-    def summary(self) -> list[_rows.FieldTotals]: ...
-    def regressions(self, count: int = 10) -> list[_rows.Difference]: ...
-    def passes(self) -> bool: ...
-    def totals(self) -> _rows.Totals: ...
+    """How two builds differ: the result of `File.diff`."""
+    def differences(self) -> list[_rows.Difference]:
+        """The rows of `hsaco diff`: one for each value that differs, and one for each kernel that only one build has."""
+    def summary(self) -> list[_rows.FieldTotals]:
+        """Totals for each field: the rows of `hsaco diff --summary`."""
+    def regressions(self, count: int = 10) -> list[_rows.Difference]:
+        """The worst of the differences in which a figure got worse. What fails a gate comes first."""
+    def passes(self) -> bool:
+        """Whether nothing fails. It raises UnsupportedError if that rests on a guess, or on a figure that no kernel has."""
+    def totals(self) -> _rows.Totals:
+        """How many kernels were compared, and with what result."""
     def __bool__(self) -> NoReturn: ...
 
 @final
 class Truncations:
+    """The iterator that `truncations` returns."""
     def __iter__(self) -> Self: ...
     def __next__(self) -> _rows.Mutant: ...

@@ -57,7 +57,8 @@ fn written_before(function: &Function) -> Vec<Option<Set>> {
     let mut before = vec![None; function.length];
     let mut waiting = BTreeSet::new();
     if let Some(first) = before.first_mut() {
-        *first = Some(0);
+        // Every kernel gets v0, so `v[0:1]` is a pair of which one half is set.
+        *first = Some(set_of(Registers::one(Bank::Vector, 0)));
         waiting.insert(0);
     }
     let mut own = vec![None; function.length];

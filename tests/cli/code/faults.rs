@@ -51,7 +51,12 @@ fn only_what_surely_goes_wrong_is_an_error() {
     let shell = Shell::new();
     let call = "s_getpc_b64 s[4:5]\ns_add_u32 s4, s4, f@rel32@lo+4\ns_addc_u32 s5, s5, f@rel32@hi+12\n\
                 s_swappc_b64 s[6:7], s[4:5]\ns_endpgm\n.type f,@function\nf: v_mov_b32 v64, 0\ns_endpgm";
-    let cases: [(&str, &[&str]); 13] = [
+    let cases: [(&str, &[&str]); 15] = [
+        (
+            "s_set_gpr_idx_on s0, gpr_idx(DST)\nv_mov_b32 v0, 0\ns_set_gpr_idx_off\ns_endpgm",
+            &["note code-not-all-seen"],
+        ),
+        ("s_mov_b64 s[4:5], 0\ns_swappc_b64 s[6:7], s[4:5]\ns_endpgm", &["note code-not-all-seen"]),
         // Compilers name a pair for a sum of which they keep only the low half.
         ("v_mad_u64_u32 v[0:1], vcc, s2, 4, v[0:1]\ns_endpgm", &[]),
         // VGPRs may reach into the AGPRs' half of the file.

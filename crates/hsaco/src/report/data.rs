@@ -141,7 +141,8 @@ fn reading_options(files: &Files) -> impl Iterator<Item = String> {
     let launch = files.options.launch;
     let options = [("--dynamic-lds", launch.dynamic_lds), ("--workgroup-size", launch.workgroup_size)];
     let options = options.into_iter().filter_map(|(option, given)| Some(format!("{option} {}", given?.amount)));
-    options.chain(files.options.scan.then(|| "--scan".into()))
+    let flags = [("--scan", files.options.scan), ("--code", files.options.llvm.is_some())];
+    options.chain(flags.into_iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| flag.into()))
 }
 
 fn text(text: &str) -> Value {

@@ -81,7 +81,14 @@ fn every_rule_is_named_by_a_test() {
     for folder in ["crates/hsaco/tests", "tests/cli"] {
         files_below(&repository(folder), &mut |path| sources += &String::from_utf8_lossy(&read(path)));
     }
-    let untested: Vec<_> = Rule::all().map(Rule::name).filter(|name| !sources.contains(&format!("{name:?}"))).collect();
+    // In quotes, by itself or after its severity.
+    let is_named = |name: &str| {
+        ["", "error ", "warning ", "note "].iter().any(|severity| {
+            sources.contains(&format!("\"{severity}{name}\""))
+                || (!severity.is_empty() && sources.contains(&format!("\"{severity}{name} ")))
+        })
+    };
+    let untested: Vec<_> = Rule::all().map(Rule::name).filter(|name| !is_named(name)).collect();
     assert_eq!(untested, [""; 0]);
 }
 

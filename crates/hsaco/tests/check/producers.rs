@@ -23,6 +23,19 @@ fn an_empty_kernel_may_start_where_the_code_ends() {
 }
 
 #[test]
+fn an_empty_kernel_does_not_own_the_code_that_follows_it() {
+    let good = sound();
+    let sizes = |bytes: &[u8]| -> Vec<_> {
+        CodeObject::parse(bytes).unwrap().kernels().map(|kernel| kernel.unwrap().code_size()).collect()
+    };
+    // Gives the second kernel's function the address of the first, whose size becomes 0.
+    let ((first, start), (second, _)) = (symbol(&good, "reverse"), symbol(&good, "gather"));
+    let shared = with_u64(&with_u64(&good, second + 8, start), first + 16, 0);
+    assert_ne!(sizes(&good)[0], Some(0));
+    assert_eq!(sizes(&shared)[0], Some(0));
+}
+
+#[test]
 fn what_libraries_write_is_no_finding() {
     for value_type in ["bf16", "void", "fp8"] {
         let typed = with_kernel(&sound(), |kernel| list(kernel, ".args")[0].insert(".value_type", value_type));

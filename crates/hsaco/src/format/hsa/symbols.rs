@@ -15,6 +15,8 @@ use crate::{Error, Kernel};
 
 /// Where a descriptor holds the distance to its code, and so where an unlinked object has a relocation.
 const ENTRY_FIELD: u64 = 16;
+/// Bounds the search for a kernel's own symbol among those of its address.
+const MOST_EMPTY_AT_ONE_ADDRESS: usize = 1024;
 
 /// A place in the code. Addresses of a linked file are all in section 0; those of an unlinked one count from their section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,9 +35,11 @@ pub(crate) struct Found<'a> {
 }
 
 #[derive(Debug)]
-struct Function {
+struct Function<'a> {
     address: Address,
     size: u64,
+    /// Its name, which is only read if its size is 0.
+    name_if_empty: Option<&'a [u8]>,
     section_end: u64,
     /// Where its section ends in the object, if the section's bytes are there.
     file_end: Option<u64>,
@@ -46,7 +50,7 @@ pub(crate) struct Symbols<'a> {
     pub(crate) found: Vec<Found<'a>>,
     by_name: HashMap<&'a [u8], usize>,
     /// In the order of their addresses.
-    functions: Vec<Function>,
+    functions: Vec<Function<'a>>,
     faults: Vec<Error>,
 }
 
@@ -87,7 +91,8 @@ impl<'a> Symbols<'a> {
             if symbol.kind != STT_OBJECT {
                 let section_end = home.size.saturating_add(if is_linked { home.address } else { 0 });
                 let file_end = home.offset.checked_add(home.size).filter(|_| home.kind != SHT_NOBITS);
-                self.functions.push(Function { address, size: symbol.size, section_end, file_end });
+                let name_if_empty = if symbol.size == 0 { table.name(&symbol).ok() } else { None };
+                self.functions.push(Function { address, size: symbol.size, name_if_empty, section_end, file_end });
             }
             let wanted = if layout == Layout::AmdKernelCode { STT_AMDGPU_HSA_KERNEL } else { STT_OBJECT };
             if symbol.kind != wanted {
@@ -169,7 +174,14 @@ impl<'a> Symbols<'a> {
         let start = if found.placed.layout == Layout::AmdKernelCode { found.address } else { entry };
         let rest = &self.functions[self.functions.partition_point(|function| function.address < start)..];
         let function = rest.first().filter(|function| function.address == start)?;
+        // A kernel without instructions has the address of the function after it, but not its code.
+        let is_empty = || {
+            let sharing = &rest[..rest.partition_point(|function| function.address == start)];
+            let name = found.placed.symbol.strip_suffix(b".kd");
+            name.is_some() && sharing.iter().rev().take(MOST_EMPTY_AT_ONE_ADDRESS).any(|it| it.name_if_empty == name)
+        };
         let end = match function.size {
+            1.. if is_empty() => entry.value,
             0 => {
                 let next = rest.get(rest.partition_point(|function| function.address == start));
                 let next = next.filter(|next| next.address.section == start.section);

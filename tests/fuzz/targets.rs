@@ -9,7 +9,11 @@ use hsaco::note::{Note, NoteKind};
 use hsaco::{CodeObject, Format};
 use hsaco_elf::Elf;
 use hsaco_sample::{Sampler, Wrapping};
-use hsaco_test_support::{amdil, archives, read, testdata};
+use hsaco_test_support::{amdil, archives, dwarf, read, repository, testdata};
+use zip::CompressionMethod::Stored;
+
+const TRITON: &str = r#"{"hash": "5f", "target": {"arch": "gfx942"}, "num_warps": 4, "shared": 16384, "debug": null}"#;
+const RECORD: &str = "a/__init__.py,sha256=x,0\r\na/k.hsaco,sha256=y,12\r\n\"a/b,c\",,\na-1.dist-info/RECORD,,\n";
 
 /// A fuzz target.
 pub struct Target {
@@ -22,7 +26,7 @@ pub struct Target {
 }
 
 /// Every fuzz target.
-pub const TARGETS: [Target; 9] = [
+pub const TARGETS: [Target; 12] = [
     Target { name: "notes", property: hsaco_fuzz::notes, seeds: notes },
     Target { name: "yaml", property: hsaco_fuzz::yaml, seeds: yaml },
     Target { name: "descriptor", property: hsaco_fuzz::descriptor, seeds: descriptors },
@@ -32,6 +36,9 @@ pub const TARGETS: [Target; 9] = [
     Target { name: "zebin", property: hsaco_fuzz::object, seeds: zebin },
     Target { name: "amdil", property: hsaco_fuzz::object, seeds: amdil },
     Target { name: "edits", property: |input| hsaco_fuzz::edits(input, &OTHER_FORMATS), seeds: choices },
+    Target { name: "commands", property: hsaco_fuzz::commands, seeds: commands },
+    Target { name: "code", property: hsaco_fuzz::code, seeds: code },
+    Target { name: "texts", property: hsaco_fuzz::texts, seeds: texts },
 ];
 
 /// One object of every format, and one container of every kind.
@@ -77,7 +84,25 @@ fn containers() -> Vec<Vec<u8>> {
     let object = &samples(Sampler::new(), 1)[0][..];
     let entries = [("lib.so#0", "gfx906", object), ("lib.so#1", "gfx1030", object)];
     let archive = archives::ar(&[("one.o", object), ("two.co", &read(testdata("containers/compressed-v2.co")))]);
+    let (plain, compressed) =
+        (read(testdata("containers/plain.bundle")), read(testdata("containers/compressed-v3.co")));
+    let mut with_checksum = read(testdata("containers/windows.dll"));
+    let field = usize::from(with_checksum[0x3c]) + 88;
+    with_checksum[field] = 1;
     let built = vec![
+        with_checksum,
+        // Only a search finds these.
+        [b"data\x7fELF", object, b"CCOB", &compressed, b"more", &plain, object].concat(),
+        archives::ar(&[("data", &[b"data", object, b"end"].concat())]),
+        archives::zip(
+            &[("a/k.hsaco", object), ("a/k.json", TRITON.as_bytes()), ("a-1.dist-info/RECORD", RECORD.as_bytes())],
+            Stored,
+        ),
+        archives::wheel(&[
+            ("a/k.hsaco", &compressed),
+            ("a/gfx90a.co", &read(testdata("v5-gfx90a.hsaco"))),
+            ("a-1.dist-info/RECORD", RECORD.as_bytes()),
+        ]),
         archives::wheel(&[("a/object", object), ("a/lib.a", &archive)]),
         archives::kpack(&entries, false),
         archives::kpack(&entries, true),
@@ -124,4 +149,54 @@ fn descriptors() -> Vec<Vec<u8>> {
 /// Any bytes serve as choices, and these vary.
 fn choices() -> Vec<Vec<u8>> {
     read(testdata("containers/compressed-v3.co")).chunks(100).map(<[u8]>::to_vec).collect()
+}
+
+/// Objects with every form of DWARF: both versions, linked and not, plain and compressed.
+fn with_dwarf() -> Vec<Vec<u8>> {
+    let forms = [(4, false), (5, false), (5, true)];
+    let of_object = |name| forms.map(|(version, compress)| dwarf::added(&read(testdata(name)), version, compress));
+    ["v5-gfx1030.hsaco", "v5-printf.o", "handwritten.hsaco", "pal.o"].into_iter().flat_map(of_object).collect()
+}
+
+fn commands() -> Vec<Vec<u8>> {
+    let debug = with_dwarf();
+    let entries = [("gfx906".parse().unwrap(), &debug[3][..]), ("gfx1030".parse().unwrap(), &debug[0])];
+    let mut all = [false, true].map(|compress| hsaco_container::bundle(&entries, compress).unwrap()).to_vec();
+    all.push(archives::kpack(&[("lib.so#0", "gfx1030", &debug[1])], true));
+    all.push(archives::wheel(&[("a/k.hsaco", &debug[0]), ("a-1.dist-info/RECORD", RECORD.as_bytes())]));
+    [debug, all, files()].concat()
+}
+
+fn code() -> Vec<Vec<u8>> {
+    let programs = include_str!("programs.txt").split("---\n");
+    let names = ["handwritten.hsaco", "v5-printf.o", "pal.o", "v2-gfx803.hsaco", "v5-gfx90a.hsaco", "v5-gfx1030.hsaco"];
+    let mut objects = names.map(|name| read(testdata(name))).to_vec();
+    objects.push(dwarf::added(&objects[0], 5, false));
+    let joined = |text: &str, object: &[u8]| [text.as_bytes(), &[0], object].concat();
+    let mut all: Vec<_> = programs.flat_map(|text| objects.iter().map(move |it| joined(text, it))).collect();
+    let whole =
+        "Disassembly of section .text:\n\n0000 <.text>:\n\ts_endpgm // 000000000000: BF810000\n; encoding: [0x00]\n";
+    let sampler = Sampler::new().targets(["gfx942".parse().unwrap()]).versions([5]).kernels(1..=1);
+    all.extend((0..4).map(|seed| joined(whole, &sampler.sample(seed).unwrap().bytes)));
+    all
+}
+
+fn texts() -> Vec<Vec<u8>> {
+    let baselines = ["json", "jsonl"].map(|it| read(repository("tests/released/a02c2d0/baseline").with_extension(it)));
+    let others = [
+        TRITON,
+        RECORD,
+        r#"{"name": "other", "shared": "64", "num_warps": 2.0}"#,
+        r#"[{"name":"k","target":"gfx942","vgpr_count":64.0,"occupancy":"2","code_hash":null,"object":1,"file":"a"},
+            {"name":"k","target":"gfx942","vgpr_count":4,"reqd_workgroup_size":[1,2,3],"member":"b"},
+            {"name":"_ZN7rocprim17ROCPRIM_400000_NS1kEv","target":null,"uses_dynamic_stack":true}]"#,
+        "wave_1: pc=0x7fd4f100d0e8 (stopped, reason: ASSERT_TRAP)",
+        "Memory access fault by GPU node-1 (Agent handle: 0x55d0) on address 0x7f00. Reason: Page not present",
+        "[0x1000-0x3070]",
+        "<scale(int*)+0xc>:",
+        "4352",
+        "vgpr_count>=64 && (name~*gemm* || occupancy_limit!=lds)",
+        "reqd_workgroup_size=[64,1,1]",
+    ];
+    baselines.into_iter().chain(others.map(Vec::from)).collect()
 }

@@ -2,11 +2,10 @@
 
 use hsaco::check::Platform;
 use hsaco::{Error, File};
-use hsaco_container::{Change, Pruning};
+use hsaco_container::{Action, Change, Options, Pruning, Search};
 
-use crate::choice;
-
-const DECOMPRESSED_LIMIT: u64 = 1 << 20;
+use crate::reading::DECOMPRESSED_LIMIT;
+use crate::{choice, wheels, windows};
 
 fn open(bytes: &[u8]) -> File<'_> {
     File::new(bytes).decompressed_limit(DECOMPRESSED_LIMIT)
@@ -21,6 +20,39 @@ fn objects(bytes: &[u8]) -> Result<Vec<Vec<u8>>, Error> {
     Ok(objects)
 }
 
+/// The member and the id of each entry.
+fn labels(bytes: &[u8], options: Options) -> Vec<(Option<String>, Option<String>)> {
+    let entries = hsaco_container::scan(bytes, options).flatten().flat_map(|batch| batch.entries().to_vec());
+    entries.map(|entry| (entry.member, entry.id)).collect()
+}
+
+/// `--scan`, which also finds what lies in a file as plain data.
+fn search(input: &[u8], options: Options, choice: usize) {
+    let mut finds = Vec::new();
+    for batch in hsaco_container::scan(input, options).flatten() {
+        let Ok(loaded) = batch.load(|_| true) else { continue };
+        for entry in batch.entries() {
+            let Some(range) = entry.offset.map(|start| start as usize..(start + entry.size) as usize) else { continue };
+            assert!(input.get(range.clone()) == loaded.bytes(entry), "a find lies in the file, where it says");
+            finds.extend((batch.is_plain_data() && !range.is_empty()).then_some((range, entry.index)));
+        }
+    }
+    finds.sort_by_key(|find| find.0.start);
+    assert!(finds.windows(2).all(|pair| pair[0].0.end <= pair[1].0.start), "finds do not overlap: {finds:?}");
+
+    let Some((range, index)) = finds.iter().cycle().nth(choice % 8) else { return };
+    let mut expected = input.to_vec();
+    expected[range.end - 1] ^= u8::from(choice / 8 % 4 > 0);
+    let select = |entry: &hsaco_container::Entry| if entry.index == *index { Action::Open } else { Action::Keep };
+    let change = |_: &_, _: &_| Ok::<_, Error>(Change::Replace { bytes: expected[range.clone()].into(), target: None });
+    let Ok(new) = hsaco_container::rewrite(input, options, false, select, change).map(|it| it.to_vec()) else { return };
+    // These have checksums, which follow.
+    let has_checksums = |magic: &[u8]| input.windows(magic.len()).any(|it| it == magic);
+    if expected == input || ![&b"PK\x03\x04"[..], b"MZ", b"\x64\x86"].into_iter().any(has_checksums) {
+        assert!(new == expected, "an edit of plain data changes only its bytes");
+    }
+}
+
 /// The input as any file that holds GPU code.
 pub fn containers(input: &[u8]) {
     let (file, choice) = (open(input), choice(input));
@@ -30,6 +62,9 @@ pub fn containers(input: &[u8]) {
     // Unlike `objects`, this goes on past a damaged part.
     for batch in hsaco_container::scan(input, options).flatten() {
         hsaco::internal::check_batch(&batch, &platform);
+    }
+    if choice % 5 == 4 {
+        return search(input, Options { search: Search::Always, ..options }, choice / 5);
     }
     let Ok(mut expected) = objects(input) else { return };
     if expected.is_empty() || hsaco::Format::of(input).is_some() {
@@ -48,11 +83,21 @@ pub fn containers(input: &[u8]) {
         }
         _ => {
             let number = choice / 4 % expected.len();
-            expected[number].extend(vec![1; [8, 5000][choice % 2]]);
-            file.rewrite(|entry| Ok((entry.number == number).then(|| expected[number].clone())))
+            match choice / 64 % 3 {
+                // A Windows binary takes only what fits the old place.
+                0 => expected[number].last_mut().into_iter().for_each(|byte| *byte ^= 1),
+                growth => expected[number].extend(vec![1; [8, 5000][growth - 1]]),
+            }
+            let new = file.rewrite(|entry| Ok((entry.number == number).then(|| expected[number].clone())));
+            new.inspect(|new| {
+                wheels::expect_one_change(input, new);
+                let (old, new) = (labels(input, options), labels(new, options));
+                assert!(old.len() != new.len() || old == new, "the entries keep their names: {old:?}, {new:?}");
+            })
         }
     };
     if let Some(rewritten) = rewritten.ok().filter(|_| !expected.is_empty()) {
+        windows::expect_size_and_checksum(input, &rewritten);
         match objects(&rewritten) {
             Ok(found) => assert!(found == expected, "an edit changes only the objects that it names"),
             Err(error) => assert_eq!(error.kind(), hsaco::ErrorKind::Limit, "what we write, we read back: {error}"),

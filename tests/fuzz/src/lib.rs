@@ -1,5 +1,7 @@
 //! What must hold for any input. `src/bin` runs these properties under libFuzzer, and `tests` on seeded mutants.
 
+mod code;
+mod commands;
 mod containers;
 mod descriptor;
 mod documents;
@@ -7,12 +9,21 @@ mod edits;
 #[cfg(feature = "libfuzzer")]
 pub mod mutator;
 mod objects;
+mod reading;
+mod stripping;
+mod symbols;
+mod texts;
+mod wheels;
+mod windows;
 
+pub use code::{code, split_at_nul};
+pub use commands::commands;
 pub use containers::containers;
 pub use descriptor::descriptor;
 pub use documents::{notes, yaml};
 pub use edits::edits;
 pub use objects::object;
+pub use texts::texts;
 
 /// A number that varies with the input, to choose among costly steps.
 fn choice(input: &[u8]) -> usize {

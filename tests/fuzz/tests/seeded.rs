@@ -30,3 +30,16 @@ fn the_properties_hold_for_seeds_and_their_mutants() {
         }
     }
 }
+
+/// A property is worth nothing if the seeds never get as far as it.
+#[test]
+fn the_seeds_have_debug_information_that_is_read() {
+    let object = hsaco_test_support::read(hsaco_test_support::testdata("handwritten.hsaco"));
+    for (version, compress) in [(4, false), (5, false), (5, true)] {
+        let files = hsaco::Files::from_bytes(hsaco_test_support::dwarf::added(&object, version, compress));
+        let rows = files.locate(&["copy_v2+4".parse().unwrap()], None).unwrap();
+        let expected =
+            r#"[{"function":"inner","file":"src/k.cl","line":11},{"function":"copy_v2","file":"src/k.cl","line":20}]"#;
+        assert_eq!(rows[0]["frames"].to_string(), expected);
+    }
+}

@@ -6,6 +6,8 @@
 pub mod amdil;
 #[cfg(feature = "archives")]
 pub mod archives;
+#[cfg(feature = "archives")]
+pub mod dwarf;
 pub mod hip;
 pub mod runtime;
 

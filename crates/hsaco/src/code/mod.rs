@@ -19,7 +19,7 @@ mod function;
 mod image;
 mod instruction;
 mod listing;
-mod llvm;
+pub(crate) mod llvm;
 mod reader;
 mod reference;
 mod retarget;

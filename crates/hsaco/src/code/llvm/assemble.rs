@@ -3,7 +3,8 @@
 use foldhash::HashSet;
 
 use super::Tools;
-use super::run::{self, Output};
+use super::find::Installation;
+use super::run::Output;
 use crate::error::{Result, ensure};
 use crate::files::ordered;
 
@@ -49,8 +50,8 @@ impl Tools<'_> {
 
     /// Fails unless the assembler has succeeded, or has said what is wrong with the source.
     fn run_assembler(&self, source: &str, is_wave32: bool, options: &[String]) -> Result<Output> {
-        let (assembler, options) = (self.installation.assembler()?, [&self.options(is_wave32), options].concat());
-        let output = self.llvm.turns.take(|| run::run(&assembler, &options, source.as_bytes()))?;
+        let options = [&self.options(is_wave32), options].concat();
+        let output = self.run(Installation::assembler, &options, source.as_bytes())?;
         if output.status.code() == Some(1) && errors(&output).next().is_some() {
             Ok(output)
         } else {

@@ -5,7 +5,7 @@
 
 use hsaco_elf::abi::*;
 
-use super::{Tools, run};
+use super::Tools;
 use crate::code::instruction::Instruction;
 use crate::error::{Result, error};
 use crate::files::ordered;
@@ -70,7 +70,7 @@ impl Tools<'_> {
         let mut options = self.options(pieces[0].is_wave32);
         options.extend(["--disassemble", "--disassemble-zeroes", "-"].map(String::from));
         let (objdump, object) = (&self.installation.objdump, wrap(pieces));
-        let output = self.llvm.turns.take(|| run::run(objdump, &options, &object))?.expect_success()?;
+        let output = self.run(|it| Ok(it.objdump.clone()), &options, &object)?.expect_success()?;
         let text = String::from_utf8_lossy(&output.stdout);
         let mut sections = text.split("Disassembly of section").skip(1);
         let decoded = |piece: &Piece<'a>| match piece.bytes {

@@ -73,6 +73,12 @@ fn version(objdump: &Path) -> Result<[u32; 3]> {
 }
 
 impl Installation {
+    /// One that is newer than any, and knows every processor.
+    pub(super) fn imagined() -> Self {
+        let processors = hsaco_target::Processor::all().iter().map(|it| it.name().into()).collect();
+        Self { objdump: OBJDUMP.into(), version: [u32::MAX; 3], processors: Ok(processors).into() }
+    }
+
     pub(super) fn knows(&self, processor: &str) -> Result<bool> {
         let list = || {
             // Older releases print the list only once they have an object to decode.

@@ -7,6 +7,8 @@ mod decode;
 mod find;
 mod run;
 
+use std::fmt;
+use std::path::PathBuf;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread::{self, ThreadId};
 
@@ -14,6 +16,7 @@ use hsaco_target::{Processor, TargetId};
 
 pub(super) use self::decode::Piece;
 use self::find::Installation;
+use self::run::Output;
 use crate::error::{Result, ensure, error};
 use crate::message::list;
 
@@ -27,13 +30,28 @@ pub(crate) struct Llvm {
     turns: Turns,
     /// The thread that asked for the work, and so the only one that may report progress.
     asker: ThreadId,
+    stand_in: Option<Box<dyn StandIn>>,
+}
+
+/// Answers in the place of LLVM's programs, so that a fuzzer can choose what they print.
+pub trait StandIn: fmt::Debug + Send + Sync + std::panic::RefUnwindSafe + std::panic::UnwindSafe {
+    /// The standard output of `llvm-objdump` or `llvm-mc`, for these options and this standard input.
+    fn answer(&self, options: &[String], input: &[u8]) -> Vec<u8>;
 }
 
 impl Llvm {
     /// No more than `threads` programs will run at once.
     pub(crate) fn find(threads: usize) -> Result<Self> {
+        Ok(Self::new(find::installations()?, threads, None))
+    }
+
+    pub(crate) fn played_by(stand_in: Box<dyn StandIn>) -> Self {
+        Self::new(vec![Installation::imagined()], 1, Some(stand_in))
+    }
+
+    fn new(installations: Vec<Installation>, threads: usize, stand_in: Option<Box<dyn StandIn>>) -> Self {
         let turns = Turns { free: Mutex::new(threads), has_freed: Condvar::new() };
-        Ok(Self { installations: find::installations()?, threads, turns, asker: thread::current().id() })
+        Self { installations, threads, turns, asker: thread::current().id(), stand_in }
     }
 
     pub(super) fn is_asked_by_this_thread(&self) -> bool {
@@ -65,6 +83,14 @@ pub(super) struct Tools<'a> {
 impl Tools<'_> {
     pub(super) fn major_version(&self) -> u32 {
         self.installation.version[0]
+    }
+
+    /// Runs a program of the installation when its turn has come.
+    fn run(&self, program: fn(&Installation) -> Result<PathBuf>, options: &[String], input: &[u8]) -> Result<Output> {
+        match &self.llvm.stand_in {
+            Some(stand_in) => Ok(Output::printed(stand_in.answer(options, input))),
+            None => self.llvm.turns.take(|| run::run(&program(self.installation)?, options, input)),
+        }
     }
 
     /// The options that select the instruction set. Both programs take them.

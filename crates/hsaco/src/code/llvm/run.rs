@@ -21,6 +21,10 @@ pub(super) struct Output {
 }
 
 impl Output {
+    pub(super) fn printed(stdout: Vec<u8>) -> Self {
+        Self { program: String::new(), status: ExitStatus::default(), stdout, stderr: String::new() }
+    }
+
     pub(super) fn expect_success(self) -> Result<Self> {
         if self.status.success() { Ok(self) } else { Err(self.failure()) }
     }

@@ -47,7 +47,6 @@ WITHOUT = {
     "edit": "it runs a text editor between `dump_metadata` and `apply`",
     "completions": "it serves the shell",
     "man": "it serves the shell",
-    "help": "Python has its own",
     "--help": "Python has its own",
     "check --all": "it unfolds a table, and a list is never folded",
     "check --notes": "it unfolds a table, and a list is never folded",
@@ -90,7 +89,8 @@ def help_of(command: str) -> str:
 
 
 def commands() -> list[str]:
-    return re.findall(r"^  ([a-z]\S*)", help_of("").split("Commands:")[1].split("\n\n")[0], re.MULTILINE)
+    """The third paragraph of the help has the columns job, name and summary."""
+    return [re.split(" {2,}", row)[1] for row in help_of("").split("\n\n")[2].splitlines()]
 
 
 def options(command: str) -> Iterator[str]:
@@ -145,7 +145,7 @@ def test_a_missing_counterpart_is_noticed(monkeypatch: pytest.MonkeyPatch) -> No
 
 def test_the_exceptions_name_what_exists() -> None:
     known = set(commands())
-    for command in known - {"help"}:
+    for command in commands():
         known |= {key for option in options(command) for key in (option, f"{command} {option}")}
     assert {*ELSEWHERE, *WITHOUT} - known == set()
 

@@ -4,12 +4,13 @@ mod commands;
 mod corpus;
 mod input;
 mod output;
+mod overview;
 mod signals;
 mod writing;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::{Command, Status};
 use crate::input::Settings;
@@ -30,7 +31,8 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, settings } = Cli::parse();
+    let matches = overview::with_overview(Cli::command()).get_matches();
+    let Cli { command, settings } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     signals::exit_when_memory_runs_out();
     if command.writes() {
         signals::clean_up_when_ended();

@@ -17,10 +17,25 @@ pub(super) fn section<'a>(help: &'a str, heading: &str) -> Vec<&'a str> {
 
 fn commands(shell: &Shell) -> Vec<String> {
     let help = help(shell, "", "-h");
-    let names = section(&help, "Commands").into_iter().filter_map(|line| line.split(' ').next());
-    let names: Vec<_> = names.filter(|name| !["", "help"].contains(name)).map(String::from).collect();
+    // The third paragraph has the columns job, name and summary.
+    let rows = help.split("\n\n").nth(2).unwrap().lines();
+    let name = |row: &str| row.split("  ").skip(1).find(|cell| !cell.is_empty()).unwrap().trim().to_owned();
+    let names: Vec<_> = rows.map(name).collect();
     assert!(names.contains(&"kernels".into()), "{help}");
     names
+}
+
+#[test]
+fn the_overview_has_every_command_and_fits_a_screen() {
+    let shell = Shell::new();
+    let screen = shell.ok("COLUMNS=80 hsaco --help");
+    assert!(screen.lines().count() <= 40 && screen.lines().all(|line| line.len() <= 80), "{screen}");
+    assert_eq!(shell.ok("COLUMNS=80 hsaco -h"), screen);
+
+    let mut names = commands(&shell);
+    names.sort();
+    let pages = shell.ok("hsaco man -o man && ls man | sed -n 's/^hsaco-\\(.*\\)\\.1$/\\1/p' | LC_ALL=C sort");
+    assert_eq!(names, pages.lines().collect::<Vec<_>>());
 }
 
 fn run_examples(live: bool) {

@@ -4,7 +4,7 @@ use super::Status;
 use crate::input::{Inputs, Settings};
 use crate::output;
 
-/// Write each kernel's argument block as a C, Rust or Python struct
+/// Write kernels' arguments as C, Rust or Python structs
 ///
 /// A struct has explicit padding, the hidden arguments, and assertions of its offsets and its size. Targets on which a
 /// kernel has the same layout share one struct.

@@ -5,9 +5,10 @@ use anyhow::Result;
 use super::Status;
 use crate::input::{Inputs, Settings};
 
-/// Put code objects for several targets into one bundle, as clang does for HIP
+/// Put code objects for several targets into one bundle
 ///
-/// The objects may come out of other bundles or libraries. Each is labelled with its own target.
+/// It is laid out as clang does it for HIP. The objects may come out of other bundles or libraries. Each is labelled
+/// with its own target.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco bundle gfx90a.hsaco gfx1030.hsaco --compress -o kernels.co")]
 pub(crate) struct Args {

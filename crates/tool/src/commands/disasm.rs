@@ -6,7 +6,7 @@ use super::Status;
 use crate::input::{Inputs, Settings};
 use crate::output::{self, Chunk, Rows, Stdout, listing, messages};
 
-/// Print the instructions of kernels, or a whole object as assembly (needs LLVM)
+/// Print the instructions of kernels (needs LLVM)
 ///
 /// The functions that the kernels call come after them. LLVM is looked for in the folder that HSACO_LLVM names, or else
 /// in ROCm and on PATH.

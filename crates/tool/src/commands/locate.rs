@@ -10,7 +10,7 @@ use super::Status;
 use crate::input::{Selection, Settings};
 use crate::output::{self, Format, Rows, messages};
 
-/// Say which kernel and which line of source lie at an address
+/// Say which kernel and line of source lie at an address
 ///
 /// An ADDRESS is a number, NAME+OFFSET, or a line with an address from rocgdb or the ROCr Debug Agent. Files and lines
 /// need an object that was built with -g or -gline-tables-only.

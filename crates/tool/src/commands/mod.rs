@@ -45,18 +45,21 @@ impl Command {
     }
 }
 
-/// Each module has an `Args` with a `run`. Its doc comment is the help, and this is the order of the help.
+/// Each module has an `Args` with a `run`. Its doc comment is the help, whose first line has room for 58 characters.
 macro_rules! commands {
-    ($($variant:ident $module:ident,)*) => {
+    ($($job:literal: $($variant:ident $module:ident,)*)*) => {
+        /// Each job with its commands, in the order of the help.
+        pub(crate) const JOBS: &[(&str, &[&str])] = &[$(($job, &[$(stringify!($module)),*])),*];
+
         #[derive(Debug, clap::Subcommand)]
         pub(crate) enum Command {
-            $($variant($module::Args),)*
+            $($($variant($module::Args),)*)*
         }
 
         impl Command {
             pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
                 match self {
-                    $(Self::$variant(args) => args.run(settings),)*
+                    $($(Self::$variant(args) => args.run(settings),)*)*
                 }
             }
         }
@@ -92,6 +95,7 @@ mod size;
 mod symbols;
 
 commands! {
+    "Inspect":
     Ls ls,
     Kernels kernels,
     Show show,
@@ -101,27 +105,34 @@ commands! {
     Notes notes,
     Symbols symbols,
     Locate locate,
+
+    "Judge":
     Check check,
     Diff diff,
 
+    "Export":
     Bindings bindings,
     Report report,
 
+    "Edit":
     Set set,
     Apply apply,
     Edit edit,
     Rename rename,
     Retarget retarget,
 
+    "Package":
     Extract extract,
     Replace replace,
     Bundle bundle,
     Prune prune,
 
+    "Fuzz":
     Sample sample,
     Mutate mutate,
     Reduce reduce,
 
+    "Set up":
     Completions completions,
     Man man,
 }

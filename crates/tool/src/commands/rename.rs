@@ -7,7 +7,7 @@ use super::Status;
 use crate::input::Settings;
 use crate::writing::Editing;
 
-/// Rename a kernel in the metadata, the symbol tables and their hash tables
+/// Rename a kernel in the metadata and the symbol tables
 ///
 /// In a host binary this is refused, since the host code registers the kernel under its old name.
 #[derive(Debug, clap::Args)]

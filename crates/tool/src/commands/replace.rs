@@ -7,7 +7,7 @@ use super::Status;
 use crate::input::{Settings, expect_one_pipe};
 use crate::writing::Editing;
 
-/// Put a code object in the place of another, inside a bundle, a library or an archive
+/// Replace a code object in a bundle, library or archive
 ///
 /// Of several selected objects, it replaces the only one for the same target. It is refused if the new object has
 /// another target or format, has new `check` errors, or lacks a kernel that the host code registers.

@@ -6,7 +6,7 @@ use super::Status;
 use crate::input::{Inputs, Launch, Settings};
 use crate::output;
 
-/// Write one HTML page with charts and a searchable table of kernels
+/// Write an HTML page with charts and a table of kernels
 ///
 /// The page shows where the bytes go, the worst spills, and histograms of registers and occupancy. It holds everything
 /// that it needs, and never uses the network. Its address holds the view, so that a link restores it.

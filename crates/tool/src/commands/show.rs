@@ -6,7 +6,7 @@ use super::Status;
 use crate::input::{Inputs, Launch, Settings};
 use crate::output::{self, Chunk, Rows, Stdout, kernel_text, messages};
 
-/// Show kernels in full: arguments, descriptor, entry registers, printf
+/// Show kernels in full: arguments, descriptor, registers
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco show kernels.hsaco -k gather --format asm")]
 pub(crate) struct Args {

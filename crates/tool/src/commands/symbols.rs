@@ -7,9 +7,10 @@ use crate::input::{Inputs, Settings};
 use crate::output::Kind::{Name, Number, Path, Word};
 use crate::output::{Chunk, Column, Format, Rows};
 
-/// List what objects define and need: kernels, descriptors, functions and variables
+/// List what objects define and need
 ///
-/// With --kernel, only the code and the descriptors of those kernels.
+/// These are kernels, descriptors, functions and variables. With --kernel, only the code and the descriptors of those
+/// kernels.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco symbols kernels.hsaco")]
 pub(crate) struct Args {

@@ -1,4 +1,4 @@
-//! When code may be given another target id. `docs/retargeting.md` has the evidence.
+//! When code may be given another target id. `docs/retargeting.md` has the reasons.
 
 use crate::{Error, Feature, Processor, TargetId};
 

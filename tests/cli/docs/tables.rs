@@ -112,11 +112,14 @@ fn the_page_of_rules_is_fresh() {
     let group = |all: &[&Rule]| table(all[0].group(), ["Rule", "Severity", "Problem", "Fix"], all.iter().map(row));
     let rules: Vec<_> = Rule::all().collect();
     let groups: String = rules.chunk_by(|a, b| a.group() == b.group()).map(group).collect();
-    let evidence = rules.iter().filter_map(|it| Some([code([it.name()]), it.evidence()?.into()]));
-    expect_generated(
-        "docs/rules.md",
-        &(groups + &table("Evidence", ["Rule", "Who refuses it, and how we know"], evidence)),
-    );
+    expect_generated("docs/rules.md", &groups);
+}
+
+#[test]
+fn the_table_of_evidence_is_fresh() {
+    let rows = Rule::all().filter_map(|it| Some([code([it.name()]), it.evidence()?.into()]));
+    let headings = ["Rule", "Who refuses it, and how we know"];
+    expect_generated("docs/testing.md", &table("Evidence for each error", headings, rows));
 }
 
 #[test]

@@ -21,7 +21,7 @@ pub struct Platform {
     pub rocm: Option<Release>,
 }
 
-// No release before these reads the feature. `docs/rules.md` says what each rests on.
+// No release before these reads the feature. `docs/testing.md` says what each rests on.
 const FIRST_FOR_VERSION: [(u8, Release); 3] = [(4, Release(4, 1)), (5, Release(5, 3)), (6, Release(6, 3))];
 const FIRST_FOR_GENERIC: Release = Release(6, 4);
 const FIRST_FOR_COMPRESSION: Release = Release(6, 2);

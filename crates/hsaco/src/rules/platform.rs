@@ -22,8 +22,8 @@ super::rules! {
         "Compile the kernel for every target, if need be with an empty body, or launch it only where it exists."
         evidence "Run under HIP 6.3, which launches the other kernels, and aborts on this one.";
     GPU_MISSING_FILE "gpu-missing-file" Warning
-        "With `--gpu`: in a [set of files](installs.md#files-that-are-named-after-their-gpu) that are named after \
-         their GPUs, another GPU has a file that this one lacks."
+        "With `--gpu`: in a set of files that are named after their GPUs, another GPU has a file that this one \
+         lacks."
         "Nothing, if the program never asks for it on this GPU. Else build it, or use `hsaco retarget --add`.";
     GPU_SPIRV "gpu-spirv" Note
         "With `--gpu`: only SPIR-V matches, which HIP or Intel's driver compiles while it loads the code."
@@ -47,5 +47,6 @@ super::rules! {
         "With `--rocm`: the release cannot read the code object version, the generic target, the triple, \
          the compressed bundle, SPIR-V or the kpack archive."
         "Use the release or the compiler option that the message names."
-        evidence "See [What `--rocm` rests on](#what---rocm-rests-on).";
+        evidence "Run under HIP 6.3 and with some releases of comgr, or else read in LLVM's and ROCm's sources. The \
+         manual has the source for each feature, under \"Releases of ROCm\".";
 }

@@ -65,6 +65,7 @@
 mod bindings;
 mod bytes;
 pub mod check;
+#[doc(hidden)]
 pub mod code;
 pub mod diff;
 mod draft;

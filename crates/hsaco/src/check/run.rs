@@ -90,6 +90,11 @@ pub struct Found {
 }
 
 impl Found {
+    /// A finding about a file or a member as a whole.
+    fn about_file(file: &str, member: Option<String>, finding: Finding) -> Self {
+        Self { file: file.into(), object: None, target: None, member, title: file.into(), finding, is_about_file: true }
+    }
+
     /// The row of `hsaco check`.
     pub fn row(&self) -> Row {
         let Finding { rule, severity, kernel, message, .. } = &self.finding;
@@ -209,15 +214,7 @@ impl<'a> Run<'a> {
         let mut all = Vec::new();
         self.ledger.read(|files| {
             for ((file, title), set) in Ledger::sets(files) {
-                let found = |finding| Found {
-                    file: file.clone(),
-                    object: None,
-                    target: None,
-                    member: None,
-                    title: title.clone(),
-                    finding,
-                    is_about_file: true,
-                };
+                let found = |finding| Found { title: title.clone(), ..Found::about_file(&file, None, finding) };
                 all.extend(self.checks.platform.check_set(&set).into_iter().map(found));
             }
         });
@@ -229,24 +226,15 @@ impl<'a> Run<'a> {
         let mut all = Vec::new();
         for (ArchiveEntry { file, object, member, .. }, findings) in self.split.without_library() {
             all.extend(findings.into_iter().map(|finding| Found {
-                file: file.clone(),
                 object,
-                target: None,
-                member: member.clone(),
-                title: file.clone(),
-                finding,
                 is_about_file: false,
+                ..Found::about_file(&file, member.clone(), finding)
             }));
         }
         let mut add = |file: &str, member: Option<String>, findings: Vec<Finding>| {
             let found = |finding| Found {
-                file: file.into(),
-                object: None,
-                target: None,
-                member: member.clone(),
                 title: member.iter().fold(file.into(), |file, member| format!("{file}/{member}")),
-                finding,
-                is_about_file: true,
+                ..Found::about_file(file, member.clone(), finding)
             };
             all.extend(findings.into_iter().map(found));
         };
@@ -319,13 +307,9 @@ impl<'a> Run<'a> {
             of_file.extend(parts::check_archives(scan(file, self.files.options.container(source)), platform));
         }
         let found = |finding, is_about_file| Found {
-            file: source.name.clone(),
             object: first,
-            target: None,
-            member: batch.member().map(String::from),
-            title: source.name.clone(),
-            finding,
             is_about_file,
+            ..Found::about_file(&source.name, batch.member().map(String::from), finding)
         };
         of_batch.into_iter().map(|it| found(it, false)).chain(of_file.into_iter().map(|it| found(it, true))).collect()
     }

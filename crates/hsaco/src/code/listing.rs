@@ -109,6 +109,7 @@ impl Files {
     /// As [`walk`](Self::walk), for each selected kernel of an object and then each function that those call.
     ///
     /// It remarks on words that cannot be decoded, and on objects without AMD's machine code.
+    #[doc(hidden)]
     pub fn walk_listings<T: Send>(
         &self,
         with_source: bool,

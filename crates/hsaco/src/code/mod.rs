@@ -1,17 +1,4 @@
 //! The machine code of AMD's kernels: listing it, and what it really uses. LLVM does the decoding.
-//!
-//! ```no_run
-//! use hsaco::rows::Query;
-//!
-//! let library = hsaco::open("librocrand.so")?.with_code()?;
-//! for kernel in library.kernels(&Query::new())? {
-//!     println!("{} names {} of its {} VGPRs", kernel["name"], kernel["used_vgprs"], kernel["vgpr_count"]);
-//! }
-//! for instruction in library.disassemble(false)? {
-//!     println!("{}", instruction["text"]);
-//! }
-//! # Ok::<(), hsaco::Error>(())
-//! ```
 
 mod assembly;
 mod check;
@@ -41,6 +28,19 @@ impl Files {
     ///
     /// Kernels gain the [fields of the code](crate::rows::Field::needs_code), [`check`](Self::check) gains its rules, and
     /// [`patch`](Self::patch) judges by it.
+    ///
+    /// ```no_run
+    /// use hsaco::rows::Query;
+    ///
+    /// let library = hsaco::open("librocrand.so")?.with_code()?;
+    /// for kernel in library.kernels(&Query::new())? {
+    ///     println!("{} names {} of its {} VGPRs", kernel["name"], kernel["used_vgprs"], kernel["vgpr_count"]);
+    /// }
+    /// for instruction in library.disassemble(false)? {
+    ///     println!("{}", instruction["text"]);
+    /// }
+    /// # Ok::<(), hsaco::Error>(())
+    /// ```
     pub fn with_code(&self) -> Result<Self> {
         let mut files = self.clone();
         if files.options.llvm.is_none() {
@@ -50,6 +50,7 @@ impl Files {
     }
 
     /// The fields of a kernel's row: the [usual](Field::usual) ones, and those of the code if it is read.
+    #[doc(hidden)]
     pub fn fields(&self) -> Vec<Field> {
         Field::usual().chain(Field::all().filter(|field| field.needs_code() && self.options.llvm.is_some())).collect()
     }

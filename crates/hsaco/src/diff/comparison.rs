@@ -159,6 +159,7 @@ impl Comparison {
     }
 
     /// As [`rows`](Self::rows), and the row of a kernel in an archive or a wheel also has its `member`.
+    #[doc(hidden)]
     pub fn rows_with_members(&self) -> impl Iterator<Item = Row> {
         self.changes().map(|(difference, change)| self.row(difference, change))
     }

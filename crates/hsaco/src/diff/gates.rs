@@ -56,6 +56,7 @@ impl Gates {
     }
 
     /// Whether there is no gate, so that every difference fails.
+    #[doc(hidden)]
     pub fn is_empty(&self) -> bool {
         self.on_figures.is_empty() && !self.on_added && !self.on_removed
     }

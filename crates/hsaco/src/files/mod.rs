@@ -83,6 +83,7 @@ impl Files {
     }
 
     /// Whether there are several files or a folder, so that a row needs to say which one it comes from.
+    #[doc(hidden)]
     pub fn are_many(&self) -> bool {
         self.sources.len() > 1 || self.sources.iter().any(|source| source.in_folder.is_some())
     }
@@ -100,11 +101,13 @@ impl Files {
     }
 
     /// The path of the only file, also of one that a URI has named.
+    #[doc(hidden)]
     pub fn path(&self) -> Option<&Path> {
         self.only_source().ok().map(|source| &*source.path)
     }
 
     /// Each file that holds GPU code, sound or damaged, by itself. One without is a fault, unless it lies in a folder.
+    #[doc(hidden)]
     pub fn each(&self) -> Result<Vec<Self>> {
         let mut each = Vec::new();
         for source in &self.sources {
@@ -125,6 +128,7 @@ impl Files {
     }
 
     /// Fails if a path leads to one of these files, which something that is made of them must not replace.
+    #[doc(hidden)]
     pub fn expect_elsewhere(&self, output: impl AsRef<Path>) -> Result<()> {
         let Ok(file) = output.as_ref().canonicalize() else { return Ok(()) };
         for source in self.sources.iter().filter(|source| source.is_on_disk) {

@@ -59,6 +59,7 @@ impl<'a> Object<'a> {
     }
 
     /// The file's name, and in an archive the member's as if that were a folder.
+    #[doc(hidden)]
     pub fn file_and_member(&self) -> String {
         self.member().iter().fold(self.file().into(), |file, member| format!("{file}/{member}"))
     }

@@ -177,6 +177,7 @@ impl Files {
     }
 
     /// The result for the only selected object that `work` has one for. If there are several, the error lists them.
+    #[doc(hidden)]
     pub fn walk_one<T: Send>(&self, work: impl Fn(&Object<'_>) -> Result<Option<T>> + Sync) -> Result<T> {
         let (mut first, mut titles) = (None, Vec::new());
         let titled = |object: &Object| Ok(work(object)?.map(|result| (object.title(), result)));

@@ -66,11 +66,13 @@ pub fn demangled(name: &str) -> Cow<'_, str> {
 }
 
 /// For tables, where the `void` that every kernel returns would take room from its name.
+#[doc(hidden)]
 pub fn short(name: &str) -> Cow<'_, str> {
     spellings(name, &[Form::WithoutReturnType]).pop().map_or(name.into(), Cow::from)
 }
 
 /// Escapes what could steer a terminal or reorder a line.
+#[doc(hidden)]
 pub fn printable(text: &str) -> Cow<'_, str> {
     hsaco_container::printable(text)
 }

@@ -36,6 +36,7 @@ impl Changed {
     }
 
     /// A line for each change, for people: with the kernel's name demangled.
+    #[doc(hidden)]
     pub fn lines(&self) -> impl Iterator<Item = String> {
         let mut wordings = self.wordings.iter().peekable();
         let line = move |(index, change): (usize, &Change)| {

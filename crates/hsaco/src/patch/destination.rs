@@ -28,6 +28,7 @@ pub enum Destination {
 
 impl Destination {
     /// Fails before any work is done, if the result would have nowhere to go.
+    #[doc(hidden)]
     pub fn expect_fit_for(&self, files: &Files) -> Result<()> {
         Delivery::new(self, files).map(drop)
     }

@@ -62,6 +62,7 @@ impl Condition {
     }
 
     /// The fields that it looks at.
+    #[doc(hidden)]
     pub fn fields(&self) -> Vec<Field> {
         self.root.fields()
     }

@@ -9,6 +9,7 @@ use crate::{Kernel, Object};
 
 impl Kernel<'_> {
     /// The names in [`details`](Self::details).
+    #[doc(hidden)]
     pub fn detail_names() -> impl Iterator<Item = &'static str> {
         Kernel::new("".into(), None).details().into_iter().map(|(name, _)| name)
     }

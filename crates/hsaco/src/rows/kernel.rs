@@ -15,6 +15,7 @@ use crate::{Kernel, Launch, Object, message, names};
 /// What a field holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Kind {
     /// A count or a size.
     Number,
@@ -186,6 +187,7 @@ impl Field {
     }
 
     /// The heading in a table, which a release may change.
+    #[doc(hidden)]
     pub fn heading(self) -> &'static str {
         FIELDS[self.0].heading
     }
@@ -196,6 +198,7 @@ impl Field {
     }
 
     /// What it holds.
+    #[doc(hidden)]
     pub fn kind(self) -> Kind {
         FIELDS[self.0].kind
     }
@@ -278,6 +281,7 @@ impl<'a> KernelRow<'a> {
 
     /// As [`get`](Self::get), but as a table shows it: the name demangled, the file with its member, the
     /// address in hexadecimal, and the step in words.
+    #[doc(hidden)]
     pub fn get_for_people(&self, field: Field) -> Cell<'a> {
         match field.name() {
             "name" => names::short(self.kernel.name()).into(),

@@ -56,6 +56,7 @@ impl Rule {
     }
 
     /// As [`from_name`](Self::from_name), with an error that suggests the nearest name.
+    #[doc(hidden)]
     pub fn find(name: &str) -> Result<&'static Self> {
         Self::from_name(name.trim()).ok_or_else(|| {
             let hint =

@@ -27,18 +27,21 @@ use crate::observer::{Nobody, Observer};
 const STEP: usize = 4 << 20;
 
 /// Writes a file. One that exists keeps its rights, and a symbolic link is followed.
+#[doc(hidden)]
 pub fn write(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
     Writing { bytes: &bytes.into(), origin: None, observer: &Nobody, verify: &|_| Ok(()) }.to(path.as_ref())
 }
 
 /// Writes one of many files into a folder, which is made if need be. It replaces whatever has that name, a symbolic
 /// link too, and is not synced.
+#[doc(hidden)]
 pub fn write_in(folder: impl AsRef<Path>, name: &str, bytes: &[u8]) -> Result<()> {
     let path = folder.as_ref().join(name);
     Waiting::with(folder.as_ref(), bytes)?.rename(&path).map_err(|error| cannot_write(&path, error.into()))
 }
 
 /// Whether a path means standard output: `-`, or such as `/dev/stdout`.
+#[doc(hidden)]
 pub fn is_stdout(path: impl AsRef<Path>) -> bool {
     let path = path.as_ref();
     // Any number of streams may end in the null device without being one.

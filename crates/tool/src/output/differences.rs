@@ -66,6 +66,7 @@ pub(crate) struct Differences<'a> {
 impl Differences<'_> {
     pub(crate) fn totals(&self) -> String {
         let Totals { compared, changed, added, removed, failures, .. } = self.comparison.totals();
+        let [changed, added, removed] = [changed, added, removed].map(grouped);
         let verdict = if self.has_gates { format!(" {}.", counted(failures, "failure")) } else { String::new() };
         format!(
             "Compared {}: {changed} changed. {added} added, {removed} removed.{verdict}",

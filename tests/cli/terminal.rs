@@ -27,6 +27,23 @@ fn findings_and_messages_are_wrapped_and_lose_no_word() {
 
 #[test]
 #[ignore = "needs script, of util-linux"]
+fn a_verdict_keeps_its_whole_reason_and_a_location_its_whole_name() {
+    let shell = Shell::new();
+    let name = "_ZN31a_namespace_with_very_long_name6detail4scanINS_5tupleEEEvPT_S4_";
+    shell.ok(&format!("hsaco rename v5-gfx90a.hsaco gather {name} --in-place"));
+    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let locate = "hsaco locate v5-gfx90a.hsaco 0x1f40";
+    assert_eq!(words(&screen(&shell, locate)), words(&shell.ok(locate)));
+
+    let check = "hsaco check containers/mixed.so --gpu gfx1031 --summary";
+    let verdicts: serde_json::Value =
+        serde_json::from_str(&shell.exits(1, &format!("{check} --format json")).0).unwrap();
+    let reason = verdicts[0]["reason"].as_str().unwrap();
+    assert!(reason.len() > 80 && words(&screen(&shell, check)).ends_with(reason), "{}", screen(&shell, check));
+}
+
+#[test]
+#[ignore = "needs script, of util-linux"]
 fn a_long_name_gives_up_its_namespaces_first() {
     let shell = Shell::new();
     let name = "_ZN31a_namespace_with_very_long_name12_GLOBAL__N_16detail4scanINS_5tupleEEEvPT_";

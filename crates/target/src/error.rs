@@ -20,6 +20,7 @@ pub enum Error {
     },
     /// The triple, such as `amdgpu10.30-amd-amdhsa`, is for another processor than the id that follows it.
     #[error("the triple's amdgpu{subarchitecture} does not include {processor}")]
+    #[non_exhaustive]
     Subarchitecture {
         /// What follows `amdgpu`.
         subarchitecture: String,

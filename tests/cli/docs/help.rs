@@ -46,6 +46,7 @@ fn run_examples(live: bool) {
         let is_last = lines.last().is_some_and(|line| help.trim_end().ends_with(line));
         let shows_it = lines.iter().any(|line| line.contains(&format!("hsaco {command}")));
         assert!(is_last && shows_it, "the help must end with an example of the command:\n{help}");
+        assert!(lines.iter().all(|line| line.len() <= 78), "80 columns would break the example in two:\n{help}");
         if lines.iter().any(|line| is_live(line)) == live {
             Desk::new().expect_success(&format!("set -e\n{}", lines.join("\n")));
         }

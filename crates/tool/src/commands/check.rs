@@ -16,9 +16,8 @@ use crate::output::{self, Column, Format, GateFormat, Kind, Rows, messages, term
 /// An error means that a real runtime refuses the file or misbehaves. The exit status is 1 if there is an error or a
 /// denied kernel, and 2 if there was nothing to judge. Warnings and notes leave it 0.
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Example:\n  hsaco check librocrand.so --gpu gfx90a:sramecc+:xnack- --rocm 6.2 --deny 'vgpr_spill_count>0'"
-)]
+#[command(after_help = "Example:\n  hsaco check librocrand.so --gpu gfx90a:sramecc+:xnack- --rocm 6.2\n  \
+    hsaco check librocrand.so --deny 'vgpr_spill_count>0'")]
 pub(crate) struct Args {
     /// Files, folders, `-` or ROCm URIs
     #[arg(value_name = "PATH", required_unless_present_any = ["list_rules", "explain"])]
@@ -136,7 +135,7 @@ fn summarise(files: &Files, checks: &Checks, format: GateFormat) -> Result<Statu
         Column::new("target", "TARGET", Kind::Word),
         Column::new("error_count", "ERRORS", Kind::Number).expendable(1),
         Column::new("warning_count", "WARNINGS", Kind::Number).expendable(2),
-        Column::new("reason", "REASON", Kind::Text),
+        Column::new("reason", "REASON", Kind::Text).wrapped(),
     ];
     let run = || {
         let verdicts = files.verdicts(checks)?;

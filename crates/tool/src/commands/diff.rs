@@ -16,7 +16,7 @@ use crate::output::{Format, GateFormat, Rows, messages};
 /// anything differs; with a --fail-on option, only if that change occurs, and 2 if that cannot be judged.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco kernels librocrand.so --format json > baseline.json\n  \
-    hsaco diff baseline.json librocrand.so --fail-on-increase vgpr_count,vgpr_spill_count")]
+    hsaco diff baseline.json librocrand.so --fail-on-increase vgpr_spill_count")]
 pub(crate) struct Args {
     /// A file, a folder, `-`, a ROCm URI, or saved output of `hsaco kernels --format json` or `jsonl`
     old: PathBuf,

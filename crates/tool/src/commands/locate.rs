@@ -8,7 +8,7 @@ use hsaco::rows::{Address, Base, Cell, Row};
 
 use super::Status;
 use crate::input::{Selection, Settings};
-use crate::output::{self, Format, Rows, messages};
+use crate::output::{self, Format, Rows, messages, terminal_width, wrap};
 
 /// Say which kernel and line of source lie at an address
 ///
@@ -61,7 +61,7 @@ fn describe(row: &Row) -> String {
         None => format!("{}, outside any symbol", row["section"]),
     };
     let member = row["member"].as_str().map_or(String::new(), |_| format!("/{}", row["member"]));
-    let mut text = format!("{bold}{address:#x}{bold:#}: {what}\n");
+    let mut text = wrap(&format!("{bold}{address:#x}{bold:#}: {what}"), terminal_width(), "", "    ");
     text += &format!("  in {}{member}: object {} ({})\n", row["file"], row["object"], row["target"]);
     match &row["frames"] {
         Cell::Tree(Value::Array(frames)) if !frames.is_empty() => text.extend(frames.iter().enumerate().map(frame)),
@@ -76,5 +76,6 @@ fn describe(row: &Row) -> String {
 fn frame((depth, frame): (usize, &Value)) -> String {
     let text = |key| frame.get(key).and_then(Value::as_str).unwrap_or("??");
     let line = frame.get("line").and_then(Value::as_u64).map_or(String::new(), |line| format!(":{line}"));
-    format!("  #{depth} {}\n       at {}{line}\n", printable(&short(text("function"))), printable(text("file")))
+    let function = wrap(&format!("#{depth} {}", printable(&short(text("function")))), terminal_width(), "  ", "     ");
+    format!("{function}       at {}{line}\n", printable(text("file")))
 }

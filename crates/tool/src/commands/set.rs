@@ -14,9 +14,7 @@ use crate::writing::Editing;
 /// `hsaco show --format asm` prints, such as `.amdhsa_next_free_vgpr`. `[+]` appends to a list, and `[+2]` inserts
 /// before item 2. A value is read as its key's type: 4096, 0x1000, true, [64,1,1], {name: n, size: 4}, or text.
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Example:\n  hsaco set kernels.hsaco -k reverse .group_segment_fixed_size=4096 -o patched.hsaco"
-)]
+#[command(after_help = "Example:\n  hsaco set kernels.hsaco -k reverse .group_segment_fixed_size=4096 -o new.hsaco")]
 pub(crate) struct Args {
     /// A file, a folder, `-` or a ROCm URI
     path: PathBuf,

@@ -66,11 +66,17 @@ pub(crate) struct Column {
     /// A narrow terminal drops the columns with the highest of these first, and never those with 0. It keeps
     /// a file or an object that is not the same in every row.
     pub(super) expendable: u8,
+    /// Whether a narrow terminal continues its text on further lines. Only for the last column.
+    pub(super) is_wrapped: bool,
 }
 
 impl Column {
     pub(crate) const fn new(name: &'static str, heading: &'static str, kind: Kind) -> Self {
-        Self { name, heading, kind, expendable: 0 }
+        Self { name, heading, kind, expendable: 0, is_wrapped: false }
+    }
+
+    pub(crate) const fn wrapped(self) -> Self {
+        Self { is_wrapped: true, ..self }
     }
 
     pub(crate) const fn expendable(self, rank: u8) -> Self {

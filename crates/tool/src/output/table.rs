@@ -70,6 +70,11 @@ impl<'a> Table<'a> {
                 return self.records(&rows, terminal);
             }
             let of = |(index, &width): (usize, &usize)| {
+                if self.columns[index].is_wrapped {
+                    let indent = " ".repeat(total(&self.widths) - width);
+                    let wrap = |cell| super::wrap(cell, Some(terminal), &indent, &indent).trim().to_owned();
+                    return cells(&rows, index).map(|cell| (cell, wrap(cell))).collect();
+                }
                 cut::labels(cells(&rows, index).filter(|_| width > 0), width, self.columns[index].kind)
             };
             labels = self.widths.iter().enumerate().map(of).collect();

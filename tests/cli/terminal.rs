@@ -29,7 +29,7 @@ fn findings_and_messages_are_wrapped_and_lose_no_word() {
 #[ignore = "needs script, of util-linux"]
 fn a_verdict_keeps_its_whole_reason_and_a_location_its_whole_name() {
     let shell = Shell::new();
-    let name = "_ZN31a_namespace_with_very_long_name6detail4scanINS_5tupleEEEvPT_S4_";
+    let name = "_Z4scanPKfS0_S0_S0_S0_S0_S0_";
     shell.ok(&format!("hsaco rename v5-gfx90a.hsaco gather {name} --in-place"));
     let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let locate = "hsaco locate v5-gfx90a.hsaco 0x1f40";

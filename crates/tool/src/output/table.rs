@@ -71,9 +71,9 @@ impl<'a> Table<'a> {
             }
             let of = |(index, &width): (usize, &usize)| {
                 if self.columns[index].is_wrapped {
-                    let indent = " ".repeat(total(&self.widths) - width);
-                    let wrap = |cell| super::wrap(cell, Some(terminal), &indent, &indent).trim().to_owned();
-                    return cells(&rows, index).map(|cell| (cell, wrap(cell))).collect();
+                    let options = textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
+                    let next_line = format!("\n{}", " ".repeat(total(&self.widths) - width));
+                    return cells(&rows, index).map(|it| (it, textwrap::wrap(it, &options).join(&next_line))).collect();
                 }
                 cut::labels(cells(&rows, index).filter(|_| width > 0), width, self.columns[index].kind)
             };

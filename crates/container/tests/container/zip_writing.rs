@@ -53,6 +53,15 @@ fn order_modes_times_and_untouched_streams_stay() {
 }
 
 #[test]
+fn a_row_of_the_record_loses_all_its_old_columns() {
+    for old in ["a.bc", "a.bc,old", "a.bc,old,10,more", "a.bc,\"o,l,d\",10"] {
+        let file = wheel(&[("a.bc", OBJECT), ("p-1.dist-info/RECORD", old.as_bytes())]);
+        let new = member(&replace(&file, 0, b"abc").unwrap(), "p-1.dist-info/RECORD");
+        assert_eq!(new, b"a.bc,sha256=ungWv48Bz-pBQUDeXa4iI7ADYaOWF3qctBD_YfIAFa0,3", "{old}");
+    }
+}
+
+#[test]
 fn only_the_changed_rows_of_the_record_change() {
     // The SHA-256 of "abc" is in FIPS 180-2.
     let abc = "sha256=ungWv48Bz-pBQUDeXa4iI7ADYaOWF3qctBD_YfIAFa0,3";

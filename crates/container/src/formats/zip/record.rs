@@ -39,9 +39,10 @@ pub(super) fn update<'a>(old: &[u8], rows: &'a NewRows) -> (Vec<u8>, BTreeSet<&'
         copied = end;
         match columns {
             Some(columns) => {
-                // Neither a hash nor a size has a comma, so this leaves the path as it was spelt.
-                let path = old[start..end].rsplitn(row.len().min(3), |&byte| byte == b',').last();
-                new.extend([path.unwrap_or_default(), b",", columns.as_bytes()].concat());
+                // The path stays as it was spelt, quoted or not. It ends at the first comma that is not its own.
+                let is_comma = |byte: &u8| *byte == b',';
+                let parts = old[start..end].split(is_comma).take(path.split(is_comma).count());
+                new.extend(parts.chain([columns.as_bytes()]).collect::<Vec<_>>().join(&b','));
             }
             None => copied += old[end..].iter().take_while(|byte| is_line_end(byte)).count(),
         }

@@ -1,9 +1,11 @@
 //! Reads JSON that people hand in, one value at a time.
 
 use hsaco_note::Value;
-use jiter::{Jiter, JiterError, JsonValue, Peek};
+use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 
 use crate::error::{Result, error};
+
+const MOST_NESTING: usize = 200;
 
 /// Hands over each value of JSON lines, or each item of a list. Only one is a tree at a time: all of them would take
 /// ten times the size of the text.
@@ -12,13 +14,14 @@ pub(crate) fn each_item(text: &str, mut take: impl FnMut(Value) -> Result<()>) -
     let not_json =
         |cause: JiterError| error!(Malformed, "not valid JSON: {}", cause.description(&Jiter::new(text.as_bytes())));
     while reader.finish().is_err() {
-        if reader.peek().map_err(not_json)? != Peek::Array {
-            take(tree(&reader.next_value().map_err(not_json)?))?;
+        let start = reader.peek().map_err(not_json)?;
+        if start != Peek::Array {
+            take(tree(&mut reader, start, 0).map_err(not_json)?)?;
             continue;
         }
         let mut next = reader.known_array().map_err(not_json)?;
         while let Some(start) = next {
-            take(tree(&reader.known_value(start).map_err(not_json)?))?;
+            take(tree(&mut reader, start, 1).map_err(not_json)?)?;
             next = reader.array_step().map_err(not_json)?;
         }
     }
@@ -29,19 +32,43 @@ pub(crate) fn each_item(text: &str, mut take: impl FnMut(Value) -> Result<()>) -
 pub(crate) fn whole(json: &Value) -> Option<u64> {
     match json {
         Value::Text(text) => text.parse().ok(),
-        Value::Float(number) => (*number >= 0.0 && number.fract() == 0.0).then_some(*number as u64),
+        Value::Float(number) => {
+            ((0.0..u64::MAX as f64).contains(number) && number.fract() == 0.0).then_some(*number as u64)
+        }
         other => other.as_u64(),
     }
 }
 
-fn tree(json: &JsonValue) -> Value {
-    match json {
-        JsonValue::Null => Value::Nil,
-        JsonValue::Bool(flag) => (*flag).into(),
-        JsonValue::Int(number) => (*number).into(),
-        JsonValue::Float(number) => Value::Float(*number),
-        JsonValue::Str(text) => (**text).into(),
-        JsonValue::Array(items) => items.iter().map(tree).collect(),
-        JsonValue::Object(entries) => Value::map(entries.iter().map(|(key, value)| (&**key, tree(value)))),
+/// The value that starts here. jiter's own trees have no room for an integer beyond `i64`, and our rows hold those.
+fn tree(reader: &mut Jiter, start: Peek, depth: usize) -> Result<Value, JiterError> {
+    if depth > MOST_NESTING {
+        let error_type = JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded);
+        return Err(JiterError { error_type, index: reader.current_index() });
     }
+    Ok(match start {
+        Peek::Null => reader.known_null().map(|()| Value::Nil)?,
+        Peek::True | Peek::False => reader.known_bool(start)?.into(),
+        Peek::String => reader.known_str()?.into(),
+        Peek::Array => {
+            let (mut items, mut next) = (Vec::new(), reader.known_array()?);
+            while let Some(start) = next {
+                items.push(tree(reader, start, depth + 1)?);
+                next = reader.array_step()?;
+            }
+            Value::Array(items)
+        }
+        Peek::Object => {
+            let (mut entries, mut next) = (Vec::new(), reader.known_object()?.map(Value::from));
+            while let Some(key) = next {
+                let start = reader.peek()?;
+                entries.push((key, tree(reader, start, depth + 1)?));
+                next = reader.next_key()?.map(Value::from);
+            }
+            Value::Map(entries)
+        }
+        _ => {
+            let digits = String::from_utf8_lossy(reader.known_number_bytes(start)?);
+            digits.parse().map_or_else(|_| Value::Float(digits.parse().unwrap_or(f64::NAN)), Value::Int)
+        }
+    })
 }

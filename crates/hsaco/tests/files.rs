@@ -27,6 +27,17 @@ fn patches_build_on_each_other_and_leave_the_original() {
 }
 
 #[test]
+fn a_baseline_holds_any_figure_of_64_bits() {
+    let baseline = |size: &str| Files::from_bytes(format!(r#"{{"name":"k","target":null,"code_size":{size}}}"#));
+    let diff = |size| baseline(size).diff(&baseline("1"), &hsaco::diff::Gates::new());
+    assert_eq!(diff("18446744073709551615").unwrap().rows().next().unwrap()["old"].as_u64(), Some(u64::MAX));
+    for size in ["18446744073709551616", "1e30", "-1"] {
+        assert!(diff(size).unwrap_err().message().contains("code_size cannot be"), "{size}");
+    }
+    assert!(diff(&"[".repeat(100_000)).unwrap_err().message().contains("recursion limit"));
+}
+
+#[test]
 fn the_short_way_has_the_guards() {
     let bytes = read(testdata("containers/mixed.so"));
     let renamed = Files::from_bytes(bytes.clone()).patch(&Patch::rename("first", "other"));

@@ -192,6 +192,7 @@ fn texts() -> Vec<Vec<u8>> {
             {"name":"_ZN7rocprim17ROCPRIM_400000_NS1kEv","target":null,"uses_dynamic_stack":true}]"#,
         "wave_1: pc=0x7fd4f100d0e8 (stopped, reason: ASSERT_TRAP)",
         "Memory access fault by GPU node-1 (Agent handle: 0x55d0) on address 0x7f00. Reason: Page not present",
+        r#"{"name":"k","target":null,"code_size":18446744073709551615,"address":1e30}"#,
         "[0x1000-0x3070]",
         "<scale(int*)+0xc>:",
         "4352",

@@ -121,9 +121,12 @@ fn verdicts(files: &Files, faults: &Faults, choice: usize) {
 
 fn prune(files: &Files, choice: usize) {
     let gpu: hsaco::target::TargetId = ["gfx906", "gfx1030"][choice % 2].parse().unwrap();
-    let patch = Patch::prune([gpu.clone()]).delete(choice / 2 % 2 == 0);
+    let deletes = (choice / 2).is_multiple_of(2);
+    let patch = Patch::prune([gpu.clone()]).delete(deletes);
     let (Ok(before), Ok(pruned)) = (objects(files), files.patch(&patch)) else { return };
     let after = match objects(&pruned) {
+        // A wheel may have had only files for other GPUs.
+        Err(error) if deletes && error.message().contains("no GPU code") => Vec::new(),
         Err(error) => return assert_eq!(error.kind(), ErrorKind::Limit, "what we write, we read back: {error}"),
         Ok(after) => after,
     };

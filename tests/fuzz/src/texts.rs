@@ -35,10 +35,15 @@ pub fn texts(input: &[u8]) {
 
 fn baseline(input: &[u8]) {
     let saved = strict().open_bytes(input.to_vec());
-    let Ok(comparison) = saved.diff(&saved, &Gates::new()) else { return };
-    assert_eq!(comparison.rows().collect::<Vec<_>>(), [], "a baseline does not differ from itself");
-    // What serde_json takes for one list, or for lines of objects.
     let values: Result<Vec<Value>, _> = serde_json::Deserializer::from_slice(input).into_iter().collect();
+    let comparison = match saved.diff(&saved, &Gates::new()) {
+        Err(error) => {
+            let is_json = values.is_ok() && !error.message().contains("cannot be");
+            return assert!(!is_json || !error.message().contains("not valid JSON"), "JSON is read as such: {error}");
+        }
+        Ok(comparison) => comparison,
+    };
+    assert_eq!(comparison.rows().collect::<Vec<_>>(), [], "a baseline does not differ from itself");
     if let Ok(values) = values {
         let count: usize = values.iter().map(|value| value.as_array().map_or(1, Vec::len)).sum();
         assert_eq!(comparison.totals().compared, count, "each row is a kernel");

@@ -31,9 +31,9 @@ fn unpack(file: &[u8]) -> Option<Members> {
     (0..zip::ZipArchive::new(Cursor::new(file)).ok()?.len()).map(member).collect()
 }
 
-fn rows(record: &[u8]) -> Vec<Vec<Vec<u8>>> {
+fn rows(record: &[u8]) -> Vec<csv::ByteRecord> {
     let reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(record);
-    reader.into_byte_records().map(|row| row.unwrap().iter().map(Vec::from).collect()).collect()
+    reader.into_byte_records().map(Result::unwrap).collect()
 }
 
 /// For a file in which one object has changed. Any other file than a wheel passes.
@@ -47,10 +47,11 @@ pub(crate) fn expect_one_change(old: &[u8], new: &[u8]) {
     assert!(changed.len() <= 1, "only the member with the object changes");
     let Some((path, contents)) = changed.first() else { return };
     let hash = format!("sha256={}", BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(contents)));
-    for (old, new) in records {
+    // A quote that is never closed takes in whatever is written after it.
+    for (old, new) in records.into_iter().filter(|(old, _)| !old.1.ends_with(&[b"\"", path.as_bytes()].concat())) {
         let mut expected = rows(&old.1);
-        for row in expected.iter_mut().filter(|row| row[0] == path.as_bytes()) {
-            *row = [path, &hash, &contents.len().to_string()].map(|cell| cell.clone().into_bytes()).into();
+        for row in expected.iter_mut().filter(|row| &row[0] == path.as_bytes()) {
+            *row = vec![path, &hash, &contents.len().to_string()].into();
         }
         assert_eq!(rows(&new.1), expected, "RECORD has the new hash and size, and keeps its other rows");
     }

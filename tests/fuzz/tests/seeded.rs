@@ -43,3 +43,15 @@ fn the_seeds_have_debug_information_that_is_read() {
         assert_eq!(rows[0]["frames"].to_string(), expected);
     }
 }
+
+#[test]
+fn registers_that_cannot_exist_are_not_traced() {
+    let object = hsaco_test_support::read(hsaco_test_support::testdata("v5-gfx90a.hsaco"));
+    let last = "s[65535:65535]";
+    let address =
+        format!("s_getpc_b64 {last}\ns_add_nc_u64 {last}, {last}, 0x000000000\ns_mov_b32 s0, 1\ns_setpc_b64 s[0:1]");
+    for text in [&address, "s_mov_b32 s[200:3], s2\ns_endpgm"] {
+        // The length of the input has a say in what is done with it.
+        (0..16).for_each(|more| hsaco_fuzz::code(&[text.as_bytes(), &[0], &object, &vec![0; more]].concat()));
+    }
+}

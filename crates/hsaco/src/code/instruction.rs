@@ -4,6 +4,9 @@
 
 use std::fmt;
 
+/// Far more than a bank of any processor has, and few enough to count on from.
+const MOST_REGISTERS: u16 = 1 << 15;
+
 /// The kinds of numbered registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Bank {
@@ -39,6 +42,10 @@ impl Registers {
 
     /// Reads `v3` or `s[4:5]` at the start of a text.
     pub(super) fn parse(text: &str) -> Option<Self> {
+        Self::spelt(text).filter(|it| it.first <= it.last && it.last < MOST_REGISTERS)
+    }
+
+    fn spelt(text: &str) -> Option<Self> {
         let (bank, rest) = Bank::ALL.into_iter().find_map(|bank| Some((bank, text.strip_prefix(bank.letter())?)))?;
         if let Some(range) = rest.strip_prefix('[') {
             let (first, last) = range.split_once(']')?.0.split_once(':')?;

@@ -27,7 +27,8 @@ impl Platform {
         let mut labels: Vec<_> = set.iter().flat_map(|piece| &piece.labels).collect();
         labels.sort();
         labels.dedup();
-        let place = format!("the set of {} named after their GPUs", counted(set.len(), "file"));
+        let named_after = if set.len() == 1 { "its GPU" } else { "their GPUs" };
+        let place = format!("the set of {} named after {named_after}", counted(set.len(), "file"));
         for gpu in &self.gpus {
             let name = gpu.name();
             if labels.iter().any(|label| label.name() == name || label.runs_on(gpu).is_ok()) {

@@ -174,6 +174,7 @@ impl Patch {
     ///
     /// A register count may then fall to what they use, and not even [`force`](Self::force) moves code to a processor
     /// that lacks one of them.
+    #[doc(hidden)]
     pub fn code(self, code: bool) -> Self {
         Self { code, ..self }
     }

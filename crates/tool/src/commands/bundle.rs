@@ -15,7 +15,7 @@ pub(crate) struct Args {
     /// Write the bundle here, or to standard output for `-`
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Compress it with zstd, in the form that ROCm 6.3 reads
+    /// Compress it with zstd, in the one form that ROCm reads from 6.2 on
     #[arg(long)]
     compress: bool,
     #[command(flatten)]

@@ -27,7 +27,9 @@ use std::ops::Index;
 pub use self::cell::Cell;
 pub use self::condition::Condition;
 pub(crate) use self::details::without_dots;
-pub use self::kernel::{Field, KernelRow, Kind};
+#[doc(hidden)]
+pub use self::kernel::Kind;
+pub use self::kernel::{Field, KernelRow};
 pub use self::notes::NoteChoice;
 pub use self::objects::DumpFormat;
 pub use self::owned::OwnedKernel;

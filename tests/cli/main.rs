@@ -19,6 +19,7 @@ mod engine;
 mod firefox;
 mod formats;
 mod formats_live;
+mod fuzz;
 mod gates;
 mod harness;
 mod installs;

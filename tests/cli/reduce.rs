@@ -39,3 +39,30 @@ fn a_hang_is_a_failure() {
     let (_, stderr) = Shell::new().exits(0, "hsaco reduce pal.o -o small --timeout 0.01 -- tail -f {}");
     assert!(stderr.contains("ends with a timeout"), "{stderr}");
 }
+
+#[test]
+fn it_says_why_it_stops() {
+    let shell = Shell::new();
+    let (_, stderr) = shell.exits(0, "hsaco reduce v5-gfx90a.hsaco -o small -- sh -c '! grep -q image2d_t {}'");
+    assert!(stderr.contains("nothing more can go") && stderr.contains("bytes of .note"), "{stderr}");
+    let (_, stderr) = shell.exits(0, "hsaco reduce v5-gfx90a.hsaco -o small -- sh -c '! mkdir first' {}");
+    assert!(stderr.contains("only now and then"), "{stderr}");
+}
+
+#[test]
+fn a_report_of_a_sanitizer_does_not_turn_into_a_refusal() {
+    let shell = Shell::new();
+    shell.write("parser", "grep -q gather.kd $1 && echo 'a.c:1:2: runtime error: shift' >&2; exit 1");
+    shell.ok("hsaco reduce v5-gfx90a.o -o small -- sh parser {} && grep -q gather.kd small");
+}
+
+#[test]
+fn an_interruption_keeps_the_smallest_file_so_far() {
+    let shell = Shell::new();
+    shell.write("parser", "echo >> runs; [ $(wc -l < runs) -lt 3 ] && exit 1; kill -s TERM $PPID; sleep 1000");
+    let (_, stderr) = shell.exits(0, "hsaco reduce v5-gfx90a.hsaco -o small -- sh parser {}; [ $? = 143 ]");
+    assert!(
+        stderr.contains("interrupted") && shell.read("small").len() < shell.read("v5-gfx90a.hsaco").len(),
+        "{stderr}"
+    );
+}

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import IO, Any, Literal, NoReturn, TypedDict, final
 
@@ -13,6 +13,7 @@ __all__ = [
     "Truncations",
     "__version__",
     "demangle",
+    "fuzz",
     "mutate",
     "open",
     "reduce",
@@ -82,7 +83,35 @@ def mutate(source: _Source, seed: int = 0, *, kind: _Texts = None) -> _rows.Muta
 def truncations(source: _Source) -> Truncations:
     """Yields a file cut at every boundary of its headers, tables and sections, as `hsaco mutate --each-boundary` does."""
 
-def reduce(source: _Source, still_fails: Callable[[bytes], object]) -> bytes:
+def fuzz(
+    command: Sequence[_Path],
+    output: _Path,
+    source: _Source | None = None,
+    *,
+    seed: int = 0,
+    count: int | None = None,
+    time: float | None = None,
+    timeout: float = 10.0,
+    memory: int = 2147483648,
+    match: _Texts = None,
+    kind: _Texts = None,
+    code_object_version: _Numbers = None,
+    kernels: int | tuple[int, int] | None = None,
+    linked: bool | None = None,
+    wrap: _Texts = None,
+    jobs: int | None = None,
+    **selection: Unpack[_Selection],
+) -> _rows.Faults:
+    """Runs a command."""
+
+def reduce(
+    source: _Source,
+    still_fails: Callable[[bytes], object] | Sequence[_Path],
+    *,
+    match: str | None = None,
+    timeout: float = 60.0,
+    memory: int = 0,
+) -> _rows.Reduced:
     """Shrinks a file while `still_fails(bytes)` is true, which it must be for the file itself.
 
     Containers go first, then objects, kernels, code, sections, notes, arguments and keys. The result shows the fault,

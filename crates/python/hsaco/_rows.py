@@ -261,5 +261,38 @@ class Mutant(bytes):
         return f"<Mutant {self.kind}: {self.description}>"
 
 
+class Reduced(bytes):
+    """A file made small by `reduce`, with the number of files that were tried and why it is no smaller."""
+
+    runs: int
+    reason: str
+
+    def __repr__(self) -> str:
+        return f"<Reduced to {len(self)} bytes: {self.reason}>"
+
+
+class Fault(Row):
+    """The runs that went wrong for one cause: a row of `hsaco fuzz`."""
+
+    outcome: str
+    count: int
+    file: str
+    seed: int | None
+    description: str
+    cause: str
+    source: str | None
+    size: int
+    command: str
+
+
+class Faults(Row):
+    """What `fuzz` has found, the sound files that were refused, and the faults that a second run did not show."""
+
+    findings: list[Fault]
+    refused: list[Fault]
+    unconfirmed: list[Fault]
+    runs: int
+
+
 class Packed(bytes):
     """A metadata value that Python has no type for, such as MessagePack's ext, as MessagePack. `apply` takes it back."""

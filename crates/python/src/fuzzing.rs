@@ -1,112 +1,115 @@
-//! Samples, mutants and reduction.
+//! Fuzzing a program, and reducing a file.
 
-use hsaco::{Bytes, Options};
-use hsaco_sample::{Damage, Linkage, Mutant, Mutator, Sampler, Wrapping};
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hsaco::Options;
+use hsaco_sample::{Finding, Fuzzer, Program, Reduction};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
-use self_cell::self_cell;
+use pyo3::types::{PyBytes, PyDict};
 
-use crate::arguments::{Many, Source, choice, items, listed};
-use crate::errors::{Failure, Result};
+use crate::arguments::{self, Keywords, Many, Source, items};
+use crate::errors::{self, Failure, Result};
+use crate::generating::{Count, mutator, read, sampler};
 use crate::values::{self, Any};
 use crate::work::{attached, detached};
 
-#[derive(FromPyObject)]
-pub(crate) enum Count {
-    #[pyo3(annotation = "int")]
-    Exactly(u32),
-    #[pyo3(annotation = "tuple[int, int]")]
-    Between(u32, u32),
-}
-
-/// A valid code object, made from a seed with no compiler: what `hsaco sample` writes for that seed.
+/// Runs a command on samples, on `source` and on their mutants, and writes a small file for each of its faults into the
+/// folder `output`, as `hsaco fuzz` does.
 ///
-/// `target` takes globs or target ids. `kernels` is a count, or the least and the most. `linked` is True for linked
-/// objects and False for relocatable ones. `wrap` is "bare", "bundle" or "compressed". Whatever is left open varies.
+/// `command` is a list of words, in which "{}" is the file. Without it, the file goes to standard input. `count` files are
+/// made, or as many as fit into `time` seconds. A run may take `timeout` seconds and `memory` bytes, and must not print
+/// `match`. The other keywords are those of `sample` and `mutate`. Ctrl-C leaves what was found in the folder.
 #[pyfunction]
-#[pyo3(signature = (seed = 0, *, target = None, code_object_version = None, kernels = None, linked = None, wrap = None))]
-pub(crate) fn sample(
-    py: Python,
+#[pyo3(signature = (
+    command, output, source = None, *, seed = 0, count = None, time = None, timeout = 10.0, memory = 2147483648,
+    r#match = None, kind = None, code_object_version = None, kernels = None, linked = None, wrap = None, jobs = None,
+    **selection
+))]
+pub(crate) fn fuzz<'py>(
+    py: Python<'py>,
+    command: Vec<PathBuf>,
+    output: PathBuf,
+    source: Option<Source>,
     seed: u64,
-    target: Option<Many<String>>,
+    count: Option<u64>,
+    time: Option<f64>,
+    timeout: f64,
+    memory: u64,
+    r#match: Option<Many<String>>,
+    kind: Option<Many<String>>,
     code_object_version: Option<Many<u8>>,
     kernels: Option<Count>,
     linked: Option<bool>,
     wrap: Option<Many<String>>,
-) -> Result<Vec<u8>> {
-    const WRAPPINGS: [(&str, Wrapping); 3] =
-        [("bare", Wrapping::Bare), ("bundle", Wrapping::Bundle), ("compressed", Wrapping::Compressed)];
-    let mut sampler = Sampler::new().targets_matching(listed(target, |glob| Ok::<_, Failure>(glob.to_owned()))?)?;
-    if code_object_version.is_some() {
-        sampler = sampler.versions(items(code_object_version));
+    jobs: Option<NonZero<usize>>,
+    selection: Option<Keywords>,
+) -> Result<Any<'py>> {
+    let program = Program::new(command).timeout(seconds(timeout)?).memory(memory).matching(items(r#match));
+    let target = selection.map(|it| it.get_item("target")).transpose()?.flatten();
+    let target = target.map_or(Ok(None), |target| target.extract())?;
+    let sampler = sampler(target, code_object_version, kernels, linked, wrap)?;
+    let mut fuzzer = Fuzzer::new(program).sampler(sampler).mutator(mutator(kind)?).seed(seed);
+    let chosen = arguments::selection(selection)?;
+    match source {
+        Some(source) => {
+            let files = detached(py, || source.open(&Options::new())?.select(&chosen))?;
+            fuzzer = fuzzer.inputs(files);
+        }
+        None if selection.into_iter().flatten().any(|(name, it)| name.to_string() != "target" && !it.is_none()) => {
+            return Err(Failure::invalid("kernel and object select in files, and none is given"));
+        }
+        None => {}
     }
-    if wrap.is_some() {
-        sampler = sampler.wrappings(listed(wrap, |word| choice("wrap", word, &WRAPPINGS))?);
+    fuzzer = time.map(seconds).transpose()?.into_iter().fold(fuzzer, Fuzzer::time);
+    fuzzer = jobs.into_iter().fold(count.into_iter().fold(fuzzer, Fuzzer::count), Fuzzer::threads);
+
+    let report = detached(py, || fuzzer.run(output, |_| is_uninterrupted()))?;
+    for remark in &report.remarks {
+        py.import("warnings")?.call_method1("warn", (remark, errors::class(py, "Remark")?))?;
     }
-    if let Some(linked) = linked {
-        sampler = sampler.linkage(if linked { Linkage::Linked } else { Linkage::Relocatable });
+    let fields = PyDict::new(py);
+    for (name, list) in
+        [("findings", report.findings), ("refused", report.refused), ("unconfirmed", report.unconfirmed)]
+    {
+        fields.set_item(name, values::rows(py, "Fault", list.iter().map(Finding::row))?)?;
     }
-    sampler = match kernels {
-        Some(Count::Exactly(count)) => sampler.kernels(count..=count),
-        Some(Count::Between(least, most)) => sampler.kernels(least..=most),
-        None => sampler,
-    };
-    Ok(py.detach(|| sampler.sample(seed))?.bytes)
-}
-
-/// A copy of a file, damaged in one place: what `hsaco mutate` writes for that seed.
-///
-/// The sizes and hashes around the place are made right, so that the damage reaches the inner parser. `kind` limits the
-/// kinds of damage, such as "lengths". A mutant can be mutated again.
-#[pyfunction]
-#[pyo3(signature = (source, seed = 0, *, kind = None))]
-pub(crate) fn mutate(py: Python<'_>, source: Source, seed: u64, kind: Option<Many<String>>) -> Result<Any<'_>> {
-    let names: Vec<_> = Damage::ALL.iter().map(|&kind| (kind.name(), kind)).collect();
-    let mutator = match kind {
-        Some(_) => Mutator::new().kinds(listed(kind, |word| choice("kind", word, &names))?),
-        None => Mutator::new(),
-    };
-    let mutant = detached(py, || Ok(mutator.mutate(&read(source)?, seed)))?;
-    Ok(to_python(py, &mutant.ok_or_else(|| Failure::invalid("the file has no place for this kind of damage"))?)?)
-}
-
-type Cuts<'a> = Box<dyn Iterator<Item = Mutant> + Send + Sync + 'a>;
-
-self_cell! {
-    struct OwnedCuts {
-        owner: Bytes,
-        #[not_covariant]
-        dependent: Cuts,
-    }
-}
-
-/// The iterator that `truncations` returns.
-#[pyclass(module = "hsaco._native")]
-pub(crate) struct Truncations(OwnedCuts);
-
-#[pymethods]
-impl Truncations {
-    fn __iter__(this: PyRef<Self>) -> PyRef<Self> {
-        this
-    }
-
-    fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Any<'py>>> {
-        py.detach(|| self.0.with_dependent_mut(|_, cuts| cuts.next())).map(|cut| to_python(py, &cut)).transpose()
-    }
-}
-
-/// Yields a file cut at every boundary of its headers, tables and sections, as `hsaco mutate --each-boundary` does.
-#[pyfunction]
-pub(crate) fn truncations(py: Python, source: Source) -> Result<Truncations> {
-    detached(py, || Ok(Truncations(OwnedCuts::new(read(source)?, |file| Box::new(hsaco_sample::truncations(file))))))
+    fields.set_item("runs", report.runs)?;
+    Ok(values::class(py, "Faults")?.call((), Some(&fields))?)
 }
 
 /// Shrinks a file while `still_fails(bytes)` is true, which it must be for the file itself.
 ///
-/// Containers go first, then objects, kernels, code, sections, notes, arguments and keys. The result shows the fault,
-/// and is not meant to run on a GPU. An exception from `still_fails` ends the work.
+/// Containers go first, then objects, kernels, code, sections, notes, arguments and keys, and then runs of bytes. The
+/// result shows the fault, and is not meant to run on a GPU. An exception from `still_fails` ends the work.
+///
+/// In place of a function, a list of words with "{}" for the file is a command, which must go on failing as it does on
+/// the whole. `match`, `timeout` and `memory` are for that, as in `hsaco reduce`.
 #[pyfunction]
-pub(crate) fn reduce(py: Python, source: Source, still_fails: Py<PyAny>) -> Result<Vec<u8>> {
+#[pyo3(signature = (source, still_fails, *, r#match = None, timeout = 60.0, memory = 0))]
+pub(crate) fn reduce<'py>(
+    source: Source,
+    still_fails: Any<'py>,
+    r#match: Option<String>,
+    timeout: f64,
+    memory: u64,
+) -> Result<Any<'py>> {
+    let py = still_fails.py();
+    let small = if still_fails.is_callable() {
+        reduce_by_function(py, source, &still_fails.unbind())?
+    } else {
+        let program = Program::new(still_fails.extract::<Vec<PathBuf>>()?);
+        let program = program.timeout(seconds(timeout)?).memory(memory).matching(r#match);
+        detached(py, || program.reduce(&source.open(&Options::new())?, is_uninterrupted))?
+    };
+    let instance = values::class(py, "Reduced")?.call1((PyBytes::new(py, &small.bytes),))?;
+    instance.setattr("runs", small.runs)?;
+    instance.setattr("reason", small.reason)?;
+    Ok(instance)
+}
+
+fn reduce_by_function(py: Python, source: Source, still_fails: &Py<PyAny>) -> Result<Reduction> {
     let ask = |bytes: &[u8]| {
         attached(|py| {
             py.check_signals().and_then(|()| still_fails.call1(py, (PyBytes::new(py, bytes),))?.is_truthy(py))
@@ -114,19 +117,15 @@ pub(crate) fn reduce(py: Python, source: Source, still_fails: Py<PyAny>) -> Resu
     };
     let small = detached(py, || {
         let file = read(source)?;
-        ask(&file)?.then(|| hsaco_sample::reduce(&file, ask)).transpose()
+        ask(&file)?.then(|| Reduction::of(&file, ask)).transpose()
     })?;
     small.ok_or_else(|| Failure::invalid("still_fails is false for the file itself, so there is nothing to keep"))
 }
 
-fn read(source: Source) -> hsaco::Result<Bytes> {
-    source.open(&Options::new())?.bytes()
+fn is_uninterrupted() -> bool {
+    attached(|py| py.check_signals()).is_ok()
 }
 
-fn to_python<'py>(py: Python<'py>, mutant: &Mutant) -> PyResult<Any<'py>> {
-    let instance = values::class(py, "Mutant")?.call1((PyBytes::new(py, &mutant.bytes),))?;
-    instance.setattr("kind", mutant.kind.name())?;
-    instance.setattr("object", mutant.object)?;
-    instance.setattr("description", &mutant.description)?;
-    Ok(instance)
+fn seconds(number: f64) -> Result<Duration> {
+    Duration::try_from_secs_f64(number).map_err(|_| Failure::invalid(format_args!("{number} is no number of seconds")))
 }

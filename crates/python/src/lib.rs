@@ -9,6 +9,7 @@ mod comparison;
 mod errors;
 mod file;
 mod fuzzing;
+mod generating;
 mod kernel;
 mod values;
 mod work;
@@ -24,7 +25,9 @@ mod _native {
     #[pymodule_export]
     use crate::file::{File, gates::rules, open};
     #[pymodule_export]
-    use crate::fuzzing::{Truncations, mutate, reduce, sample, truncations};
+    use crate::fuzzing::{fuzz, reduce};
+    #[pymodule_export]
+    use crate::generating::{Truncations, mutate, sample, truncations};
     #[pymodule_export]
     use crate::kernel::{Kernel, demangle};
 

@@ -54,8 +54,6 @@ WITHOUT = {
     "--format markdown": "like a table, it lays out the same rows for people",
     "sample --count": "a loop over the seeds does it",
     "mutate --count": "a loop over the seeds does it",
-    "reduce --match": "the caller's function runs the program and judges it",
-    "reduce --timeout": "the caller's function runs the program and judges it",
 }
 
 # They are the same rows, which `to_dict` gives.

@@ -1,7 +1,7 @@
 //! Valid, damaged and reduced AMD GPU code objects, for testing whatever reads them.
 //!
 //! [`Sampler`] makes valid objects without a compiler. [`Mutator`] damages one place of any file that holds GPU code.
-//! [`reduce()`] shrinks a file while it still shows a fault. Within one release, the same seed gives the same bytes on
+//! [`reduce()`] shrinks a file while it still shows a fault. [`Fuzzer`] puts all three to work on a [`Program`]. Within one release, the same seed gives the same bytes on
 //! every platform.
 //!
 //! ```
@@ -17,15 +17,19 @@
 //! ```
 
 mod dice;
+mod fuzz;
 mod layers;
 mod link;
 mod mutate;
 mod parts;
+mod program;
 mod reduce;
 mod sample;
 mod stored;
 mod tree;
 
+pub use fuzz::{Finding, Fuzzer, Progress, Report};
 pub use mutate::{Damage, Mutant, Mutator, mutate_inside, truncations};
-pub use reduce::reduce;
+pub use program::{Outcome, Program};
+pub use reduce::{Reduction, reduce};
 pub use sample::{Error, Linkage, Sample, Sampler, Wrapping};

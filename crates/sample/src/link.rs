@@ -14,7 +14,6 @@ const SECTION_SIZE: u64 = size_of::<elf::SectionHeader64<LE>>() as u64;
 const SYMBOL_SIZE: u64 = size_of::<elf::Sym64<LE>>() as u64;
 const RELOCATION_SIZE: u64 = size_of::<elf::Rela64<LE>>() as u64;
 const DYNAMIC_SIZE: u64 = size_of::<elf::Dyn64<LE>>() as u64;
-const SEGMENT_COUNT: u64 = 7;
 const PAGE: u64 = 0x1000;
 const CODE_ALIGN: u64 = 256;
 const S_NOP: u32 = 0xbf80_0000;
@@ -33,6 +32,18 @@ pub(crate) struct Object {
     pub(crate) e_flags: u32,
     pub(crate) notes: Vec<u8>,
     pub(crate) functions: Vec<Function>,
+    pub(crate) habits: Habits,
+}
+
+/// What older compilers and linkers did otherwise.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Habits {
+    /// The notes follow the read-only data.
+    pub(crate) late_notes: bool,
+    pub(crate) no_gnu_hash: bool,
+    /// The size of GNU_RELRO is rounded up to a page, so that it overlaps what follows in the file.
+    pub(crate) long_relro: bool,
+    pub(crate) local_symbols: bool,
 }
 
 struct Symbol {
@@ -122,12 +133,13 @@ impl Image<'_> {
     /// The symbols with these numbers, and their names. Number 0 is the null symbol.
     fn symbol_table(&self, order: impl Iterator<Item = usize>) -> (Vec<u8>, Vec<u8>) {
         let (names, offsets) = strings(self.symbols.iter().map(|symbol| &symbol.name[..]));
+        let binding = if self.object.habits.local_symbols { elf::STB_LOCAL } else { elf::STB_GLOBAL };
         let entry = |number: usize| {
             let Some(index) = number.checked_sub(1) else { return vec![0; SYMBOL_SIZE as usize] };
             let symbol = &self.symbols[index];
             let entry = elf::Sym64::<LE> {
                 st_name: (offsets[index] as u32).into(),
-                st_info: elf::STB_GLOBAL | elf::SymbolType(symbol.kind),
+                st_info: binding | elf::SymbolType(symbol.kind),
                 st_other: elf::STV_PROTECTED.into(),
                 st_shndx: elf::SymbolSection(self.index(symbol.section)).into(),
                 st_value: self.value(symbol).into(),
@@ -163,13 +175,14 @@ impl Image<'_> {
             link,
             ..plain(name, kind, flags, 8, data)
         };
-        let mut rodata = rodata.to_vec();
+        let (habits, mut rodata) = (self.object.habits, rodata.to_vec());
         let relocations = self.connect(&mut rodata);
         let (symtab, names) = self.symbol_table(0..=self.symbols.len());
 
         let mut sections = vec![plain(".note", SHT_NOTE, SHF_ALLOC, 4, self.object.notes.clone())];
         if self.object.is_linked {
-            let all = [&[][..]].into_iter().chain(self.symbols.iter().map(|symbol| &symbol.name[..]));
+            let exported = self.symbols.iter().filter(|_| !habits.local_symbols);
+            let all = [&[][..]].into_iter().chain(exported.map(|symbol| &symbol.name[..]));
             let HashTables { order, gnu, sysv } = HashTables::new(&all.collect::<Vec<_>>());
             sections.extend([
                 table(".dynsym", SHT_DYNSYM, SHF_ALLOC, SYMBOL_SIZE, ".dynstr", self.symbol_table(order.into_iter()).0),
@@ -179,7 +192,13 @@ impl Image<'_> {
             ]);
         }
         sections.extend((!rodata.is_empty()).then(|| plain(".rodata", SHT_PROGBITS, SHF_ALLOC, 64, rodata)));
+        sections.retain(|section| !(habits.no_gnu_hash && section.kind == SHT_GNU_HASH));
+        sections.rotate_left(habits.late_notes.into());
         sections.push(plain(".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, CODE_ALIGN, text.to_vec()));
+        // An empty kernel runs into what follows it. After the last one that must end the wave too.
+        let last = self.object.functions.last().filter(|function| function.code.is_empty());
+        let stop = last.and_then(|function| end_of_program(&function.descriptor));
+        sections.extend(stop.map(|code| plain(".fini", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, 4, code)));
         if self.object.is_linked {
             let entries = [
                 [DT_SYMTAB, self.address(".dynsym")],
@@ -190,7 +209,8 @@ impl Image<'_> {
                 [DT_HASH, self.address(".hash")],
                 [DT_NULL, 0],
             ];
-            let entries = entries.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect();
+            let entries = entries.iter().filter(|[tag, _]| !(habits.no_gnu_hash && *tag == DT_GNU_HASH));
+            let entries = entries.flatten().flat_map(|word| word.to_le_bytes()).collect();
             sections.push(table(".dynamic", SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, DYNAMIC_SIZE, ".dynstr", entries));
         } else if !relocations.is_empty() {
             sections.push(table(".rela.rodata", SHT_RELA, SHF_INFO_LINK, RELOCATION_SIZE, ".symtab", relocations));
@@ -204,7 +224,7 @@ impl Image<'_> {
     }
 
     fn segment_count(&self) -> u64 {
-        if self.object.is_linked { SEGMENT_COUNT } else { 0 }
+        if self.object.is_linked { self.segments().len() as u64 / SEGMENT_SIZE } else { 0 }
     }
 
     /// Read-only data, code and writable data follow each other in the file, and lie a page apart in memory.
@@ -233,18 +253,24 @@ impl Image<'_> {
         };
         let extent = |section: &Section| [section.offset, section.address, section.data.len() as u64];
         let [note, text, dynamic] = [".note", ".text", ".dynamic"].map(|name| self.index(name) as usize - 1);
-        let [last_offset, _, last_size] = extent(&self.sections[text - 1]);
+        let end_before =
+            |position: usize| self.sections[position - 1].offset + self.sections[position - 1].data.len() as u64;
+        let (data_end, code_end) = (end_before(text), end_before(dynamic));
         let [note, text, dynamic] = [note, text, dynamic].map(|position| extent(&self.sections[position]));
-        let segments: [_; SEGMENT_COUNT as usize] = [
-            segment(PT_PHDR, PF_R, 8, [HEADER_SIZE, HEADER_SIZE, SEGMENT_COUNT * SEGMENT_SIZE]),
-            segment(PT_LOAD, PF_R, PAGE, [0, 0, last_offset + last_size]),
-            segment(PT_LOAD, PF_R | PF_X, PAGE, text),
+        let mut segments = vec![
+            segment(PT_LOAD, PF_R, PAGE, [0, 0, data_end]),
+            segment(PT_LOAD, PF_R | PF_X, PAGE, [text[0], text[1], code_end - text[0]]),
             segment(PT_LOAD, PF_R | PF_W, PAGE, dynamic),
             segment(PT_DYNAMIC, PF_R | PF_W, 8, dynamic),
             segment(PT_GNU_STACK, PF_R | PF_W, 0, [0; 3]),
             segment(PT_NOTE, PF_R, 4, note),
         ];
-        bytes_of(&segments).to_vec()
+        if self.object.habits.long_relro {
+            segments.insert(4, segment(PT_GNU_RELRO, PF_R, 1, [dynamic[0], dynamic[1], PAGE]));
+        }
+        let table_size = (segments.len() as u64 + 1) * SEGMENT_SIZE;
+        segments.insert(0, segment(PT_PHDR, PF_R, 8, [HEADER_SIZE, HEADER_SIZE, table_size]));
+        object::pod::bytes_of_slice(&segments).to_vec()
     }
 
     fn header(&self, section_table: u64) -> Vec<u8> {
@@ -287,8 +313,10 @@ impl Image<'_> {
             file.resize(section.offset as usize, 0);
             file.extend(&section.data);
             let info = match section.kind {
+                // The number of the first symbol that is not local.
+                SHT_SYMTAB if self.object.habits.local_symbols => self.symbols.len() as u32 + 1,
                 SHT_SYMTAB | SHT_DYNSYM => 1,
-                SHT_RELA => self.index(".rodata"),
+                SHT_RELA => self.index(".rodata").into(),
                 _ => 0,
             };
             table.extend(bytes_of(&elf::SectionHeader64::<LE> {
@@ -299,7 +327,7 @@ impl Image<'_> {
                 sh_offset: section.offset.into(),
                 sh_size: (section.data.len() as u64).into(),
                 sh_link: u32::from(self.index(section.link)).into(),
-                sh_info: u32::from(info).into(),
+                sh_info: info.into(),
                 sh_addralign: section.align.into(),
                 sh_entsize: section.entry_size.into(),
             }));

@@ -15,6 +15,13 @@ pub(crate) fn at<'a>(root: &'a mut Value, place: &[usize]) -> Option<&'a mut Val
     })
 }
 
+/// The same, to read.
+pub(crate) fn get<'a>(root: &'a Value, place: &[usize]) -> Option<&'a Value> {
+    place.iter().try_fold(root, |value, &position| {
+        value.items().get(position).or_else(|| value.entries().get(position).map(|(_, value)| value))
+    })
+}
+
 /// Keeps the items of a list, or the entries of a map, at some positions.
 pub(crate) fn retain(value: &mut Value, keeps: impl Fn(usize) -> bool) {
     let mut verdicts = (0..).map(keeps);

@@ -1,8 +1,11 @@
-//! Folders of generated files.
+//! The options that say which files to generate.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use hsaco_sample::{Damage, Linkage, Mutator, Sampler, Wrapping};
 
 use crate::input::parse_number;
 
@@ -28,4 +31,80 @@ impl Corpus {
     pub(crate) fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
         Ok(hsaco::save::write_in(&self.output, name, bytes)?)
     }
+}
+
+/// Which samples are made.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Samples {
+    /// Only these code object versions
+    #[arg(long, value_name = "N", value_delimiter = ',', default_value = "2,3,4,5,6")]
+    code_object_version: Vec<u8>,
+    /// How many kernels an object has: a number, or a range such as 1-8 [default: 0-24]
+    #[arg(long, value_name = "N", value_parser = parse_range)]
+    kernels: Option<RangeInclusive<u32>>,
+    /// Only linked objects, which a loader takes
+    #[arg(long, conflicts_with = "relocatable")]
+    linked: bool,
+    /// Only relocatable objects
+    #[arg(long)]
+    relocatable: bool,
+    /// What lies around the objects
+    #[arg(long, value_enum, value_name = "KIND", value_delimiter = ',', default_value = "bare")]
+    wrap: Vec<Wrap>,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Wrap {
+    /// Nothing
+    Bare,
+    /// A plain bundle, for up to three processors
+    Bundle,
+    /// A compressed bundle
+    Compressed,
+}
+
+impl Samples {
+    pub(crate) fn sampler(&self, targets: &[String]) -> Result<Sampler> {
+        let wrappings = self.wrap.iter().map(|wrap| match wrap {
+            Wrap::Bare => Wrapping::Bare,
+            Wrap::Bundle => Wrapping::Bundle,
+            Wrap::Compressed => Wrapping::Compressed,
+        });
+        let sampler = Sampler::new().versions(self.code_object_version.clone()).wrappings(wrappings);
+        let mut sampler = sampler.targets_matching(targets)?;
+        if let Some(kernels) = &self.kernels {
+            sampler = sampler.kernels(kernels.clone());
+        }
+        Ok(match (self.linked, self.relocatable) {
+            (true, _) => sampler.linkage(Linkage::Linked),
+            (_, true) => sampler.linkage(Linkage::Relocatable),
+            _ => sampler,
+        })
+    }
+}
+
+fn parse_range(text: &str) -> Result<RangeInclusive<u32>> {
+    let (least, most) = text.split_once('-').unwrap_or((text, text));
+    let range = least.parse().and_then(|least| Ok(least..=most.parse()?)).ok().filter(|range| !range.is_empty());
+    range.context("expected a number, or a range such as 1-8")
+}
+
+/// Which damage is done.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Damages {
+    /// Only these kinds of damage
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind_parser())]
+    kind: Vec<Damage>,
+}
+
+impl Damages {
+    pub(crate) fn mutator(&self) -> Mutator {
+        if self.kind.is_empty() { Mutator::new() } else { Mutator::new().kinds(self.kind.clone()) }
+    }
+}
+
+fn kind_parser() -> impl TypedValueParser<Value = Damage> {
+    let names = Damage::ALL.iter().map(|kind| PossibleValue::new(kind.name()).help(kind.description()));
+    let find = |name: String| Damage::ALL.iter().copied().find(|kind| kind.name() == name).ok_or("no such kind");
+    PossibleValuesParser::new(names).try_map(find)
 }

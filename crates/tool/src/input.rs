@@ -2,6 +2,7 @@
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use hsaco::{Files, Options};
@@ -14,7 +15,7 @@ use crate::output::messages::Terminal;
 pub(crate) struct Settings {
     /// Threads to use [default: one for each core, up to 16, and fewer under `ulimit -d`]
     #[arg(short, long, global = true, value_name = "N")]
-    jobs: Option<NonZero<usize>>,
+    pub(crate) jobs: Option<NonZero<usize>>,
     /// The most that one bundle or archive member may decompress to, such as 16G [default: 4G]
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
     max_decompressed: Option<u64>,
@@ -39,13 +40,22 @@ pub(crate) struct Selection {
     kernel: Vec<String>,
     /// Only these targets; gfx90a also selects gfx90a:xnack+
     #[arg(short, long, value_name = "GLOB")]
-    target: Vec<String>,
+    pub(crate) target: Vec<String>,
     /// Only these objects, as `ls` numbers them
     #[arg(long, value_name = "N", value_delimiter = ',')]
     object: Vec<usize>,
     /// Also find objects and bundles that lie in a file as plain data
     #[arg(long)]
     scan: bool,
+}
+
+impl Selection {
+    /// For a command that has been given no file.
+    pub(crate) fn expect_only_targets(&self) -> Result<()> {
+        let needs_files = self.scan || !self.kernel.is_empty() || !self.object.is_empty();
+        anyhow::ensure!(!needs_files, "--kernel, --object and --scan select in files, and none is given");
+        Ok(())
+    }
 }
 
 /// The options of the commands that show or judge occupancy.
@@ -116,7 +126,16 @@ pub(crate) fn parse_number(text: &str) -> Result<u64> {
         .with_context(|| format!("{text:?} is not a whole number"))
 }
 
-fn parse_size(text: &str) -> Result<u64> {
+/// Seconds, or with `m` or `h` minutes or hours.
+pub(crate) fn parse_seconds(text: &str) -> Result<Duration> {
+    let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0)].into_iter();
+    let (number, unit) =
+        units.filter_map(|(suffix, unit)| Some((text.strip_suffix(suffix)?, unit))).next().unwrap_or((text, 1.0));
+    let time = number.parse().ok().and_then(|number: f64| Duration::try_from_secs_f64(number * unit).ok());
+    time.context("expected a time such as 0.5, 90, 10m or 2h")
+}
+
+pub(crate) fn parse_size(text: &str) -> Result<u64> {
     let upper = text.to_ascii_uppercase();
     let digits = upper.trim_end_matches(['B', 'I']);
     let unit =

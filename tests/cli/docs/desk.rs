@@ -7,7 +7,7 @@ use hsaco_test_support::{amdil, real, repository};
 use crate::harness::Shell;
 
 /// Each name with the line that makes it.
-const PROPS: [(&str, &str); 8] = [
+const PROPS: [(&str, &str); 9] = [
     ("kernels.hsaco", "cp v5-gfx90a.hsaco kernels.hsaco"),
     ("big.hsaco", "cp v5-gfx90a.hsaco big.hsaco"),
     ("gfx90a.hsaco", "cp v5-gfx90a.hsaco gfx90a.hsaco"),
@@ -15,6 +15,7 @@ const PROPS: [(&str, &str); 8] = [
     ("build-id.txt", "echo 1234 > build-id.txt"),
     ("edited.yaml", "hsaco metadata v5-gfx90a.hsaco | sed 's/ data$/ values/' > edited.yaml"),
     ("tuned.hsaco", "hsaco extract librocrand.so --object 3 -o . && mv librocrand.so.3.* tuned.hsaco"),
+    ("./parser", r#"printf '#!/bin/sh\nhead -c 4 "$1" | grep -q ELF\n' > parser && chmod +x parser"#),
     ("./loader", r#"printf '#!/bin/sh\n! grep -q gather "$1" || ! echo out of range\n' > loader && chmod +x loader"#),
 ];
 const REAL_FILES: [&str; 6] = ["librocrand.so", "librocsparse.so", "jax.whl", "jax10.whl", "aiter.whl", "aiter"];

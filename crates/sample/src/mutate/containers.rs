@@ -12,7 +12,7 @@ use super::fields::{Shape, Survey};
 use crate::dice::Dice;
 use crate::stored;
 
-const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+pub(crate) const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
 pub(super) const KPACK_MAGIC: &[u8] = b"KPAK";
 /// An archive's member, the section of that, and a bundle in it.

@@ -73,8 +73,19 @@ static ELF64: Class = class! { 8,
 static NOTE: Shape =
     Shape { name: "note", fields: &[("n_namesz", 4, Lengths), ("n_descsz", 4, Lengths), ("n_type", 4, Types)] };
 static NOTE_WORD: Shape = Shape { name: "note data", fields: &[("a word", 4, Values)] };
-static HASH: Shape =
-    Shape { name: "hash table", fields: &[("nbucket", 4, Counts), ("nchain or symoffset", 4, Counts)] };
+static HASH: Shape = Shape { name: "hash table", fields: &[("nbucket", 4, Counts), ("nchain", 4, Counts)] };
+static GNU_HASH: Shape = Shape {
+    name: "GNU hash table",
+    fields: &[
+        ("nbuckets", 4, Counts),
+        ("symoffset", 4, Offsets),
+        ("bloom_size", 4, Lengths),
+        ("bloom_shift", 4, Values),
+    ],
+};
+static HASH_LINK: Shape = Shape { name: "hash bucket or chain", fields: &[("the symbol's index", 4, Offsets)] };
+static GNU_HASH_WORD: Shape = Shape { name: "GNU hash filter, bucket or chain", fields: &[("a word", 4, Offsets)] };
+static STRINGS_END: Shape = Shape { name: "string table's end", fields: &[("the last NUL", 1, Values)] };
 static AMDGPU_FLAGS: Shape = Shape {
     name: "e_flags",
     fields: &[
@@ -134,7 +145,17 @@ pub(super) fn survey(
             SHT_REL => (&class.relocation, 2 * word),
             SHT_RELA => (&class.relocation, 3 * word),
             SHT_DYNAMIC => (&class.dynamic, 2 * word),
-            SHT_HASH | SHT_GNU_HASH => (&HASH, data.len()),
+            SHT_HASH | SHT_GNU_HASH => {
+                let (header, word) =
+                    if section.kind == SHT_HASH { (&HASH, &HASH_LINK) } else { (&GNU_HASH, &GNU_HASH_WORD) };
+                let words = survey.add(header, start)?..start + data.len();
+                words.step_by(4).try_for_each(|offset| survey.add(word, offset).map(drop))?;
+                continue;
+            }
+            SHT_STRTAB => {
+                survey.add(&STRINGS_END, start + data.len() - 1)?;
+                continue;
+            }
             _ if section.name == b".hipFatBinSegment" => (&WRAPPER, 24),
             SHT_NOTE => {
                 notes(survey, data, start)?;

@@ -14,6 +14,7 @@ use std::fmt;
 
 use hsaco_elf::Elf;
 
+pub(crate) use self::containers::BUNDLE_MAGIC;
 pub use self::damage::Damage;
 use self::damage::{Outcome, put_back};
 use crate::dice::Dice;

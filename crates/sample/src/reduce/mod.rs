@@ -1,19 +1,34 @@
 //! Shrinking a file by its structure.
 
+mod outline;
+mod reduction;
 mod relink;
 
+use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use hsaco::CodeObject;
+use hsaco::note::Value;
 use hsaco_elf::Elf;
 use hsaco_elf::abi::{SHT_PROGBITS, SHT_RELR};
 
+use self::outline::{Outline, Piece};
+pub use self::reduction::Reduction;
+pub(crate) use self::reduction::remains;
 use self::relink::Relinked;
 use crate::parts::{Home, Payload};
 use crate::{layers, tree};
 
+/// A piece is thinned in at most so many slices. The next round slices what is left of it.
+const SLICES: usize = 16;
+/// A text of the metadata that is no longer stays whole.
+const SHORT_TEXT: usize = 64;
+
 /// Shrinks a file while `is_interesting` holds, which it must for `file` itself. Its error ends the work.
 ///
 /// Containers go first, then objects, kernels, code, sections, notes, and the arguments and keys of the metadata.
-/// That repeats until nothing more can go. No step leaves an object less readable than it was.
+/// That repeats until nothing more can go. Where damage or a container keeps the file from being linked anew, headers
+/// and runs of bytes are then cut out of it as it is. No step leaves an object less readable than it was.
 ///
 /// ```
 /// let sample = hsaco_sample::Sampler::new().kernels(12..=12).sample(3)?;
@@ -26,15 +41,17 @@ use crate::{layers, tree};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn reduce<E>(file: &[u8], mut is_interesting: impl FnMut(&[u8]) -> Result<bool, E>) -> Result<Vec<u8>, E> {
-    let mut file = Subject { bytes: file.to_vec(), is_interesting: &mut is_interesting, steps: 0 };
-    loop {
-        let steps = file.steps;
-        file.unwrap()?;
-        file.shrink_objects()?;
-        if file.steps == steps {
-            return Ok(file.bytes);
-        }
-    }
+    // Each round ends with steps that the last has tried already.
+    let mut rejected = HashSet::new();
+    let mut ask_once = |candidate: &[u8]| {
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(candidate);
+        let is_taken = !rejected.contains(&hash) && is_interesting(candidate)?;
+        rejected.extend((!is_taken).then_some(hash));
+        Ok(is_taken)
+    };
+    let mut subject = Subject::new(file.to_vec(), &mut ask_once);
+    subject.shrink(|subject| subject.unwrap().and_then(|()| subject.shrink_objects()))?;
+    Ok(if subject.bytes.len() > file.len() { file.to_vec() } else { subject.bytes })
 }
 
 /// A file or an object, as small as it has become.
@@ -43,6 +60,8 @@ struct Subject<'a, E> {
     is_interesting: &'a mut dyn FnMut(&[u8]) -> Result<bool, E>,
     /// How often something has gone.
     steps: usize,
+    /// Once bytes are cut, every step must make it smaller, or linking and cutting could take turns for ever.
+    is_cut: bool,
 }
 
 /// How many parts of an object cannot be read.
@@ -50,10 +69,37 @@ fn faults(object: &[u8]) -> usize {
     CodeObject::parse(object).map_or(usize::MAX, |object| object.kernels().filter(Result::is_err).count())
 }
 
-impl<E> Subject<'_, E> {
+/// Whether a file is a readable object of the size that a new link gives it. Cuts would only spoil its form.
+fn is_bare_frame(file: &[u8]) -> bool {
+    let relinked = Relinked::read(file).and_then(|object| object.write(&vec![true; object.len()], false));
+    let decodes = |part: &Payload| !part.has_document() || part.document().is_some_and(|it| it.to_value().is_ok());
+    relinked.is_some_and(|new| new.len() == file.len())
+        && Elf::parse(file).is_ok_and(|elf| Payload::all(&elf).iter().all(decodes))
+}
+
+impl<'a, E> Subject<'a, E> {
+    fn new(bytes: Vec<u8>, is_interesting: &'a mut dyn FnMut(&[u8]) -> Result<bool, E>) -> Self {
+        Self { bytes, is_interesting, steps: 0, is_cut: false }
+    }
+
+    /// Repeats the steps that go by its structure, and cuts whenever they come to rest.
+    fn shrink(&mut self, by_structure: impl Fn(&mut Self) -> Result<(), E>) -> Result<(), E> {
+        loop {
+            let steps = self.steps;
+            by_structure(self)?;
+            if self.steps == steps && !is_bare_frame(&self.bytes) {
+                self.cut()?;
+            }
+            if self.steps == steps {
+                return Ok(());
+            }
+        }
+    }
+
     /// Takes the candidate if it is interesting.
     fn offer(&mut self, candidate: Option<Vec<u8>>) -> Result<bool, E> {
-        let Some(candidate) = candidate.filter(|candidate| *candidate != self.bytes) else { return Ok(false) };
+        let is_step = |new: &Vec<u8>| if self.is_cut { new.len() < self.bytes.len() } else { *new != self.bytes };
+        let Some(candidate) = candidate.filter(is_step) else { return Ok(false) };
         let is_taken = faults(&candidate) <= faults(&self.bytes) && (self.is_interesting)(&candidate)?;
         if is_taken {
             self.bytes = candidate;
@@ -86,7 +132,7 @@ impl<E> Subject<'_, E> {
                 break;
             }
         }
-        Ok(())
+        self.offer(layers::decompress(&self.bytes).map(|(plain, _)| plain)).map(drop)
     }
 
     fn shrink_objects(&mut self) -> Result<(), E> {
@@ -97,7 +143,7 @@ impl<E> Subject<'_, E> {
         for entry in entries {
             let (file, Some(bytes)) = (self.bytes.clone(), layers::object(&self.bytes, entry.index)) else { continue };
             let mut is_interesting = |object: &[u8]| self.offer(layers::replace(&file, entry.index, object));
-            Subject { bytes, is_interesting: &mut is_interesting, steps: 0 }.shrink_object()?;
+            Subject::new(bytes, &mut is_interesting).shrink(Subject::shrink_object)?;
         }
         Ok(())
     }
@@ -162,9 +208,53 @@ impl<E> Subject<'_, E> {
             if stays.contains(&false) {
                 root = thinned(&stays).unwrap_or(root);
             }
+            while let Some(shorter) = with_half_of_text(&root, &place) {
+                if !self.offer(document.encode(&shorter).ok().and_then(|bytes| part.replace(&elf, &bytes)))? {
+                    break;
+                }
+                root = shorter;
+            }
             let left = stays.iter().filter(|&&stays| stays).count();
             pending.extend((0..left).map(|position| [&place[..], &[position]].concat()));
         }
         Ok(())
     }
+
+    /// Cuts out bytes and then headers, from the end to the start so that the offsets of the others hold.
+    fn cut(&mut self) -> Result<(), E> {
+        self.is_cut = true;
+        let inner_faults = |file: &[u8]| -> Vec<_> {
+            let objects = layers::entries(file).into_iter().map(|entry| layers::object(file, entry.index));
+            objects.map(|object| object.as_deref().map(faults)).collect()
+        };
+        let before = inner_faults(&self.bytes);
+        let if_as_readable = |file: Vec<u8>| (inner_faults(&file) == before).then_some(file);
+
+        for Piece { range, unit } in Outline::of(&self.bytes).pieces().into_iter().rev() {
+            let file = self.bytes.clone();
+            let (outline, slice) = (Outline::of(&file), range.len().div_ceil(SLICES).next_multiple_of(unit));
+            let end = range.end - range.len() % unit;
+            let slices: Vec<_> = (range.start..end).step_by(slice).map(|start| start..end.min(start + slice)).collect();
+            self.thin(slices.len(), |stays| {
+                let gone: Vec<_> =
+                    slices.iter().zip(stays).filter(|(_, stays)| !**stays).map(|it| it.0.clone()).collect();
+                if_as_readable(outline.without(&gone))
+            })?;
+        }
+        for number in (0..Outline::of(&self.bytes).tables.len()).rev() {
+            let file = self.bytes.clone();
+            let outline = Outline::of(&file);
+            let Some(table) = outline.tables.get(number) else { continue };
+            self.thin(table.rows.len(), |stays| if_as_readable(outline.with_rows(table, stays)))?;
+        }
+        Ok(())
+    }
+}
+
+/// The document with the first half of a long text.
+fn with_half_of_text(root: &Value, place: &[usize]) -> Option<Value> {
+    let text = tree::get(root, place)?.as_str().filter(|text| text.len() > SHORT_TEXT)?;
+    let mut root = root.clone();
+    *tree::at(&mut root, place)? = text[..text.floor_char_boundary(text.len() / 2)].into();
+    Some(root)
 }

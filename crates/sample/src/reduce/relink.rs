@@ -11,7 +11,7 @@ use hsaco::target::TargetId;
 use hsaco_elf::Elf;
 use hsaco_elf::abi::{ELFOSABI_AMDGPU_HSA, EM_AMDGPU, ET_REL};
 
-use crate::link::{self, Function, Object};
+use crate::link::{self, Function, Habits, Object};
 use crate::parts::Defined;
 
 pub(super) struct Relinked(Object);
@@ -39,7 +39,8 @@ impl Relinked {
         }
         let notes = object.notes().ok()?.into_iter().flatten().flat_map(|note| note.bytes()).copied().collect();
         let (is_linked, abi_version) = (header.kind != ET_REL, header.abi_version);
-        Some(Self(Object { is_linked, abi_version, e_flags: header.flags, notes, functions }))
+        let habits = Habits::default();
+        Some(Self(Object { is_linked, abi_version, e_flags: header.flags, notes, functions, habits }))
     }
 
     pub(super) fn len(&self) -> usize {

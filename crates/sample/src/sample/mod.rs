@@ -1,6 +1,7 @@
 //! Valid code objects from a seed.
 
 mod error;
+mod producer;
 mod program;
 mod source;
 mod targets;
@@ -9,12 +10,13 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use arbitrary::{Arbitrary, Unstructured};
-use hsaco::emit::{Kernel, Module};
+use hsaco::emit::{Kernel, KernelOutput, Module};
 use hsaco::note::Note;
 use hsaco::target::{Feature, Processor, TargetId};
 use hsaco_container::{Compression, Method};
 
 pub use self::error::Error;
+use self::producer::Producer;
 use crate::dice::Dice;
 use crate::link::{self, Function, Object};
 use crate::stored;
@@ -54,6 +56,17 @@ pub struct Sample {
     pub wrapping: Wrapping,
 }
 
+impl Sample {
+    /// What such a file's name ends in: `hsaco`, `o`, or `co` for a bundle.
+    pub fn extension(&self) -> &'static str {
+        match (self.wrapping, self.linkage) {
+            (Wrapping::Bare, Linkage::Linked) => "hsaco",
+            (Wrapping::Bare, Linkage::Relocatable) => "o",
+            _ => "co",
+        }
+    }
+}
+
 impl fmt::Debug for Sample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { objects, linkage, wrapping, .. } = self;
@@ -74,7 +87,7 @@ impl<'a> Arbitrary<'a> for Sample {
     }
 }
 
-/// Makes valid code objects. Each kernel is an `s_endpgm`, and all that describes it varies.
+/// Makes valid code objects. Each kernel is an `s_endpgm`, or is empty and runs into one. All that describes it varies.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sampler {
     targets: Vec<TargetId>,
@@ -204,19 +217,23 @@ fn write(dice: &mut Dice, module: &Module, linkage: Linkage) -> Result<Vec<u8>, 
     let units = module.kernels.chunks(share).chain(module.kernels.is_empty().then_some(&[][..]));
 
     let (is_linked, abi_version) = (linkage == Linkage::Linked, module.version - 2);
-    let mut object = Object { is_linked, abi_version, e_flags: 0, notes: foreign_note(dice), functions: Vec::new() };
+    let (producer, notes) = (Producer::draw(dice, module.version), foreign_note(dice));
+    let mut object =
+        Object { is_linked, abi_version, e_flags: 0, notes, functions: Vec::new(), habits: producer.habits };
     let mut printf = module.printf.clone();
     for kernels in units {
         let mut unit = Module::new(module.target.clone(), module.version);
         (unit.kernels, unit.printf) = (kernels.to_vec(), std::mem::take(&mut printf));
         let output = unit.emit().map_err(Error::of)?;
         object.e_flags = output.e_flags;
-        object.notes.extend(output.notes);
-        object.functions.extend(kernels.iter().zip(output.kernels).map(|(kernel, output)| Function {
-            name: kernel.name.clone().into(),
-            code: link::end_of_program(&output.descriptor).unwrap_or_default(),
-            descriptor: output.descriptor,
-        }));
+        object.notes.extend(producer.notes(&output, &module.target)?);
+        for (kernel, KernelOutput { descriptor, .. }) in kernels.iter().zip(output.kernels) {
+            // A compiler leaves no code for a kernel that cannot be reached. Only here do we decide what follows it.
+            let may_be_empty = is_linked && module.version > 2 && descriptor.kernarg_preload().is_empty();
+            let is_empty = may_be_empty && dice.one_in(16);
+            let code = link::end_of_program(&descriptor).filter(|_| !is_empty).unwrap_or_default();
+            object.functions.push(Function { name: kernel.name.clone().into(), code, descriptor });
+        }
     }
     object.notes.extend(foreign_note(dice));
     Ok(object.write())

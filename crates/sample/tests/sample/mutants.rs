@@ -103,3 +103,17 @@ fn a_file_without_structure_has_no_keys() {
     assert_eq!(Mutator::new().kinds([Damage::DuplicateKeys]).mutate(b"plain text", 0), None);
     assert_eq!(Mutator::new().kinds([Damage::Noise, Damage::Truncation]).mutate(b"", 0), None);
 }
+
+#[test]
+fn mutants_reach_the_inside_of_symbol_hash_and_dynamic_tables() {
+    let file = fixture("v5-gfx90a.hsaco");
+    let elf = goblin::elf::Elf::parse(&file).unwrap();
+    let same_size = mutants(&file, Damage::Offsets, 400).filter(|mutant| mutant.bytes.len() == file.len());
+    let changed: Vec<_> =
+        same_size.filter_map(|it| it.bytes.iter().zip(&file).position(|(new, old)| new != old)).collect();
+    for name in [".dynsym", ".symtab", ".hash", ".gnu.hash", ".dynamic"] {
+        let section = elf.section_headers.iter().find(|it| &elf.shdr_strtab[it.sh_name] == name).unwrap();
+        let range = section.file_range().unwrap();
+        assert!(changed.iter().any(|offset| (range.start + 16..range.end).contains(offset)), "{name}");
+    }
+}

@@ -1,7 +1,7 @@
 use std::convert::Infallible;
 
 use hsaco::CodeObject;
-use hsaco_sample::{Sampler, reduce};
+use hsaco_sample::{Damage, Linkage, Mutator, Sampler, reduce};
 
 use crate::{fixture, kernel_names, metadata_note, objects};
 
@@ -68,4 +68,47 @@ fn damage_that_no_link_would_keep_stays() {
 #[test]
 fn an_error_of_the_test_ends_the_work() {
     assert_eq!(reduce(&fixture("v5-gfx90a.hsaco"), |_| Err::<bool, _>("stop")), Err("stop"));
+}
+
+#[test]
+fn a_damaged_table_is_left_with_little_around_it() {
+    let sample = Sampler::new().kernels(24..=24).versions([5]).linkage(Linkage::Linked).sample(2).unwrap().bytes;
+    let hash_table = |file: &[u8]| {
+        let elf = goblin::elf::Elf::parse_header(file).ok()?;
+        let context = goblin::container::Ctx::new(goblin::container::Container::Big, goblin::container::Endian::Little);
+        let sections =
+            goblin::elf::SectionHeader::parse(file, elf.e_shoff as usize, elf.e_shnum.into(), context).ok()?;
+        sections.iter().find(|it| it.sh_type == goblin::elf::section_header::SHT_HASH)?.file_range()
+    };
+    let mut file = sample.clone();
+    file[hash_table(&sample).unwrap()][..4].fill(0xee);
+    let small =
+        shrink(&file, |file| hash_table(file).and_then(|it| file.get(it)).is_some_and(|it| it.starts_with(&[0xee; 4])));
+    assert!(file.len() > 20_000 && small.len() < 400, "{} → {}", file.len(), small.len());
+}
+
+#[test]
+fn metadata_that_cannot_be_decoded_shrinks_too() {
+    let nested =
+        (0..).filter_map(|seed| Mutator::new().kinds([Damage::Nesting]).mutate(&fixture("v5-gfx90a.hsaco"), seed));
+    let is_deep = |file: &[u8]| metadata_note(file).is_some_and(|data| data.windows(300).any(|it| it == [0x91; 300]));
+    let file = nested.map(|mutant| mutant.bytes).find(|file| is_deep(file)).unwrap();
+    let small = shrink(&file, is_deep);
+    assert!(small.len() < 800, "{} → {}", file.len(), small.len());
+}
+
+#[test]
+fn a_long_text_is_halved() {
+    let bytes = fixture("v5-gfx90a.hsaco");
+    let mut edit = hsaco::Edit::new(&bytes);
+    edit.set_text("gather", ".vec_type_hint", &"q".repeat(50_000));
+    let is_long = |file: &[u8]| metadata_note(file).is_some_and(|data| data.windows(200).any(|it| it == [b'q'; 200]));
+    assert!(shrink(&edit.finish().unwrap(), is_long).len() < 2000);
+}
+
+#[test]
+fn a_bundle_loses_its_padding() {
+    let file = fixture("containers/plain.bundle");
+    let small = shrink(&file, |file| file.starts_with(b"__CLANG") && objects(file).is_ok_and(|all| !all.is_empty()));
+    assert!(small.len() < 1500, "{}", small.len());
 }

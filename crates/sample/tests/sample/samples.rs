@@ -125,3 +125,36 @@ fn the_bundler_unpacks_wrapped_samples() {
         assert!(std::fs::read(scratch.path("out")).unwrap() == objects(&sample.bytes).unwrap()[0]);
     }
 }
+
+#[test]
+fn samples_reach_new_and_old_producers() {
+    use goblin::elf::{Elf, program_header, section_header, sym};
+    let mut seen = BTreeSet::new();
+    for bytes in (0..300).map(|seed| Sampler::new().kernels(0..=4).sample(seed).unwrap().bytes) {
+        let (elf, has) =
+            (Elf::parse(&bytes).unwrap(), |text: &str| bytes.windows(text.len()).any(|it| it == text.as_bytes()));
+        let has_section = |kind| elf.section_headers.iter().any(|it| it.sh_type == kind);
+        let empty: Vec<_> = elf.syms.iter().filter(|it| it.is_function() && it.st_size == 0).collect();
+        let section_end = |it: &sym::Sym| elf.section_headers[it.st_shndx].vm_range().end as u64;
+        let signs = [
+            ("new triple", has("-amd-amdhsa-unknown-gfx") && has("amdgpu")),
+            ("early v2", has("WorkitemNumVGPRs")),
+            ("empty kernel", !empty.is_empty()),
+            ("empty kernel at the end", empty.iter().any(|it| it.st_value == section_end(it))),
+            ("local kernel", elf.syms.iter().skip(1).any(|it| it.st_bind() == sym::STB_LOCAL)),
+            ("late notes", elf.section_headers[1].sh_type != section_header::SHT_NOTE),
+            ("no GNU hash", has_section(section_header::SHT_HASH) && !has_section(section_header::SHT_GNU_HASH)),
+            ("long RELRO", elf.program_headers.iter().any(|it| it.p_type == program_header::PT_GNU_RELRO)),
+        ];
+        seen.extend(signs.iter().filter(|sign| sign.1).map(|sign| sign.0));
+        // Whoever launches an empty kernel must meet an s_endpgm.
+        let end = CodeObject::parse(&bytes).unwrap().target().unwrap().processor().unwrap().s_endpgm().unwrap();
+        for symbol in empty {
+            let code = elf.program_headers.iter().find(|it| it.is_executable()).unwrap();
+            assert!(
+                bytes[code.file_range()][(symbol.st_value - code.p_vaddr) as usize..].starts_with(&end.to_le_bytes())
+            );
+        }
+    }
+    assert_eq!(seen.len(), 8, "{seen:?}");
+}

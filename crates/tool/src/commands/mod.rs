@@ -41,6 +41,9 @@ impl Command {
                 | Diff(_)
                 | Bindings(_)
                 | Completions(_)
+                // These two have children to end first, and catch the signal themselves.
+                | Fuzz(_)
+                | Reduce(_)
         )
     }
 }
@@ -75,6 +78,7 @@ mod diff;
 mod disasm;
 mod edit;
 mod extract;
+mod fuzz;
 mod kernels;
 mod locate;
 mod ls;
@@ -128,6 +132,7 @@ commands! {
     Prune prune,
 
     "Fuzz":
+    Fuzz fuzz,
     Sample sample,
     Mutate mutate,
     Reduce reduce,

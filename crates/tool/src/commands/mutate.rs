@@ -2,13 +2,12 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use hsaco::Files;
-use hsaco_sample::{Damage, Mutant, Mutator};
+use hsaco_sample::Mutant;
 use serde_json::{Value, json};
 
 use super::Status;
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, Damages};
 use crate::input::{Selection, Settings};
 use crate::output::messages;
 
@@ -24,18 +23,11 @@ pub(crate) struct Args {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     corpus: Corpus,
-    /// Only these kinds of damage
-    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind_parser())]
-    kind: Vec<Damage>,
+    #[command(flatten)]
+    damages: Damages,
     /// Cut each input at every boundary of its headers, tables and sections, instead of choosing at random
     #[arg(long, conflicts_with_all = ["kind", "seed", "count"])]
     each_boundary: bool,
-}
-
-fn kind_parser() -> impl TypedValueParser<Value = Damage> {
-    let names = Damage::ALL.iter().map(|kind| PossibleValue::new(kind.name()).help(kind.description()));
-    let find = |name: String| Damage::ALL.iter().copied().find(|kind| kind.name() == name).ok_or("no such kind");
-    PossibleValuesParser::new(names).try_map(find)
 }
 
 impl Args {
@@ -66,7 +58,7 @@ impl Args {
                 hsaco_sample::truncations(&source.bytes()?).try_for_each(|cut| manifest.add(source, None, &cut))
             });
         }
-        let mutator = if self.kind.is_empty() { Mutator::new() } else { Mutator::new().kinds(self.kind.clone()) };
+        let mutator = self.damages.mutator();
         for seed in self.corpus.seeds() {
             // An input that has no place for these kinds passes its turn on.
             let mut turns = sources.iter().cycle().skip((seed % sources.len() as u64) as usize).take(sources.len());

@@ -1,22 +1,20 @@
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-
-use tempfile::TempDir;
+use anyhow::Result;
+use hsaco_sample::Program;
 
 use super::Status;
-use crate::input::Settings;
+use crate::input::{Settings, parse_seconds, parse_size};
 use crate::output::messages;
+use crate::signals::Interruption;
 
 /// Shrink a file while a command still fails on it
 ///
-/// Containers go first, then objects, kernels, code, sections, notes, arguments and keys. A step is kept if COMMAND
-/// ends as it did on the whole file: with the same exit status or signal, or by running out of time. The result
-/// shows the fault, and is not meant to run on a GPU.
+/// Containers go first, then objects, kernels, code, sections, notes, arguments and keys, and then runs of bytes. A step
+/// is kept if COMMAND ends as it did on the whole file: with the same exit status, signal or limit, and at the same place
+/// if it reports one. The result shows the fault, and is not meant to run on a GPU. Ctrl-C keeps the smallest file so far.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco reduce big.hsaco -o small.hsaco --match 'out of range' -- ./loader {}")]
 pub(crate) struct Args {
@@ -31,90 +29,33 @@ pub(crate) struct Args {
     /// End COMMAND after so many seconds
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = parse_seconds)]
     timeout: Duration,
+    /// End COMMAND when it holds more memory than this, such as 2G
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    memory: Option<u64>,
     /// The program and its arguments. `{}` stands for the file
     #[arg(last = true, required = true, value_name = "COMMAND")]
     command: Vec<OsString>,
 }
 
-fn parse_seconds(text: &str) -> Result<Duration> {
-    Ok(Duration::try_from_secs_f64(text.parse()?)?)
-}
-
-/// How a run of the command has ended.
-#[derive(PartialEq)]
-struct Ending {
-    /// `None` if it ran out of time.
-    status: Option<ExitStatus>,
-    prints_text: bool,
-}
-
 impl Args {
     pub(crate) fn run(self, _: &Settings) -> Result<Status> {
-        ensure!(self.command.iter().any(has_placeholder), "the command must say where the file goes, with {{}}");
         let source = hsaco::open(&self.path)?;
         source.expect_elsewhere(&self.output)?;
-        let (file, name) = (&source.bytes()?[..], source.name());
-        let folder = TempDir::new().context("cannot make a temporary folder")?;
-        // Some programs go by the extension, and the name itself may need quoting.
-        let extension = source
-            .path()
-            .and_then(Path::extension)
-            .filter(|it| it.as_encoded_bytes().iter().all(u8::is_ascii_alphanumeric));
-        let candidate = folder.path().join("candidate").with_extension(extension.unwrap_or_default());
+        let program = Program::new(self.command).timeout(self.timeout).memory(self.memory.unwrap_or(0));
+        let program = program.matching(self.text.filter(|text| !text.is_empty()));
 
-        let failure = self.try_on(file, &candidate)?;
-        let succeeds = failure.status.is_some_and(|status| status.success());
-        ensure!(!succeeds, "{name}: the command does not fail on it, so there is nothing to keep");
-        ensure!(failure.prints_text, "{name}: the command fails on it, but does not print the text of --match");
-        let ending = failure.status.map_or("a timeout".into(), |status| status.to_string());
-        messages::remark(format_args!("{name}: the command ends with {ending}"));
-
-        let mut runs = 1;
-        let small = hsaco_sample::reduce(file, |bytes| {
-            runs += 1;
-            self.try_on(bytes, &candidate).map(|ending| ending == failure)
-        })?;
-        hsaco::save::write(&self.output, &small)?;
-        messages::remark(format_args!("{} → {} bytes, in {runs} runs", file.len(), small.len()));
+        let interruption = Interruption::catch();
+        let small = program.reduce(&source, || !interruption.has_come()).inspect_err(|_| interruption.obey())?;
+        hsaco::save::write(&self.output, &small.bytes)?;
+        messages::remark(format_args!("{}: the command ends with {}", source.name(), small.ending.unwrap_or_default()));
+        messages::remark(format_args!(
+            "{} → {} bytes, in {} runs",
+            source.bytes()?.len(),
+            small.bytes.len(),
+            small.runs
+        ));
+        messages::remark(format_args!("It is no smaller because {}", small.reason));
+        interruption.obey();
         Ok(Status::Fine)
-    }
-
-    fn try_on(&self, bytes: &[u8], candidate: &Path) -> Result<Ending> {
-        // A file, since a pipe would stay open as long as anything that the command has started.
-        let log = candidate.with_file_name("output");
-        let output = fs::write(candidate, bytes).and_then(|()| File::create(&log));
-        let output = output.with_context(|| format!("cannot write {}", candidate.display()))?;
-        let words: Vec<OsString> = self.command.iter().map(|word| fill_in(word, candidate)).collect();
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
-        let mut child = command.spawn().with_context(|| format!("cannot start {}", words[0].display()))?;
-
-        let start = Instant::now();
-        let status = loop {
-            match child.try_wait()? {
-                None if start.elapsed() < self.timeout => {
-                    std::thread::sleep((start.elapsed() / 8).min(Duration::from_millis(100)));
-                }
-                None => break child.kill().and_then(|()| child.wait()).map(|_| None)?,
-                status => break status,
-            }
-        };
-        let prints_text = match &self.text {
-            Some(text) => String::from_utf8_lossy(&fs::read(&log)?).contains(text),
-            None => true,
-        };
-        Ok(Ending { status, prints_text })
-    }
-}
-
-fn has_placeholder(word: &OsString) -> bool {
-    word.to_string_lossy().contains("{}")
-}
-
-fn fill_in(word: &OsString, file: &Path) -> OsString {
-    if has_placeholder(word) {
-        word.to_string_lossy().replace("{}", &file.to_string_lossy()).into()
-    } else {
-        word.clone()
     }
 }

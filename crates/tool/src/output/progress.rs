@@ -36,6 +36,17 @@ pub(crate) fn reach(bytes: u64) {
     bar.set_position(bytes.max(bar.position()));
 }
 
+/// Shows a line of text in place of a bar.
+pub(crate) fn show_line(text: impl FnOnce() -> String) {
+    if current().is_none() && io::stderr().is_terminal() {
+        let style = ProgressStyle::with_template("{elapsed} {wide_msg}").expect("a valid template");
+        replace(Some(ProgressBar::no_length().with_style(style)));
+    }
+    if let Some(bar) = current() {
+        bar.set_message(text());
+    }
+}
+
 /// Takes the bar off the screen while something else is printed.
 pub(super) fn suspend<T>(print: impl FnOnce() -> T) -> T {
     match current() {

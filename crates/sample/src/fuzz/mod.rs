@@ -1,0 +1,183 @@
+//! The whole loop: from a program to the small files that it fails on.
+
+mod cases;
+mod crew;
+mod folder;
+mod groups;
+mod search;
+
+use std::num::NonZero;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use hsaco::Files;
+use hsaco::internal::invalid;
+
+use self::cases::{Cases, Input};
+pub use self::folder::Finding;
+use self::folder::Folder;
+use self::search::Search;
+use crate::program::{NoCoreFiles, Program};
+use crate::{Mutator, Sampler};
+
+const DEFAULT_COUNT: u64 = 1000;
+
+/// How far the work has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The files that have been tried.
+    pub runs: u64,
+    /// The causes that have been confirmed.
+    pub findings: usize,
+    /// How many of those are reduced, once the search is over.
+    pub reduced: Option<usize>,
+}
+
+/// What a [`Fuzzer`] has found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// The faults, each confirmed by a second run.
+    pub findings: Vec<Finding>,
+    /// The ways in which the program has refused files that were not damaged.
+    pub refused: Vec<Finding>,
+    /// The faults that a second run did not show.
+    pub unconfirmed: Vec<Finding>,
+    /// The files that have been tried.
+    pub runs: u64,
+    /// How long that took, without reducing.
+    pub time: Duration,
+    /// What the lists do not show, such as that the program reads no sample.
+    pub remarks: Vec<String>,
+}
+
+/// Runs a program on samples, on given files and on their mutants, and keeps one small file for each of its faults.
+///
+/// ```
+/// # #[cfg(unix)] {
+/// use hsaco_sample::{Fuzzer, Program};
+///
+/// // This parser crashes on a file that is cut short.
+/// let parser = Program::new(["sh", "-c", "[ $(wc -c < {}) -gt 500 ] || kill -s SEGV $$"]);
+/// # let scratch = hsaco_test_support::Scratch::default();
+/// # let folder = scratch.path("found");
+/// let report = Fuzzer::new(parser).count(200).run(folder, |_| true)?;
+/// assert_eq!(report.findings[0].cause, "SIGSEGV");
+/// # }
+/// # Ok::<(), hsaco::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Fuzzer {
+    program: Program,
+    inputs: Option<Files>,
+    sampler: Sampler,
+    mutator: Mutator,
+    seed: u64,
+    count: Option<u64>,
+    time: Option<Duration>,
+    threads: Option<NonZero<usize>>,
+}
+
+impl Fuzzer {
+    /// One that makes 1,000 files from seed 0, and uses every core.
+    pub fn new(program: Program) -> Self {
+        let (sampler, mutator) = (Sampler::new(), Mutator::new());
+        Self { program, inputs: None, sampler, mutator, seed: 0, count: None, time: None, threads: None }
+    }
+
+    /// Also these files and their mutants. If they have a selection, each selected object stands by itself.
+    #[must_use]
+    pub fn inputs(self, inputs: Files) -> Self {
+        Self { inputs: Some(inputs), ..self }
+    }
+
+    /// Only the samples that this makes.
+    #[must_use]
+    pub fn sampler(self, sampler: Sampler) -> Self {
+        Self { sampler, ..self }
+    }
+
+    /// Only the damage that this does.
+    #[must_use]
+    pub fn mutator(self, mutator: Mutator) -> Self {
+        Self { mutator, ..self }
+    }
+
+    /// The seed of the first file. Each later file has the next one.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Makes so many files, beside the inputs as they are.
+    #[must_use]
+    pub fn count(self, count: u64) -> Self {
+        Self { count: Some(count), ..self }
+    }
+
+    /// Starts no run after so long, however many files that makes. Reducing comes on top.
+    #[must_use]
+    pub fn time(self, time: Duration) -> Self {
+        Self { time: Some(time), ..self }
+    }
+
+    /// So many runs at a time. The findings do not depend on it.
+    #[must_use]
+    pub fn threads(self, threads: NonZero<usize>) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// Searches, reduces, and writes the findings into a folder. Fails if the program accepts no sound file.
+    ///
+    /// `goes_on` is called on this thread many times a second. Once it says no, what has been found is written as it is.
+    pub fn run(&self, folder: impl AsRef<Path>, mut goes_on: impl FnMut(Progress) -> bool) -> hsaco::Result<Report> {
+        let folder = Folder { path: folder.as_ref(), program: &self.program };
+        let inputs = self.read_inputs(folder.path)?;
+        // One for all the threads, which come and go.
+        let _no_core_files = NoCoreFiles::new();
+        let threads = self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get);
+        let search = Search::new(&self.program, threads);
+        let mut remarks = Vec::new();
+
+        let reads_samples = search.probe(&self.sampler, &inputs, &mut goes_on)?;
+        if reads_samples == Some(false) {
+            remarks.push("the command accepts no sample, so only the given files are mutated".into());
+        }
+        // A folder that cannot be written should not cost a whole search.
+        folder.save(&search.groups())?;
+        let sampler = (reads_samples == Some(true)).then_some(&self.sampler);
+        let cases = Cases { inputs: &inputs, sampler, mutator: &self.mutator };
+        let count = self.count.unwrap_or(if self.time.is_some() { u64::MAX } else { DEFAULT_COUNT });
+        let start = Instant::now();
+        let searched = match reads_samples {
+            Some(_) => search.try_all(&cases, self.seed, count, self.time, &mut goes_on),
+            None => Ok(false),
+        };
+        let time = start.elapsed();
+        // What has been found is kept even if the rest fails.
+        folder.save(&search.groups())?;
+        if searched? {
+            search.reduce_all(&mut goes_on)?;
+        }
+        remarks.extend(search.doubt());
+        let [findings, refused, unconfirmed] = folder.save(&search.groups())?;
+        Ok(Report { findings, refused, unconfirmed, runs: search.progress().runs, time, remarks })
+    }
+
+    fn read_inputs(&self, folder: &Path) -> hsaco::Result<Vec<Input>> {
+        if hsaco::save::is_stdout(folder) {
+            return Err(invalid("this writes a folder of files, which cannot go to standard output", []));
+        }
+        let Some(files) = &self.inputs else { return Ok(Vec::new()) };
+        // A finding would replace an earlier one that is an input.
+        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+            files.expect_elsewhere(entry.path())?;
+        }
+        let inputs = Input::all(files)?;
+        if inputs.is_empty() {
+            return Err(invalid(format!("{}: found no GPU code to start from", files.name()), []));
+        }
+        Ok(inputs)
+    }
+}

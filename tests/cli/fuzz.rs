@@ -1,0 +1,253 @@
+//! `fuzz`.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::harness::Shell;
+
+/// Reads an ELF header. With `-DFAULTS` it trusts five of its fields.
+const PARSER: &str = r#"
+#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+static unsigned char file[1 << 16];
+static unsigned half(int at) { return file[at] | file[at + 1] << 8; }
+#ifdef FAULTS
+static void overflow(void) { volatile char copy[64]; for (unsigned i = 0; i < 160; i++) copy[i] = file[i] | 1; }
+static void null(void) { volatile int *volatile nowhere = 0; *nowhere = 1; }
+static void hang(void) { for (;;) sleep(1); }
+static void memory(void) { for (;;) { memset(malloc(1 << 20), 1, 1 << 20); usleep(500); } }
+static void fail(void) { assert(half(60) < 20); }
+#else
+#define overflow() return 1
+#define null() return 1
+#define hang() return 1
+#define memory() return 1
+#define fail() return 1
+#endif
+int main(int count, char **words) {
+    FILE *input = count > 1 ? fopen(words[1], "rb") : stdin;
+    size_t size = fread(file, 1, sizeof file, input);
+    if (size < 64 || memcmp(file, "\177ELF", 4)) return fprintf(stderr, "%zu bytes are no ELF file\n", size), 1;
+    if (half(52) != 64) overflow();
+    if (half(60) >= 20) fail();
+    if (half(62) >= 20) null();
+    if (half(58) < 64) hang();
+    if (half(56) > 8) memory();
+    return 0;
+}
+"#;
+const SEARCH: &str = "--count 900 --kind lengths,counts,offsets --timeout 4 --memory 48M";
+
+fn with_parser(flags: &str) -> Shell {
+    let shell = Shell::new();
+    shell.write("parser.c", PARSER);
+    shell.ok(&format!("cc {flags} parser.c -o parser"));
+    shell
+}
+
+fn findings(shell: &Shell, folder: &str) -> Vec<Value> {
+    serde_json::from_slice(&shell.read(&format!("{folder}/findings.json"))).unwrap()
+}
+
+fn text<'a>(finding: &'a Value, field: &str) -> &'a str {
+    finding[field].as_str().unwrap()
+}
+
+/// There must be one finding for each outcome and part of a cause, and no other.
+#[track_caller]
+fn expect_one_each(found: &[Value], planted: &[(&str, &str)]) {
+    for (outcome, cause) in planted {
+        let is_it = |it: &&Value| it["outcome"] == *outcome && text(it, "cause").contains(cause);
+        assert_eq!(found.iter().filter(is_it).count(), 1, "{outcome} {cause}: {found:#?}");
+    }
+    assert_eq!(found.len(), planted.len(), "{found:#?}");
+}
+
+#[test]
+fn five_planted_faults_are_five_findings_with_any_number_of_threads() {
+    let shell = with_parser("-DFAULTS -fstack-protector-all");
+    let line = |jobs| {
+        format!("ulimit -c \"$(ulimit -Hc)\"; hsaco fuzz -o found {SEARCH} -j {jobs} --format json -- ./parser {{}}")
+    };
+    let before = shell.ok("ls");
+    let (printed, _) = shell.exits(1, &line(7));
+    let found = findings(&shell, "found");
+    let signals = [("signal", "stack smashing"), ("signal", "SIGSEGV"), ("signal", "half(60) < 20")];
+    expect_one_each(&found, &[&signals[..], &[("timeout", ""), ("memory", "")]].concat());
+    assert_eq!(serde_json::from_str::<Value>(&printed).unwrap(), json!(found));
+    assert_eq!(shell.ok("ls | grep -vx found"), before, "no core file and no temporary folder");
+
+    for finding in found.iter().filter(|it| it["outcome"] == "signal") {
+        let file = format!("found/{}", text(finding, "file"));
+        assert!(shell.read(&file).len() < 500, "{finding}");
+        assert!(!shell.sh(&format!("ulimit -c 0; {}", text(finding, "command"))).status.success());
+        let told = String::from_utf8(shell.read(&format!("{file}.txt"))).unwrap();
+        assert!(["command", "description", "cause"].iter().all(|field| told.contains(text(finding, field))), "{told}");
+    }
+    let again = format!("hsaco fuzz -o again --kind lengths,counts,offsets --count 1 --seed {}", found[0]["seed"]);
+    shell.exits(1, &format!("{again} -- ./parser {{}}"));
+    assert_eq!(findings(&shell, "again")[0]["description"], found[0]["description"]);
+
+    shell.ok("mv found first");
+    shell.exits(1, &line(2));
+    shell.ok("diff -r first found");
+}
+
+#[test]
+#[ignore = "needs the compiler's address sanitizer"]
+fn a_sanitizer_names_the_functions() {
+    let shell = with_parser("-DFAULTS -g -fsanitize=address");
+    shell.exits(1, &format!("hsaco fuzz -o found {} -- ./parser", SEARCH.replace("48M", "96M")));
+    let reports = [("sanitizer", "stack-buffer-overflow in overflow ← main"), ("sanitizer", "SEGV in null ← main")];
+    let others = [("signal", "half(60) < 20"), ("timeout", ""), ("memory", "")];
+    expect_one_each(&findings(&shell, "found"), &[&reports[..], &others].concat());
+}
+
+#[test]
+fn a_sound_parser_gives_none() {
+    let shell = with_parser("");
+    let (stdout, stderr) = shell.exits(0, &format!("hsaco fuzz v5-gfx90a.hsaco pal.o -o found {SEARCH} -- ./parser"));
+    assert!(stdout.is_empty() && stderr.starts_with("runs: 902 ") && stderr.lines().count() == 1, "{stdout}{stderr}");
+    assert_eq!((shell.ok("ls found"), findings(&shell, "found")), ("findings.json\n".into(), vec![]));
+}
+
+#[test]
+fn the_command_must_accept_a_sound_file() {
+    let shell = Shell::new();
+    shell.fails("hsaco fuzz -o found -- ./absent {}", &["cannot start ./absent"]);
+    shell.fails(
+        "hsaco fuzz -o found -- sh -c 'echo no such option >&2; exit 3'",
+        &["sound file", "3", "no such option"],
+    );
+    shell.fails("hsaco fuzz -o found -- sh -c 'kill -s SEGV $$'", &["sound file", "SIGSEGV"]);
+    shell.fails("hsaco fuzz -o found --timeout 0.1 -- sleep 100", &["sound file", "timeout"]);
+    shell.fails("hsaco fuzz -o found -k add -- true", &["none is given"]);
+    shell.fails("hsaco fuzz -o - -- true", &["standard output"]);
+    assert!(!shell.path("found").exists());
+    shell.fails("hsaco fuzz containers -o containers -- true", &["is an input"]);
+    assert!(shell.exits(0, "hsaco fuzz -o found --count 150 -- true").1.contains("does it read the file"));
+}
+
+#[test]
+fn a_parser_of_another_format_gets_only_the_given_files() {
+    let shell = Shell::new();
+    shell.write("parser", "grep -q amdpal $1 || exit 1; cmp -s $1 pal.o || echo damaged");
+    let (_, stderr) = shell.exits(1, "hsaco fuzz pal.o -o found --count 10 --match damaged -- sh parser {}");
+    assert!(stderr.contains("accepts no sample") && !shell.path("found/refused").exists(), "{stderr}");
+    let found = findings(&shell, "found");
+    expect_one_each(&found, &[("match", "damaged")]);
+    assert!(found[0]["source"] == "pal.o" && text(&found[0], "file").ends_with(".o"));
+}
+
+#[test]
+fn a_selection_makes_each_object_an_input() {
+    let shell = Shell::new();
+    shell.write("parser", "grep -q third $1 && kill -s ILL $$; exit 0");
+    shell.exits(1, "hsaco fuzz containers/mixed.so -t gfx906 -k third -o found --count 0 -- sh parser {}");
+    let found = findings(&shell, "found");
+    assert!(found[0]["seed"].is_null() && text(&found[0], "source").starts_with("containers/mixed.so, object "));
+}
+
+#[test]
+fn refusals_of_valid_samples_and_faults_that_do_not_repeat_stand_apart() {
+    let shell = Shell::new();
+    shell.write("parser", "grep -q amdhsa.kernels $1 || { echo \"$1: no note at $$\" >&2; exit 1; }");
+    let (_, stderr) = shell.exits(0, "hsaco fuzz -o found --count 200 -- sh parser {}");
+    let refused = findings(&shell, "found/refused");
+    expect_one_each(&refused, &[("refusal", "no note at")]);
+    assert!(stderr.contains("sound files that were refused") && findings(&shell, "found").is_empty(), "{stderr}");
+    let file = format!("found/{}", text(&refused[0], "file"));
+    assert_eq!(shell.column(&format!("hsaco ls {file}"), "version"), json!([2]));
+
+    shell.write("parser", "echo >> runs; [ $(wc -l < runs) != 5 ] || kill -s BUS $$");
+    shell.exits(0, "hsaco fuzz -o found --count 9 -j 1 -- sh parser {}");
+    expect_one_each(&findings(&shell, "found/unconfirmed"), &[("signal", "SIGBUS")]);
+    assert_eq!(findings(&shell, "found/refused"), [""; 0].map(Value::from));
+}
+
+/// Fuzzes a script that does something for each file of an odd size, which no sample has.
+fn on_odd_sizes(shell: &Shell, fault: &str) -> Vec<Value> {
+    shell.write("parser", format!("size=$(wc -c < $1); [ $((size % 2)) = 0 ] && exit; {fault}"));
+    shell.exits(1, "hsaco fuzz -o found --count 60 --kind truncation -- sh parser {}");
+    findings(shell, "found")
+}
+
+#[test]
+fn reports_are_grouped_by_their_place() {
+    let shell = Shell::new();
+    let llvm = r"Stack dump:\n0  libLLVM.so 0x7f${size}123 llvm::sys::PrintStackTrace(int) + 61\n1  libLLVM.so 0x7f${size}456
+2  libc.so.6  0x7f${size}050\n3  libLLVM.so 0x7f${size}abc llvm::Note::read(int) + 9\n4  tool 0x55${size}def\n";
+    for (report, status, outcome, cause) in [
+        (r"thread 'main' ($$) panicked at src/a.rs:3:9:\nindex $size\n", 101, "panic", "src/a.rs:3:9: index"),
+        (r"Traceback (most recent call last):\n  File a.py, line 3\n    x\nKeyError: $size\n", 1, "panic", "KeyError"),
+        (r"panic: index [$size]\n\ngoroutine 1:\n", 2, "panic", "index"),
+        (r"a.c:3:9: runtime error: shift by $size\n", 0, "sanitizer", "a.c:3:9"),
+        (r"memory allocation of $size bytes failed\n", 134, "memory", "too much memory"),
+        (r"bad size 0x$size in 'x$size'\nwarning: $size\n", 134, "signal", "SIGABRT: bad size"),
+        (llvm, 139, "signal", "SIGSEGV in llvm::Note::read ← tool+…def"),
+    ] {
+        let found = on_odd_sizes(&shell, &format!("printf \"{report}\" >&2; exit {status}"));
+        expect_one_each(&found, &[(outcome, cause)]);
+        assert!(found[0]["count"].as_u64() > Some(1), "{found:?}");
+    }
+}
+
+#[test]
+fn endless_output_is_ended() {
+    let shell = Shell::new();
+    shell.write("parser", "cmp -s $1 pal.o && exec yes; exit 0");
+    shell.exits(1, "hsaco fuzz pal.o -o found --count 0 -- sh parser {}");
+    let found = findings(&shell, "found");
+    expect_one_each(&found, &[("output", "too much output")]);
+    assert!(shell.read(&format!("found/{}.txt", text(&found[0], "file"))).len() < 300_000);
+}
+
+fn expect_all_ended(shell: &Shell) {
+    let pids = String::from_utf8(shell.read("pids")).unwrap();
+    // Nobody may have reaped them yet.
+    let is_alive =
+        |pid: &&str| std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|it| it.contains("(sleep) S"));
+    assert_eq!(pids.lines().filter(is_alive).collect::<BTreeSet<_>>(), BTreeSet::new());
+}
+
+#[test]
+fn what_a_run_has_started_ends_with_it() {
+    let shell = Shell::new();
+    shell.ok("hsaco fuzz -o found --count 5 -- sh -c 'sleep 1000 & echo $! >> pids'");
+    expect_all_ended(&shell);
+}
+
+#[test]
+fn an_interruption_keeps_what_was_found() {
+    let shell = Shell::new();
+    // The parser crashes on the given file. Later it starts a child, and interrupts us.
+    let interrupt = "sleep 1000 & echo $! >> pids; kill -s TERM $PPID; wait";
+    shell.write(
+        "parser",
+        format!("cmp -s $1 pal.o && kill -s SEGV $$; echo >> runs; [ $(wc -l < runs) -lt 5 ] && exit; {interrupt}"),
+    );
+    let (_, stderr) = shell.exits(1, "hsaco fuzz pal.o -o found --time 1h --timeout 1000 -j 1 -- sh parser {}");
+    expect_one_each(&findings(&shell, "found"), &[("signal", "SIGSEGV")]);
+    assert!(stderr.contains("interrupted"), "{stderr}");
+    expect_all_ended(&shell);
+
+    shell.ok("rm runs; hsaco fuzz -o found --time 1h --timeout 1000 -j 1 -- sh parser {}; [ $? = 143 ]");
+    expect_all_ended(&shell);
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn llvm_readelf_crashes_on_a_small_file() {
+    let shell = Shell::new();
+    shell.exits(1, "hsaco fuzz -o found --count 1500 --seed 7 -- llvm-readelf-22 --notes {}");
+    let found = findings(&shell, "found");
+    assert!(found.len() <= 20 && found.iter().any(|it| it["outcome"] == "signal"), "{found:#?}");
+    for finding in found.iter().filter(|it| it["outcome"] == "signal") {
+        assert!(shell.read(&format!("found/{}", text(finding, "file"))).len() < 4096, "{finding}");
+        shell.ok(&format!("ulimit -c 0; LLVM_DISABLE_SYMBOLIZATION=1 {}; [ $? -gt 128 ]", text(finding, "command")));
+    }
+}

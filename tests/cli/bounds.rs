@@ -70,6 +70,33 @@ fn a_pipe_and_many_threads_need_little_memory() {
 }
 
 #[test]
+fn memory_follows_the_largest_object_and_not_the_file() {
+    let shell = Shell::new();
+    // A copy of this name for each of the 256 objects would be more than the heap.
+    let long = "x".repeat(80_000);
+    shell.ok(&format!("hsaco rename v5-gfx90a.hsaco names {long} -o one; ar qcS old.a $(yes one | head -n 256)"));
+    let small = |command: &str| format!("ulimit -d 16384; hsaco {command}");
+    shell.ok(&small("set old.a .vgpr_spill_count=1 -o new.a >/dev/null"));
+    shell.ok(&small("kernels old.a --format json >baseline.json"));
+    for old in ["old.a", "baseline.json"] {
+        let (_, remarks) = shell.exits(1, &small(&format!("diff {old} new.a --summary")));
+        assert!(remarks.contains("Compared 768 kernels: 768 changed"), "{remarks}");
+    }
+    shell.exits(1, &small("diff old.a new.a --format jsonl >/dev/null"));
+    shell.ok(&small("report new.a -o page.html"));
+}
+
+#[test]
+fn threads_change_nothing_about_an_edit() {
+    let shell = Shell::new();
+    // The objects of a bundle are shared out only if they are large.
+    shell.ok("cp v5-gfx90a.hsaco a; cp v5-gfx1030.hsaco b; truncate -s 1M a b; hsaco bundle a b -o large.co");
+    let set = |jobs| shell.ok(&format!("hsaco set large.co .group_segment_fixed_size=65536 -j {jobs} -o by-{jobs}"));
+    assert_eq!((set(1), shell.read("by-1")), (set(4), shell.read("by-4")));
+    assert_eq!(shell.column("hsaco kernels by-4", "group_segment_fixed_size"), json!(vec![65536; 6]));
+}
+
+#[test]
 fn one_long_value_pads_no_other_row() {
     let shell = Shell::new();
     let long = "x".repeat(100_000);

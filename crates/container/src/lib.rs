@@ -60,5 +60,6 @@ pub use options::{Limits, Options, Search};
 pub use printable::printable;
 pub use prune::Pruning;
 pub use reference::KpackReference;
-pub use rewrite::{Rewrite, rewrite, rewrite_spilling};
+pub use rewrite::{Rewrite, rewrite, rewrite_batches, rewrite_spilling};
+pub use rewriter::Payload;
 pub use scan::{Scan, scan};

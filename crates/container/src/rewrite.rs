@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::formats::{self, is_promising};
 use crate::forms::Forms;
 use crate::options::Options;
-use crate::rewriter::Rewriter;
+use crate::rewriter::{Payload, Rewriter};
 use crate::source::Source;
 
 /// A rewritten file.
@@ -42,13 +42,28 @@ pub fn rewrite_spilling<'a, E: From<Error>>(
     options: Options,
     forms: impl Into<Forms>,
     store: fn(&Rope) -> Option<Shared>,
-    mut select: impl FnMut(&Entry) -> Action,
+    select: impl FnMut(&Entry) -> Action,
     mut change: impl FnMut(&Entry, &[u8]) -> Result<Change, E>,
+) -> Result<Rewrite<'a>, E> {
+    rewrite_batches(bytes, options, forms, store, select, |payloads, take| {
+        payloads.iter().try_for_each(|&(entry, old)| change(entry, old).map(&mut *take))
+    })
+}
+
+/// As [`rewrite_spilling`], but `change` sees all opened payloads of a batch at once, so that it can share them out
+/// among threads. It hands what becomes of each to its second argument, in their order.
+pub fn rewrite_batches<'a, E: From<Error>>(
+    bytes: &'a [u8],
+    options: Options,
+    forms: impl Into<Forms>,
+    store: fn(&Rope) -> Option<Shared>,
+    mut select: impl FnMut(&Entry) -> Action,
+    mut change: impl FnMut(&[Payload], &mut dyn FnMut(Change)) -> Result<(), E>,
 ) -> Result<Rewrite<'a>, E> {
     // The formats know only our own error, so the caller's waits here while they give up.
     let mut stopped = None;
-    let mut change = |entry: &Entry, old: &[u8]| {
-        change(entry, old).map_err(|error| {
+    let mut change = |payloads: &[Payload], take: &mut dyn FnMut(Change)| {
+        change(payloads, take).map_err(|error| {
             stopped = Some(error);
             Error::new("the caller has stopped")
         })

@@ -11,9 +11,15 @@ use crate::source::Source;
 
 type WriteFile = for<'a> fn(&'a [u8], Source<'_>, &mut Rewriter) -> Result<Option<Rope<'a>>>;
 
+/// An entry that was opened, with its payload.
+pub type Payload<'a> = (&'a Entry, &'a [u8]);
+
+/// Hands what becomes of each payload to its second argument, in their order.
+type ChangeAll<'r> = dyn FnMut(&[Payload], &mut dyn FnMut(Change)) -> Result<()> + 'r;
+
 pub(crate) struct Rewriter<'r> {
     pub(crate) select: &'r mut dyn FnMut(&Entry) -> Action,
-    pub(crate) change: &'r mut dyn FnMut(&Entry, &[u8]) -> Result<Change>,
+    pub(crate) change: &'r mut ChangeAll<'r>,
     /// Recognises a file, and has its format write it.
     pub(crate) write_file: WriteFile,
     pub(crate) store: fn(&Rope) -> Option<Shared>,
@@ -47,20 +53,27 @@ impl Rewriter<'_> {
         actions: &[Action],
         plain: &'a [u8],
     ) -> Result<Edits<'a>> {
-        let mut edits = Edits::new();
-        for (entry, action) in batch.entries.iter().zip(actions) {
-            let edit = match action {
-                Action::Keep | Action::Compact | Action::RemoveMember => None,
-                Action::Remove => Some(Edit::Remove),
-                Action::Open | Action::Shrink => self.open(batch, entry, &plain[entry.range.clone()])?,
-            };
-            edits.extend(edit.map(|edit| (entry.slot, edit)));
+        let those = |is_meant: fn(&Action) -> bool| {
+            batch.entries.iter().zip(actions).filter(move |(_, action)| is_meant(action)).map(|(entry, _)| entry)
+        };
+        let mut edits: Edits = those(|it| *it == Action::Remove).map(|entry| (entry.slot, Edit::Remove)).collect();
+        let opened: Vec<_> = those(Action::opens).map(|entry| (entry, &plain[entry.range.clone()])).collect();
+        let (mut waiting, mut fault) = (opened.iter(), None);
+        let mut take = |change| {
+            let Some(&(entry, old)) = waiting.next() else { return };
+            match Self::edit_of(batch, entry, old, change) {
+                Ok(edit) => edits.extend(edit.map(|edit| (entry.slot, edit))),
+                Err(error) => _ = fault.get_or_insert(error),
+            }
+        };
+        if !opened.is_empty() {
+            (self.change)(&opened, &mut take)?;
         }
-        Ok(edits)
+        fault.map_or(Ok(edits), Err)
     }
 
-    fn open<'a>(&mut self, batch: &Batch<'_>, entry: &Entry, old: &'a [u8]) -> Result<Option<Edit<'a>>> {
-        match (self.change)(entry, old)? {
+    fn edit_of<'a>(batch: &Batch<'_>, entry: &Entry, old: &'a [u8], change: Change) -> Result<Option<Edit<'a>>> {
+        match change {
             Change::Keep => Ok(None),
             Change::Replace { bytes, .. } | Change::Add { bytes, .. } if bytes.is_empty() => {
                 Err(batch.locate(Error::new(format!("object {} cannot be empty", entry.index))))

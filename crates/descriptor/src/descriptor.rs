@@ -106,6 +106,20 @@ impl Descriptor {
         Field::all().iter().filter(|field| self.has(field)).map(|field| (field, self.read(field)))
     }
 
+    /// Each field that has another value in `new`, with both values. `None` unless the two have the same fields.
+    #[doc(hidden)]
+    pub fn changed_fields(&self, new: &Self) -> Option<impl Iterator<Item = (&'static Field, i128, i128)>> {
+        let differs = || self.pack().iter().zip(new.pack()).map(|(old, new)| old != new);
+        let (first, last) = (differs().position(|it| it).unwrap_or(0), differs().rposition(|it| it).unwrap_or(0));
+        let is_near = move |field: &Field| {
+            let low = 8 * field.group.offset() + field.low;
+            low / 8 <= last && low + field.width > 8 * first
+        };
+        let fields = Field::all().iter().filter(move |field| is_near(field) && self.has(field));
+        let changed = fields.map(|field| (field, self.read(field), new.read(field))).filter(|(_, old, new)| old != new);
+        (self.layout == new.layout && self.generation() == new.generation()).then_some(changed)
+    }
+
     /// The field with a key such as `rsrc2.user_sgpr_count`, or why there is none.
     pub fn field(&self, key: &str) -> Result<&'static Field, Error> {
         let place = |other: &Field| match self.processor {

@@ -158,13 +158,21 @@ impl Field {
     }
 
     fn load(&self, group: &[u8]) -> i128 {
-        LE::read_uint(&group[self.bytes()], self.bytes().len()).into()
+        let Range { start, end } = self.bytes();
+        match group[start..].first_chunk() {
+            // One load, where a copy of any length would be a call.
+            Some(&word) => u64::from_le_bytes(word) & u64::MAX >> (64 - 8 * (end - start)),
+            None => LE::read_uint(&group[start..end], end - start),
+        }
+        .into()
     }
 
     /// Reads from bytes that start with the field's group.
     pub(crate) fn read(&self, group: &[u8]) -> i128 {
-        let value = self.load(group) >> (self.low % 8) & self.mask();
-        if value > *self.range().end() { value - (1 << self.width) } else { value }
+        // The field's highest bit becomes that of the word, so that shifting back extends its sign.
+        let (spare, word) = (64 - self.width, self.load(group) as u64);
+        let top = word >> (self.low % 8) << spare;
+        if self.signed { (top.cast_signed() >> spare).into() } else { (top >> spare).into() }
     }
 
     /// Writes the low bits of `value`.

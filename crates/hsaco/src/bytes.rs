@@ -1,5 +1,6 @@
 //! The contents of a file: read, mapped, or put together by an edit.
 
+use std::cell::OnceCell;
 use std::fs::File;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
@@ -40,6 +41,14 @@ impl Bytes {
         Self::map(&file).ok()
     }
 
+    /// What `write` writes. If that is much, it goes to a nameless temporary file, where one can be made.
+    pub(crate) fn written(write: impl FnOnce(&mut dyn io::Write) -> io::Result<()>) -> io::Result<Self> {
+        let mut overflow = Overflow { bytes: Vec::new(), file: OnceCell::new() };
+        write(&mut overflow)?;
+        io::Write::flush(&mut overflow)?;
+        overflow.file.into_inner().flatten().map_or(Ok(Self::new(overflow.bytes)), |file| Self::map(&file))
+    }
+
     /// A rope in one piece.
     pub(crate) fn joined(rope: &Rope) -> Self {
         Self::outside_heap(rope).unwrap_or_else(|| Self::new(rope.to_vec()))
@@ -61,6 +70,29 @@ impl Bytes {
         let line = || text.split('\u{fffd}').next().unwrap_or_default().split('\n').count();
         ensure!(!is_malformed, Malformed, "line {}: the text is not valid {}", line(), encoding.name());
         Ok(text)
+    }
+}
+
+/// A buffer that runs over into a file.
+struct Overflow {
+    bytes: Vec<u8>,
+    /// Made when the buffer is first full.
+    file: OnceCell<Option<File>>,
+}
+
+impl io::Write for Overflow {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        const FULL: usize = 4 << 20;
+        if self.bytes.len() + bytes.len() > FULL {
+            self.file.get_or_init(|| tempfile::tempfile().ok());
+            self.flush()?;
+        }
+        self.bytes.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let Some(Some(file)) = self.file.get_mut() else { return Ok(()) };
+        file.write_all(&self.bytes).map(|()| self.bytes.clear())
     }
 }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use foldhash::HashSet;
 use hsaco_descriptor::FieldId;
 use hsaco_note::{Document, Key, Path, Step, Value};
 use hsaco_target::TargetId;
@@ -42,8 +41,8 @@ pub(crate) struct Draft<'a> {
     pub(crate) document: Value,
     /// The documents that `document` was merged from. Empty if there is only one.
     pub(crate) parts: Vec<Value>,
-    /// The paths that were assigned to, and those above them. A value that stays the same still overrules its copies.
-    named: HashSet<String>,
+    /// A value that is assigned to overrules its copies, even if it stays the same.
+    pub(crate) named: Named,
     /// New values for the descriptors, by the kernel's number.
     pub(crate) fields: BTreeMap<usize, Vec<(Setting, i128)>>,
     /// New names, by the kernel's number.
@@ -51,9 +50,42 @@ pub(crate) struct Draft<'a> {
     pub(crate) target: Option<TargetId>,
 }
 
+/// The paths that were assigned to, and those above them, as a tree.
+#[derive(Debug, Default)]
+pub(crate) struct Named {
+    keys: Vec<(Value, Named)>,
+    items: BTreeMap<usize, Named>,
+}
+
+impl Named {
+    pub(crate) fn at(&self, path: &Path) -> Option<&Self> {
+        path.steps().iter().try_fold(self, |named, step| match step {
+            Step::Key(key) => named.keys.iter().find(|entry| entry.0 == *key).map(|entry| &entry.1),
+            Step::Index(index) => named.items.get(index),
+        })
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&Self> {
+        self.keys.iter().find(|entry| entry.0.as_str() == Some(key)).map(|entry| &entry.1)
+    }
+
+    fn enter(&mut self, step: &Step) -> &mut Self {
+        match step {
+            Step::Key(key) => {
+                let place = self.keys.iter().position(|entry| entry.0 == *key).unwrap_or(self.keys.len());
+                self.keys.extend((place == self.keys.len()).then(|| (key.clone(), Self::default())));
+                &mut self.keys[place].1
+            }
+            Step::Index(index) => self.items.entry(*index).or_default(),
+        }
+    }
+}
+
 impl<'a> Draft<'a> {
-    pub(crate) fn new(documents: &[Document], kernels: &'a [Kernel<'a>]) -> Result<Self> {
-        let mut parts = documents.iter().map(Document::to_value).collect::<Result<Vec<_>, _>>()?;
+    /// With `is_outline`, a lone document is read as an [outline](crate::outline).
+    pub(crate) fn new(documents: &[Document], kernels: &'a [Kernel<'a>], is_outline: bool) -> Result<Self> {
+        let read = if is_outline && documents.len() == 1 { Document::to_outline } else { Document::to_value };
+        let mut parts = documents.iter().map(read).collect::<Result<Vec<_>, _>>()?;
         let document = merge::merge(&parts);
         let old = if parts.len() == 1 { parts.remove(0) } else { document.clone() };
         let (named, fields, names) = Default::default();
@@ -66,7 +98,7 @@ impl<'a> Draft<'a> {
 
     /// Whether this value, or one inside it, was assigned to.
     pub(crate) fn is_named(&self, path: &Path) -> bool {
-        !self.named.is_empty() && self.named.contains(&path.to_string())
+        !path.steps().is_empty() && self.named.at(path).is_some()
     }
 
     /// Whether the value at a path was assigned to or has changed.
@@ -76,12 +108,11 @@ impl<'a> Draft<'a> {
 
     /// Sets a value, and makes the maps on the way to it. The index after a list's last item appends.
     pub(crate) fn put(&mut self, path: &Path, value: Value) -> Result<()> {
-        let mut place = &mut self.document;
-        let mut reached = Path::default();
-        for step in path.steps() {
-            place = enter(place, step).map_err(|error| error.at_path(&reached))?;
-            reached = reached.join(step.clone());
-            self.named.insert(reached.to_string());
+        let (mut place, mut named) = (&mut self.document, &mut self.named);
+        for (depth, step) in path.steps().iter().enumerate() {
+            let reached = || path.steps()[..depth].iter().cloned().collect();
+            place = enter(place, step).map_err(|error| error.at_path(&reached()))?;
+            named = named.enter(step);
         }
         *place = value;
         Ok(())
@@ -99,7 +130,7 @@ impl<'a> Draft<'a> {
 
     /// The new contents of each of the object's documents.
     pub(crate) fn into_parts(self) -> Vec<Value> {
-        let is_named = |key: &Value| key.as_str().is_some_and(|key| self.named.contains(key));
+        let is_named = |key: &Value| key.as_str().is_some_and(|key| self.named.get(key).is_some());
         merge::distribute(self.parts, self.document, is_named)
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use hsaco_descriptor::{Descriptor, EntryRegister, Field, Layout};
-use hsaco_note::{Argument, Document, Printf, Root};
+use hsaco_note::{Argument, Document, Fields, Node, Printf, Root};
 use hsaco_target::{Occupancy, OccupancyStep, Processor, Resources, WorkgroupSize};
 
 use crate::Launch;
@@ -65,14 +65,16 @@ impl<'a> Kernel<'a> {
     }
 
     /// The kernels of a document that has the keys of HSA metadata.
-    pub(crate) fn all_of(document: &'a Document<'_>, processor: Option<&'static Processor>) -> Result<Vec<Self>> {
+    pub(crate) fn all_of(
+        document: &'a Document<'_>,
+        processor: Option<&'static Processor>,
+    ) -> Result<impl Iterator<Item = Self> + use<'a>> {
         let view = document.view()?;
-        let kernel = |metadata: &hsaco_note::Kernel<'a>| Self {
-            metadata: Some(*metadata),
-            root: Some(*view.root()),
-            ..Self::new(metadata.name().or_else(|| metadata.symbol()).unwrap_or_default(), processor)
-        };
-        Ok(view.kernels().iter().map(kernel).collect())
+        Ok((0..view.kernels().len()).map(move |index| {
+            let metadata = &view.kernels()[index];
+            let name = metadata.name().or_else(|| metadata.symbol()).unwrap_or_default();
+            Self { metadata: Some(*metadata), root: Some(*view.root()), ..Self::new(name, processor) }
+        }))
     }
 
     /// The name that the runtime finds it by, which for C++ is the mangled one.
@@ -179,6 +181,24 @@ impl<'a> Kernel<'a> {
         self.descriptor().map_or_else(|| self.fields.clone(), |descriptor| descriptor.fields().collect())
     }
 
+    /// Each field that has another value in `other`, with its value here, and there if `other` has the field.
+    pub(crate) fn changed_fields(&self, other: &Self) -> Vec<(&'static Field, i128, Option<i128>)> {
+        if let Some((ours, theirs)) = self.descriptor().zip(other.descriptor())
+            && let Some(changed) = ours.changed_fields(&theirs)
+        {
+            return changed.map(|(field, ours, theirs)| (field, ours, Some(theirs))).collect();
+        }
+        let theirs: foldhash::HashMap<_, _> =
+            other.descriptor_fields().into_iter().map(|(field, value)| (field.id(), value)).collect();
+        let pair = |(field, value): (&'static Field, _)| (field, value, theirs.get(&field.id()).copied());
+        self.descriptor_fields().into_iter().map(pair).filter(|&(_, ours, theirs)| Some(ours) != theirs).collect()
+    }
+
+    /// The list of arguments as the metadata has it.
+    pub(crate) fn stored_args(&self) -> Option<Node<'a>> {
+        self.metadata.as_ref()?.fields().find(|(key, _)| key.name() == ".args")?.1
+    }
+
     /// What the registers hold when the kernel starts.
     pub fn entry_registers(&self) -> Vec<EntryRegister> {
         let Some(descriptor) = self.descriptor() else { return Vec::new() };
@@ -186,7 +206,8 @@ impl<'a> Kernel<'a> {
             let name = argument.name().unwrap_or_else(|| format!("args[{index}]").into());
             Some((name, argument.offset()?, argument.size()?))
         };
-        let arguments: Vec<_> = self.args().enumerate().filter_map(place).collect();
+        let preloaded = (!descriptor.kernarg_preload().is_empty()).then(|| self.args());
+        let arguments: Vec<_> = preloaded.into_iter().flatten().enumerate().filter_map(place).collect();
         descriptor.entry_registers(arguments.iter().map(|(name, offset, size)| (&**name, *offset, *size)))
     }
 

@@ -105,3 +105,27 @@ const _: () = {
     );
     can_be_shared::<(check::Checks, check::Found, diff::Gates, diff::Comparison)>();
 };
+
+#[test]
+fn details_are_the_same_without_a_tree() {
+    let both = |row: &hsaco::rows::KernelRow| {
+        let (mut direct, mut by_tree) = (Vec::new(), Vec::new());
+        row.kernel().write_details_json(&mut direct);
+        for (name, cell) in row.kernel().details() {
+            by_tree.extend(format!(",\"{name}\":").bytes());
+            cell.write_json(&mut by_tree);
+        }
+        assert_eq!(String::from_utf8(direct), String::from_utf8(by_tree));
+    };
+    let names =
+        ["v5-gfx90a.hsaco", "v5-printf.o", "v6-gfx12-generic.hsaco", "v2-gfx803.hsaco", "handwritten.hsaco", "pal.o"];
+    for name in names {
+        let files = hsaco::open(testdata(name)).unwrap();
+        files.walk_kernels(&Query::new(), |rows| rows.iter().for_each(both), |()| Ok(())).unwrap();
+    }
+    let odd = hsaco::note::Value::from_yaml(r#"{..a: ["\u2028é\"", -1, 0.5, {}], 7: x}"#).unwrap();
+    for value in [odd.entries()[0].1.clone(), odd] {
+        let files = hsaco::open(testdata(names[0])).unwrap().patch(&Patch::set(".odd", value).create(true)).unwrap();
+        files.walk_kernels(&Query::new(), |rows| rows.iter().for_each(both), |()| Ok(())).unwrap();
+    }
+}

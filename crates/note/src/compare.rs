@@ -37,8 +37,13 @@ pub(crate) fn pair_entries(old: &[(Value, Value)], new: &[(Value, Value)]) -> Ve
     pair_by(old, new, Value::to_msgpack)
 }
 
+/// In the same order, too.
+pub(crate) fn have_same_keys(old: &[(Value, Value)], new: &[(Value, Value)]) -> bool {
+    old.len() == new.len() && old.iter().zip(new).all(|(old, new)| old.0 == new.0)
+}
+
 fn pair_by(old: &[(Value, Value)], new: &[(Value, Value)], identity: fn(&Value) -> Vec<u8>) -> Vec<Option<usize>> {
-    if old.len() == new.len() && old.iter().zip(new).all(|(old, new)| old.0 == new.0) {
+    if have_same_keys(old, new) {
         return (0..new.len()).map(Some).collect();
     }
     let mut unpaired = HashMap::<_, VecDeque<_>>::new();
@@ -102,30 +107,35 @@ fn restore_entries(old: &[(Value, Value)], new: &[(Value, Value)]) -> Value {
 
 fn collect<'a>(path: &Path, old: Option<&'a Value>, new: Option<&'a Value>, found: &mut Vec<Difference<'a>>) {
     let holds_numbers = |items: &[Value]| items.iter().all(|item| matches!(item, Value::Int(_)));
-    let mut descend = |step: Step, old, new| {
+    let mut descend = |step: &dyn Fn() -> Step, old, new| {
         if old != new {
-            collect(&path.join(step), old, new, found);
+            collect(&path.join(step()), old, new, found);
         }
     };
     match (old, new) {
+        (Some(Value::Map(old)), Some(Value::Map(new))) if have_same_keys(old, new) => {
+            for ((key, old), (_, new)) in old.iter().zip(new) {
+                descend(&|| Step::Key(key.clone()), Some(old), Some(new));
+            }
+        }
         _ if old == new => {}
         (Some(Value::Map(old)), Some(Value::Map(new))) => {
             let pairs = pair_entries(old, new);
             for index in unpaired(old.len(), &pairs) {
-                descend(Step::Key(old[index].0.clone()), Some(&old[index].1), None);
+                descend(&|| Step::Key(old[index].0.clone()), Some(&old[index].1), None);
             }
             for ((key, value), pair) in new.iter().zip(pairs) {
-                descend(Step::Key(key.clone()), pair.map(|index| &old[index].1), Some(value));
+                descend(&|| Step::Key(key.clone()), pair.map(|index| &old[index].1), Some(value));
             }
         }
         // A list of numbers, such as a workgroup size, is one fact.
         (Some(Value::Array(old)), Some(Value::Array(new))) if !(holds_numbers(old) && holds_numbers(new)) => {
             let pairs = pair_items(old, new, Value::eq);
             for index in unpaired(old.len(), &pairs) {
-                descend(Step::Index(index), Some(&old[index]), None);
+                descend(&|| Step::Index(index), Some(&old[index]), None);
             }
             for (index, (item, pair)) in new.iter().zip(pairs).enumerate() {
-                descend(Step::Index(index), pair.map(|index| &old[index]), Some(item));
+                descend(&|| Step::Index(index), pair.map(|index| &old[index]), Some(item));
             }
         }
         _ => found.push(Difference { path: path.clone(), old, new }),

@@ -74,13 +74,28 @@ impl<'a> Document<'a> {
         }
     }
 
+    /// As [`to_value`](Self::to_value), and in MessagePack as [`Value::outline_from_msgpack`].
+    #[doc(hidden)]
+    pub fn to_outline(&self) -> Result<Value, Error> {
+        match &self.yaml {
+            Some(_) => self.to_value(),
+            None => Value::outline_from_msgpack(&self.source).map_err(|error| error.within(self.offset)),
+        }
+    }
+
     /// The stored form of a changed copy. What is unchanged keeps its bytes: order, widths, layout and padding.
     pub fn encode(&self, value: &Value) -> Result<Vec<u8>, Error> {
+        self.encode_over(&if self.is_yaml() { Value::Nil } else { self.to_value()? }, value)
+    }
+
+    /// As [`encode`](Self::encode), given the copy as it was. Both may be outlines, if no `.args` has changed or moved.
+    #[doc(hidden)]
+    pub fn encode_over(&self, old: &Value, value: &Value) -> Result<Vec<u8>, Error> {
         let (mut out, padding) = match &self.yaml {
             Some(yaml) => (yaml::patch(yaml.text, value)?, &self.source[yaml.text.len()..]),
             None => {
                 let (mut out, mut reader) = (Vec::with_capacity(self.source.len()), Reader::new(&self.source));
-                msgpack::rewrite(&mut out, &mut reader, &self.to_value()?, value)?;
+                msgpack::rewrite(&mut out, &mut reader, old, value)?;
                 (out, reader.rest())
             }
         };

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use crate::msgpack::{Reader, Token, text};
-use crate::{Error, Value};
+use crate::{Error, Node, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Layout {
@@ -56,6 +56,53 @@ fn write_value(out: &mut Vec<u8>, reader: &mut Reader<'_>, layout: Layout, depth
     Ok(())
 }
 
+impl Node<'_> {
+    /// Appends the value as JSON on one line, with `name` for each key `.name`, and without its first key `except`.
+    ///
+    /// It gives up half way at a key that is no text, and at a value that could not lie within another.
+    #[doc(hidden)]
+    pub fn write_json_without_dots(self, out: &mut Vec<u8>, except: Option<&str>) -> Option<()> {
+        write_without_dots(out, &mut Reader::new(self.0), except.map(str::as_bytes), 1)
+    }
+}
+
+fn write_without_dots(
+    out: &mut Vec<u8>,
+    reader: &mut Reader<'_>,
+    mut except: Option<&[u8]>,
+    depth: usize,
+) -> Option<()> {
+    let (length, is_map) = match reader.token().ok()? {
+        Token::Array(length) => (length, false),
+        Token::Map(length) => (length, true),
+        scalar => {
+            write_scalar(out, scalar);
+            return Some(());
+        }
+    };
+    let inner = reader.descend(depth).ok()?;
+    out.push(if is_map { b'{' } else { b'[' });
+    let start = out.len();
+    for _ in 0..length {
+        let key =
+            if is_map { Some(Node(reader.rest()).as_text_bytes().filter(|_| reader.token().is_ok())?) } else { None };
+        if except.take_if(|except| key == Some(*except)).is_some() {
+            reader.skip().ok()?;
+            continue;
+        }
+        if out.len() > start {
+            out.push(b',');
+        }
+        if let Some(key) = key {
+            write_stored_text(out, &key[key.iter().take_while(|&&byte| byte == b'.').count()..]);
+            out.push(b':');
+        }
+        write_without_dots(out, reader, None, inner)?;
+    }
+    out.push(if is_map { b'}' } else { b']' });
+    Some(())
+}
+
 fn write_key(out: &mut Vec<u8>, reader: &mut Reader<'_>) -> Result<(), Error> {
     let (mut whole, mut ahead) = (*reader, *reader);
     let token = ahead.token()?;
@@ -92,7 +139,7 @@ pub(crate) fn write_scalar(out: &mut Vec<u8>, token: Token<'_>) {
         Token::Unsigned(number) => out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
         Token::Signed(number) => out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
         Token::Float(number) if number.is_finite() => out.extend(format!("{number:?}").bytes()),
-        Token::Text(bytes) => write_text(out, &text(bytes)),
+        Token::Text(bytes) => write_stored_text(out, bytes),
         Token::Bytes(bytes) => write_hex(out, &[], bytes),
         Token::Ext(kind, bytes) => write_hex(out, &[kind as u8], bytes),
         Token::Nil | Token::Float(_) | Token::Array(_) | Token::Map(_) => out.extend_from_slice(b"null"),
@@ -113,13 +160,30 @@ pub(crate) fn needs_escape(character: char) -> bool {
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
+/// Whether the bytes are ASCII that needs no escape. Without a branch, the test of a block is a few instructions.
+#[inline]
+fn is_plain(bytes: &[u8]) -> bool {
+    fn all<const N: usize>(block: &[u8; N]) -> bool {
+        block.iter().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~') & (*byte != b'"') & (*byte != b'\\'))
+    }
+    fn in_blocks<const N: usize>(bytes: &[u8]) -> Option<bool> {
+        Some(all::<N>(bytes.last_chunk()?) && bytes.as_chunks::<N>().0.iter().all(all))
+    }
+    in_blocks::<16>(bytes).or_else(|| in_blocks::<4>(bytes)).or_else(|| in_blocks::<1>(bytes)).unwrap_or(true)
+}
+
 /// A quoted string that JSON and YAML read alike.
 pub(crate) fn write_text(out: &mut Vec<u8>, text: &str) {
+    write_stored_text(out, text.as_bytes());
+}
+
+/// As [`write_text`], of bytes that need not be UTF-8.
+fn write_stored_text(out: &mut Vec<u8>, bytes: &[u8]) {
     out.push(b'"');
-    if text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~') & !matches!(byte, b'"' | b'\\')) {
-        out.extend_from_slice(text.as_bytes());
+    if is_plain(bytes) {
+        out.extend_from_slice(bytes);
     } else {
-        for character in text.chars() {
+        for character in text(bytes).chars() {
             let _ = match character {
                 '"' | '\\' => write!(out, "\\{character}"),
                 '\n' => write!(out, "\\n"),

@@ -39,6 +39,12 @@ impl Value {
         Reader::new(bytes).value(0)
     }
 
+    /// As [`from_msgpack`](Self::from_msgpack), but the value of each key `.args` is left as its bytes.
+    #[doc(hidden)]
+    pub fn outline_from_msgpack(bytes: &[u8]) -> Result<Self, Error> {
+        Reader::new(bytes).tree::<true>(0)
+    }
+
     /// Reads one YAML or JSON value, such as `4096`, `[64, 1, 1]` or `{.name: n}`.
     pub fn from_yaml(text: &str) -> Result<Self, Error> {
         Ok(yaml::parse_one(text)?.value)
@@ -49,6 +55,17 @@ impl Value {
         let mut out = Vec::new();
         msgpack::write(&mut out, self);
         out
+    }
+
+    /// Appends what [`to_msgpack`](Self::to_msgpack) returns.
+    #[doc(hidden)]
+    #[inline]
+    pub fn append_msgpack(&self, out: &mut Vec<u8>) {
+        match *self {
+            // Such a number is its own encoding.
+            Self::Int(small @ 0..=127) => out.push(small as u8),
+            _ => msgpack::write(out, self),
+        }
     }
 
     /// A map of the given entries.
@@ -158,12 +175,25 @@ impl Eq for Value {}
 
 impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.to_msgpack().hash(state);
+        std::mem::discriminant(self).hash(state);
+        match self {
+            Self::Nil => {}
+            Self::Bool(flag) => flag.hash(state),
+            Self::Int(number) => number.hash(state),
+            Self::Float(number) => number.to_bits().hash(state),
+            Self::Text(text) => text.hash(state),
+            Self::Bytes(bytes) | Self::Ext(_, bytes) => bytes.hash(state),
+            Self::Array(items) => items.hash(state),
+            Self::Map(entries) => entries.hash(state),
+        }
     }
 }
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(number) = self.as_u64() {
+            return f.write_str(itoa::Buffer::new().format(number));
+        }
         let mut out = Vec::new();
         match json::write(&mut out, &self.to_msgpack(), json::Layout::OneLine) {
             Ok(()) => f.write_str(&String::from_utf8_lossy(&out)),

@@ -76,15 +76,17 @@ pub struct Metadata<'a> {
 
 impl<'a> Metadata<'a> {
     pub(crate) fn read(msgpack: &'a [u8]) -> Result<Self, Error> {
-        let mut kernels = Vec::new();
+        let (mut kernels, mut args) = (Vec::new(), &[][..]);
         let root = Root::read_with(&mut Reader::new(msgpack), |key, reader| {
             match Node(reader.rest()).token() {
                 Some(Token::Array(length)) if key.name() == "amdhsa.kernels" => {
                     reader.token()?;
+                    // A false length must not cost more memory than the document has bytes.
+                    kernels.reserve((length as usize).min(reader.rest().len() / size_of::<Kernel>()));
                     for _ in 0..length {
                         // Whatever is not a map is no kernel, and must not cost the memory of one.
                         match Node(reader.rest()).token() {
-                            Some(Token::Map(1..)) => kernels.push(Kernel::read(reader)?),
+                            Some(Token::Map(1..)) => kernels.push(Kernel::read(reader, &mut args)?),
                             _ => reader.skip()?,
                         }
                     }

@@ -1,6 +1,6 @@
 //! MessagePack against rmpv, and the promise that only what changes is rewritten.
 
-use hsaco_note::{Document, Dump, Place, Value};
+use hsaco_note::{Document, Dump, Node, Place, Value};
 use proptest::prelude::*;
 
 fn any_value() -> impl Strategy<Value = Value> {
@@ -109,4 +109,27 @@ fn deep_nesting_and_exploding_aliases_are_refused() {
     let levels = (1..30).map(|level| format!("k{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1));
     let bomb = format!("k0: &a0 x\n{}", levels.collect::<String>());
     assert!(Value::from_yaml(&bomb).unwrap_err().to_string().contains("aliases expand"));
+}
+
+proptest! {
+    #[test]
+    fn a_map_that_is_taken_apart_comes_together_again(values in prop::collection::vec(any_value(), 0..6), name in "k{0,40}") {
+        let texts = ["", ".kd", "@kd", "x"].map(|end| Value::from(format!("{name}{end}")));
+        let map = Value::map(values.into_iter().chain(texts).map(|value| (".key", value))).to_msgpack();
+        let (mut frame, mut filling) = (Vec::new(), Vec::new());
+        Node::new(&map).take_apart(&name, &mut frame, &mut filling).unwrap();
+        prop_assert_eq!(Node::new(&frame).put_together(&name, &filling), Some(map));
+    }
+
+    #[test]
+    fn an_outline_is_written_back_as_the_whole_tree_is(args in any_value(), old in any_value(), new in any_value()) {
+        let kernel = |size: &Value| Value::map([(".args", args.clone()), (".size", size.clone())]);
+        let bytes = kernel(&old).to_msgpack();
+        let document = Document::from_msgpack(&bytes);
+        let outline = document.to_outline().unwrap();
+        prop_assert_eq!(outline.get(".args"), Some(&Value::Bytes(args.to_msgpack())));
+        let mut changed = outline.clone();
+        changed.insert(".size", new.clone());
+        prop_assert_eq!(document.encode_over(&outline, &changed).unwrap(), document.encode(&kernel(&new)).unwrap());
+    }
 }

@@ -73,12 +73,12 @@ impl Writing {
 }
 
 fn lines(changes: &[Changed]) -> impl Iterator<Item = String> {
-    changes.iter().flat_map(|it| [it.title.clone()].into_iter().chain(it.lines().map(|line| format!("  {line}"))))
+    changes.iter().flat_map(|it| [it.title.clone()].into_iter().chain(it.lines().map(|line| ["  ", &line].concat())))
 }
 
 fn print(changes: &[Changed]) -> std::io::Result<()> {
     let mut stdout = Stdout::new();
-    lines(changes).try_for_each(|line| stdout.print(format!("{}\n", printable(&line)).as_bytes()))?;
+    lines(changes).try_for_each(|line| stdout.print(printable(&line).as_bytes()).and_then(|()| stdout.print(b"\n")))?;
     stdout.finish()
 }
 

@@ -3,8 +3,8 @@
 use hsaco_note::Value;
 
 use super::Snapshot;
-use super::pairing::Place;
-use super::snapshot::CODE_HASH;
+use super::figures::CODE_HASH;
+use super::snapshot::Pools;
 use crate::error::{Result, bail, ensure, error};
 use crate::json::whole;
 use crate::rows::{Field, Kind};
@@ -14,7 +14,8 @@ use crate::{Bytes, json};
 #[derive(Debug)]
 pub(super) struct Row {
     /// Where the kernel was when it was saved.
-    pub(super) place: Place,
+    pub(super) path: String,
+    pub(super) object: Option<usize>,
     pub(super) snapshot: Snapshot,
 }
 
@@ -30,45 +31,42 @@ fn starts_as_json(text: &str) -> bool {
     text.trim_start().starts_with(['[', '{'])
 }
 
-pub(super) fn read(bytes: &Bytes) -> Result<Vec<Row>> {
-    let (text, mut rows) = (bytes.text()?, Vec::new());
-
+/// Hands over one row after another. The hash of the code is kept only if `compares_code`.
+pub(super) fn read(bytes: &Bytes, pools: &Pools, compares_code: bool, mut take: impl FnMut(Row)) -> Result<()> {
+    let (text, mut number) = (bytes.text()?, 0);
     ensure!(
         starts_as_json(&text),
         Malformed,
         "this is text, but does not start as JSON: save a baseline with `hsaco kernels PATH --format json`"
     );
     json::each_item(&text, |item| {
-        rows.push(row(&item).map_err(|error| error.at(format_args!("row {}", rows.len() + 1)))?);
-        Ok(())
-    })?;
-    Ok(rows)
+        number += 1;
+        row(&item, pools, compares_code).map(&mut take).map_err(|error| error.at(format_args!("row {number}")))
+    })
 }
 
-fn row(json: &Value) -> Result<Row> {
+fn row(json: &Value, pools: &Pools, compares_code: bool) -> Result<Row> {
     let (Some(Value::Text(name)), Some(target @ (Value::Text(_) | Value::Nil))) =
         (json.get("name"), json.get("target"))
     else {
         bail!(Malformed, "it needs the fields name and target, as `hsaco kernels --format json` writes them");
     };
     ensure!(json.get("change").is_none(), Malformed, "it comes from `hsaco diff`, and a baseline from `hsaco kernels`");
+    let code_hash = json.get(CODE_HASH).map(|hash| figure(CODE_HASH, Kind::Word, hash)).transpose()?;
     let mut fault = None;
-    let mut snapshot = Snapshot::from_figures(target.as_str(), name, |field| {
-        figure(field, json.get(field)?).map_err(|error| fault = Some(error)).ok()
-    });
-    snapshot.code_hash = json.get(CODE_HASH).map(|hash| figure(CODE_HASH, hash)).transpose()?;
+    let saved =
+        |field: Field| figure(field.name(), field.kind(), json.get(field.name())?).map_err(|it| fault = Some(it)).ok();
+    let snapshot = Snapshot::saved(pools, target.as_str(), name, saved, code_hash.as_ref().filter(|_| compares_code));
     let object = json.get("object").and_then(whole).map(|number| number as usize);
     let parts = ["file", "member"].into_iter().filter_map(|key| json.get(key)?.as_str());
-    let place = Place { path: parts.collect::<Vec<_>>().join("/").into(), object };
-    fault.map_or(Ok(Row { place, snapshot }), Err)
+    fault.map_or(Ok(Row { path: parts.collect::<Vec<_>>().join("/"), object, snapshot }), Err)
 }
 
-fn figure(field: &str, json: &Value) -> Result<Value> {
-    let kind = field.parse().ok().map(Field::kind);
+fn figure(field: &str, kind: Kind, json: &Value) -> Result<Value> {
     let value = match (kind, json) {
         (_, Value::Nil) => Some(Value::Nil),
-        (Some(Kind::Number), _) => whole(json).map(Value::from),
-        (Some(Kind::Flag), _) => json.as_bool().map(Value::from),
+        (Kind::Number, _) => whole(json).map(Value::from),
+        (Kind::Flag, _) => json.as_bool().map(Value::from),
         (_, Value::Array(items)) => items.iter().map(|item| whole(item).map(Value::from)).collect(),
         _ => json.as_str().map(Value::from),
     };

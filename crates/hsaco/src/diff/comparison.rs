@@ -1,6 +1,6 @@
 //! Two builds side by side, and the verdict on them.
 
-use super::pairing::{Group, Pairing};
+use super::pairing::{Group, Pairing, Place};
 use super::side::Side;
 use super::{Difference, Gates, Snapshot};
 use crate::error::{Error, Result, ensure, error};
@@ -13,11 +13,20 @@ use crate::{Change, Files};
 pub struct Comparison {
     pub(super) sides: [Side; 2],
     pub(super) gates: Gates,
-    pub(super) differences: Vec<Difference>,
+    /// Their changes are worked out again when they are asked for, since all of them could take much memory.
+    pub(super) differing: Vec<Differing>,
+    failures: usize,
     /// For each new kernel, the old one.
     old_of: Vec<Option<usize>>,
     /// Why the gates cannot pass, if nothing fails them.
     doubt: Option<Error>,
+}
+
+/// A kernel that was added, removed or changed, by its position in each build.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Differing {
+    pub(super) old: Option<usize>,
+    pub(super) new: Option<usize>,
 }
 
 /// The counts of a [`Comparison`].
@@ -59,7 +68,7 @@ impl Files {
         let pairing =
             Pairing::new(sides.each_ref().map(|it| &it.snapshots[..]), Some(sides.each_ref().map(|it| &it.places[..])));
         let mut remarks = Vec::from_iter((uncompiled > 0).then_some(left_out));
-        remarks.extend(gaps(&sides));
+        remarks.extend(gaps(&sides, gates));
         let unused = self.selector.take_unused();
         let unused = new.selector.take_unused().into_iter().filter(|item| unused.contains(item));
         remarks.extend(unused.map(|item| format!("Nothing matches {item}")));
@@ -72,14 +81,37 @@ impl Files {
         let unjudged = unjudged(&sides, &pairing, gates, &mut remarks);
         let doubt = guessed(&sides, &pairing.guesses, gates, &mut remarks).or(unjudged);
         remarks.iter().for_each(|remark| new.observer().remark(&format!("{remark}.")));
-        let (differences, old_of) = (pairing.differences(), pairing.old_of);
-        Ok(Comparison { sides, gates: gates.clone(), differences, old_of, doubt })
+        let (mut differing, mut failures) = (Vec::new(), 0);
+        for Difference { old, new, changes } in pairing.differences() {
+            let kernel = Differing { old, new };
+            failures += shown(changes).filter(|change| fails(&sides, gates, kernel, change.as_ref())).count();
+            differing.push(kernel);
+        }
+        let old_of = pairing.old_of;
+        Ok(Comparison { sides, gates: gates.clone(), differing, failures, old_of, doubt })
     }
 }
 
+/// What each row of a kernel shows: a change, or `None` if only one side has the kernel.
+fn shown(changes: Vec<Change>) -> impl Iterator<Item = Option<Change>> {
+    changes.is_empty().then_some(None).into_iter().chain(changes.into_iter().map(Some))
+}
+
+fn fails(sides: &[Side; 2], gates: &Gates, kernel: Differing, change: Option<&Change>) -> bool {
+    if gates.is_empty() {
+        return true;
+    }
+    let Some(((old, new), change)) = kernel.old.zip(kernel.new).zip(change) else {
+        return if kernel.old.is_none() { gates.on_added } else { gates.on_removed };
+    };
+    let (old, new) = (&sides[0].snapshots[old], &sides[1].snapshots[new]);
+    let mut gates = gates.on_figures.iter().filter(|gate| gate.field.name() == change.key);
+    gates.any(|gate| gate.judge(old, new) == Some(true))
+}
+
 /// Remarks on what is compared of some kernels only.
-fn gaps([old, new]: &[Side; 2]) -> impl Iterator<Item = String> {
-    let lacks_code = |kernel: &&Snapshot| kernel.code_hash == Some(hsaco_note::Value::Nil);
+fn gaps([old, new]: &[Side; 2], gates: &Gates) -> impl Iterator<Item = String> {
+    let lacks_code = |kernel: &&Snapshot| gates.compares_code && kernel.lacks_code();
     let without_code = |side: &Side| side.snapshots.iter().filter(lacks_code).count();
     let gaps = [
         ("Code not compared, since its bytes cannot be found", without_code(old).max(without_code(new))),
@@ -146,11 +178,10 @@ impl Comparison {
 
     /// How many kernels were compared, and with what result.
     pub fn totals(&self) -> Totals {
-        let added = self.differences.iter().filter(|it| it.old.is_none()).count();
-        let removed = self.differences.iter().filter(|it| it.new.is_none()).count();
-        let (compared, changed) = (self.sides[1].snapshots.len() - added, self.differences.len() - added - removed);
-        let failures = self.changes().filter(|&(difference, change)| self.fails(difference, change)).count();
-        Totals { compared, changed, added, removed, failures }
+        let added = self.differing.iter().filter(|it| it.old.is_none()).count();
+        let removed = self.differing.iter().filter(|it| it.new.is_none()).count();
+        let (compared, changed) = (self.sides[1].snapshots.len() - added, self.differing.len() - added - removed);
+        Totals { compared, changed, added, removed, failures: self.failures }
     }
 
     /// The rows of `hsaco diff`: one for each value that differs, and one for each kernel that only one build has.
@@ -161,16 +192,18 @@ impl Comparison {
     /// As [`rows`](Self::rows), and the row of a kernel in an archive or a wheel also has its `member`.
     #[doc(hidden)]
     pub fn rows_with_members(&self) -> impl Iterator<Item = Row> {
-        self.changes().map(|(difference, change)| self.row(difference, change))
+        self.differing
+            .iter()
+            .flat_map(move |&it| shown(self.changes(it)).map(move |change| self.row(it, change.as_ref())))
     }
 
-    pub(super) fn row(&self, difference: &Difference, change: Option<&Change>) -> Row {
+    pub(super) fn row(&self, difference: Differing, change: Option<&Change>) -> Row {
         let (kind, side, index) = match (difference.old, difference.new) {
             (Some(_), Some(index)) => ("changed", &self.sides[1], index),
             (None, Some(index)) => ("added", &self.sides[1], index),
             (index, None) => ("removed", &self.sides[0], index.unwrap_or_default()),
         };
-        let (file, member) = &side.files[index];
+        let Place { file, member, .. } = &*side.places[index];
         let row = row! {
         change: kind,
         target: side.snapshots[index].target(),
@@ -191,22 +224,13 @@ impl Comparison {
         self.old_of.iter().zip(&new.snapshots).filter_map(|(index, new)| Some((&old.snapshots[(*index)?], new)))
     }
 
-    /// What each row shows: a change, or `None` for a kernel that only one side has.
-    fn changes(&self) -> impl Iterator<Item = (&Difference, Option<&Change>)> {
-        self.differences.iter().flat_map(|it| {
-            it.changes.iter().map(Some).chain(it.changes.is_empty().then_some(None)).map(move |change| (it, change))
-        })
+    /// None for a kernel that only one side has.
+    pub(super) fn changes(&self, kernel: Differing) -> Vec<Change> {
+        let [old, new] = &self.sides;
+        kernel.old.zip(kernel.new).map_or(Vec::new(), |pair| old.snapshots[pair.0].changes(&new.snapshots[pair.1]))
     }
 
-    pub(super) fn fails(&self, difference: &Difference, change: Option<&Change>) -> bool {
-        if self.gates.is_empty() {
-            return true;
-        }
-        let Some(((old, new), change)) = difference.old.zip(difference.new).zip(change) else {
-            return if difference.old.is_none() { self.gates.on_added } else { self.gates.on_removed };
-        };
-        let (old, new) = (&self.sides[0].snapshots[old], &self.sides[1].snapshots[new]);
-        let mut gates = self.gates.on_figures.iter().filter(|gate| gate.field.name() == change.key);
-        gates.any(|gate| gate.judge(old, new) == Some(true))
+    pub(super) fn fails(&self, kernel: Differing, change: Option<&Change>) -> bool {
+        fails(&self.sides, &self.gates, kernel, change)
     }
 }

@@ -15,6 +15,7 @@
 
 mod baseline;
 mod comparison;
+mod figures;
 mod gates;
 mod pairing;
 mod side;
@@ -33,5 +34,5 @@ pub use self::snapshot::Snapshot;
 /// Where a name occurs several times, kernels that have not changed are matched first, and the others in order.
 /// [`Files::diff`](crate::Files::diff) also knows where each kernel lies, and need not guess.
 pub fn diff(old: &[Snapshot], new: &[Snapshot]) -> Vec<Difference> {
-    Pairing::new([old, new], None).differences()
+    Pairing::new([old, new], None).differences().collect()
 }

@@ -10,9 +10,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Snapshot, versions};
+use super::{Snapshot, figures, versions};
 use crate::Change;
-use crate::rows::Field;
 
 /// How many parts of two paths are compared, from their ends.
 const DEEPEST: usize = 16;
@@ -30,12 +29,18 @@ pub struct Difference {
 }
 
 /// Where a kernel lies.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(super) struct Place {
     /// The file, with the member as if the archive were a folder.
     pub(super) path: Arc<str>,
     pub(super) object: Option<usize>,
+    /// The file that it was read from, which may be a baseline, and the member of that.
+    pub(super) file: Arc<str>,
+    pub(super) member: Option<Arc<str>>,
 }
+
+/// Of each old kernel, and of each new one.
+type Places<'a> = [&'a [Arc<Place>]; 2];
 
 impl Place {
     fn last_parts(&self, count: usize) -> &str {
@@ -49,8 +54,8 @@ pub(super) type Group = [Vec<usize>; 2];
 
 pub(super) struct Pairing<'a> {
     sides: [&'a [Snapshot]; 2],
-    /// For each figure, whether every kernel has it recorded.
-    is_shared: Vec<bool>,
+    /// The figures that every kernel has recorded.
+    shared: figures::Set,
     /// For each new kernel, the old one.
     pub(super) old_of: Vec<Option<usize>>,
     /// Namesakes that were paired by a guess, and that differ so that it matters.
@@ -67,10 +72,9 @@ fn split<K: Hash + Eq>(group: Group, key: impl Fn(usize, usize) -> K) -> impl It
 }
 
 impl<'a> Pairing<'a> {
-    pub(super) fn new(sides: [&'a [Snapshot]; 2], places: Option<[&[Place]; 2]>) -> Self {
-        let is_shared = |field: Field| sides.into_iter().flatten().all(|it| it.has_figure(field.name()));
-        let (is_shared, old_of) = (Field::figures().map(is_shared).collect(), vec![None; sides[1].len()]);
-        let mut pairing = Self { sides, is_shared, old_of, guesses: Vec::new() };
+    pub(super) fn new(sides: [&'a [Snapshot]; 2], places: Option<Places>) -> Self {
+        let shared = sides.into_iter().flatten().fold(figures::Set::MAX, |shared, it| shared & it.figures.recorded);
+        let mut pairing = Self { sides, shared, old_of: vec![None; sides[1].len()], guesses: Vec::new() };
         let all = sides.map(|side| (0..side.len()).collect());
         let mut rest = pairing.by_name(all, places, |name| name);
         for respell in [versions::mangled_without, versions::demangled_without] {
@@ -89,12 +93,7 @@ impl<'a> Pairing<'a> {
     }
 
     /// Pairs the kernels of one target and key. Returns those whose key the other side lacks, for a target that it has.
-    fn by_name<K: Hash + Eq>(
-        &mut self,
-        all: Group,
-        places: Option<[&[Place]; 2]>,
-        key: impl Fn(&'a str) -> K,
-    ) -> Group {
+    fn by_name<K: Hash + Eq>(&mut self, all: Group, places: Option<Places>, key: impl Fn(&'a str) -> K) -> Group {
         let (sides, mut rest) = (self.sides, Group::default());
         let has_both_sides = |group: &Group| group.iter().all(|members| !members.is_empty());
         let targets = split(all, |side, member| sides[side][member].target()).filter(has_both_sides);
@@ -114,7 +113,7 @@ impl<'a> Pairing<'a> {
         old.iter().zip(new).for_each(|(&old, &new)| self.old_of[new] = Some(old));
     }
 
-    fn by_place(&mut self, mut rest: Group, places: [&[Place]; 2]) {
+    fn by_place(&mut self, mut rest: Group, places: Places) {
         for depth in (0..=DEEPEST).rev() {
             for group in split(std::mem::take(&mut rest), |side, member| places[side][member].last_parts(depth)) {
                 let of = |side: usize| group[side].iter().map(move |&member| &places[side][member]);
@@ -127,6 +126,9 @@ impl<'a> Pairing<'a> {
                     self.guess(group);
                 }
             }
+            if rest.iter().all(Vec::is_empty) {
+                return;
+            }
             rest.iter_mut().for_each(|members| members.sort_unstable());
         }
         self.guess(rest);
@@ -134,8 +136,8 @@ impl<'a> Pairing<'a> {
 
     /// Kernels that have not changed are paired first, and the others in order.
     fn guess(&mut self, group: Group) {
-        let (sides, is_shared) = (self.sides, self.is_shared.clone());
-        let figures = |side: usize, member: usize| sides[side][member].figures_key(&is_shared);
+        let (sides, shared) = (self.sides, self.shared);
+        let figures = |side: usize, member: usize| sides[side][member].figures_key(shared);
         let sizes = group.each_ref().map(Vec::len);
         if !sizes.contains(&0) && sizes != [1, 1] && split(group.clone(), figures).count() > 1 {
             self.guesses.push(group.clone());
@@ -159,17 +161,17 @@ impl<'a> Pairing<'a> {
     }
 
     /// The removed kernels, then those that were added or have changed, in the new order.
-    pub(super) fn differences(&self) -> Vec<Difference> {
+    pub(super) fn differences(&self) -> impl Iterator<Item = Difference> {
         let [old, new] = self.sides;
         let mut is_taken = vec![false; old.len()];
         self.old_of.iter().flatten().for_each(|&index| is_taken[index] = true);
-        let removed = (0..old.len()).filter(|&index| !is_taken[index]);
+        let removed = (0..old.len()).filter(move |&index| !is_taken[index]);
         let removed = removed.map(|index| Difference { old: Some(index), new: None, changes: Vec::new() });
-        let rest = self.old_of.iter().enumerate().map(|(index, &before)| Difference {
+        let rest = self.old_of.iter().enumerate().map(move |(index, &before)| Difference {
             old: before,
             new: Some(index),
             changes: before.map_or(Vec::new(), |before| old[before].changes(&new[index])),
         });
-        removed.chain(rest.filter(|it| it.old.is_none() || !it.changes.is_empty())).collect()
+        removed.chain(rest.filter(|it| it.old.is_none() || !it.changes.is_empty()))
     }
 }

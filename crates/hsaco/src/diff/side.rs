@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hsaco_container::Batch;
+use hsaco_note::Value;
 
+use super::figures::{self, CODE_HASH};
 use super::pairing::Place;
+use super::snapshot::{Pools, Taker};
 use super::{Gates, Snapshot, baseline};
 use crate::error::{Result, ensure};
 use crate::files::Work;
@@ -14,14 +17,10 @@ use crate::message::list;
 use crate::rows::KernelRow;
 use crate::{Bytes, Files, Object};
 
-type FileAndMember = (Arc<str>, Option<Arc<str>>);
-
 #[derive(Debug, Default)]
 pub(super) struct Side {
     pub(super) snapshots: Vec<Snapshot>,
-    pub(super) places: Vec<Place>,
-    /// The file that each kernel was read from, which may be a baseline, and the member of that.
-    pub(super) files: Vec<FileAndMember>,
+    pub(super) places: Vec<Arc<Place>>,
     /// How many kernels were taken without the LDS that Triton adds, to match an old baseline.
     pub(super) unlaunched: usize,
     /// How many objects have no kernels to compare, such as bitcode.
@@ -32,42 +31,50 @@ pub(super) struct Side {
 impl Side {
     /// The old build and the new one.
     pub(super) fn both(builds: [&Files; 2], gates: &Gates) -> Result<[Self; 2]> {
+        let pools = &Pools::default();
         let [old, new] = builds.map(|files| {
             let bytes = files.bytes().ok().filter(|bytes| baseline::is_baseline(bytes));
-            bytes
-                .map(|bytes| Self::saved(files, &bytes, gates).map_err(|error| error.in_file(files.name())))
-                .transpose()
+            let saved = |bytes| Self::saved(files, &bytes, gates, pools).map_err(|error| error.in_file(files.name()));
+            bytes.map(saved).transpose()
         });
         let (old, new) = (old?, new?);
-        let skips_triton = old.iter().chain(&new).flat_map(|side| &side.snapshots).any(Snapshot::predates_launches);
-        let or_read = |saved: Option<Self>, files| saved.map_or_else(|| Self::read(files, gates, skips_triton), Ok);
+        let skips_triton = old.iter().chain(&new).any(Self::predates_launches);
+        let or_read =
+            |saved: Option<Self>, files| saved.map_or_else(|| Self::read(files, gates, pools, skips_triton), Ok);
         Ok([or_read(old, builds[0])?, or_read(new, builds[1])?])
     }
 
-    fn read(files: &Files, gates: &Gates, skips_triton: bool) -> Result<Self> {
+    /// Whether it has a whole row from a release that worked out occupancy without reading Triton's files.
+    fn predates_launches(&self) -> bool {
+        let whole = figures::set(&["occupancy", "occupancy_limit", "code_size", "uses_dynamic_stack"]);
+        let later = figures::set(&["allocated_vgprs", "dynamic_lds"]);
+        self.snapshots.iter().any(|it| it.figures.recorded & (whole | later) == whole)
+    }
+
+    fn read(files: &Files, gates: &Gates, pools: &Pools, skips_triton: bool) -> Result<Self> {
         let is_skipped = |row: &KernelRow| skips_triton && row.dynamic_lds().is_some_and(|it| it.by == Origin::Triton);
         let files = &*files.ready_for(gates.fields())?;
         let on_object = &|object: &Object, _: &Batch| {
+            let mut taker = Taker::new(pools, object.target());
             let snapshot = |row: &KernelRow| {
-                let target = object.target();
-                let mut it =
-                    if is_skipped(row) { Snapshot::of(target, row.kernel()) } else { Snapshot::of_row(target, row) };
-                it.code_hash = gates.compares_code.then(|| row.code_hash().into());
-                (it, is_skipped(row))
+                let code_hash = gates.compares_code.then(|| Value::from(row.code_hash()));
+                let unlaunched = is_skipped(row).then(|| KernelRow::without_place(row.kernel()));
+                taker.take(unlaunched.as_ref().unwrap_or(row), code_hash.as_ref())
             };
-            let snapshots: Vec<_> = object.rows(|rows| rows.iter().map(snapshot).collect())?;
-            let place = Place { path: object.file_and_member().into(), object: Some(object.number()) };
-            let file: FileAndMember = (object.file().into(), object.member().map(Into::into));
-            Ok((file, place, object.code()?.format().is_compiled(), snapshots))
+            let (snapshots, unlaunched): (Vec<_>, _) = object.rows(|rows| {
+                (rows.iter().map(snapshot).collect(), rows.iter().filter(|row| is_skipped(row)).count())
+            })?;
+            let (path, number) = (pools.texts.share(&object.file_and_member()), Some(object.number()));
+            let (file, member) = (pools.texts.share(object.file()), object.member().map(Into::into));
+            let place = Arc::new(Place { path, object: number, file, member });
+            Ok((place, object.code()?.format().is_compiled(), snapshots, unlaunched))
         };
         let mut side = Self::default();
         let work = Work::on_objects(on_object);
-        let walked = files.walk_batches(None, &work, &mut |(file, place, is_compiled, snapshots)| {
+        let walked = files.walk_batches(None, &work, &mut |(place, is_compiled, snapshots, unlaunched)| {
             side.uncompiled += usize::from(!is_compiled);
-            for (snapshot, is_skipped) in snapshots {
-                side.unlaunched += usize::from(is_skipped);
-                side.push(file.clone(), place.clone(), snapshot);
-            }
+            side.unlaunched += unlaunched;
+            snapshots.into_iter().for_each(|snapshot| side.push(place.clone(), snapshot));
             Ok(())
         })?;
         // A selected kernel may well be on one side only.
@@ -77,12 +84,11 @@ impl Side {
         Ok(Self { has_failed: walked.has_failed, ..side })
     }
 
-    fn saved(files: &Files, bytes: &Bytes, gates: &Gates) -> Result<Self> {
+    fn saved(files: &Files, bytes: &Bytes, gates: &Gates, pools: &Pools) -> Result<Self> {
         let (mut side, selector, file) = (Self::default(), &files.selector, Arc::<str>::from(files.name()));
-        for baseline::Row { place, mut snapshot } in baseline::read(bytes)? {
-            snapshot.code_hash.take_if(|_| !gates.compares_code);
+        let mut add = |baseline::Row { path, object, snapshot }| {
             ensure!(
-                snapshot.code_hash.is_some() == gates.compares_code,
+                !gates.compares_code || snapshot.has_figure(CODE_HASH),
                 Invalid,
                 "the code cannot be compared: save the baseline with `hsaco kernels --code-hash`"
             );
@@ -94,18 +100,28 @@ impl Side {
                     "{field} was not saved for {name}, so it cannot be compared"
                 );
             }
-            if selector.selects_number(place.object)
+            if selector.selects_number(object)
                 && selector.selects_target(snapshot.target().and_then(|target| target.parse().ok()).as_ref())
                 && selector.selects_kernel(snapshot.name())
             {
-                side.push((file.clone(), None), place, snapshot);
+                let same = side.places.last().filter(|last| *last.path == path && last.object == object).cloned();
+                let new =
+                    || Arc::new(Place { path: pools.texts.share(&path), object, file: file.clone(), member: None });
+                side.push(same.unwrap_or_else(new), snapshot);
             }
-        }
-        Ok(side)
+            Ok(())
+        };
+        // That a file is no baseline matters more than what an earlier row of it lacks.
+        let mut outcome: Result<()> = Ok(());
+        baseline::read(bytes, pools, gates.compares_code, |row| outcome = outcome.clone().and_then(|()| add(row)))?;
+        outcome.map(|()| side)
     }
 
-    fn push(&mut self, file: FileAndMember, place: Place, snapshot: Snapshot) {
-        self.files.push(file);
+    fn push(&mut self, place: Arc<Place>, snapshot: Snapshot) {
+        // Doubling would leave up to half of the largest allocation unused.
+        if self.snapshots.len() == self.snapshots.capacity() {
+            self.snapshots.reserve_exact(self.snapshots.len() / 8 + 16);
+        }
         self.places.push(place);
         self.snapshots.push(snapshot);
     }

@@ -1,73 +1,109 @@
 //! What is compared of one kernel.
+//!
+//! A library has a hundred thousand kernels, so a snapshot owns only its numbers and shares all else with others.
 
 use std::hash::Hash;
+use std::sync::Arc;
 
 use hsaco_descriptor::{Descriptor, Field};
-use hsaco_note::{Fields, Step, Value};
+use hsaco_note::{Fields, Node, Step, Value};
 use hsaco_target::TargetId;
 
+use super::figures::{self, CODE_HASH, Figures, Recorder};
 use super::versions;
+use crate::pool::Pool;
 use crate::rows::{self, KernelRow};
-use crate::{Change, CodeObject, Error, File, Kernel};
-
-pub(super) const CODE_HASH: &str = "code_hash";
+use crate::{Change, CodeObject, Error, File, Kernel, outline};
 
 /// What is compared of a kernel. It owns its data, so the file need not stay open.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
-    target: Option<String>,
-    name: String,
-    /// In the order of [`rows::Field::figures`]. `None` is not recorded, and nil is recorded as absent.
-    figures: Vec<Option<Value>>,
-    /// A bit for each figure whose absence says that the kernel has none.
-    known_absent: u64,
-    /// `None` unless the code is compared, and nil if its bytes cannot be found.
-    pub(super) code_hash: Option<Value>,
-    details: Option<Box<Details>>,
+    target: Option<Arc<str>>,
+    name: Arc<str>,
+    /// With the hash of the code only if that is compared. It is nil if the code cannot be found.
+    pub(super) figures: Figures,
+    details: Option<Details>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct Details {
-    /// In MessagePack.
-    metadata: Vec<u8>,
+    /// The frame of the metadata, which the tail of the figures fills. Empty if there is none.
+    frame: Arc<[u8]>,
+    registers: Arc<Registers>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Registers {
     descriptor: Option<Descriptor>,
     /// Of a format without descriptors.
     fields: Vec<(&'static Field, i128)>,
 }
 
+/// What the snapshots of a comparison share.
+#[derive(Default)]
+pub(super) struct Pools {
+    pub(super) texts: Pool<str>,
+    frames: Pool<[u8]>,
+    registers: Pool<Registers>,
+}
+
+/// Takes snapshots of the kernels of one object.
+pub(super) struct Taker<'p> {
+    pools: &'p Pools,
+    target: Option<Arc<str>>,
+    frame: Vec<u8>,
+    /// Those of the kernel before, which are often the same, and then need not be looked up.
+    last: Option<Details>,
+}
+
+impl<'p> Taker<'p> {
+    pub(super) fn new(pools: &'p Pools, target: Option<&TargetId>) -> Self {
+        let target = target.map(|target| pools.texts.share(&target.to_string()));
+        Self { pools, target, frame: Vec::new(), last: None }
+    }
+
+    pub(super) fn take(&mut self, row: &KernelRow, code_hash: Option<&Value>) -> Snapshot {
+        let (kernel, mut figures) = (row.kernel(), Recorder::new());
+        for field in rows::Field::figures() {
+            let value = (!field.needs_code() || kernel.usage.is_some()).then(|| row.get(field).to_value());
+            figures.push(value.as_ref(), matches!(value, Some(Value::Nil)) && row.knows(field));
+        }
+        figures.push(code_hash, false);
+
+        self.frame.clear();
+        if let Some(metadata) = kernel.metadata() {
+            let outcome = metadata.node().take_apart(kernel.name(), &mut self.frame, &mut figures.bytes);
+            outcome.expect("a view has read its map through");
+        }
+        let mut registers = Registers { descriptor: kernel.descriptor(), fields: kernel.fields.clone() };
+        // The distance to the code changes whenever any other kernel grows.
+        registers.descriptor.iter_mut().for_each(|descriptor| descriptor.set_entry_offset(0));
+        let (pools, last) = (self.pools, self.last.take().map(|last| (last.frame, last.registers)).unzip());
+        self.last = Some(Details {
+            frame: last.0.filter(|it| **it == *self.frame).unwrap_or_else(|| pools.frames.share(&self.frame)),
+            registers: last.1.filter(|it| **it == registers).unwrap_or_else(|| pools.registers.share(&registers)),
+        });
+        let (target, name) = (self.target.clone(), pools.texts.share(kernel.name()));
+        Snapshot { target, name, figures: figures.finish(), details: self.last.clone() }
+    }
+}
+
+type Add<'a> = dyn FnMut(&str, Option<&Value>, Option<&Value>) + 'a;
+
 impl Snapshot {
     /// A kernel of an object for `target`: its figures, arguments, other metadata and descriptor.
     pub fn of(target: Option<&TargetId>, kernel: &Kernel<'_>) -> Self {
-        Self::of_row(target, &KernelRow::without_place(kernel))
-    }
-
-    pub(super) fn of_row(target: Option<&TargetId>, row: &KernelRow) -> Self {
-        let kernel = row.kernel();
-        let is_read = |field: rows::Field| !field.needs_code() || kernel.usage.is_some();
-        let figures: Vec<_> =
-            rows::Field::figures().map(|field| is_read(field).then(|| row.get(field).to_value())).collect();
-        let absent =
-            rows::Field::figures().zip(&figures).map(|(field, value)| *value == Some(Value::Nil) && row.knows(field));
-        let mut descriptor = kernel.descriptor();
-        // The distance to the code changes whenever any other kernel grows.
-        descriptor.iter_mut().for_each(|descriptor| descriptor.set_entry_offset(0));
-        let metadata = kernel.metadata().map_or(Vec::new(), |metadata| metadata.node().as_msgpack().to_vec());
-        Self {
-            target: target.map(ToString::to_string),
-            name: kernel.name().into(),
-            known_absent: absent.enumerate().map(|(bit, is_set)| u64::from(is_set) << bit).sum(),
-            figures,
-            code_hash: None,
-            details: Some(Box::new(Details { metadata, descriptor, fields: kernel.fields.clone() })),
-        }
+        Taker::new(&Pools::default(), target).take(&KernelRow::without_place(kernel), None)
     }
 
     /// Every kernel of a file.
     pub fn all(file: &File<'_>) -> Result<Vec<Self>, Error> {
-        let mut snapshots = Vec::new();
+        let (pools, mut snapshots) = (Pools::default(), Vec::new());
         file.for_each(|entry| {
             let object = CodeObject::parse(entry.bytes)?;
-            object.kernels().try_for_each(|kernel| kernel.map(|it| snapshots.push(Self::of(object.target(), &it))))
+            let mut taker = Taker::new(&pools, object.target());
+            let mut of = |kernel: Kernel| taker.take(&KernelRow::without_place(&kernel), None);
+            object.kernels().try_for_each(|kernel| kernel.map(|it| snapshots.push(of(it))))
         })?;
         Ok(snapshots)
     }
@@ -77,15 +113,21 @@ impl Snapshot {
     /// `figure` is asked for each by its name in `hsaco kernels`, such as `vgpr_count`. It answers nil for one that
     /// the kernel did not have, and `None` for one that was not saved and so cannot be compared.
     pub fn from_figures(target: Option<&str>, name: &str, mut figure: impl FnMut(&str) -> Option<Value>) -> Self {
-        let figures = rows::Field::figures().map(|field| figure(field.name())).collect();
-        Self {
-            target: target.map(String::from),
-            name: name.into(),
-            figures,
-            known_absent: 0,
-            code_hash: None,
-            details: None,
-        }
+        Self::saved(&Pools::default(), target, name, |field| figure(field.name()), None)
+    }
+
+    pub(super) fn saved(
+        pools: &Pools,
+        target: Option<&str>,
+        name: &str,
+        mut figure: impl FnMut(rows::Field) -> Option<Value>,
+        code_hash: Option<&Value>,
+    ) -> Self {
+        let mut figures = Recorder::new();
+        rows::Field::figures().for_each(|field| figures.push(figure(field).as_ref(), false));
+        figures.push(code_hash, false);
+        let target = target.map(|target| pools.texts.share(target));
+        Self { target, name: pools.texts.share(name), figures: figures.finish(), details: None }
     }
 
     /// The target id.
@@ -100,41 +142,41 @@ impl Snapshot {
 
     /// Whether a figure is recorded, if only as absent.
     pub fn has_figure(&self, name: &str) -> bool {
-        rows::Field::figures().zip(&self.figures).any(|(field, value)| field.name() == name && value.is_some())
-    }
-
-    /// Whether it is a whole row from a release that worked out occupancy without reading Triton's files.
-    pub(super) fn predates_launches(&self) -> bool {
-        let is_whole =
-            ["occupancy", "occupancy_limit", "code_size", "uses_dynamic_stack"].map(|it| self.has_figure(it));
-        is_whole == [true; 4] && !self.has_figure("allocated_vgprs") && !self.has_figure("dynamic_lds")
+        self.figures.recorded & figures::set(&[name]) != 0
     }
 
     /// A figure that can rise and fall, by its position among them. `None` if it is not known.
     pub(super) fn amount(&self, figure: usize) -> Option<u64> {
-        let value = self.figures[figure].as_ref()?;
-        value.as_u64().or(value.as_bool().map(u64::from)).or((self.known_absent >> figure & 1 == 1).then_some(0))
+        self.figures.amount(figure)
     }
 
-    /// Equal for two kernels with the same code and figures, of those that `is_shared` marks as recorded for both.
-    pub(super) fn figures_key<'s>(&'s self, is_shared: &[bool]) -> Vec<&'s Option<Value>> {
-        let shared = self.figures.iter().zip(is_shared).filter(|(_, is_shared)| **is_shared);
-        shared.map(|(value, _)| value).chain([&self.code_hash]).collect()
+    /// Equal for two kernels with the same code and figures, of those that all have recorded.
+    pub(super) fn figures_key(&self, shared: figures::Set) -> Vec<Option<&[u8]>> {
+        let figures = self.figures.iter().enumerate();
+        figures.filter(|(position, _)| shared >> position & 1 == 1).map(|(_, value)| value).collect()
     }
 
     /// Equal for two kernels that have the same metadata and descriptor.
     pub(super) fn details_key(&self) -> Option<impl Hash + Eq> {
         let details = self.details.as_ref()?;
-        let fields: Vec<_> = details.fields.iter().map(|&(field, value)| (field.key(), value)).collect();
-        Some((&details.metadata, &details.descriptor, fields))
+        let fields: Vec<_> = details.registers.fields.iter().map(|&(field, value)| (field.key(), value)).collect();
+        Some((self.metadata(details), &details.registers.descriptor, fields))
+    }
+
+    /// In MessagePack.
+    fn metadata(&self, details: &Details) -> Vec<u8> {
+        Node::new(&details.frame).put_together(&self.name, self.figures.tail()).expect("the two parts are of one map")
     }
 
     pub(super) fn changes(&self, new: &Self) -> Vec<Change> {
         let (mut changes, is_renamed) = (Vec::new(), self.name != new.name);
+        if !is_renamed && self.figures == new.figures && self.details == new.details {
+            return changes;
+        }
         let mut add = |key: &str, old: Option<&Value>, new: Option<&Value>| {
             // These only repeat a new inline namespace.
             if old != new && !(is_renamed && [".name", ".symbol"].contains(&key)) {
-                let (kernel, key) = (Some(self.name.clone()), key.into());
+                let (kernel, key) = (Some(self.name().into()), key.into());
                 changes.push(Change { kernel, key, old: old.cloned(), new: new.cloned() });
             }
         };
@@ -142,40 +184,64 @@ impl Snapshot {
             let [old, new] = [self, new].map(|it| versions::listed(&it.name).map(Value::from));
             add("inline_namespace", old.as_ref(), new.as_ref());
         }
-        let figures = rows::Field::figures().map(rows::Field::name).zip(&self.figures).zip(&new.figures);
-        for ((field, old), new) in figures.chain([((CODE_HASH, &self.code_hash), &new.code_hash)]) {
-            if let (Some(old), Some(new)) = (old, new) {
-                let [old, new] = [old, new].map(|value| Some(value).filter(|value| **value != Value::Nil));
-                add(field, old, new);
+        for ((field, old), new) in figures::names().zip(self.figures.iter()).zip(new.figures.iter()) {
+            if let Some((old, new)) = old.zip(new).filter(|(old, new)| old != new) {
+                let [old, new] = [old, new].map(|it| Value::from_msgpack(it).ok().filter(|it| *it != Value::Nil));
+                add(field, old.as_ref(), new.as_ref());
             }
         }
-        if let (Some(old), Some(new)) = (&self.details, &new.details) {
-            old.compare_metadata(new, &mut add);
-            old.compare_descriptors(new, &mut add);
+        if let (Some(before), Some(after)) = (&self.details, &new.details) {
+            compare_metadata(&self.metadata(before), &new.metadata(after), &mut add);
+            before.registers.compare(&after.registers, &mut add);
         }
         changes
     }
+
+    /// Whether the code is compared, and its bytes cannot be found.
+    pub(super) fn lacks_code(&self) -> bool {
+        self.figures.named(CODE_HASH) == Some(Value::Nil)
+    }
 }
 
-impl Details {
-    fn compare_metadata(&self, new: &Self, add: &mut impl FnMut(&str, Option<&Value>, Option<&Value>)) {
-        if self.metadata == new.metadata {
-            return;
-        }
-        let [old, new] = [self, new].map(|it| Value::from_msgpack(&it.metadata).unwrap_or(Value::Map(Vec::new())));
+fn compare_metadata(old: &[u8], new: &[u8], add: &mut Add) {
+    if old == new {
+        return;
+    }
+    let trees = |read: fn(&[u8]) -> Result<Value, hsaco_note::Error>| {
+        [old, new].map(|it| read(it).unwrap_or(Value::Map(Vec::new())))
+    };
+    let mut report = |differences: Vec<hsaco_note::Difference>| {
         let is_figure = |key: &str| rows::Field::figures().any(|field| key.strip_prefix('.') == Some(field.name()));
-        for difference in old.differences(&new) {
+        for difference in differences {
             if !matches!(difference.path.steps(), [Step::Key(Value::Text(key)), ..] if is_figure(key)) {
                 add(&difference.path.to_string(), difference.old, difference.new);
             }
         }
+    };
+    let [old, new] = trees(Value::outline_from_msgpack);
+    match old.differences(&new) {
+        found if found.iter().all(|it| outline::is_exact(it.old) && outline::is_exact(it.new)) => report(found),
+        _ => {
+            let [old, new] = trees(Value::from_msgpack);
+            report(old.differences(&new));
+        }
     }
+}
 
-    fn compare_descriptors(&self, new: &Self, add: &mut impl FnMut(&str, Option<&Value>, Option<&Value>)) {
-        if self.descriptor == new.descriptor && self.fields == new.fields {
+impl Registers {
+    fn compare(&self, new: &Self, add: &mut Add) {
+        if self == new {
             return;
         }
-        let [old, new] = [self, new].map(Self::descriptor_as_map);
+        if let Some((before, after)) = self.descriptor.as_ref().zip(new.descriptor.as_ref())
+            && let Some(changed) = before.changed_fields(after)
+            && self.fields == new.fields
+            && before.reserved_bits().eq(after.reserved_bits())
+        {
+            return changed
+                .for_each(|(field, old, new)| add(field.key(), Some(&Value::Int(old)), Some(&Value::Int(new))));
+        }
+        let [old, new] = [self, new].map(Self::as_map);
         for difference in old.differences(&new) {
             if let [Step::Key(Value::Text(key))] = difference.path.steps() {
                 add(key, difference.old, difference.new);
@@ -183,7 +249,7 @@ impl Details {
         }
     }
 
-    fn descriptor_as_map(&self) -> Value {
+    fn as_map(&self) -> Value {
         let fields = self.descriptor.iter().flat_map(Descriptor::fields).chain(self.fields.iter().copied());
         let reserved: Vec<_> =
             self.descriptor.iter().flat_map(Descriptor::reserved_bits).map(|it| it.to_string()).collect();

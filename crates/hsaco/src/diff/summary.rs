@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use super::snapshot::CODE_HASH;
-use super::{Comparison, Difference, Snapshot};
-use crate::Change;
+use super::comparison::Differing;
+use super::figures::CODE_HASH;
+use super::{Comparison, Snapshot};
 use crate::rows::{Field, Row, row};
 
 /// The figures that can get worse, the gravest first. All but occupancy do so by rising.
@@ -79,9 +79,9 @@ impl Comparison {
     /// else differs, the commonest first.
     pub fn summary(&self) -> Vec<Row> {
         let mut tallies = self.tallies();
-        let whole = self.differences.iter().filter(|it| it.changes.is_empty());
+        let whole = self.differing.iter().filter(|it| it.old.is_none() || it.new.is_none());
         let kernels =
-            Tally { changed: whole.clone().count(), failures: whole.filter(|it| self.fails(it, None)).count() };
+            Tally { changed: whole.clone().count(), failures: whole.filter(|&&it| self.fails(it, None)).count() };
         let [old, new] = self.sides.each_ref().map(|side| side.snapshots.len() as u64);
         let mut rows = vec![kernels.row("kernel_count", None, Some((old, new)))];
 
@@ -106,10 +106,10 @@ impl Comparison {
 
     fn tallies(&self) -> BTreeMap<String, Tally> {
         let mut tallies = BTreeMap::<_, Tally>::new();
-        for difference in &self.differences {
+        for &difference in &self.differing {
             // A kernel counts once for a field, however many of its arguments differ in it.
             let mut fails = BTreeMap::<_, bool>::new();
-            for change in &difference.changes {
+            for change in &self.changes(difference) {
                 *fails.entry(without_indices(&change.key)).or_default() |= self.fails(difference, Some(change));
             }
             let keeps_figures = Field::figures().all(|field| !fails.contains_key(field.name()));
@@ -129,23 +129,24 @@ impl Comparison {
     pub fn regressions(&self, count: usize) -> Vec<Row> {
         let mut chosen = Vec::new();
         for (gravity, cost) in Cost::all().enumerate() {
-            let mut worse: Vec<_> = self.differences.iter().filter_map(|it| self.regression(it, cost)).collect();
+            let mut worse: Vec<_> = self.differing.iter().filter_map(|&it| self.regression(it, cost)).collect();
             worse.sort_by_key(|&(harm, ..)| Reverse(harm));
             let mut names = HashSet::default();
             worse.retain(|&(_, name, ..)| names.insert(name));
-            for (turn, (_, _, difference, change)) in worse.into_iter().take(count).enumerate() {
-                chosen.push((!self.fails(difference, Some(change)), turn, gravity, difference, change));
+            let with_change = |(_, _, it)| Some((it, self.changes(it).into_iter().find(|it| it.key == cost.name)?));
+            for (turn, (difference, change)) in worse.into_iter().filter_map(with_change).take(count).enumerate() {
+                chosen.push((!self.fails(difference, Some(&change)), turn, gravity, difference, change));
             }
         }
         chosen.sort_by_key(|&(passes, turn, gravity, ..)| (passes, turn, gravity));
         chosen.truncate(count);
         chosen.sort_by_key(|&(passes, turn, gravity, ..)| (passes, gravity, turn));
-        chosen.into_iter().map(|(.., difference, change)| self.row(difference, Some(change))).collect()
+        chosen.into_iter().map(|(.., difference, change)| self.row(difference, Some(&change))).collect()
     }
 
-    fn regression<'c>(&'c self, it: &'c Difference, cost: Cost) -> Option<(i128, &'c str, &'c Difference, &'c Change)> {
+    fn regression(&self, it: Differing, cost: Cost) -> Option<(i128, &str, Differing)> {
         let (old, new) = (&self.sides[0].snapshots[it.old?], &self.sides[1].snapshots[it.new?]);
         let harm = Some(cost.harm(cost.amounts((old, new))?)).filter(|&harm| harm > 0)?;
-        Some((harm, new.name(), it, it.changes.iter().find(|change| change.key == cost.name)?))
+        Some((harm, new.name(), it))
     }
 }

@@ -1,5 +1,7 @@
 //! One `KEY=VALUE`, carried out on a draft.
 
+use std::sync::OnceLock;
+
 use hsaco_descriptor::Field;
 use hsaco_note::{Path, Scope, Step, Type, Value};
 
@@ -15,8 +17,8 @@ use crate::{CodeObject, Error, names};
 #[derive(Clone, Debug)]
 pub(super) enum Input {
     Value(Value),
-    /// To be read as the key's type.
-    Text(String),
+    /// To be read as the key's type. It is parsed once, however many kernels get it.
+    Text(String, OnceLock<Result<Value>>),
     Unset,
 }
 
@@ -26,9 +28,10 @@ impl Input {
         Ok(Some(match self {
             Self::Unset => return Ok(None),
             Self::Value(value) => value.clone(),
-            Self::Text(text) if is_text || text.is_empty() => text.as_str().into(),
-            Self::Text(text) => {
-                Value::from_yaml(text).map_err(|cause| error!(Invalid, "cannot read {text:?}: {cause}"))?
+            Self::Text(text, _) if is_text || text.is_empty() => text.as_str().into(),
+            Self::Text(text, parsed) => {
+                let parse = || Value::from_yaml(text).map_err(|cause| error!(Invalid, "cannot read {text:?}: {cause}"));
+                parsed.get_or_init(parse).clone()?
             }
         }))
     }
@@ -101,7 +104,7 @@ impl Assigner<'_, '_> {
             other => matches!(other, Type::Text | Type::Choice(_)),
         };
         let common = key.common(scope);
-        if let Some((path, value_type)) = &common {
+        if let Some((path, value_type)) = common {
             let mut value = read(holds_text(*value_type, path))?;
             normalise(*value_type, &mut value);
             let places = self.object.backend.spell(&draft.document, home, path, &value)?;

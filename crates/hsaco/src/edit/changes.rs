@@ -7,7 +7,7 @@ use hsaco_note::{Document, Note, Value};
 
 use crate::error::Result;
 use crate::message::brief;
-use crate::{CodeObject, Kernel};
+use crate::{CodeObject, Kernel, outline};
 
 /// One value that an edit changes. It displays as `kernel: key: old → new`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -28,8 +28,22 @@ impl fmt::Display for Change {
         if let Some(kernel) = &self.kernel {
             write!(f, "{kernel}: ")?;
         }
-        let [old, new] = [&self.old, &self.new].map(|value| value.as_ref().map_or("(absent)".into(), brief));
-        write!(f, "{}: {old} → {new}", self.key)
+        self.describe(f)
+    }
+}
+
+impl Change {
+    /// `key: old → new`.
+    pub(crate) fn describe(&self, out: &mut dyn fmt::Write) -> fmt::Result {
+        out.write_str(&self.key)?;
+        [(": ", &self.old), (" → ", &self.new)].into_iter().try_for_each(|(before, value)| {
+            out.write_str(before)?;
+            match value {
+                None => out.write_str("(absent)"),
+                Some(number @ Value::Int(_)) => write!(out, "{number}"),
+                Some(value) => out.write_str(&brief(value)),
+            }
+        })
     }
 }
 
@@ -69,7 +83,11 @@ impl<'a> Versions<'a> {
     pub(super) fn changes(&self) -> Result<Vec<Change>> {
         let [old_target, new_target] = self.objects.map(|object| object.target().map(|it| it.to_string().into()));
         let mut changes = vec![(None, Change { kernel: None, key: "target".into(), old: old_target, new: new_target })];
-        self.of_metadata(&mut changes)?;
+        let mut of_metadata = self.of_metadata(|document| document.to_outline());
+        if !of_metadata.iter().all(|(_, it)| outline::is_exact(it.old.as_ref()) && outline::is_exact(it.new.as_ref())) {
+            of_metadata = self.of_metadata(|document| document.to_value());
+        }
+        changes.append(&mut of_metadata);
         for Pair { numbers: [number, _], old, new } in &self.kernels {
             let change = |key: &str, before, after| {
                 (Some(*number), Change { kernel: Some(old.name().into()), key: key.into(), old: before, new: after })
@@ -79,15 +97,13 @@ impl<'a> Versions<'a> {
             if before == after && old.fields == new.fields {
                 continue;
             }
-            let symbol =
-                |found: Option<(&[u8], _)>| found.map(|found| String::from_utf8_lossy(found.0).into_owned().into());
-            changes.push(change("symbol", symbol(before), symbol(after)));
-            let fields: HashMap<_, _> =
-                old.descriptor_fields().into_iter().map(|(field, value)| (field.key(), value)).collect();
-            for (field, value) in new.descriptor_fields() {
-                if let Some(&before) = fields.get(field.key()).filter(|&&before| before != value) {
-                    changes.push(change(field.key(), Some(Value::Int(before)), Some(Value::Int(value))));
-                }
+            let symbols = [before, after].map(|found| found.map(|(symbol, _)| symbol));
+            if symbols[0] != symbols[1] {
+                let [before, after] = symbols.map(|it| it.map(|it| String::from_utf8_lossy(it).into_owned().into()));
+                changes.push(change("symbol", before, after));
+            }
+            for (field, value, before) in new.changed_fields(old) {
+                changes.extend(before.map(|it| change(field.key(), Some(Value::Int(it)), Some(Value::Int(value)))));
             }
         }
         self.of_notes(&mut changes);
@@ -95,12 +111,10 @@ impl<'a> Versions<'a> {
         Ok(changes.into_iter().map(|(_, change)| change).filter(|change| change.old != change.new).collect())
     }
 
-    fn of_metadata(&self, changes: &mut Vec<(Option<usize>, Change)>) -> Result<()> {
-        let [old, new] = self.objects.map(|object| object.metadata().ok().flatten());
-        let (Some(Ok(mut old)), Some(Ok(mut new))) =
-            (old.as_ref().map(Document::to_value), new.as_ref().map(Document::to_value))
-        else {
-            return Ok(());
+    fn of_metadata(&self, read: fn(&Document) -> Result<Value, hsaco_note::Error>) -> Vec<(Option<usize>, Change)> {
+        let mut changes = Vec::new();
+        let [Some(mut old), Some(mut new)] = self.objects.map(|object| read(&object.metadata().ok()??).ok()) else {
+            return changes;
         };
         let homes = [self.objects[0].backend.homes(&old), self.objects[1].backend.homes(&new)];
         let mut compare = |pair: Option<&Pair>, old: &Value, new: &Value| {
@@ -120,7 +134,7 @@ impl<'a> Versions<'a> {
             }
         }
         compare(None, &old, &new);
-        Ok(())
+        changes
     }
 
     /// Records that come or go. One that only changes is reported by what it holds.

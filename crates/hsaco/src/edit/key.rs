@@ -23,6 +23,8 @@ pub(super) struct TypedKey<'k> {
     pub(super) text: &'k str,
     tokens: Vec<Token<'k>>,
     pub(super) insertion: Option<Insertion>,
+    /// What [`common`](Self::common) answers for the root, and for a kernel.
+    common: [Option<(Path, Type)>; 2],
 }
 
 impl<'k> TypedKey<'k> {
@@ -52,7 +54,15 @@ impl<'k> TypedKey<'k> {
                 None => tokens.push(Token::Index(number(index)?)),
             }
         }
-        if tokens.is_empty() { Err(invalid("it has no name")) } else { Ok(Self { text, tokens, insertion }) }
+        let common = [Scope::Root, Scope::Kernel].map(|scope| common(&tokens, scope));
+        if tokens.is_empty() { Err(invalid("it has no name")) } else { Ok(Self { text, tokens, insertion, common }) }
+    }
+
+    /// Whether it is a descriptor field, or a documented number or flag of a kernel.
+    pub(super) fn is_figure(&self) -> bool {
+        let is_number = |it: &(_, Type)| matches!(it.1, Type::Integer | Type::Integers(_) | Type::Boolean | Type::Flag);
+        let is_own = self.text.starts_with('.') && self.tokens.len() == 1;
+        self.field().is_some() || is_own && self.common(Scope::Kernel).is_some_and(is_number)
     }
 
     /// The key of a descriptor field, such as `rsrc1.priority`, or a directive of the assembler.
@@ -74,25 +84,9 @@ impl<'k> TypedKey<'k> {
         matches!(list, [.., Token::Name("kernels" | "Kernels" | "pipelines")])
     }
 
-    /// The path under HSA's documented keys from a map of `scope`, and the type of its last key.
-    pub(super) fn common(&self, scope: Scope) -> Option<(Path, Type)> {
-        let (mut path, mut value_type, mut rest) = (Path::default(), Type::Maps(scope), &self.tokens[..]);
-        let mut is_in_list = false;
-        while let Some(token) = rest.first() {
-            match (token, value_type) {
-                (&Token::Index(index), _) if is_in_list => {
-                    (path, rest, is_in_list) = (path.join(index), &rest[1..], false)
-                }
-                (Token::Name(_), Type::Maps(scope)) if !is_in_list => {
-                    let (key, after) =
-                        scope.keys().iter().find_map(|key| Some((key, strip_name(rest, key.name())?)))?;
-                    (path, value_type, rest) = (path.join(key.name()), key.value_type(), after);
-                    is_in_list = matches!(value_type, Type::Maps(_) | Type::Integers(_) | Type::Texts);
-                }
-                _ => return None,
-            }
-        }
-        Some((path, value_type))
+    /// The path under HSA's documented keys from the root or a kernel, and the type of its last key.
+    pub(super) fn common(&self, scope: Scope) -> Option<&(Path, Type)> {
+        self.common[usize::from(scope == Scope::Kernel)].as_ref()
     }
 
     /// A key of one name, as a format that translates its kernels would add it to the common ones.
@@ -136,6 +130,23 @@ impl<'k> TypedKey<'k> {
         }
         path
     }
+}
+
+fn common(tokens: &[Token], scope: Scope) -> Option<(Path, Type)> {
+    let (mut path, mut value_type, mut rest) = (Path::default(), Type::Maps(scope), tokens);
+    let mut is_in_list = false;
+    while let Some(token) = rest.first() {
+        match (token, value_type) {
+            (&Token::Index(index), _) if is_in_list => (path, rest, is_in_list) = (path.join(index), &rest[1..], false),
+            (Token::Name(_), Type::Maps(scope)) if !is_in_list => {
+                let (key, after) = scope.keys().iter().find_map(|key| Some((key, strip_name(rest, key.name())?)))?;
+                (path, value_type, rest) = (path.join(key.name()), key.value_type(), after);
+                is_in_list = matches!(value_type, Type::Maps(_) | Type::Integers(_) | Type::Texts);
+            }
+            _ => return None,
+        }
+    }
+    Some((path, value_type))
 }
 
 /// The longest key of a map that the tokens start with, and the tokens after it.

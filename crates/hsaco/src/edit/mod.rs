@@ -12,6 +12,7 @@ mod schema;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::OnceLock;
 
 use hsaco_note::{Dump, Note, Value};
 use hsaco_target::TargetId;
@@ -100,7 +101,7 @@ impl<'a> Edit<'a> {
 
     /// As [`set`](Self::set), with a value that is read as its key's type: `4096`, `0x1000`, `true`, `[64,1,1]`, text.
     pub fn set_text(&mut self, kernels: impl Into<Kernels>, key: &str, value: &str) -> &mut Self {
-        self.revise(Revision::Assign(kernels.into(), key.into(), Input::Text(value.into())))
+        self.revise(Revision::Assign(kernels.into(), key.into(), Input::Text(value.into(), OnceLock::new())))
     }
 
     /// Removes a key or an item of a list. An absent key is not the same as 0.

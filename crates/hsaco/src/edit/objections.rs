@@ -150,13 +150,6 @@ fn descriptor_contradictions(old: &Descriptor, new: &Descriptor) -> Vec<String> 
     reasons
 }
 
-/// Each field of `old` with its value, and its value in `new` if that still has it.
-fn field_changes(old: &Kernel, new: &Kernel) -> impl Iterator<Item = (&'static Field, i128, Option<i128>)> + use<> {
-    let after: HashMap<_, _> = new.descriptor_fields().into_iter().map(|(field, value)| (field.id(), value)).collect();
-    let pair = move |(field, value): (&'static Field, _)| (field, value, after.get(&field.id()).copied());
-    old.descriptor_fields().into_iter().map(pair).filter(|&(_, old, new)| Some(old) != new)
-}
-
 fn built_for(field: &Field, old: i128, new: i128) -> String {
     format!("the code is built for {} = {old}, not {new}", field.key())
 }
@@ -185,7 +178,7 @@ fn field_contradictions(old: &Kernel, new: &Kernel) -> Vec<String> {
             _ => None,
         }
     };
-    field_changes(old, new).filter_map(reason).collect()
+    old.changed_fields(new).into_iter().filter_map(reason).collect()
 }
 
 /// For formats that have RSRC registers but no descriptor.
@@ -212,7 +205,7 @@ fn register_contradictions(old: &Kernel, new: &Kernel) -> Vec<String> {
         Some(new) => (is_fixed(field) || allocates(field) && new < old).then(|| built_for(field, old, new)),
         None => (is_fixed(field) || allocates(field)).then(|| format!("{} would no longer be set", field.key())),
     };
-    field_changes(old, new).filter_map(reason).collect()
+    old.changed_fields(new).into_iter().filter_map(reason).collect()
 }
 
 /// An `amd_kernel_code_t` repeats the target, and must not name another than its object.
@@ -228,7 +221,7 @@ fn relabelled(old: &Kernel, new: &Kernel) -> Option<String> {
         kd::IS_XNACK_ENABLED => Some(*old) < *new,
         _ => false,
     };
-    let (field, ..) = field_changes(old, new).find(is_label)?;
+    let (field, ..) = old.changed_fields(new).into_iter().find(is_label)?;
     Some(format!("{} is a copy of the target: `hsaco retarget` changes them all", field.key()))
 }
 

@@ -30,6 +30,11 @@ fn slots<'a>(kernel: &Kernel<'a>) -> Vec<Slot<'a>> {
 
 /// In words, the first argument that moves or shrinks. Arguments may come and go.
 pub(super) fn moved_argument(old: &Kernel, new: &Kernel) -> Option<String> {
+    let has_same_bytes =
+        old.stored_args().zip(new.stored_args()).is_some_and(|(a, b)| a.as_msgpack() == b.as_msgpack());
+    if has_same_bytes && old.args().next().is_some() {
+        return None;
+    }
     let (before, after) = (slots(old), slots(new));
     if before.is_empty() {
         // Without a list, the size of the block is all that tells what the code reads.

@@ -11,7 +11,7 @@ use super::schema::Schema;
 use crate::draft::Draft;
 use crate::error::{Result, error};
 use crate::message::suggestion;
-use crate::{CodeObject, Error, Kernel, merge};
+use crate::{CodeObject, Error, Format, Kernel, merge};
 
 #[derive(Clone, Debug)]
 pub(super) enum Revision {
@@ -27,11 +27,22 @@ impl Revision {
         let keeps_numbers = |key| !TypedKey::parse(key).is_ok_and(|key| key.can_move_kernels());
         [self, next].into_iter().all(|it| matches!(it, Self::Assign(_, key, _) if keeps_numbers(key)))
     }
+
+    /// Whether it neither reads nor changes any `.args`, and leaves each kernel where it is.
+    fn leaves_arguments(&self) -> bool {
+        match self {
+            Self::Assign(_, _, Input::Unset) | Self::Apply(_) | Self::Rename(..) => false,
+            Self::Assign(_, key, _) => TypedKey::parse(key).is_ok_and(|key| key.is_figure()),
+            Self::Retarget(_) => true,
+        }
+    }
 }
 
 pub(super) fn run(object: &CodeObject, revisions: &[Revision], create: bool) -> Result<Vec<u8>> {
     let (backend, kernels) = (&*object.backend, object.readable_kernels());
-    let mut draft = Draft::new(object.backend.documents(), &kernels).map_err(|error| error.at("metadata"))?;
+    // The bytes that an outline has for arguments must never be written, so it serves only where they stay in place.
+    let is_outline = object.format() == Format::Hsa && revisions.iter().all(Revision::leaves_arguments);
+    let mut draft = Draft::new(backend.documents(), &kernels, is_outline).map_err(|error| error.at("metadata"))?;
     let old = std::mem::take(&mut draft.old);
     let (schema, homes, names) = (Schema::new(backend, &old, create), backend.homes(&old), Names::new(&kernels));
     let assigner = Assigner { object, schema: &schema, homes: &homes };

@@ -103,16 +103,11 @@ impl<'a> Object<'a> {
 
     /// Without the work of reading their instructions, even where that is asked for.
     pub(crate) fn kernels_without_code(&self) -> Result<Vec<Kernel<'_>>> {
-        let all = self.code()?.kernels();
-        let mut selected = Vec::with_capacity(all.size_hint().0);
-        for kernel in all {
-            match kernel {
-                Ok(kernel) if self.selector.selects_kernel(kernel.name()) => selected.push(kernel),
-                Ok(_) => {}
-                Err(fault) => self.fault(fault),
-            }
-        }
-        Ok(selected)
+        let code = self.code()?;
+        code.faults().iter().for_each(|fault| self.fault(fault.clone()));
+        // This reuses the memory of the list.
+        let readable = code.backend.kernels().into_iter().filter_map(|it| it.map_err(|fault| self.fault(fault)).ok());
+        Ok(readable.filter(|kernel| self.selector.selects_kernel(kernel.name())).collect())
     }
 
     /// `None` for what is no GPU code that we know, such as another maker's in a bundle.

@@ -7,6 +7,7 @@ use hsaco_target::TargetId;
 use hsaco_target::triple::replace_target_id;
 
 use crate::Error;
+use crate::draft::Draft;
 use crate::error::{Result, error};
 use crate::notes::{NoteChanges, Notes};
 
@@ -55,6 +56,15 @@ impl<'a> Amdgpu<'a> {
             changes.replaced.insert(number, self.notes.records[number].note.with_data(&document.encode(part)?));
         }
         Ok(changes)
+    }
+
+    /// As [`encode`](Self::encode), for the documents of a draft, which may be an outline.
+    pub(crate) fn encode_draft(&self, draft: Draft) -> Result<NoteChanges> {
+        let ([document], &[number]) = (&self.documents[..], &self.records[..]) else {
+            return self.encode(&draft.into_parts());
+        };
+        let record = self.notes.records[number].note.with_data(&document.encode_over(&draft.old, &draft.document)?);
+        Ok(NoteChanges { replaced: [(number, record)].into(), added: Vec::new() })
     }
 
     /// Puts a target into e_flags, which have the layout of code object `version`, and into the ISA notes.

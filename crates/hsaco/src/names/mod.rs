@@ -2,6 +2,8 @@
 //!
 //! A name that is no C++ name, or that takes too long to demangle, is given as it stands.
 
+mod memo;
+mod plain;
 mod template;
 mod watchdog;
 
@@ -62,13 +64,13 @@ fn spellings(name: &str, forms: &'static [Form]) -> Vec<String> {
 
 /// The name as C++ source has it.
 pub fn demangled(name: &str) -> Cow<'_, str> {
-    spellings(name, &[Form::Whole]).pop().map_or(name.into(), Cow::from)
+    memo::spelling(name, &[Form::Whole]).map_or(name.into(), Cow::from)
 }
 
 /// For tables, where the `void` that every kernel returns would take room from its name.
 #[doc(hidden)]
 pub fn short(name: &str) -> Cow<'_, str> {
-    spellings(name, &[Form::WithoutReturnType]).pop().map_or(name.into(), Cow::from)
+    memo::spelling(name, &[Form::WithoutReturnType]).map_or(name.into(), Cow::from)
 }
 
 /// Escapes what could steer a terminal or reorder a line.

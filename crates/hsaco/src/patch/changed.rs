@@ -40,10 +40,14 @@ impl Changed {
     pub fn lines(&self) -> impl Iterator<Item = String> {
         let mut wordings = self.wordings.iter().peekable();
         let line = move |(index, change): (usize, &Change)| {
-            let kernel = change.kernel.as_deref().map(|name| names::short(name).into_owned());
-            wordings
-                .next_if(|wording| wording.0 == index)
-                .map_or_else(|| Change { kernel, ..change.clone() }.to_string(), |wording| wording.1.clone())
+            if let Some((_, wording)) = wordings.next_if(|wording| wording.0 == index) {
+                return wording.clone();
+            }
+            let kernel = change.kernel.as_deref().map(names::short);
+            let mut line = String::with_capacity(kernel.as_deref().map_or(0, str::len) + 80);
+            line.extend(kernel.iter().flat_map(|kernel| [&**kernel, ": "]));
+            change.describe(&mut line).expect("a String takes any write");
+            line
         };
         self.changes.iter().enumerate().map(line)
     }

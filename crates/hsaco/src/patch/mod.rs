@@ -7,6 +7,7 @@ mod destination;
 mod donors;
 mod extract;
 mod keys;
+mod log;
 mod loose;
 mod objects;
 mod patched;

@@ -4,8 +4,8 @@ use foldhash::HashMap;
 use hsaco_container::Change;
 use hsaco_note::Dump;
 
+use super::log::{Log, Logged};
 use super::retarget::Labels;
-
 use super::rewritten::{Opened, Rewritten};
 use super::{Changed, NoteChange, Patch};
 use crate::error::{Result, bail, ensure, error};
@@ -14,6 +14,15 @@ use crate::file::replacement;
 use crate::message::counted;
 use crate::{Edit, Files, Object};
 
+/// What an edit has come to in one object.
+enum Outcome {
+    /// It has no metadata, for this reason.
+    Uncompiled(String),
+    NotMeant,
+    Same,
+    Changed(Box<Logged>, Change),
+}
+
 impl Opened<'_> {
     /// `plan` collects the changes to one object, and says whether the object is one that the patch means. The result
     /// is `None` if none is. With `added`, a changed object joins the old one under its label there.
@@ -21,30 +30,41 @@ impl Opened<'_> {
         &self,
         patch: &Patch,
         added: Option<&Labels>,
-        plan: impl Fn(&Object, &mut Edit) -> Result<bool>,
+        plan: impl Fn(&Object, &mut Edit) -> Result<bool> + Sync,
     ) -> Result<Option<Rewritten>> {
-        let (mut changes, mut has_selected, mut uncompiled) = (Vec::new(), false, None);
-        let rewritten = self.rewrite_selected(patch.forms(), |object| {
+        let log = Log::default();
+        let work = |object: &Object| {
             if let Some(format) = object.format().filter(|format| !format.is_compiled()) {
-                uncompiled =
-                    Some(format!("{} is {format}, which has no metadata until it is compiled", object.place()));
-                return Ok(Change::Keep);
+                let reason = format!("{} is {format}, which has no metadata until it is compiled", object.place());
+                return Ok(Outcome::Uncompiled(reason));
             }
             let mut edit = Edit::new(object.code()?.bytes());
             edit.force(patch.force).create(patch.create).registered_by_host(object.entry.in_host);
             if !plan(object, &mut edit)? {
-                return Ok(Change::Keep);
+                return Ok(Outcome::NotMeant);
             }
-            has_selected = true;
             let made = edit.save()?;
             if edit.bytes() == object.bytes() {
-                return Ok(Change::Keep);
+                return Ok(Outcome::Same);
             }
-            changes.push(Changed::in_object(object, made));
-            Ok(match added.and_then(|labels| labels.get(&object.number())) {
+            let change = match added.and_then(|labels| labels.get(&object.number())) {
                 Some(target) => Change::Add { bytes: edit.finish()?, target: target.clone() },
                 None => replacement(object.bytes(), edit.finish()?),
-            })
+            };
+            Ok(Outcome::Changed(log.entry(Changed::in_object(object, made)).into(), change))
+        };
+        let (mut changes, mut has_selected, mut uncompiled) = (Vec::new(), false, None);
+        let rewritten = self.rewrite_selected(patch.forms(), work, |outcome| {
+            has_selected |= matches!(outcome, Outcome::Same | Outcome::Changed(..));
+            match outcome {
+                Outcome::Changed(logged, change) => {
+                    changes.push(*logged);
+                    return change;
+                }
+                Outcome::Uncompiled(reason) => uncompiled = Some(reason),
+                Outcome::NotMeant | Outcome::Same => {}
+            }
+            Change::Keep
         })?;
         match uncompiled {
             Some(reason) if !has_selected && self.source.in_folder.is_none() => {

@@ -56,7 +56,7 @@ impl Patched {
         let (run, mut next) = (Run::new(&self.files, patch)?, self.select(&Selection::new())?);
         let walked = run.each_file(|position, source| {
             let Some(mut rewritten) = run.rewrite(source)? else { return Ok(false) };
-            next.changes.append(&mut rewritten.changes);
+            next.changes.extend(rewritten.changes.drain(..).map(|logged| logged.to_changed()));
             rewritten.is_unchanged &= self.results[position].as_ref().is_none_or(|earlier| earlier.is_unchanged);
             next.files.sources[position] = source.edited(rewritten.bytes.clone(), rewritten.stamp).into();
             if let Some((source, copy)) = rewritten.copy.take().map(|copy| *copy) {

@@ -18,16 +18,19 @@ impl Opened<'_> {
     pub(super) fn replace(&self, patch: &Patch, name: &str, new: &CodeObject) -> Result<Option<Rewritten>> {
         let Some(number) = self.choose(new.target())? else { return Ok(None) };
         let mut changes = Vec::new();
-        let rewritten = self.rewrite_selected(patch.forms(), |old| {
+        let work = |old: &Object| {
             if old.number() != number || old.bytes() == new.bytes() {
-                return Ok(Change::Keep);
+                return Ok((None, Change::Keep));
             }
             let (changed, objections) = compare(old, new);
             if !objections.is_empty() && !patch.force {
                 return Err(error!(Refused, "only --force puts {name} here").listing(objections));
             }
-            changes.push(changed);
-            Ok(replacement(old.bytes(), new.bytes().into()))
+            Ok((Some(changed), replacement(old.bytes(), new.bytes().into())))
+        };
+        let rewritten = self.rewrite_selected(patch.forms(), work, |(changed, change)| {
+            changes.extend(changed);
+            change
         })?;
         Ok(Some(rewritten.with(changes)))
     }
@@ -36,10 +39,11 @@ impl Opened<'_> {
     fn choose(&self, target: Option<&TargetId>) -> Result<Option<usize>> {
         let (mut selected, mut fitting) = (Vec::new(), Vec::new());
         // A rewrite that changes nothing numbers the objects as the real one will, also under a URI.
-        self.rewrite_selected(hsaco_container::Forms::default(), |object| {
-            selected.push((object.number(), object.title()));
-            fitting.extend((object.target() == target).then(|| (object.number(), object.title())));
-            Ok(Change::Keep)
+        let work = |object: &Object| Ok(((object.number(), object.title()), object.target() == target));
+        self.rewrite_selected(hsaco_container::Forms::default(), work, |(object, fits)| {
+            fitting.extend(fits.then(|| object.clone()));
+            selected.push(object);
+            Change::Keep
         })?;
         let (numbers, titles): (Vec<_>, Vec<_>) =
             if fitting.is_empty() { selected } else { fitting }.into_iter().unzip();

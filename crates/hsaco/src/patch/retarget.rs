@@ -56,7 +56,7 @@ impl Opened<'_> {
         patch: &Patch,
         labels: &Labels,
         named_after: Option<&str>,
-        own_target: impl Fn(&Object, &TargetId) -> TargetId,
+        own_target: impl Fn(&Object, &TargetId) -> TargetId + Sync,
     ) -> Result<Option<Rewritten>> {
         let plan = |object: &Object, edit: &mut Edit| {
             if let Some(target) = labels.get(&object.number()).map(|label| own_target(object, label)) {
@@ -79,7 +79,7 @@ impl Opened<'_> {
             return self.unchanged().map(Some);
         }
         let Some(mut relabelled) = self.edit(patch, None, plan)? else { return Ok(None) };
-        let mut changes = std::mem::take(&mut relabelled.changes);
+        let mut changes: Vec<_> = relabelled.changes.drain(..).map(|logged| logged.to_changed()).collect();
         if let Some(last) = changes.last_mut() {
             last.add("copy", Value::Nil, &*copy.name, Some(format!("in a copy: {}", copy.name)));
         }

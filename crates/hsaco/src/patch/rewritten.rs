@@ -5,12 +5,12 @@ use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
-use hsaco_container::{Action, Change, Entry, Forms, Rewrite};
+use hsaco_container::{Action, Change, Entry, Forms, Payload, Rewrite};
 use hsaco_elf::Rope;
 
-use super::Changed;
+use super::log::Logged;
 use crate::error::{Error, Result, ensure};
-use crate::files::{Contents, Source};
+use crate::files::{Contents, Source, ordered};
 use crate::save::{Stamp, Writing};
 use crate::{Bytes, Files, Object};
 
@@ -24,7 +24,7 @@ pub(super) struct Opened<'a> {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Rewritten {
     pub(super) bytes: Rope<'static>,
-    pub(super) changes: Vec<Changed>,
+    pub(super) changes: Vec<Logged>,
     pub(super) is_unchanged: bool,
     /// The state of the file on disk that it was made from.
     pub(super) stamp: Option<Stamp>,
@@ -43,21 +43,27 @@ fn fingerprint(bytes: &[u8]) -> (u64, u64) {
 }
 
 impl Opened<'_> {
-    /// Asks `change` about each selected object.
-    pub(super) fn rewrite_selected(
+    /// Calls `work` on any thread for each selected object, and asks `change` about its results, in their order.
+    pub(super) fn rewrite_selected<T: Send>(
         &self,
         forms: Forms,
-        mut change: impl FnMut(&Object) -> Result<Change>,
+        work: impl Fn(&Object) -> Result<T> + Sync,
+        mut change: impl FnMut(T) -> Change,
     ) -> Result<Rewritten> {
-        let selector = &*self.files.selector;
-        let select = |entry: &Entry| if selector.may_select(entry) { Action::Open } else { Action::Keep };
-        self.rewrite(forms, select, |entry, bytes| {
-            let object = Object::new(self.source, entry, bytes, self.files);
-            if selector.selects(&object) {
-                change(&object).map_err(|error| object.locate(error))
-            } else {
-                Ok(Change::Keep)
-            }
+        /// A smaller bundle is less work than starting the threads.
+        const WORTH_THREADS: usize = 256 << 10;
+        let (files, source) = (self.files, self.source);
+        let select = |entry: &Entry| if files.selector.may_select(entry) { Action::Open } else { Action::Keep };
+        let work = |(entry, bytes): &(Entry, &[u8])| {
+            let object = Object::new(source, entry, bytes, files);
+            files.selector.selects(&object).then(|| work(&object).map_err(|error| object.locate(error))).transpose()
+        };
+        self.rewrite_batches(forms, select, |payloads, take| {
+            let size: usize = payloads.iter().map(|(_, bytes)| bytes.len()).sum();
+            // LLVM is run on several threads already.
+            let is_shared = size >= WORTH_THREADS && files.options.llvm.is_none();
+            let threads = || if is_shared { files.options.thread_count().min(payloads.len()) } else { 1 };
+            ordered::run(threads, payloads.iter(), &work, |it| it.map(|it| take(it.map_or(Change::Keep, &mut change))))
         })
     }
 
@@ -65,8 +71,19 @@ impl Opened<'_> {
     pub(super) fn rewrite(
         &self,
         forms: Forms,
-        mut select: impl FnMut(&Entry) -> Action,
+        select: impl FnMut(&Entry) -> Action,
         mut change: impl FnMut(&Entry, &[u8]) -> Result<Change>,
+    ) -> Result<Rewritten> {
+        self.rewrite_batches(forms, select, |payloads, take| {
+            payloads.iter().try_for_each(|(entry, old)| change(entry, old).map(&mut *take))
+        })
+    }
+
+    fn rewrite_batches(
+        &self,
+        forms: Forms,
+        mut select: impl FnMut(&Entry) -> Action,
+        mut change: impl FnMut(&[(Entry, &[u8])], &mut dyn FnMut(Change)) -> Result<()>,
     ) -> Result<Rewritten> {
         let (old, observer) = (&self.contents.bytes, self.files.observer());
         let part =
@@ -94,18 +111,20 @@ impl Opened<'_> {
             // Only `change` can end the work, so an interruption has the entry opened.
             if interruption.get().is_some() { Action::Open } else { action }
         };
-        let change = |entry: &Entry, old: &[u8]| {
+        let change = |payloads: &[Payload], take: &mut dyn FnMut(Change)| -> Result<(), Error> {
             interruption.get().cloned().map_or(Ok(()), Err)?;
-            let change = change(&renumbered(entry), old)?;
-            if let Change::Replace { bytes, .. } | Change::Add { bytes, .. } = &change {
-                object_count.set(object_count.get() + usize::from(matches!(change, Change::Add { .. })));
-                new_objects.insert(fingerprint(bytes));
-            }
-            Ok::<_, Error>(change)
+            let payloads: Vec<_> = payloads.iter().map(|&(entry, old)| (renumbered(entry), old)).collect();
+            change(&payloads, &mut |change| {
+                if let Change::Replace { bytes, .. } | Change::Add { bytes, .. } = &change {
+                    object_count.set(object_count.get() + usize::from(matches!(change, Change::Add { .. })));
+                    new_objects.insert(fingerprint(bytes));
+                }
+                take(change);
+            })
         };
         observer.start("changing", &|| old.len() as u64);
         let store = |new: &Rope| Some(Bytes::outside_heap(new)?.owner);
-        let result = hsaco_container::rewrite_spilling(
+        let result = hsaco_container::rewrite_batches(
             old,
             self.files.options.container(self.source),
             forms,
@@ -144,8 +163,8 @@ impl Rewritten {
         self.copy.iter_mut().for_each(|copy| copy.1.release_input());
     }
 
-    pub(super) fn with(self, changes: Vec<Changed>) -> Self {
-        Self { changes, ..self }
+    pub(super) fn with(self, changes: Vec<impl Into<Logged>>) -> Self {
+        Self { changes: changes.into_iter().map(Into::into).collect(), ..self }
     }
 
     pub(super) fn write(&self, files: &Files, source: &Source, path: &Path) -> Result<()> {

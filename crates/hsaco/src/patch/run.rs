@@ -69,9 +69,10 @@ impl<'p> Run<'p> {
     /// `None` if nothing in the file is selected.
     pub(super) fn rewrite(&self, source: &Source) -> Result<Option<Rewritten>> {
         let (file, patch) = (Opened { files: &self.files, source, contents: source.read()? }, self.patch);
+        let shares = &self.shares;
         let outcome = match &patch.work {
             Work::Assign(all) => file.edit(patch, None, |object, edit| keys::assign(object, all, edit)),
-            Work::Apply { .. } => file.edit(patch, None, |object, edit| self.shares.apply(object, edit)),
+            Work::Apply { .. } => file.edit(patch, None, |object, edit| shares.apply(object, edit)),
             Work::Rename { old, new } => file.edit(patch, None, |object, edit| objects::rename(object, old, new, edit)),
             Work::Notes(all) => file.edit(patch, None, |object, edit| objects::change_notes(object, all, edit)),
             Work::Retarget { target, keeps_old: true } => file.add_target(patch, target, &self.loose),
@@ -113,7 +114,8 @@ impl<'p> Run<'p> {
 }
 
 impl Files {
-    /// As [`patch`](Self::patch) and saving, but each file is written before the next is read, and `done` is told of it.
+    /// As [`patch`](Self::patch) and saving, but each file is written before the next is read. Then `done` is told of
+    /// its changes, a few at a time.
     ///
     /// So a folder of any size needs little memory, and a file that is to be replaced is read anew under a lock: two
     /// programs that change it at once take turns, and both changes stay. For a folder, a last remark has the totals.
@@ -129,7 +131,7 @@ impl Files {
             delivery.deliver(source, &rewritten)?;
             drop(turn);
             totals.add(&rewritten);
-            done(&rewritten.changes);
+            rewritten.changes.iter().for_each(|logged| done(&[logged.to_changed()]));
             Ok(true)
         };
         let walked = run.each_file(|_, source| {

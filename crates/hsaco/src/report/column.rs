@@ -1,5 +1,7 @@
 //! One field of every kernel.
 
+use std::io::{self, Write};
+
 use foldhash::HashMap;
 use hsaco_note::Value;
 
@@ -21,15 +23,20 @@ impl Column {
         self.positions.get(value).copied()
     }
 
-    /// What `convert` makes of each distinct value, by position.
-    pub(super) fn values(&self, convert: impl Fn(&Value) -> Value) -> Value {
-        let mut values = vec![Value::Nil; self.positions.len()];
-        self.positions.iter().for_each(|(value, &position)| values[position as usize] = convert(value));
-        Value::Array(values)
+    /// Writes a list of what `convert` makes of each distinct value, by position. Only one is a tree at a time.
+    pub(super) fn write_values(&self, out: &mut dyn Write, convert: impl Fn(&Value) -> Value) -> io::Result<()> {
+        let mut values = vec![&Value::Nil; self.positions.len()];
+        self.positions.iter().for_each(|(value, &position)| values[position as usize] = value);
+        write!(out, "[")?;
+        for (position, value) in values.into_iter().enumerate() {
+            write!(out, "{}{}", if position > 0 { "," } else { "" }, convert(value))?;
+        }
+        write!(out, "]")
     }
 
-    /// Written as text, since a tree of every kernel's positions would be eight times their size.
-    pub(super) fn to_json(&self, convert: impl Fn(&Value) -> Value) -> String {
-        format!(r#"{{"values":{},"rows":{:?}}}"#, self.values(convert), self.rows)
+    pub(super) fn write_json(&self, out: &mut dyn Write, convert: impl Fn(&Value) -> Value) -> io::Result<()> {
+        write!(out, r#"{{"values":"#)?;
+        self.write_values(out, convert)?;
+        write!(out, r#","rows":{:?}}}"#, self.rows)
     }
 }

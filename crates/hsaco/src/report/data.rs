@@ -1,6 +1,7 @@
 //! The parts of all objects put together, and written as the JSON that `script/data.js` describes.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::rc::Rc;
 
 use foldhash::HashSet;
@@ -68,19 +69,12 @@ impl<'a> Data<'a> {
         }
     }
 
-    pub(super) fn into_json(self, title: &str, unread: &[String]) -> String {
+    pub(super) fn write_json(self, out: &mut dyn Write, title: &str, unread: &[String]) -> io::Result<()> {
         let (_, symbols) = self.columns.iter().find(|(name, _)| *name == "name").expect("every row has a name");
         let target = |(target, totals): (Option<TargetId>, Totals)| {
             let mut value = totals.into_value(symbols);
             value.insert("name", to_value(target.map(|target| target.to_string()).into()));
             value
-        };
-        // Most names need neither of these, and null is short.
-        let where_it_differs = |spell: fn(&str) -> String| {
-            symbols.values(|symbol| {
-                let symbol = symbol.as_str().unwrap_or_default();
-                Some(spell(symbol)).filter(|spelt| spelt != symbol).map_or(Value::Nil, Value::from)
-            })
         };
         let selection = self.files.selector.options().map(|(option, value)| format!("{option} {}", shell::word(value)));
         let about = Value::map([
@@ -94,19 +88,29 @@ impl<'a> Data<'a> {
             ("fields", self.fields.iter().copied().map(describe).collect()),
             ("all", self.all.into_value(symbols)),
             ("targets", self.targets.into_iter().map(target).collect()),
-            ("demangled", where_it_differs(|symbol| names::printable(&names::short(symbol)).into())),
-            ("quoted", where_it_differs(shell::word)),
         ]);
-        let column = |(name, column): &(&str, Column)| {
-            let json = match *name {
-                "name" => column.to_json(|symbol| text(symbol.as_str().unwrap_or_default())),
-                "args" => column.to_json(arguments),
-                _ => column.to_json(Value::clone),
-            };
-            format!(r#""{name}":{json}"#)
+        drop(self.names);
+        for (index, (name, column)) in self.columns.iter().enumerate() {
+            write!(out, r#"{}"{name}":"#, if index == 0 { r#"{"columns":{"# } else { "," })?;
+            match *name {
+                "name" => column.write_json(out, |symbol| text(symbol.as_str().unwrap_or_default())),
+                "args" => column.write_json(out, arguments),
+                _ => column.write_json(out, Value::clone),
+            }?;
+        }
+        let about = about.to_string();
+        write!(out, "}},{}", &about[1..about.len() - 1])?;
+        let mut where_it_differs = |key: &str, spell: fn(&str) -> String| {
+            write!(out, r#","{key}":"#)?;
+            symbols.write_values(out, |symbol| {
+                let symbol = symbol.as_str().unwrap_or_default();
+                Some(spell(symbol)).filter(|spelt| spelt != symbol).map_or(Value::Nil, Value::from)
+            })
         };
-        let (about, columns) = (about.to_string(), self.columns.iter().map(column).collect::<Vec<_>>().join(","));
-        format!(r#"{{"columns":{{{columns}}},{}"#, &about[1..])
+        // Most names need neither of these, and null is short.
+        where_it_differs("demangled", |symbol| names::printable(&names::short(symbol)).into())?;
+        where_it_differs("quoted", shell::word)?;
+        write!(out, "}}")
     }
 }
 

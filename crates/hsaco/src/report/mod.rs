@@ -15,7 +15,7 @@ use self::data::Data;
 use self::part::Part;
 use self::unread::Unread;
 use crate::files::Work;
-use crate::{Files, Object, Result};
+use crate::{Bytes, Files, Object, Result};
 
 impl Files {
     /// One HTML page with charts and a searchable table of the selected kernels. It never uses the network.
@@ -40,6 +40,6 @@ impl Files {
         if !has_read_any {
             walked.expect_whole()?;
         }
-        page::assemble(&data.into_json(title, &unread.messages()))
+        page::assemble(&Bytes::written(|out| data.write_json(out, title, &unread.messages()))?)
     }
 }

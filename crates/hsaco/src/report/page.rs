@@ -34,9 +34,9 @@ fn without_imports(module: &str) -> String {
 }
 
 /// The data is gzipped JSON in Base64. That is small, and no name in it can be taken for markup.
-pub(super) fn assemble(data: &str) -> Result<String> {
+pub(super) fn assemble(data: &[u8]) -> Result<String> {
     let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
-    gzip.write_all(data.as_bytes())?;
+    gzip.write_all(data)?;
     // A browser hashes the text after it has normalised the line ends, which a checkout may have changed.
     let style = include_str!("page.css").replace("\r\n", "\n");
 

@@ -1,7 +1,7 @@
 //! What one code object adds to a report. Any thread makes it.
 
 use hsaco_container::Batch;
-use hsaco_note::{Fields, Value};
+use hsaco_note::{Node, Value};
 use hsaco_target::TargetId;
 
 use super::shell;
@@ -68,9 +68,9 @@ fn values(object: &Object, row: &KernelRow, fields: &[Field]) -> Vec<Value> {
 
 /// The arguments as the metadata has them. Most kernels share theirs with others, so they are decoded later.
 fn packed_args(kernel: &Kernel) -> Value {
-    let Some(metadata) = kernel.metadata() else { return Value::Nil };
-    let args = metadata.node().entries().find(|(key, _)| key.as_text_bytes() == Some(b".args"));
-    Value::Bytes(args.map_or(&[][..], |(_, args)| args.as_msgpack()).into())
+    kernel
+        .metadata()
+        .map_or(Value::Nil, |_| Value::Bytes(kernel.stored_args().map_or(&[][..], Node::as_msgpack).into()))
 }
 
 /// Numbers stay numbers, so that they sort. The rest reads as in a table on the terminal.

@@ -80,6 +80,15 @@ impl Cell<'_> {
     /// Appends the value as JSON on one line.
     #[inline]
     pub fn write_json(&self, out: &mut Vec<u8>) {
+        match *self {
+            Self::Number(digit @ 0..10) => out.push(b'0' + digit as u8),
+            Self::Number(small @ 10..100) => out.extend_from_slice(&[b'0' + small as u8 / 10, b'0' + small as u8 % 10]),
+            Self::Null => out.extend_from_slice(b"null"),
+            _ => self.write_any_json(out),
+        }
+    }
+
+    fn write_any_json(&self, out: &mut Vec<u8>) {
         let mut number = |before: &str, number: u64| {
             out.extend_from_slice(before.as_bytes());
             out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());

@@ -1,5 +1,7 @@
 //! A kernel in full.
 
+use std::io::Write;
+
 use hsaco_descriptor::EntryRegister;
 use hsaco_note::{Fields, Printf, Value};
 
@@ -32,6 +34,65 @@ impl Kernel<'_> {
             metadata: metadata.map(without_dots),
         }
     }
+
+    /// Appends `,"name":value` for each of the [`details`](Self::details), as [`Cell::write_json`](super::Cell) would.
+    #[doc(hidden)]
+    pub fn write_details_json(&self, out: &mut Vec<u8>) {
+        let start = out.len();
+        if self.write_usual_details(out).is_none() {
+            out.truncate(start);
+            for (name, cell) in self.details() {
+                append(out, [",\"", name, "\":"]);
+                cell.write_json(out);
+            }
+        }
+    }
+
+    /// Straight from the file, without a tree. It gives up on whatever a compiler would not have written.
+    fn write_usual_details(&self, out: &mut Vec<u8>) -> Option<()> {
+        let (metadata, descriptor) = (self.metadata()?, self.descriptor()?);
+        append(out, [",\"args\":"]);
+        match self.stored_args() {
+            Some(args) if args.as_text_bytes().is_some() => return None,
+            Some(args) => args.write_json_without_dots(out, None)?,
+            None => append(out, ["[]"]),
+        }
+
+        let (mut group, mut digits) = (None, itoa::Buffer::new());
+        for (field, value) in descriptor.fields() {
+            match group.replace(field.group()) {
+                None => append(out, [",\"descriptor\":{\"", field.group().name(), "\":{\""]),
+                Some(last) if last != field.group() => append(out, ["},\"", field.group().name(), "\":{\""]),
+                Some(_) => append(out, [",\""]),
+            }
+            append(out, [field.name(), "\":"]);
+            match value {
+                0..=9 => out.push(b'0' + value as u8),
+                _ => append(out, [digits.format(value)]),
+            }
+        }
+        group?;
+
+        append(out, ["}},\"entry_registers\":["]);
+        for (index, entry) in self.entry_registers().into_iter().enumerate() {
+            append(out, [if index > 0 { "," } else { "" }]);
+            // The name of an argument may need escapes.
+            if entry.value.is_none() {
+                write!(out, "{}", register(entry)).ok()?;
+                continue;
+            }
+            append(out, ["{\"name\":\"", &entry.name, "\",\"register\":\""]);
+            write!(out, "{}\"", entry.register).ok()?;
+            entry.bits.iter().try_for_each(|bits| write!(out, ",\"bits\":[{},{}]", bits.start, bits.end - 1)).ok()?;
+            out.push(b'}');
+        }
+        append(out, ["],\"printf\":["]);
+        for (index, it) in self.printf().enumerate() {
+            write!(out, "{}{}", if index > 0 { "," } else { "" }, call(it)).ok()?;
+        }
+        append(out, ["],\"metadata\":"]);
+        metadata.node().write_json_without_dots(out, Some(".args"))
+    }
 }
 
 impl Object<'_> {
@@ -45,6 +106,11 @@ impl Object<'_> {
         };
         self.kernels()?.iter().map(block).collect()
     }
+}
+
+#[inline(always)]
+fn append<const N: usize>(out: &mut Vec<u8>, texts: [&str; N]) {
+    texts.into_iter().for_each(|text| out.extend_from_slice(text.as_bytes()));
 }
 
 fn register(entry: EntryRegister) -> Value {

@@ -285,8 +285,17 @@ impl<'a> Root<'a> {
 }
 
 impl<'a> Kernel<'a> {
-    pub(crate) fn read(reader: &mut Reader<'a>) -> Result<Self, Error> {
-        Self::read_with(reader, |_, reader| reader.skip())
+    /// `args` are those of the kernel before, and become this one's. They are most of a kernel's bytes, and the
+    /// instances of a template have the same, so comparing often saves reading them.
+    pub(crate) fn read(reader: &mut Reader<'a>, args: &mut &'a [u8]) -> Result<Self, Error> {
+        Self::read_with(reader, |key, reader| match key.value_type {
+            Type::Maps(_) if reader.skip_same(args) => Ok(()),
+            Type::Maps(_) => {
+                let start = reader.position();
+                reader.skip().map(|()| *args = reader.since(start))
+            }
+            _ => reader.skip(),
+        })
     }
 
     /// The arguments, explicit and hidden.

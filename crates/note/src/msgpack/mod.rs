@@ -1,5 +1,6 @@
 //! MessagePack, token by token: a tree of values would forget how wide each one was encoded.
 
+mod frame;
 mod node;
 mod read;
 mod write;

@@ -22,6 +22,10 @@ impl<'a> Node<'a> {
     /// The value, if it is an integer that is not negative.
     #[inline]
     pub fn as_u64(self) -> Option<u64> {
+        // Most numbers are so small that they are their own encoding.
+        if let [small @ 0..=127, ..] = *self.0 {
+            return Some(small.into());
+        }
         match self.token()? {
             Token::Unsigned(number) => Some(number),
             Token::Signed(number) => number.try_into().ok(),

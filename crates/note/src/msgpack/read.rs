@@ -142,8 +142,16 @@ impl<'a> Reader<'a> {
     }
 
     /// Passes over one value. It counts instead of recursing, so nesting costs nothing.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn skip(&mut self) -> Result<(), Error> {
+        match self.bytes.get(self.position).copied().map(Marker::from_u8) {
+            Some(Marker::FixPos(_)) => self.position += 1,
+            _ => self.skip_any()?,
+        }
+        Ok(())
+    }
+
+    fn skip_any(&mut self) -> Result<(), Error> {
         let mut reader = *self;
         let mut pending = 1u64;
         while pending > 0 {
@@ -158,12 +166,45 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// Passes over the next value if it has the bytes of this whole one.
+    #[inline]
+    pub(crate) fn skip_same(&mut self, value: &[u8]) -> bool {
+        let is_same = !value.is_empty() && self.rest().starts_with(value);
+        self.position += if is_same { value.len() } else { 0 };
+        is_same
+    }
+
     /// The depth of the children of a collection at `depth`.
     pub(crate) fn descend(&self, depth: usize) -> Result<usize, Error> {
         if depth < MAX_NESTING { Ok(depth + 1) } else { Err(Error::too_deep(Place::Offset(self.position as u64))) }
     }
 
+    /// As [`skip`](Self::skip), but it fails wherever [`value`](Self::value) would.
+    fn skip_within_limit(&mut self, depth: usize) -> Result<(), Error> {
+        let count = match self.token()? {
+            Token::Array(length) => u64::from(length),
+            Token::Map(length) => 2 * u64::from(length),
+            _ => return Ok(()),
+        };
+        let depth = self.descend(depth)?;
+        let mut reader = *self;
+        for _ in 0..count {
+            let mut before = reader;
+            if let Token::Array(_) | Token::Map(_) = reader.token()? {
+                before.skip_within_limit(depth)?;
+                reader = before;
+            }
+        }
+        *self = reader;
+        Ok(())
+    }
+
     pub(crate) fn value(&mut self, depth: usize) -> Result<Value, Error> {
+        self.tree::<false>(depth)
+    }
+
+    /// In an outline, the value of each `.args` is left as its bytes.
+    pub(crate) fn tree<const IS_OUTLINE: bool>(&mut self, depth: usize) -> Result<Value, Error> {
         // Enough for a kernel's keys, and too little for a false length to do harm.
         let capacity = |length: u32| length.min(32) as usize;
         Ok(match self.token()? {
@@ -178,14 +219,21 @@ impl<'a> Reader<'a> {
             Token::Array(length) => {
                 let (depth, mut items) = (self.descend(depth)?, Vec::with_capacity(capacity(length)));
                 for _ in 0..length {
-                    items.push(self.value(depth)?);
+                    items.push(self.tree::<IS_OUTLINE>(depth)?);
                 }
                 Value::Array(items)
             }
             Token::Map(length) => {
                 let (depth, mut entries) = (self.descend(depth)?, Vec::with_capacity(capacity(length)));
                 for _ in 0..length {
-                    entries.push((self.value(depth)?, self.value(depth)?));
+                    let (key, start) = (self.value(depth)?, self.position);
+                    let value = if IS_OUTLINE && key.as_str() == Some(".args") {
+                        self.skip_within_limit(depth)?;
+                        Value::Bytes(self.since(start).into())
+                    } else {
+                        self.tree::<IS_OUTLINE>(depth)?
+                    };
+                    entries.push((key, value));
                 }
                 Value::Map(entries)
             }

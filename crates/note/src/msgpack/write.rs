@@ -4,7 +4,7 @@ use byteorder::{BE, WriteBytesExt};
 use rmp::{Marker, encode};
 
 use super::{Reader, Token};
-use crate::compare::{pair_entries, pair_items};
+use crate::compare::{have_same_keys, pair_entries, pair_items};
 use crate::{Error, Value};
 
 /// Appends the shortest encoding of a value.
@@ -21,13 +21,25 @@ pub(crate) fn write(out: &mut Vec<u8>, value: &Value) {
 /// its width if it fits.
 pub(crate) fn rewrite(out: &mut Vec<u8>, reader: &mut Reader<'_>, old: &Value, new: &Value) -> Result<(), Error> {
     if old == new {
-        let start = reader.position();
-        reader.skip()?;
-        out.extend_from_slice(reader.since(start));
-        return Ok(());
+        return copy(out, reader);
     }
     let marker = reader.rest().first().copied().map(Marker::from_u8);
     write_head(out, new, marker);
+    // Mostly only values change, and then each child is simply the next.
+    match (old, new) {
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            reader.token()?;
+            return old.iter().zip(new).try_for_each(|(old, new)| rewrite(out, reader, old, new));
+        }
+        (Value::Map(old), Value::Map(new)) if have_same_keys(old, new) => {
+            reader.token()?;
+            return old.iter().zip(new).try_for_each(|((_, old), (_, new))| {
+                copy(out, reader)?;
+                rewrite(out, reader, old, new)
+            });
+        }
+        _ => {}
+    }
     let mut children = Vec::new();
     let count = match reader.token()? {
         Token::Array(length) => length as usize,
@@ -46,7 +58,7 @@ pub(crate) fn rewrite(out: &mut Vec<u8>, reader: &mut Reader<'_>, old: &Value, n
     }
     for ((key, value), pair) in new.entries().iter().zip(pair_entries(old.entries(), new.entries())) {
         if let Some(index) = pair {
-            rewrite(out, &mut children[2 * index], key, key)?;
+            copy(out, &mut children[2 * index])?;
             rewrite(out, &mut children[2 * index + 1], &old.entries()[index].1, value)?;
         } else {
             write(out, key);
@@ -54,6 +66,11 @@ pub(crate) fn rewrite(out: &mut Vec<u8>, reader: &mut Reader<'_>, old: &Value, n
         }
     }
     Ok(())
+}
+
+fn copy(out: &mut Vec<u8>, reader: &mut Reader<'_>) -> Result<(), Error> {
+    let start = reader.position();
+    reader.skip().map(|()| out.extend_from_slice(reader.since(start)))
 }
 
 /// Appends a scalar, or the head of a collection, with the `former` marker if that can hold it.

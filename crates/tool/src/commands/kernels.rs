@@ -107,11 +107,14 @@ impl Args {
         };
         let render = |kernels: &[KernelRow]| {
             let mut chunk = Chunk::default();
-            for kernel in kernels {
+            for (index, kernel) in kernels.iter().enumerate() {
                 let shown = |&field: &Field| for_table(kernel, field).unwrap_or_else(|| kernel.get_for_people(field));
                 match self.format {
                     Format::Table => rows.push(&mut chunk, fields.iter().map(shown)),
                     _ => rows.push(&mut chunk, fields.iter().map(|&field| kernel.get(field))),
+                }
+                if index == 0 {
+                    chunk.expect_rows(kernels.len());
                 }
             }
             chunk

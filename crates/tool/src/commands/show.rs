@@ -53,9 +53,16 @@ impl Args {
         let rows = Rows::of_fields(format, fields.iter().map(|field| field.name()).chain(Kernel::detail_names()));
         let render = |kernels: &[KernelRow]| {
             let mut chunk = Chunk::default();
-            for row in kernels {
-                let details = row.kernel().details().into_iter().map(|(_, cell)| cell);
-                rows.push(&mut chunk, fields.iter().map(|&field| row.get(field)).chain(details));
+            for (index, row) in kernels.iter().enumerate() {
+                let cells = fields.iter().map(|&field| row.get(field));
+                if format == output::Format::Csv {
+                    rows.push(&mut chunk, cells.chain(row.kernel().details().into_iter().map(|(_, cell)| cell)));
+                } else {
+                    rows.push_json(&mut chunk, cells, |out| row.kernel().write_details_json(out));
+                }
+                if index == 0 {
+                    chunk.expect_rows(kernels.len());
+                }
             }
             chunk
         };

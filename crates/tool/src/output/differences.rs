@@ -1,6 +1,6 @@
 //! The result of `diff` for people: in a terminal, as annotations, or as Markdown.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use hsaco::check::Severity;
@@ -177,15 +177,20 @@ impl Differences<'_> {
 
     /// The file and the object are shown where kernels of one name and target need them to be told apart.
     fn columns(&self, rows: impl Iterator<Item = Row>) -> Vec<Column> {
-        let mut places = HashMap::<_, HashSet<_>>::new();
+        // Each text gets a number, since a name recurs for every target and every change.
+        let (mut numbers, mut places) = (HashMap::new(), BTreeSet::new());
         for row in rows {
-            let kernel = [&row["target"], &row["name"]].map(Cell::to_string);
-            places.entry(kernel).or_default().insert((file_and_member(&row), row["object"].as_u64()));
+            let [target, name, file] =
+                [row["target"].to_string(), row["name"].to_string(), file_and_member(&row)].map(|text| {
+                    let next = numbers.len() as u32;
+                    *numbers.entry(text).or_insert(next)
+                });
+            places.insert(((target, name), file, row["object"].as_u64().map(|number| number as u32)));
         }
-        let files = |places: &HashSet<(String, _)>| places.iter().map(|it| &it.0).collect::<HashSet<_>>().len();
+        let namesakes = || places.iter().zip(places.iter().skip(1)).filter(|(a, b)| a.0 == b.0);
         let is_needed = |column: &Column| match column.name {
-            "file" => self.has_many_files || places.values().any(|places| files(places) > 1),
-            "object" => places.values().any(|places| files(places) < places.len()),
+            "file" => self.has_many_files || namesakes().any(|(a, b)| a.1 != b.1),
+            "object" => namesakes().any(|(a, b)| a.1 == b.1),
             _ => true,
         };
         CHANGES.into_iter().filter(is_needed).collect()

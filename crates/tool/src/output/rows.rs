@@ -101,13 +101,43 @@ impl From<Field> for Column {
 #[derive(Debug, Default)]
 pub(crate) struct Chunk(Vec<u8>);
 
+impl Chunk {
+    /// After the first of so many rows, makes room for the others. Growing step by step would copy them all again.
+    pub(crate) fn expect_rows(&mut self, count: usize) {
+        /// The first row may be far longer than the others.
+        const MOST: usize = 4 << 20;
+        self.0.reserve((count - 1).saturating_mul(self.0.len() + self.0.len() / 4).min(MOST));
+    }
+}
+
 /// A format and its columns.
 #[derive(Debug)]
 pub(crate) struct Rows {
     format: Format,
     columns: Vec<Column>,
     /// What comes before each value in JSON.
-    keys: Vec<String>,
+    keys: Vec<Key>,
+}
+
+/// A short text, padded to whole blocks. Copying a block and taking some back is faster than a copy of any length.
+#[derive(Debug)]
+struct Key {
+    blocks: Vec<[u8; 32]>,
+    length: usize,
+}
+
+impl Key {
+    fn new(text: &str) -> Self {
+        let block = |part: &[u8]| std::array::from_fn(|index| part.get(index).copied().unwrap_or(0));
+        Self { blocks: text.as_bytes().chunks(32).map(block).collect(), length: text.len() }
+    }
+
+    #[inline]
+    fn write(&self, out: &mut Vec<u8>) {
+        let end = out.len() + self.length;
+        self.blocks.iter().for_each(|block| out.extend_from_slice(block));
+        out.truncate(end);
+    }
 }
 
 impl Rows {
@@ -115,7 +145,7 @@ impl Rows {
         let opening = if format == Format::Json { ",\n{" } else { "{" };
         let key =
             |(index, column): (_, &Column)| format!("{}\"{}\":", if index == 0 { opening } else { "," }, column.name);
-        Self { format, keys: columns.iter().enumerate().map(key).collect(), columns }
+        Self { format, keys: columns.iter().enumerate().map(|it| Key::new(&key(it))).collect(), columns }
     }
 
     /// For the formats that need only the names of the columns.
@@ -127,20 +157,37 @@ impl Rows {
     pub(crate) fn push<'a>(&self, chunk: &mut Chunk, cells: impl IntoIterator<Item = Cell<'a>>) {
         let out = &mut chunk.0;
         match self.format {
-            Format::Json | Format::Jsonl => {
-                for (key, cell) in self.keys.iter().zip(cells) {
-                    out.extend_from_slice(key.as_bytes());
-                    cell.write_json(out);
-                }
-                out.extend_from_slice(if self.format == Format::Json { b"}" } else { b"}\n" });
-            }
+            Format::Json | Format::Jsonl => self.push_json(chunk, cells, |_| {}),
             Format::Csv => write_csv(out, cells.into_iter().map(|cell| csv_field(&cell))),
             // Cells hold no tabs or line breaks once they are printable.
             Format::Table => {
-                cells.into_iter().for_each(|cell| write!(out, "{cell}\t").expect("a Vec takes any write"));
+                for cell in cells {
+                    match &cell {
+                        Cell::Number(_) => cell.write_json(out),
+                        Cell::Text(text) => out.extend_from_slice(names::printable(text).as_bytes()),
+                        _ => write!(out, "{cell}").expect("a Vec takes any write"),
+                    }
+                    out.push(b'\t');
+                }
                 out.push(b'\n');
             }
         }
+    }
+
+    /// Renders a row of JSON from the cells of its first columns. `rest` appends the others.
+    pub(crate) fn push_json<'a>(
+        &self,
+        chunk: &mut Chunk,
+        cells: impl IntoIterator<Item = Cell<'a>>,
+        rest: impl FnOnce(&mut Vec<u8>),
+    ) {
+        let out = &mut chunk.0;
+        for (key, cell) in self.keys.iter().zip(cells) {
+            key.write(out);
+            cell.write_json(out);
+        }
+        rest(out);
+        out.extend_from_slice(if self.format == Format::Json { b"}" } else { b"}\n" });
     }
 
     /// A chunk of one row.
@@ -207,7 +254,9 @@ impl Printer<'_> {
             bytes = bytes.strip_prefix(b",").filter(|_| self.rows.format == Format::Json).unwrap_or(bytes);
         }
         match self.rows.format {
-            Format::Table => self.stdout.print(self.table.add(&String::from_utf8_lossy(bytes)).as_bytes()),
+            Format::Table => {
+                self.stdout.print(self.table.add(str::from_utf8(bytes).expect("cells are text")).as_bytes())
+            }
             _ => self.stdout.print(bytes),
         }
     }

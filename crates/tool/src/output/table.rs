@@ -45,7 +45,8 @@ impl<'a> Table<'a> {
     /// Takes rows, and returns the lines that are ready.
     pub(super) fn add(&mut self, rows: &str) -> String {
         if self.terminal.is_none() && !self.widths.is_empty() {
-            return self.lines(rows.lines().map(|row| row.split('\t')));
+            let count = self.columns.len();
+            return self.lines(rows.lines().map(|row| split(row, count)), rows.len() * 3 / 2);
         }
         self.waiting += rows;
         self.waiting_count += rows.lines().count();
@@ -85,8 +86,8 @@ impl<'a> Table<'a> {
                 .map(|(index, &cell)| labels.get(index).and_then(|it| it.get(cell)).map_or(cell, |it| it))
         });
         let bold = super::style(Style::new().bold());
-        let headings = self.lines([self.columns.iter().map(|column| column.heading)]);
-        format!("{bold}{}{bold:#}\n{}", headings.trim_end(), self.lines(shown))
+        let headings = self.lines([self.columns.iter().map(|column| column.heading)], 0);
+        format!("{bold}{}{bold:#}\n{}", headings.trim_end(), self.lines(shown, text.len()))
     }
 
     /// The widths, if a column of a kind gets no more than `most` says.
@@ -154,27 +155,48 @@ impl<'a> Table<'a> {
         out
     }
 
-    fn lines<'c>(&mut self, rows: impl IntoIterator<Item: IntoIterator<Item = &'c str>>) -> String {
+    /// `size` is about how many bytes they take.
+    fn lines<'c>(&mut self, rows: impl IntoIterator<Item: IntoIterator<Item = &'c str>>, size: usize) -> String {
         let last = self.widths.iter().rposition(|&width| width > 0).unwrap_or(0);
-        let mut out = String::new();
+        let mut out = String::with_capacity(size);
         for row in rows {
             for (index, (cell, column)) in row.into_iter().zip(self.columns).enumerate().take(last + 1) {
                 let width = &mut self.widths[index];
                 if *width == 0 {
                     continue;
                 }
-                let taken = cell.width();
+                let taken = if cell.is_ascii() { cell.len() } else { cell.width() };
                 *width = taken.min(WIDEST_COLUMN).max(*width);
                 let free = width.saturating_sub(taken);
                 let before = if column.kind == Kind::Number { free } else { 0 };
-                out.extend(std::iter::repeat_n(' ', before));
+                pad(&mut out, before);
                 out.push_str(cell);
-                out.extend(std::iter::repeat_n(' ', if index == last { 0 } else { free - before + GAP }));
+                pad(&mut out, if index == last { 0 } else { free - before + GAP });
             }
             out.push('\n');
         }
         out
     }
+}
+
+/// Most gaps are short. Adding too many blanks and taking some back is faster than a copy of any length.
+#[inline]
+fn pad(out: &mut String, count: usize) {
+    let end = out.len() + count;
+    while out.len() < end {
+        out.push_str("                ");
+    }
+    out.truncate(end);
+}
+
+/// The cells of a row. The last is often a long name, and its end need not be looked for.
+fn split(mut row: &str, count: usize) -> impl Iterator<Item = &str> {
+    (1..=count).map_while(move |number| {
+        let end = if number == count { row.len().checked_sub(1) } else { row.bytes().position(|byte| byte == b'\t') }?;
+        let cell = &row[..end];
+        row = &row[end + 1..];
+        Some(cell)
+    })
 }
 
 fn cells<'c>(rows: &[Vec<&'c str>], column: usize) -> impl Iterator<Item = &'c str> {

@@ -94,7 +94,7 @@ impl Backend for Hsa<'_> {
         let mut kernels = Vec::with_capacity(symbols.len());
         for document in &self.file.documents {
             match Kernel::all_of(document, processor) {
-                Ok(described) => kernels.extend(described.into_iter().map(|kernel| Ok(symbols.join(kernel)))),
+                Ok(described) => kernels.extend(described.map(|kernel| Ok(symbols.join(kernel)))),
                 Err(fault) => kernels.push(Err(fault.at("metadata"))),
             }
         }

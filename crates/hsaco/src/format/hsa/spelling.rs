@@ -27,18 +27,27 @@ impl Spelling {
         let Self::V2(dialect) = self else { return Ok(number) };
         dialect.encode(key, number).ok_or_else(|| error!(Invalid, "{}: {number} is no power of two", key.name()))
     }
-    /// The keys that lead to a documented key from the map of its scope. Empty if this spelling lacks it.
-    fn steps(self, key: &'static Key) -> Vec<Step> {
-        match self {
-            Self::Common => vec![key.name().into()],
-            Self::V2(dialect) => dialect.path(key).iter().map(|&name| name.into()).collect(),
-        }
+
+    /// The keys that lead to a documented key from the map of its scope. None if this spelling lacks it.
+    pub(super) fn names(self, key: &'static Key) -> impl Iterator<Item = &'static str> + Clone {
+        let (common, v2) = match self {
+            Self::Common => (Some(key.name()), &[][..]),
+            Self::V2(dialect) => (None, dialect.path(key)),
+        };
+        common.into_iter().chain(v2.iter().copied())
+    }
+
+    /// The value of a documented key in a kernel's map.
+    pub(super) fn get<'v>(self, kernel: &'v Value, name: &str) -> Option<&'v Value> {
+        let mut names = self.names(Scope::Kernel.key(name)?);
+        let first = kernel.get(names.next()?)?;
+        names.try_fold(first, Value::get)
     }
 
     /// The path of a documented key, from the path of a map of its scope.
     pub(super) fn path(self, map: &Path, scope: Scope, name: &str) -> Option<Path> {
-        let steps = self.steps(scope.key(name)?);
-        (!steps.is_empty()).then(|| map.steps().iter().cloned().chain(steps).collect())
+        let names = self.names(scope.key(name)?);
+        names.clone().next().map(|_| map.steps().iter().cloned().chain(names.map(Step::from)).collect())
     }
 
     pub(super) fn homes(self, document: &Value) -> Vec<Path> {
@@ -79,8 +88,11 @@ impl Spelling {
         let (mut scope, mut rest) = (Scope::Root, path.steps());
         loop {
             let leads_on = |key: &'static Key| {
-                let steps = self.steps(key);
-                Some((key, rest.strip_prefix(&steps[..]).filter(|_| !steps.is_empty())?))
+                let after = self.names(key).try_fold(rest, |rest, name| match rest {
+                    [Step::Key(Value::Text(first)), after @ ..] if first == name => Some(after),
+                    _ => None,
+                });
+                Some((key, after.filter(|after| after.len() < rest.len())?))
             };
             match scope.keys().iter().find_map(leads_on)? {
                 (key, []) => return Some(key),

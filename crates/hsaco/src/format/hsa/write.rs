@@ -12,7 +12,7 @@ use hsaco_target::{Feature, TargetId};
 use super::spelling::Spelling;
 use super::symbols::{Symbols, code_symbol};
 use super::{Hsa, OTHER_SYSTEMS_VERSION, arguments, twins};
-use crate::draft::{Draft, Setting};
+use crate::draft::{Draft, Named, Setting};
 use crate::error::{Result, error};
 use crate::format::amdgpu::with_target;
 use crate::{Error, Kernel, names};
@@ -34,7 +34,7 @@ pub(super) fn write(hsa: &Hsa, draft: Draft) -> Result<Vec<u8>> {
         editor.patch(offset, descriptor.pack().to_vec())?;
     }
     editor.rename_symbols(&writer.renames)?;
-    let mut notes = hsa.file.encode(&writer.draft.into_parts())?;
+    let mut notes = hsa.file.encode_draft(writer.draft)?;
     if let Some(target) = &target {
         hsa.file.relabel(&mut editor, &mut notes, target, hsa.version.unwrap_or(OTHER_SYSTEMS_VERSION))?;
     }
@@ -87,13 +87,14 @@ impl Writer<'_> {
     /// Finds each kernel in the new document: by its symbol, or if that has changed, by its position.
     fn pair_kernels(&self) -> Vec<Option<Homes>> {
         let (old, new) = (self.spelling.homes(&self.draft.old), self.spelling.homes(&self.draft.document));
-        let symbols = |document: &'_ Value, homes: &[Path]| -> Vec<Option<String>> {
-            let text = |home, key| Some(document.at(&self.path(home, key)?)?.as_str()?.to_owned());
-            // Early v2 metadata names no symbols.
-            let symbol = |home| text(home, ".symbol").or_else(|| text(home, ".name").filter(|_| self.spelling.is_v2()));
-            homes.iter().map(symbol).collect()
-        };
-        let (old_symbols, new_symbols) = (symbols(&self.draft.old, &old), symbols(&self.draft.document, &new));
+        let [old_symbols, new_symbols] =
+            [(&self.draft.old, &old), (&self.draft.document, &new)].map(|(document, homes)| {
+                let text = |home: &Path, key| self.spelling.get(document.at(home)?, key)?.as_str();
+                // Early v2 metadata names no symbols.
+                let symbol =
+                    |home| text(home, ".symbol").or_else(|| text(home, ".name").filter(|_| self.spelling.is_v2()));
+                homes.iter().map(symbol).collect::<Vec<_>>()
+            });
         let new_places: HashMap<_, _> = new_symbols.iter().zip(0..new.len()).rev().collect();
         let old_places: HashMap<_, _> = old_symbols.iter().zip(0..old.len()).collect();
         let pair = |number: usize| {
@@ -110,14 +111,17 @@ impl Writer<'_> {
     }
 
     fn old(&self, homes: &Homes, key: &str) -> Option<&Value> {
-        self.draft.old.at(&self.path(&homes.old, key)?)
+        self.spelling.get(self.draft.old.at(&homes.old)?, key)
     }
 
     /// The path and the value of a key that the edit names or changes.
-    fn touched(&self, homes: &Homes, key: &str) -> Option<(Path, Value)> {
-        let path = self.path(&homes.new, key)?;
-        let value = self.draft.get(&path)?;
-        (self.draft.is_named(&path) || self.old(homes, key) != Some(value)).then(|| (path, value.clone()))
+    fn touched(&self, homes: &Homes, name: &str) -> Option<(Path, Value)> {
+        let names = self.spelling.names(Scope::Kernel.key(name)?);
+        let value = names.clone().try_fold(self.draft.get(&homes.new)?, Value::get)?;
+        let old = self.draft.old.at(&homes.old).and_then(|map| names.clone().try_fold(map, Value::get));
+        let is_named =
+            self.draft.named.at(&homes.new).and_then(|map| names.clone().try_fold(map, Named::get)).is_some();
+        (is_named || old != Some(value)).then(|| Some((self.path(&homes.new, name)?, value.clone())))?
     }
 
     /// Changes a key, if the kernel has it.
@@ -204,7 +208,7 @@ impl Writer<'_> {
     ///
     /// It does not rise under code that may use AGPRs, since hand-written kernels also reach those as high VGPRs.
     fn place_agprs(&self, kernel: &Kernel, homes: Option<&Homes>, descriptor: &mut Descriptor) -> Result<()> {
-        let stated = |key| self.draft.get(&self.path(&homes?.new, key)?)?.as_u64();
+        let stated = |key| self.spelling.get(self.draft.get(&homes?.new)?, key)?.as_u64();
         let count = if homes.is_some() { stated(".vgpr_count") } else { descriptor.vgprs().map(u64::from) };
         let (Some(offset), Some(old_count), Some(count)) = (descriptor.accum_offset(), kernel.vgpr_count(), count)
         else {
@@ -224,9 +228,10 @@ impl Writer<'_> {
 
     /// Whichever copy of a fact the edit touches, the other follows. If it touches both, both stay as they were typed.
     fn join_twins(&mut self, homes: &Homes, change: &twins::Change, descriptor: &mut Descriptor) -> Result<()> {
+        let leads = change.old != change.new || !change.named.is_empty();
         for key in Scope::Kernel.keys().iter().filter(|key| key.twin().is_some()) {
             let number = |value: &Value| self.spelling.decode(key, value);
-            match (self.touched(homes, key.name()), twins::follow(key, change)) {
+            match (self.touched(homes, key.name()), leads.then(|| twins::follow(key, change)).flatten()) {
                 (Some((path, value)), None) => {
                     let (old, Some(new)) = (self.old(homes, key.name()).and_then(number), number(&value)) else {
                         continue;

@@ -1,0 +1,15 @@
+//! Outlines: trees of metadata in which each `.args` is still its bytes.
+//!
+//! The arguments are most of a document, and few edits or comparisons concern them. Two outlines are equal wherever
+//! their documents have the same bytes, so what differs between them is true unless it has such bytes in it.
+
+use hsaco_note::Value;
+
+/// Whether a part of an outline is surely the same in the whole tree.
+pub(crate) fn is_exact(part: Option<&Value>) -> bool {
+    match part {
+        Some(Value::Bytes(_) | Value::Map(_)) => false,
+        Some(Value::Array(items)) => items.iter().all(|item| is_exact(Some(item))),
+        _ => true,
+    }
+}

@@ -1,0 +1,69 @@
+//! A kernel's map in two parts, so that many of them take little memory.
+//!
+//! The frame has the keys, the arguments and the texts, which many kernels share. It is the map with nil in the place
+//! of each other value. The filling has those values, one after another. Neither holds the kernel's name.
+
+use rmp::Marker;
+
+use super::{Node, Reader, Token};
+use crate::Error;
+
+const HOLE: u8 = Marker::Null.to_u8();
+/// No value starts with this. It is followed by what comes before and after the name in a text, each with its length.
+const NAME: u8 = Marker::Reserved.to_u8();
+
+impl Node<'_> {
+    /// Appends the two parts of a map that has been read through before.
+    #[doc(hidden)]
+    pub fn take_apart(self, name: &str, frame: &mut Vec<u8>, filling: &mut Vec<u8>) -> Result<(), Error> {
+        let mut reader = Reader::new(self.0);
+        let length = if let Token::Map(length) = reader.token()? { length } else { 0 };
+        let mut copied = 0;
+        for _ in 0..length {
+            reader.skip()?;
+            let (start, mut ahead) = (reader.position(), reader);
+            let token = ahead.token()?;
+            reader.skip()?;
+            let value = reader.since(start);
+            match token {
+                Token::Nil | Token::Bool(_) | Token::Unsigned(_) | Token::Signed(_) => filling.extend_from_slice(value),
+                Token::Text(text) if let Some(end @ ([] | b".kd" | b"@kd")) = text.strip_prefix(name.as_bytes()) => {
+                    filling.push(NAME);
+                    for part in [&value[..value.len() - text.len()], end] {
+                        filling.push(part.len() as u8);
+                        filling.extend_from_slice(part);
+                    }
+                }
+                _ => continue,
+            }
+            frame.extend_from_slice(&self.0[copied..start]);
+            frame.push(HOLE);
+            copied = reader.position();
+        }
+        frame.extend_from_slice(reader.since(copied));
+        Ok(())
+    }
+
+    /// The very bytes that [`take_apart`](Self::take_apart) has made this frame of.
+    #[doc(hidden)]
+    pub fn put_together(self, name: &str, mut filling: &[u8]) -> Option<Vec<u8>> {
+        let (mut whole, mut copied) = (Vec::with_capacity(self.0.len() + filling.len() + 2 * name.len()), 0);
+        for (_, hole) in self.entries().filter(|(_, value)| value.0[0] == HOLE) {
+            let start = self.0.len() - hole.0.len();
+            whole.extend_from_slice(&self.0[copied..start]);
+            copied = start + 1;
+            if let Some(rest) = filling.strip_prefix(&[NAME]) {
+                filling = rest;
+                for between in [name, ""] {
+                    let length = usize::from(*filling.split_off_first()?);
+                    whole.extend_from_slice(filling.split_off(..length)?);
+                    whole.extend_from_slice(between.as_bytes());
+                }
+            } else {
+                whole.extend_from_slice(filling.split_off(..Node(filling).as_msgpack().len())?);
+            }
+        }
+        whole.extend_from_slice(&self.0[copied..]);
+        Some(whole)
+    }
+}

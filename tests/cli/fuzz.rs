@@ -225,17 +225,21 @@ fn what_a_run_has_started_ends_with_it() {
 fn an_interruption_keeps_what_was_found() {
     let shell = Shell::new();
     // The parser crashes on the given file. Later it starts a child, and interrupts us.
-    let interrupt = "sleep 1000 & echo $! >> pids; kill -s TERM $PPID; wait";
+    let interrupt = "sleep 1000 & echo $! >> pids; kill -s TERM $(cat fuzzer); wait";
+    let fuzz = |inputs: &str| {
+        let options = "-o found --time 1h --timeout 1000 -j 1";
+        format!("sh -c 'echo $$ > fuzzer; exec hsaco fuzz {inputs} {options} -- sh parser {{}}'")
+    };
     shell.write(
         "parser",
         format!("cmp -s $1 pal.o && kill -s SEGV $$; echo >> runs; [ $(wc -l < runs) -lt 5 ] && exit; {interrupt}"),
     );
-    let (_, stderr) = shell.exits(1, "hsaco fuzz pal.o -o found --time 1h --timeout 1000 -j 1 -- sh parser {}");
+    let (_, stderr) = shell.exits(1, &fuzz("pal.o"));
     expect_one_each(&findings(&shell, "found"), &[("signal", "SIGSEGV")]);
     assert!(stderr.contains("interrupted"), "{stderr}");
     expect_all_ended(&shell);
 
-    shell.ok("rm runs; hsaco fuzz -o found --time 1h --timeout 1000 -j 1 -- sh parser {}; [ $? = 143 ]");
+    shell.ok(&format!("rm runs; {}; [ $? = 143 ]", fuzz("")));
     expect_all_ended(&shell);
 }
 

@@ -62,3 +62,37 @@ def test_reduce_keeps_what_the_function_asks_for() -> None:
         hsaco.reduce(OBJECT, lambda _: False)
     with pytest.raises(ZeroDivisionError):
         hsaco.reduce(OBJECT, lambda _: 1 / 0)
+
+
+CRASHES_WHEN_SHORT = "[ $(wc -c < {}) -gt 500 ] || kill -s SEGV $$"
+
+
+@pytest.mark.filterwarnings("ignore::hsaco.Remark")
+def test_fuzz_finds_what_the_command_finds() -> None:
+    run(f"fuzz {LIBRARY} -t gfx906 -o found --seed 3 --count 60 --kind truncation -- sh -c '{CRASHES_WHEN_SHORT}'")
+    by_command = Path("found").rename("by-command")
+    faults = hsaco.fuzz(
+        ["sh", "-c", CRASHES_WHEN_SHORT], "found", LIBRARY, target="gfx906", seed=3, count=60, kind="truncation"
+    )
+    assert [it.to_dict() for it in faults.findings] == json.loads((by_command / "findings.json").read_text())
+    assert [it.cause for it in faults.findings] == ["SIGSEGV"]
+    assert (faults.refused, faults.unconfirmed) == ([], [])
+    for path in by_command.iterdir():
+        assert Path("found", path.name).read_bytes() == path.read_bytes()
+
+
+def test_fuzz_says_what_makes_a_search_worthless() -> None:
+    with pytest.raises(hsaco.InvalidError, match="sound file"):
+        hsaco.fuzz(["false"], "found")
+    with pytest.raises(hsaco.InvalidError, match="none is given"):
+        hsaco.fuzz(["true"], "found", kernel="add")
+    with pytest.warns(hsaco.Remark, match="does it read the file"):
+        assert hsaco.fuzz(["true"], "found", count=150).runs == 150
+
+
+def test_reduce_takes_a_command() -> None:
+    script = "! grep -q gather.kd {}"
+    small = hsaco.reduce(OBJECT, ["sh", "-c", script])
+    assert small == run(f"reduce {OBJECT} -o - -- sh -c '{script}'")
+    assert [kernel.name for kernel in hsaco.open(small).kernels()] == ["gather"]
+    assert small.reason.startswith("nothing more can go")

@@ -185,9 +185,10 @@ fn every_field_of_json_is_documented() {
         ("diff", "v5-gfx90a.hsaco v5-gfx90a.hsaco -C"),
         ("diff --summary", "v5-gfx90a.hsaco v5-gfx90a.hsaco"),
         ("extract", "v5-gfx90a.hsaco -o objects"),
+        ("fuzz", "-o found --count 1 -- true"),
     ];
     for (command, arguments) in lines {
-        let csv = shell.ok(&format!("hsaco {command} {arguments} --format csv"));
+        let csv = shell.ok(&format!("hsaco {command} --format csv {arguments}"));
         let mut fields: Vec<_> = csv.lines().next().unwrap().split(',').collect();
         fields.retain(|field| command != "show" || !documented("kernels").contains(field));
         assert_eq!(documented(command), fields, "{command}");

@@ -41,13 +41,11 @@ const SHORT_TEXT: usize = 64;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn reduce<E>(file: &[u8], mut is_interesting: impl FnMut(&[u8]) -> Result<bool, E>) -> Result<Vec<u8>, E> {
-    // Each round ends with steps that the last has tried already.
-    let mut rejected = HashSet::new();
+    // Each round ends with steps that the last has tried already, and a step back to an earlier file would be a cycle.
+    let mut tried = HashSet::new();
     let mut ask_once = |candidate: &[u8]| {
-        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(candidate);
-        let is_taken = !rejected.contains(&hash) && is_interesting(candidate)?;
-        rejected.extend((!is_taken).then_some(hash));
-        Ok(is_taken)
+        let is_new = tried.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(candidate));
+        Ok(is_new && is_interesting(candidate)?)
     };
     let mut subject = Subject::new(file.to_vec(), &mut ask_once);
     subject.shrink(|subject| subject.unwrap().and_then(|()| subject.shrink_objects()))?;
@@ -69,11 +67,11 @@ fn faults(object: &[u8]) -> usize {
     CodeObject::parse(object).map_or(usize::MAX, |object| object.kernels().filter(Result::is_err).count())
 }
 
-/// Whether a file is a readable object of the size that a new link gives it. Cuts would only spoil its form.
+/// Whether a file is a readable object just as a new link gives it. Cuts would only spoil its form.
 fn is_bare_frame(file: &[u8]) -> bool {
     let relinked = Relinked::read(file).and_then(|object| object.write(&vec![true; object.len()], false));
     let decodes = |part: &Payload| !part.has_document() || part.document().is_some_and(|it| it.to_value().is_ok());
-    relinked.is_some_and(|new| new.len() == file.len())
+    relinked.is_some_and(|new| new == file)
         && Elf::parse(file).is_ok_and(|elf| Payload::all(&elf).iter().all(decodes))
 }
 
@@ -162,7 +160,7 @@ impl<'a, E> Subject<'a, E> {
         let stays = self.thin(object.len(), |stays| object.write(stays, true))?;
         for keeps_code in [true, false] {
             let size = self.bytes.len();
-            self.offer(object.write(&stays, keeps_code).filter(|new| new.len() < size))?;
+            self.offer(object.write(&stays, keeps_code).filter(|new| new.len() <= size))?;
         }
         Ok(())
     }

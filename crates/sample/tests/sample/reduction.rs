@@ -110,5 +110,6 @@ fn a_long_text_is_halved() {
 fn a_bundle_loses_its_padding() {
     let file = fixture("containers/plain.bundle");
     let small = shrink(&file, |file| file.starts_with(b"__CLANG") && objects(file).is_ok_and(|all| !all.is_empty()));
-    assert!(small.len() < 1500, "{}", small.len());
+    let around = small.len() - objects(&small).unwrap()[0].len();
+    assert!(around < 200, "{around}");
 }

@@ -130,7 +130,7 @@ fn the_bundler_unpacks_wrapped_samples() {
 fn samples_reach_new_and_old_producers() {
     use goblin::elf::{Elf, program_header, section_header, sym};
     let mut seen = BTreeSet::new();
-    for bytes in (0..300).map(|seed| Sampler::new().kernels(0..=4).sample(seed).unwrap().bytes) {
+    for bytes in (0..1000).map(|seed| Sampler::new().kernels(0..=4).sample(seed).unwrap().bytes) {
         let (elf, has) =
             (Elf::parse(&bytes).unwrap(), |text: &str| bytes.windows(text.len()).any(|it| it == text.as_bytes()));
         let has_section = |kind| elf.section_headers.iter().any(|it| it.sh_type == kind);

@@ -189,11 +189,23 @@ fn reports_are_grouped_by_their_place() {
         (r"memory allocation of $size bytes failed\n", 134, "memory", "too much memory"),
         (r"bad size 0x$size in 'x$size'\nwarning: $size\n", 134, "signal", "SIGABRT: bad size"),
         (llvm, 139, "signal", "SIGSEGV in llvm::Note::read ← tool+…def"),
+        (&llvm.replace("tool 0x55${size}def", "(error) 0x7ffe$size"), 139, "signal", "SIGSEGV in llvm::Note::read"),
     ] {
         let found = on_odd_sizes(&shell, &format!("printf \"{report}\" >&2; exit {status}"));
         expect_one_each(&found, &[(outcome, cause)]);
         assert!(found[0]["count"].as_u64() > Some(1), "{found:?}");
     }
+}
+
+#[test]
+fn a_slow_finding_is_reduced_only_so_far() {
+    let shell = Shell::new();
+    shell.write("parser", "grep -q amdpal $1 || exit 1; echo >> runs; [ $(wc -l < runs) = 1 ] || sleep 100");
+    shell.exits(1, "hsaco fuzz pal.o -o found --count 0 --timeout 0.7 -- sh parser {}");
+    expect_one_each(&findings(&shell, "found"), &[("timeout", "")]);
+    // The trial, the search, its confirmation, four smaller files, and the result.
+    assert_eq!(shell.ok("wc -l < runs").trim(), "8");
+    assert!(shell.ok("cat found/*.txt").contains("its runs are slow"));
 }
 
 #[test]

@@ -127,7 +127,7 @@ impl<'a> Parser<'a> {
             let start = self.text.len();
             let is_type = !self.eat('L');
             let own = if is_type { self.any_type() } else { self.literal() }?;
-            take(is_type.then(|| Part { text: start..self.text.len(), depth: own, is_name: false }));
+            take(is_type.then_some(Part { text: start..self.text.len(), depth: own, is_name: false }));
             depth = depth.max(own + 1);
             if self.eat('E') {
                 self.text.push_str(if self.text.ends_with('>') { " >" } else { ">" });

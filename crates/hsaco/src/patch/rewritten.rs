@@ -63,7 +63,7 @@ impl Opened<'_> {
             // LLVM is run on several threads already.
             let is_shared = size >= WORTH_THREADS && files.options.llvm.is_none();
             let threads = || if is_shared { files.options.thread_count().min(payloads.len()) } else { 1 };
-            ordered::run(threads, payloads.iter(), &work, |it| it.map(|it| take(it.map_or(Change::Keep, &mut change))))
+            ordered::run(threads, payloads.iter(), work, |it| it.map(|it| take(it.map_or(Change::Keep, &mut change))))
         })
     }
 

@@ -19,6 +19,8 @@ const PROBES: usize = 48;
 const PROBE_TIMEOUTS: usize = 3;
 /// Of so many mutants, a program that looks at its file refuses some.
 const MUTANTS_TO_DOUBT: u64 = 100;
+/// A slow finding must not keep the user from the others for more than a few timeouts.
+const PATIENCE: u32 = 4;
 
 type Watcher<'a> = &'a mut dyn FnMut(Progress) -> bool;
 
@@ -115,7 +117,8 @@ impl<'a> Search<'a> {
         let reduced = self.reduced.get_or_init(AtomicUsize::default);
         let work = |runner: &mut Runner, number: u64| {
             let Witness { case, run, cause, .. } = &found[number as usize];
-            let (small, run) = runner.reduce(&case.bytes, case.extension, run, &|run| cause.is_that_of(run))?;
+            let is_same = |run: &Run| cause.is_that_of(run);
+            let (small, run) = runner.reduce(&case.bytes, case.extension, run, &is_same, PATIENCE)?;
             if let Some(group) = self.groups().0.get_mut(&cause.identity()) {
                 group.best.cause = run.cause().unwrap_or_else(|| cause.clone());
                 (group.best.case.bytes, group.best.run, group.reason) = (small.bytes.into(), run, small.reason);

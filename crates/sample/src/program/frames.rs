@@ -42,7 +42,9 @@ impl Frame {
         let (address, rest) = rest.split_once(' ').unwrap_or((rest, ""));
         let (address, module) = (u64::from_str_radix(address, 16).ok()?, module.trim());
         let rest = rest.trim().trim_start_matches("in ");
-        if module.contains(' ') || address < 0x1000 {
+        // An address in no module is what a broken stack held by chance.
+        let is_nowhere = module == "(error)" || rest.contains("<unknown module>");
+        if module.contains(' ') || address < 0x1000 || is_nowhere && number != "0" {
             return None;
         }
         let (function, place) = match rest {

@@ -1,6 +1,6 @@
 //! Shrinking a file while a program fails on it in the same way.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hsaco::Files;
 use hsaco::internal::invalid;
@@ -40,7 +40,7 @@ impl Program {
         let is_same = |run: &Run| {
             (run.ending, &run.text) == (first.ending, &first.text) && (!cause.is_located || cause.is_that_of(run))
         };
-        let (reduction, _) = runner.reduce(&bytes, &extension, &first, &is_same)?;
+        let (reduction, _) = runner.reduce(&bytes, &extension, &first, &is_same, u32::MAX)?;
         Ok(Reduction { runs: reduction.runs + 1, ending: Some(first.ending.to_string()), ..reduction })
     }
 }
@@ -51,16 +51,21 @@ struct Tally {
     same: u64,
     passed: u64,
     other: u64,
+    slow_runs_left: u32,
 }
 
 impl Runner<'_> {
     /// The small file, and the run on it. `first` is the run on the whole.
+    ///
+    /// A search gives up once its slow runs may have taken `patience` times the timeout. They are counted, not timed,
+    /// so that a hang gives the same file every time.
     pub(crate) fn reduce(
         &mut self,
         bytes: &[u8],
         extension: &str,
         first: &Run,
         is_same: &dyn Fn(&Run) -> bool,
+        patience: u32,
     ) -> hsaco::Result<(Reduction, Run)> {
         let can_hurry = match first.ending {
             Ending::Timeout => self.program.timeout >= LEAST_FOR_HASTE.0,
@@ -69,9 +74,14 @@ impl Runner<'_> {
         };
         let (mut best, mut tally) = ((bytes.to_vec(), first.clone()), Tally::default());
         let mut attempt = |haste| -> Result<bool, Halt> {
-            self.haste = haste;
+            (self.haste, tally.slow_runs_left) = (haste, patience.saturating_mul(haste));
             let search = crate::reduce(bytes, |candidate| {
+                if tally.slow_runs_left == 0 {
+                    return Ok(false);
+                }
+                let start = Instant::now();
                 let run = self.run(candidate, extension)?;
+                tally.slow_runs_left -= u32::from(start.elapsed() > self.program.timeout / haste / 2);
                 let is_same = is_same(&run);
                 match run.cause() {
                     _ if is_same => tally.same += 1,
@@ -97,8 +107,11 @@ impl Runner<'_> {
         let hurried = if can_hurry { attempt(HASTE) } else { Ok(false) };
         let outcome = hurried.and_then(|holds| if holds { Ok(true) } else { attempt(1) });
 
-        let (Tally { same, passed, other }, (bytes, run)) = (tally, best);
+        let (Tally { same, passed, other, slow_runs_left }, (bytes, run)) = (tally, best);
         let reason = match outcome {
+            Ok(_) if slow_runs_left == 0 => {
+                format!("its runs are slow. `hsaco reduce` goes on from here. {}", remains(&bytes))
+            }
             Ok(true) => format!(
                 "nothing more can go: of the smaller files, the command accepts {passed} and fails otherwise on {other}. {}",
                 remains(&bytes)

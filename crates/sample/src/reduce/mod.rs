@@ -71,8 +71,7 @@ fn faults(object: &[u8]) -> usize {
 fn is_bare_frame(file: &[u8]) -> bool {
     let relinked = Relinked::read(file).and_then(|object| object.write(&vec![true; object.len()], false));
     let decodes = |part: &Payload| !part.has_document() || part.document().is_some_and(|it| it.to_value().is_ok());
-    relinked.is_some_and(|new| new == file)
-        && Elf::parse(file).is_ok_and(|elf| Payload::all(&elf).iter().all(decodes))
+    relinked.is_some_and(|new| new == file) && Elf::parse(file).is_ok_and(|elf| Payload::all(&elf).iter().all(decodes))
 }
 
 impl<'a, E> Subject<'a, E> {

@@ -42,7 +42,7 @@ fn search(input: &[u8], options: Options, choice: usize) {
 
     let Some((range, index)) = finds.iter().cycle().nth(choice % 8) else { return };
     let mut expected = input.to_vec();
-    expected[range.end - 1] ^= u8::from(choice / 8 % 4 > 0);
+    expected[range.end - 1] ^= u8::from(!(choice / 8).is_multiple_of(4));
     let select = |entry: &hsaco_container::Entry| if entry.index == *index { Action::Open } else { Action::Keep };
     let change = |_: &_, _: &_| Ok::<_, Error>(Change::Replace { bytes: expected[range.clone()].into(), target: None });
     let Ok(new) = hsaco_container::rewrite(input, options, false, select, change).map(|it| it.to_vec()) else { return };

@@ -102,7 +102,13 @@ def fuzz(
     jobs: int | None = None,
     **selection: Unpack[_Selection],
 ) -> _rows.Faults:
-    """Runs a command."""
+    """Runs a command on samples, on `source` and on their mutants, and writes a small file for each of its faults into the
+    folder `output`, as `hsaco fuzz` does.
+
+    `command` is a list of words, in which "{}" is the file. Without it, the file goes to standard input. `count` files are
+    made, or as many as fit into `time` seconds. A run may take `timeout` seconds and `memory` bytes, and must not print
+    `match`. The other keywords are those of `sample` and `mutate`. Ctrl-C leaves what was found in the folder.
+    """
 
 def reduce(
     source: _Source,
@@ -114,8 +120,11 @@ def reduce(
 ) -> _rows.Reduced:
     """Shrinks a file while `still_fails(bytes)` is true, which it must be for the file itself.
 
-    Containers go first, then objects, kernels, code, sections, notes, arguments and keys. The result shows the fault,
-    and is not meant to run on a GPU. An exception from `still_fails` ends the work.
+    Containers go first, then objects, kernels, code, sections, notes, arguments and keys, and then runs of bytes. The
+    result shows the fault, and is not meant to run on a GPU. An exception from `still_fails` ends the work.
+
+    In place of a function, a list of words with "{}" for the file is a command, which must go on failing as it does on
+    the whole. `match`, `timeout` and `memory` are for that, as in `hsaco reduce`.
     """
 
 @final

@@ -25,7 +25,8 @@ def run(line: str) -> bytes:
 
 
 def json_rows(line: str) -> list[dict[str, Any]]:
-    rows: list[dict[str, Any]] = json.loads(run(f"{line} --format json"))
+    ours, dashes, command = line.partition(" -- ")
+    rows: list[dict[str, Any]] = json.loads(run(f"{ours} --format json{dashes}{command}"))
     return rows
 
 

@@ -35,6 +35,7 @@ ELSEWHERE = {
     "check --explain": "rules",
     "diff --summary": "Comparison.summary",
     "sample --relocatable": "sample",
+    "fuzz --relocatable": "fuzz",
     "mutate --each-boundary": "truncations",
     "--demangle": "demangle",
     "--output": "File.save",
@@ -79,6 +80,10 @@ ROWS: dict[str, tuple[str, Callable[[], Sequence[Any]]]] = {
     "diff": ("-C v5-gfx1030.hsaco " + LIBRARY, lambda: hsaco.open("v5-gfx1030.hsaco").diff(LIBRARY).differences()),
     "diff --summary": (f"{OBJECT} {OBJECT} --code", lambda: hsaco.open(OBJECT).diff(OBJECT, code=True).summary()),
     "extract": (f"{LIBRARY} -o out", lambda: hsaco.open(LIBRARY).extract("out")),
+    "fuzz": (
+        f"{OBJECT} -o found --count 0 --match gather.kd -- cat",
+        lambda: hsaco.fuzz(["cat"], "found", OBJECT, count=0, match="gather.kd").findings,
+    ),
 }
 
 

@@ -30,6 +30,8 @@ def test_another_thread_runs_during_work_and_its_ctrl_c_ends_that() -> None:
     errors: list[hsaco.Error] = []
     # Many seconds of work, and a fault that shows whether it came to its end.
     file = hsaco.open([*[Path(OBJECT).read_bytes()] * 20_000, b"no code"], jobs=1, on_error=errors.append)
+    # A background job starts with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     started = threading.Lock()
     started.acquire()
 

@@ -141,7 +141,8 @@ impl<'a> Runner<'a> {
                 } else if self.program.memory.is_some_and(|most| group.memory() > most / haste) {
                     return Ok(Ending::Memory);
                 }
-                next_look = start.elapsed() + BETWEEN_LOOKS;
+                // A process that grows steadily passes its limit by no more than this eighth.
+                next_look = start.elapsed() + (elapsed / 8).clamp(BETWEEN_LOOKS, 10 * BETWEEN_LOOKS);
             }
             // Most runs are short, and should not wait long to be noticed.
             thread::sleep((elapsed / 16).clamp(Duration::from_micros(500), BETWEEN_LOOKS));

@@ -204,3 +204,12 @@ fn lower_vgprs(files: &Files, with_code: impl Fn(&Files) -> Files, count: usize)
     let Ok(edited) = files.patch(&Patch::set(".vgpr_count", count as u32).code(true)) else { return };
     assert!(faults(files) != Some(false) || faults(&edited) != Some(true), "an edit leaves the code its registers");
 }
+
+#[test]
+fn agprs_that_only_the_code_shows_keep_their_room() {
+    let text = "v_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]\ns_endpgm";
+    let llvm = Arc::new(Pretender::new(text.into(), include_bytes!("../../../testdata/v5-gfx90a.hsaco")));
+    let files = with_stand_in(&strict().open_bytes(llvm.object.clone()), Shared(llvm));
+    let refusal = files.patch(&Patch::set(".vgpr_count", 37u32).code(true)).expect_err("a[0:3] would lie beyond v39");
+    assert!(format!("{refusal:?}").contains("before its AGPRs"), "{refusal:?}");
+}

@@ -68,6 +68,7 @@ fn contradictions(
     let descriptors = old.descriptor().zip(new.descriptor());
     let mut reasons = Vec::new();
     let doubt = usage.and_then(Usage::doubt).map_or(String::new(), |doubt| format!(" ({doubt})"));
+    let names_agprs = usage.is_some_and(|usage| usage.used_agprs() > 0);
     let usage = usage.filter(|usage| !usage.is_lower_bound());
     let needs = usage.map(|usage| usage.needs(new.descriptor().as_ref(), target));
     for (index, (what, figure, allocation)) in resources.into_iter().enumerate() {
@@ -93,7 +94,7 @@ fn contradictions(
             reasons.extend(descriptor_contradictions(&before, &after));
             let is_harmless =
                 |usage: &Usage| usage.used_agprs() == 0 && Some(usage.used_vgprs()) <= after.accum_offset();
-            reasons.extend(moved_agprs(old, new).filter(|_| !usage.is_some_and(is_harmless)));
+            reasons.extend(moved_agprs(old, new, names_agprs).filter(|_| !usage.is_some_and(is_harmless)));
             reasons.extend(field_contradictions(old, new));
         }
         None if old.fields != new.fields => {
@@ -108,10 +109,11 @@ fn contradictions(
 }
 
 /// Where the AGPRs start matters to code that has some, and to VGPRs that would lie beyond that place.
-fn moved_agprs(old: &Kernel, new: &Kernel) -> Option<String> {
+/// `names_agprs`: whether the instructions show some, whatever the metadata says.
+fn moved_agprs(old: &Kernel, new: &Kernel, names_agprs: bool) -> Option<String> {
     let (before, after) = (old.descriptor()?.accum_offset()?, new.descriptor()?.accum_offset()?);
     let keeps_vgprs = after >= before || new.vgpr_count().is_some_and(|count| count <= after.into());
-    let is_harmless = before == after || keeps_vgprs && !old.may_use_agprs();
+    let is_harmless = before == after || keeps_vgprs && !names_agprs && !old.may_use_agprs();
     (!is_harmless).then(|| {
         let least = u64::from(before) + old.agpr_count().unwrap_or(0);
         format!(

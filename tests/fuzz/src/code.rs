@@ -211,5 +211,5 @@ fn agprs_that_only_the_code_shows_keep_their_room() {
     let llvm = Arc::new(Pretender::new(text.into(), include_bytes!("../../../testdata/v5-gfx90a.hsaco")));
     let files = with_stand_in(&strict().open_bytes(llvm.object.clone()), Shared(llvm));
     let refusal = files.patch(&Patch::set(".vgpr_count", 37u32).code(true)).expect_err("a[0:3] would lie beyond v39");
-    assert!(format!("{refusal:?}").contains("before its AGPRs"), "{refusal:?}");
+    assert!(format!("{refusal:?}").contains("accum_offset=4, and a .vgpr_count of at least 8"), "{refusal:?}");
 }

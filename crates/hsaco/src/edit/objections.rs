@@ -68,9 +68,7 @@ fn contradictions(
     let descriptors = old.descriptor().zip(new.descriptor());
     let mut reasons = Vec::new();
     let doubt = usage.and_then(Usage::doubt).map_or(String::new(), |doubt| format!(" ({doubt})"));
-    let names_agprs = usage.is_some_and(|usage| usage.used_agprs() > 0);
-    let usage = usage.filter(|usage| !usage.is_lower_bound());
-    let needs = usage.map(|usage| usage.needs(new.descriptor().as_ref(), target));
+    let needs = usage.filter(|it| !it.is_lower_bound()).map(|it| it.needs(new.descriptor().as_ref(), target));
     for (index, (what, figure, allocation)) in resources.into_iter().enumerate() {
         let allocated =
             descriptors.as_ref().and_then(|(old, new)| Some((allocation(old)?.into(), allocation(new)?.into())));
@@ -92,9 +90,7 @@ fn contradictions(
     match descriptors {
         Some((before, after)) if before != after => {
             reasons.extend(descriptor_contradictions(&before, &after));
-            let is_harmless =
-                |usage: &Usage| usage.used_agprs() == 0 && Some(usage.used_vgprs()) <= after.accum_offset();
-            reasons.extend(moved_agprs(old, new, names_agprs).filter(|_| !usage.is_some_and(is_harmless)));
+            reasons.extend(moved_agprs(old, new, usage));
             reasons.extend(field_contradictions(old, new));
         }
         None if old.fields != new.fields => {
@@ -109,13 +105,15 @@ fn contradictions(
 }
 
 /// Where the AGPRs start matters to code that has some, and to VGPRs that would lie beyond that place.
-/// `names_agprs`: whether the instructions show some, whatever the metadata says.
-fn moved_agprs(old: &Kernel, new: &Kernel, names_agprs: bool) -> Option<String> {
+fn moved_agprs(old: &Kernel, new: &Kernel, usage: Option<&Usage>) -> Option<String> {
     let (before, after) = (old.descriptor()?.accum_offset()?, new.descriptor()?.accum_offset()?);
-    let keeps_vgprs = after >= before || new.vgpr_count().is_some_and(|count| count <= after.into());
-    let is_harmless = before == after || keeps_vgprs && !names_agprs && !old.may_use_agprs();
-    (!is_harmless).then(|| {
-        let least = u64::from(before) + old.agpr_count().unwrap_or(0);
+    let keeps = |vgprs: Option<u64>| after >= before || vgprs.is_some_and(|count| count <= after.into());
+    let suits_code = usage.is_none_or(|it| it.used_agprs() == 0 && keeps(Some(it.used_vgprs().into())));
+    // The metadata speaks only for what the instructions have not shown.
+    let suits_rest = usage.is_some_and(|it| !it.is_lower_bound()) || !old.may_use_agprs() && keeps(new.vgpr_count());
+    (before != after && !(suits_code && suits_rest)).then(|| {
+        let agprs = old.agpr_count().max(usage.map(|it| it.used_agprs().into())).unwrap_or(0);
+        let least = agprs.saturating_add(before.into());
         format!(
             "the code is built for {before} VGPRs before its AGPRs, not {after}: \
              keep .amdhsa_accum_offset={before}, and a .vgpr_count of at least {least}"

@@ -13,7 +13,9 @@
 //! ```
 
 mod bundle;
+mod checks;
 mod device;
+mod found;
 mod host;
 mod id;
 mod kernels;
@@ -29,12 +31,13 @@ mod sets;
 mod split;
 mod verdicts;
 
+pub use self::checks::{Checks, gpu};
 pub(crate) use self::device::modes;
+pub use self::found::Found;
 pub(crate) use self::id::is_matched;
 pub use self::one_object::object;
 pub use self::platform::Platform;
 pub(crate) use self::platform::{newest_compression, serves};
-pub use self::run::{Checks, Found, gpu};
 
 pub use crate::findings::Finding;
 pub use crate::release::Release;

@@ -3,113 +3,17 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use hsaco_container::{Batch, scan};
-use hsaco_target::{Processor, TargetId};
+use hsaco_target::TargetId;
 
 use super::ledger::Ledger;
 use super::plain_data::PlainData;
 use super::split::{ArchiveEntry, Outcome, SplitInstall};
-use super::{Finding, Platform, Release, Rule, Severity, parts};
-use crate::error::{ErrorKind, Result, bail, ensure, error};
+use super::{Checks, Finding, Found, Severity, parts};
+use crate::error::{ErrorKind, Result, bail};
 use crate::files::{Source, Walked, Work};
 use crate::message::{counted, list};
-use crate::rows::{Condition, KernelRow, Row, row};
+use crate::rows::{Condition, KernelRow};
 use crate::{Files, Object, rules};
-
-/// What to check for, beyond the soundness of the code.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct Checks {
-    pub(super) platform: Platform,
-    pub(super) deny: Vec<Condition>,
-    allow: Vec<&'static Rule>,
-}
-
-impl Checks {
-    /// Only the soundness of the code.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Every bundle must load on each of these devices. [`gpu`] reads their names.
-    pub fn gpus(mut self, gpus: impl IntoIterator<Item = TargetId>) -> Self {
-        self.platform.gpus.extend(gpus);
-        self
-    }
-
-    /// This release of ROCm must be able to read the code.
-    pub fn rocm(mut self, release: impl Into<Option<Release>>) -> Self {
-        self.platform.rocm = release.into();
-        self
-    }
-
-    /// A kernel that meets one of these is an error.
-    pub fn deny(mut self, conditions: impl IntoIterator<Item = Condition>) -> Self {
-        self.deny.extend(conditions);
-        self
-    }
-
-    /// Leaves out the findings of these rules.
-    pub fn allow(mut self, rules: impl IntoIterator<Item = &'static Rule>) -> Self {
-        self.allow.extend(rules);
-        self
-    }
-}
-
-/// Reads the name of a GPU, also as a line of `rocminfo` has it.
-pub fn gpu(text: &str) -> Result<TargetId> {
-    let lower = text.trim().to_ascii_lowercase();
-    let name = lower.trim_start_matches("name:").trim_start();
-    let target: TargetId =
-        name.parse().map_err(|cause| error!(Invalid, "{cause}. `rocminfo | grep amdgcn` names yours"))?;
-    // rocminfo prints it below the GPU's own name. Code for that name would count as missing.
-    ensure!(
-        !target.processor().is_some_and(Processor::is_generic),
-        Invalid,
-        "{target} is a family of GPUs: give one of them, such as the first name that `rocminfo | grep amdgcn` prints"
-    );
-    Ok(target.validate().map(|()| target)?)
-}
-
-/// A finding, and where it was made.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Found {
-    /// The file, as it was named.
-    pub file: String,
-    /// The number of the object. For a finding about a bundle or a file, that of its first.
-    pub object: Option<usize>,
-    /// The object's target id. `None` for a finding about a bundle or a file.
-    pub target: Option<String>,
-    /// The member of an archive or a wheel.
-    pub member: Option<String>,
-    /// The place, as people read it.
-    pub title: String,
-    /// What is wrong.
-    pub finding: Finding,
-    pub(super) is_about_file: bool,
-}
-
-impl Found {
-    /// A finding about a file or a member as a whole.
-    fn about_file(file: &str, member: Option<String>, finding: Finding) -> Self {
-        Self { file: file.into(), object: None, target: None, member, title: file.into(), finding, is_about_file: true }
-    }
-
-    /// The row of `hsaco check`.
-    pub fn row(&self) -> Row {
-        let Finding { rule, severity, kernel, message, .. } = &self.finding;
-        row! {
-            file: self.file.as_str(),
-            object: self.object,
-            kernel: kernel.as_deref(),
-            rule: *rule,
-            severity: severity.name(),
-            message: message.as_str(),
-            target: self.target.as_deref(),
-            member: self.member.as_deref(),
-        }
-    }
-}
 
 impl Files {
     /// Every finding about what is selected, in the order of the input.

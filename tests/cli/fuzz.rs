@@ -144,6 +144,14 @@ fn a_parser_of_another_format_gets_only_the_given_files() {
 }
 
 #[test]
+fn a_crash_on_every_sample_is_a_finding() {
+    let shell = Shell::new();
+    shell.write("parser", "grep -q amdpal $1 || kill -s SEGV $$");
+    shell.exits(1, "hsaco fuzz pal.o -o found --count 0 -- sh parser {}");
+    expect_one_each(&findings(&shell, "found"), &[("signal", "SIGSEGV")]);
+}
+
+#[test]
 fn a_selection_makes_each_object_an_input() {
     let shell = Shell::new();
     shell.write("parser", "grep -q third $1 && kill -s ILL $$; exit 0");
@@ -162,6 +170,7 @@ fn refusals_of_valid_samples_and_faults_that_do_not_repeat_stand_apart() {
     assert!(stderr.contains("sound files that were refused") && findings(&shell, "found").is_empty(), "{stderr}");
     let file = format!("found/{}", text(&refused[0], "file"));
     assert_eq!(shell.column(&format!("hsaco ls {file}"), "version"), json!([2]));
+    shell.fails(&format!("hsaco fuzz {file} -o found -- sh parser {{}}"), &["is an input"]);
 
     shell.write("parser", "echo >> runs; [ $(wc -l < runs) != 5 ] || kill -s BUS $$");
     shell.exits(0, "hsaco fuzz -o found --count 9 -j 1 -- sh parser {}");
@@ -181,6 +190,10 @@ fn reports_are_grouped_by_their_place() {
     let shell = Shell::new();
     let llvm = r"Stack dump:\n0  libLLVM.so 0x7f${size}123 llvm::sys::PrintStackTrace(int) + 61\n1  libLLVM.so 0x7f${size}456
 2  libc.so.6  0x7f${size}050\n3  libLLVM.so 0x7f${size}abc llvm::Note::read(int) + 9\n4  tool 0x55${size}def\n";
+    let asan = |frames| format!(r"==1==ERROR: AddressSanitizer: SEGV on unknown address 0x$size\n{frames}\n");
+    let smashed =
+        asan(r"#0 0x55d0 in read_note a.c:12\n#1 0x41${size}00 (<unknown module>)\n#2 0x55e0 in f$size a.c:1");
+    let wild_jump = asan(r"#0 0x41${size}00 (<unknown module>)\n#1 0x55d0 in dispatch a.c:30");
     for (report, status, outcome, cause) in [
         (r"thread 'main' ($$) panicked at src/a.rs:3:9:\nindex $size\n", 101, "panic", "src/a.rs:3:9: index"),
         (r"Traceback (most recent call last):\n  File a.py, line 3\n    x\nKeyError: $size\n", 1, "panic", "KeyError"),
@@ -190,11 +203,24 @@ fn reports_are_grouped_by_their_place() {
         (r"bad size 0x$size in 'x$size'\nwarning: $size\n", 134, "signal", "SIGABRT: bad size"),
         (llvm, 139, "signal", "SIGSEGV in llvm::Note::read ← tool+…def"),
         (&llvm.replace("tool 0x55${size}def", "(error) 0x7ffe$size"), 139, "signal", "SIGSEGV in llvm::Note::read"),
+        (&smashed, 1, "sanitizer", "SEGV in read_note"),
+        (&wild_jump, 1, "sanitizer", "SEGV in <unknown module> ← dispatch"),
     ] {
         let found = on_odd_sizes(&shell, &format!("printf \"{report}\" >&2; exit {status}"));
         expect_one_each(&found, &[(outcome, cause)]);
         assert!(found[0]["count"].as_u64() > Some(1), "{found:?}");
     }
+}
+
+#[test]
+fn undefined_behaviour_does_not_hide_a_later_crash() {
+    let shell = Shell::new();
+    let report = "echo a.c:3:9: runtime error: shift >&2";
+    let crash = format!("cmp -s $1 pal.o && {report} && kill -s SEGV $$");
+    shell.write("parser", format!("{crash}; cmp -s $1 v5-gfx90a.hsaco && {report}; exit 0"));
+    shell.exits(1, "hsaco fuzz pal.o v5-gfx90a.hsaco -o found --count 0 -- sh parser {}");
+    let causes: BTreeSet<_> = findings(&shell, "found").iter().map(|it| text(it, "cause").to_owned()).collect();
+    assert_eq!(causes, ["", ", then SIGSEGV"].map(|end| format!("a.c:3:9: runtime error: shift{end}")).into());
 }
 
 #[test]
@@ -231,6 +257,24 @@ fn what_a_run_has_started_ends_with_it() {
     let shell = Shell::new();
     shell.ok("hsaco fuzz -o found --count 5 -- sh -c 'sleep 1000 & echo $! >> pids'");
     expect_all_ended(&shell);
+}
+
+#[test]
+fn a_killed_search_leaves_its_findings_beside_the_reduced_ones() {
+    let shell = Shell::new();
+    let crash = "grep -q amdpal $1 && kill -s SEGV $$";
+    shell.write("parser", format!("{crash}; exit 0"));
+    shell.exits(1, "hsaco fuzz pal.o -o found --count 0 -- sh parser {}");
+    assert!(!shell.ok("ls found").contains("unreduced"));
+    let reduced = format!("found/{}", text(&findings(&shell, "found")[0], "file"));
+    let small = shell.read(&reduced);
+
+    shell.write("parser", format!("{crash}; grep -q unreduced found/findings.json && kill -s KILL $PPID; exit 0"));
+    shell.ok("TMPDIR=. hsaco fuzz pal.o -o found --time 5m -j 1 -- sh parser {}; [ $? = 137 ]");
+    let found = findings(&shell, "found");
+    expect_one_each(&found, &[("signal", "SIGSEGV")]);
+    assert!(shell.read(&format!("found/{}", text(&found[0], "file"))).len() > small.len());
+    assert_eq!(shell.read(&reduced), small);
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Valid, damaged and reduced AMD GPU code objects, for testing whatever reads them.
 //!
 //! [`Sampler`] makes valid objects without a compiler. [`Mutator`] damages one place of any file that holds GPU code.
-//! [`reduce()`] shrinks a file while it still shows a fault. [`Fuzzer`] puts all three to work on a [`Program`]. Within one release, the same seed gives the same bytes on
-//! every platform.
+//! [`reduce()`] shrinks a file while it still shows a fault. [`Fuzzer`] puts all three to work on a [`Program`]. Within
+//! one release, the same seed gives the same bytes on every platform.
 //!
 //! ```
 //! use hsaco_sample::{Damage, Mutator, Sampler};

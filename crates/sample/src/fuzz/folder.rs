@@ -1,7 +1,9 @@
 //! The folder of findings.
 
 use std::cmp::Reverse;
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use hsaco::names::printable;
 use hsaco::rows::{Cell, Row};
@@ -11,6 +13,8 @@ use super::groups::{Group, Groups};
 use crate::program::{Outcome, Program};
 
 const INDEX: &str = "findings.json";
+const REFUSED: &str = "refused/";
+const UNCONFIRMED: &str = "unconfirmed/";
 
 /// All the runs that went wrong for one cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,16 +59,38 @@ impl Finding {
 
 pub(super) struct Folder<'a> {
     pub(super) path: &'a Path,
-    pub(super) program: &'a Program,
+    program: &'a Program,
+    /// The files of the findings that were saved last.
+    saved: BTreeSet<String>,
 }
 
-impl Folder<'_> {
+impl<'a> Folder<'a> {
+    pub(super) fn new(path: &'a Path, program: &'a Program) -> Self {
+        Self { path, program, saved: BTreeSet::new() }
+    }
+
+    /// Whatever stands where a search writes.
+    pub(super) fn contents(&self) -> impl Iterator<Item = PathBuf> {
+        let parts = ["", REFUSED, UNCONFIRMED].into_iter().flat_map(|part| fs::read_dir(self.path.join(part)));
+        parts.flatten().flatten().map(|entry| entry.path())
+    }
+
     /// Returns the findings, the refusals and the faults that did not repeat. The last two go into folders of their own.
-    pub(super) fn save(&self, groups: &Groups) -> hsaco::Result<[Vec<Finding>; 3]> {
-        let (refused, faults): (Vec<_>, Vec<_>) =
-            groups.0.values().partition(|it| it.best.cause.outcome == Outcome::Refusal);
-        let (found, unconfirmed) = faults.into_iter().partition(|group| group.is_finding());
-        Ok([self.list("", found)?, self.list("refused/", refused)?, self.list("unconfirmed/", unconfirmed)?])
+    pub(super) fn save(&mut self, groups: &Groups) -> hsaco::Result<[Vec<Finding>; 3]> {
+        let others = groups.0.values().filter(|group| !group.is_finding());
+        let (refused, unconfirmed) = others.partition(|it| it.best.cause.outcome == Outcome::Refusal);
+        Ok([self.save_findings(groups)?, self.list(REFUSED, refused)?, self.list(UNCONFIRMED, unconfirmed)?])
+    }
+
+    /// They take the place of those that this search has saved before.
+    pub(super) fn save_findings(&mut self, groups: &Groups) -> hsaco::Result<Vec<Finding>> {
+        let findings = self.list("", groups.0.values().filter(|group| group.is_finding()).collect())?;
+        let earlier = std::mem::replace(&mut self.saved, findings.iter().map(|it| it.file.clone()).collect());
+        for name in earlier.difference(&self.saved) {
+            _ = fs::remove_file(self.path.join(name));
+            _ = fs::remove_file(self.path.join(format!("{name}.txt")));
+        }
+        Ok(findings)
     }
 
     fn list(&self, part: &str, mut groups: Vec<&Group>) -> hsaco::Result<Vec<Finding>> {
@@ -79,10 +105,17 @@ impl Folder<'_> {
         Ok(findings)
     }
 
-    fn write(&self, part: &str, Group { count, best, reason }: &Group) -> hsaco::Result<Finding> {
+    fn write(&self, part: &str, group: &Group) -> hsaco::Result<Finding> {
+        let Group { count, best, stop } = group;
         let (case, (outcome, key)) = (&best.case, best.cause.identity());
-        // A cause has the same name in every run, so that a later run replaces only what it finds again.
-        let name = format!("{outcome}-{:08x}.{}", crc32fast::hash(key.as_bytes()), case.extension);
+        let (stage, reason) = match stop {
+            Some(reason) => ("", &**reason),
+            None if group.is_finding() => ("-unreduced", "the work ended before its turn."),
+            None if outcome == Outcome::Refusal => ("", "a smaller file would not be valid."),
+            None => ("", "a second run did not end in the same way."),
+        };
+        // A cause has the same name in every search, so that a later one replaces only what it has brought as far.
+        let name = format!("{outcome}-{:08x}{stage}.{}", crc32fast::hash(key.as_bytes()), case.extension);
         let finding = Finding {
             outcome,
             count: *count,
@@ -96,7 +129,7 @@ impl Folder<'_> {
         };
         let seed = case.seed.map(|seed| format!(", seed {seed}")).unwrap_or_default();
         let facts = [
-            ("Repeat with", &finding.command),
+            ("Repeat with", &*finding.command),
             ("Cause", &finding.cause),
             ("Made from", &format!("{}{seed}", case.source.unwrap_or("a sample"))),
             ("Damaged", &finding.description),

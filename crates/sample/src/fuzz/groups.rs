@@ -28,8 +28,8 @@ impl Witness<'_> {
 pub(super) struct Group<'a> {
     pub(super) count: u64,
     pub(super) best: Witness<'a>,
-    /// Why the file is no smaller.
-    pub(super) reason: String,
+    /// Why reducing has stopped, once it has had its turn.
+    pub(super) stop: Option<String>,
 }
 
 impl Group<'_> {
@@ -49,15 +49,10 @@ impl<'a> Groups<'a> {
     }
 
     pub(super) fn add(&mut self, witness: Witness<'a>) {
-        let reason = match witness.cause.outcome {
-            Outcome::Refusal => "a smaller file would not be valid.",
-            _ if witness.is_confirmed => "the work ended before its turn.",
-            _ => "a second run did not end in the same way.",
-        };
         let count = self.0.get(&witness.cause.identity()).map_or(0, |group| group.count) + 1;
         match self.0.get_mut(&witness.cause.identity()) {
             Some(group) if group.best.rank() < witness.rank() => group.count = count,
-            _ => _ = self.0.insert(witness.cause.identity(), Group { count, best: witness, reason: reason.into() }),
+            _ => _ = self.0.insert(witness.cause.identity(), Group { count, best: witness, stop: None }),
         }
     }
 

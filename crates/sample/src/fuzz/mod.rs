@@ -132,8 +132,8 @@ impl Fuzzer {
     ///
     /// `goes_on` is called on this thread many times a second. Once it says no, what has been found is written as it is.
     pub fn run(&self, folder: impl AsRef<Path>, mut goes_on: impl FnMut(Progress) -> bool) -> hsaco::Result<Report> {
-        let folder = Folder { path: folder.as_ref(), program: &self.program };
-        let inputs = self.read_inputs(folder.path)?;
+        let mut folder = Folder::new(folder.as_ref(), &self.program);
+        let inputs = self.read_inputs(&folder)?;
         // One for all the threads, which come and go.
         let _no_core_files = NoCoreFiles::new();
         let threads = self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get);
@@ -150,30 +150,34 @@ impl Fuzzer {
         let cases = Cases { inputs: &inputs, sampler, mutator: &self.mutator };
         let count = self.count.unwrap_or(if self.time.is_some() { u64::MAX } else { DEFAULT_COUNT });
         let start = Instant::now();
+        let mut saved = search.progress().findings;
+        let mut watch = |now: Progress| {
+            // So that a search that is killed leaves its findings. A lasting fault in writing shows at the end.
+            if std::mem::replace(&mut saved, now.findings) != now.findings {
+                _ = folder.save_findings(&search.groups());
+            }
+            goes_on(now)
+        };
         let searched = match reads_samples {
-            Some(_) => search.try_all(&cases, self.seed, count, self.time, &mut goes_on),
+            Some(_) => search.try_all(&cases, self.seed, count, self.time, &mut watch),
             None => Ok(false),
         };
         let time = start.elapsed();
-        // What has been found is kept even if the rest fails.
-        folder.save(&search.groups())?;
-        if searched? {
-            search.reduce_all(&mut goes_on)?;
-        }
-        remarks.extend(search.doubt());
+        let reduced = if searched == Ok(true) { search.reduce_all(&mut watch) } else { searched };
+        // What has been found is kept even if the rest has failed.
         let [findings, refused, unconfirmed] = folder.save(&search.groups())?;
+        reduced?;
+        remarks.extend(search.doubt());
         Ok(Report { findings, refused, unconfirmed, runs: search.progress().runs, time, remarks })
     }
 
-    fn read_inputs(&self, folder: &Path) -> hsaco::Result<Vec<Input>> {
-        if hsaco::save::is_stdout(folder) {
+    fn read_inputs(&self, folder: &Folder) -> hsaco::Result<Vec<Input>> {
+        if hsaco::save::is_stdout(folder.path) {
             return Err(invalid("this writes a folder of files, which cannot go to standard output", []));
         }
         let Some(files) = &self.inputs else { return Ok(Vec::new()) };
         // A finding would replace an earlier one that is an input.
-        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-            files.expect_elsewhere(entry.path())?;
-        }
+        folder.contents().try_for_each(|path| files.expect_elsewhere(path))?;
         let inputs = Input::all(files)?;
         if inputs.is_empty() {
             return Err(invalid(format!("{}: found no GPU code to start from", files.name()), []));

@@ -11,7 +11,7 @@ use super::cases::{Case, Cases, Input};
 use super::crew::share_out;
 use super::groups::{Groups, Witness};
 use crate::Sampler;
-use crate::program::{Cause, Halt, Outcome, Program, Run, Runner};
+use crate::program::{Halt, Outcome, Program, Run, Runner};
 
 /// A parser may read only some versions or processors, so it gets this many sound files to accept one.
 const PROBES: usize = 48;
@@ -57,12 +57,16 @@ impl<'a> Search<'a> {
         let samples: Vec<_> = (0..PROBES as u64).map(|seed| Cases::sample(sampler, seed)).collect::<Result<_, _>>()?;
         let inputs: Vec<_> = inputs.iter().take(PROBES).map(Input::case).collect();
         let mut trial = || {
-            let Some(on_samples) = failure_on_all(&mut runner, &samples)? else { return Ok(true) };
-            let on_inputs = if inputs.is_empty() { Some(on_samples) } else { failure_on_all(&mut runner, &inputs)? };
-            let Some((cause, run)) = on_inputs else { return Ok(false) };
-            let message =
-                format!("the command must accept a sound file with status 0, but fails on each: {}", cause.text);
-            Err(invalid(message, run.last_words()).into())
+            let Some(on_samples) = failures_on_all(&mut runner, &samples)? else { return Ok(true) };
+            if let Some(on_inputs) = failures_on_all(&mut runner, &inputs)? {
+                let Witness { cause, run, .. } = on_inputs.first().unwrap_or(&on_samples[0]);
+                let message =
+                    format!("the command must accept a sound file with status 0, but fails on each: {}", cause.text);
+                return Err(invalid(message, run.last_words()).into());
+            }
+            // The search will try no sample, and so would not come upon these faults again.
+            let mut faults = on_samples.into_iter().filter(|it| it.cause.outcome != Outcome::Refusal);
+            faults.try_for_each(|witness| self.confirm(&mut runner, witness)).map(|()| false)
         };
         match trial() {
             Ok(reads_samples) => Ok(Some(reads_samples)),
@@ -104,7 +108,11 @@ impl<'a> Search<'a> {
         let Some(cause) = cause.filter(|cause| cause.outcome != Outcome::Refusal || !case.is_mutant()) else {
             return Ok(());
         };
-        let mut witness = Witness { number, case, run, cause, is_confirmed: false };
+        self.confirm(runner, Witness { number, case, run, cause, is_confirmed: false })
+    }
+
+    /// Adds it to its group, after a second run if that can matter.
+    fn confirm(&self, runner: &mut Runner, mut witness: Witness<'a>) -> Result<(), Halt> {
         let is_wanted = witness.cause.outcome != Outcome::Refusal && self.groups().would_gain_by(&witness);
         let again = is_wanted.then(|| runner.run(&witness.case.bytes, witness.case.extension)).transpose();
         witness.is_confirmed = matches!(&again, Ok(Some(run)) if witness.cause.is_that_of(run));
@@ -118,10 +126,10 @@ impl<'a> Search<'a> {
         let work = |runner: &mut Runner, number: u64| {
             let Witness { case, run, cause, .. } = &found[number as usize];
             let is_same = |run: &Run| cause.is_that_of(run);
-            let (small, run) = runner.reduce(&case.bytes, case.extension, run, &is_same, PATIENCE)?;
+            let (small, run) = runner.reduce(&case.bytes, case.extension, run, &is_same, Some(PATIENCE))?;
             if let Some(group) = self.groups().0.get_mut(&cause.identity()) {
                 group.best.cause = run.cause().unwrap_or_else(|| cause.clone());
-                (group.best.case.bytes, group.best.run, group.reason) = (small.bytes.into(), run, small.reason);
+                (group.best.case.bytes, group.best.run, group.stop) = (small.bytes.into(), run, Some(small.reason));
             }
             reduced.fetch_add(1, Relaxed);
             Ok(())
@@ -143,17 +151,17 @@ impl<'a> Search<'a> {
     }
 }
 
-/// The first failure, unless the program accepts one of the files.
-fn failure_on_all(runner: &mut Runner, cases: &[Case]) -> Result<Option<(Cause, Run)>, Halt> {
-    let (mut first, mut timeouts) = (None, 0);
-    for case in cases {
+/// `None` if the program accepts one of the files.
+fn failures_on_all<'a>(runner: &mut Runner, cases: &[Case<'a>]) -> Result<Option<Vec<Witness<'a>>>, Halt> {
+    let (mut failures, mut timeouts) = (Vec::new(), 0);
+    for (number, case) in (0..).zip(cases) {
         let run = runner.run(&case.bytes, case.extension)?;
         let Some(cause) = run.cause() else { return Ok(None) };
         timeouts += usize::from(cause.outcome == Outcome::Timeout);
-        first.get_or_insert((cause, run));
+        failures.push(Witness { number, case: case.clone(), run, cause, is_confirmed: false });
         if timeouts == PROBE_TIMEOUTS {
             break;
         }
     }
-    Ok(first)
+    Ok(Some(failures))
 }

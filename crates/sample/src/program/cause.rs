@@ -97,8 +97,9 @@ impl Run {
             Ending::Output => return of_limit(Outcome::Output, self.ending),
         };
         // A script may have joined the streams.
-        let report = |read: fn(&str) -> Option<Cause>| read(&self.stderr).or_else(|| read(&self.stdout));
-        let crash = report(sanitizer).or_else(|| report(panic)).or_else(|| self.signal(status));
+        let report = |read: &dyn Fn(&str) -> Option<Cause>| read(&self.stderr).or_else(|| read(&self.stdout));
+        let sanitized = report(&sanitizer).or_else(|| report(&|output| undefined_behaviour(output, status)));
+        let crash = sanitized.or_else(|| report(&panic)).or_else(|| self.signal(status));
         if crash.is_some() && OUT_OF_MEMORY.iter().any(|words| self.stderr.contains(words)) {
             // With more memory at hand, the same fault would run into our limit.
             return of_limit(Outcome::Memory, Ending::Memory);
@@ -136,17 +137,21 @@ impl Run {
     }
 }
 
-/// `==7==ERROR: AddressSanitizer: heap-buffer-overflow on …` with a stack, or `a.c:3:9: runtime error: …`.
+/// `a.c:3:9: runtime error: …`. The program goes on after that, so a signal at its end may be another fault.
+fn undefined_behaviour(output: &str, status: ExitStatus) -> Option<Cause> {
+    let (place, line) = output.lines().find_map(|line| {
+        let (place, _) = line.split_once(": runtime error: ")?;
+        place.ends_with(|last: char| last.is_ascii_digit()).then_some((place, line))
+    })?;
+    let end = group::signal(status).map(|name| format!(", then {name}")).unwrap_or_default();
+    Some(Cause::located(Outcome::Sanitizer, &format!("{place}{end}"), format!("{line}{end}")))
+}
+
+/// `==7==ERROR: AddressSanitizer: heap-buffer-overflow on …`, with a stack.
 fn sanitizer(output: &str) -> Option<Cause> {
     let is_heading =
         |line: &&str| line.contains("Sanitizer: ") && (line.contains("ERROR: ") || line.contains("WARNING: "));
-    let undefined = |line: &str| {
-        let (place, _) = line.split_once(": runtime error: ")?;
-        place
-            .ends_with(|last: char| last.is_ascii_digit())
-            .then(|| Cause::located(Outcome::Sanitizer, place, line.into()))
-    };
-    let Some(heading) = output.lines().find(is_heading) else { return output.lines().find_map(undefined) };
+    let heading = output.lines().find(is_heading)?;
     let kind = heading.split_once(": ")?.1;
     let kind = kind.split(" on ").next()?.split(" (").next()?;
     // The kind is no part of the key: one overflow gets several, by how far it reaches.

@@ -22,7 +22,8 @@ impl Program {
     pub fn reduce(&self, file: &Files, mut goes_on: impl FnMut() -> bool) -> hsaco::Result<Reduction> {
         let (bytes, name, extension) = (file.bytes()?, file.name(), extension_of(file.path()));
         if !self.names_file() {
-            return Err(invalid("the command must say where the file goes, with {}", []));
+            let hint = "for standard input, write: sh -c 'COMMAND < {}'".into();
+            return Err(invalid("the command must say where the file goes, with {}", [hint]));
         }
         let mut runner = Runner::new(self, &mut goes_on)?;
         let first = match runner.run(&bytes, &extension) {
@@ -40,18 +41,25 @@ impl Program {
         let is_same = |run: &Run| {
             (run.ending, &run.text) == (first.ending, &first.text) && (!cause.is_located || cause.is_that_of(run))
         };
-        let (reduction, _) = runner.reduce(&bytes, &extension, &first, &is_same, u32::MAX)?;
+        let (reduction, _) = runner.reduce(&bytes, &extension, &first, &is_same, None)?;
         Ok(Reduction { runs: reduction.runs + 1, ending: Some(first.ending.to_string()), ..reduction })
     }
 }
 
-/// How the runs on smaller files have ended.
-#[derive(Default)]
+/// What the runs on smaller files have given.
 struct Tally {
+    /// The smallest file that is known to show the fault, and the run on it.
+    best: (Vec<u8>, Run),
     same: u64,
     passed: u64,
     other: u64,
-    slow_runs_left: u32,
+}
+
+/// How a search has ended.
+enum End {
+    AtRest,
+    OutOfPatience,
+    Halted(Halt),
 }
 
 impl Runner<'_> {
@@ -65,63 +73,81 @@ impl Runner<'_> {
         extension: &str,
         first: &Run,
         is_same: &dyn Fn(&Run) -> bool,
-        patience: u32,
+        patience: Option<u32>,
     ) -> hsaco::Result<(Reduction, Run)> {
         let can_hurry = match first.ending {
             Ending::Timeout => self.program.timeout >= LEAST_FOR_HASTE.0,
             Ending::Memory => self.program.memory >= Some(LEAST_FOR_HASTE.1),
             Ending::Output | Ending::Status(_) => false,
         };
-        let (mut best, mut tally) = ((bytes.to_vec(), first.clone()), Tally::default());
-        let mut attempt = |haste| -> Result<bool, Halt> {
-            (self.haste, tally.slow_runs_left) = (haste, patience.saturating_mul(haste));
-            let search = crate::reduce(bytes, |candidate| {
-                if tally.slow_runs_left == 0 {
-                    return Ok(false);
-                }
-                let start = Instant::now();
-                let run = self.run(candidate, extension)?;
-                tally.slow_runs_left -= u32::from(start.elapsed() > self.program.timeout / haste / 2);
-                let is_same = is_same(&run);
-                match run.cause() {
-                    _ if is_same => tally.same += 1,
-                    None => tally.passed += 1,
-                    Some(_) => tally.other += 1,
-                }
-                // Under lowered limits, a step is not yet known to show the fault.
-                if is_same && haste == 1 && candidate.len() <= best.0.len() {
-                    best = (candidate.to_vec(), run);
-                }
-                Ok::<_, Halt>(is_same)
-            });
+        let mut tally = Tally { best: (bytes.to_vec(), first.clone()), same: 0, passed: 0, other: 0 };
+        // Its end, unless the result no longer shows the fault under the true limits.
+        let mut attempt = |haste| {
+            self.haste = haste;
+            let (small, end) = self.search(bytes, extension, is_same, patience, &mut tally);
             self.haste = 1;
-            let small = search?;
-            let last = self.run(&small, extension)?;
-            let holds = is_same(&last);
-            tally.same += u64::from(holds);
-            if holds {
-                best = (small, last);
+            if let End::Halted(_) = end {
+                return Some(end);
             }
-            Ok(holds)
+            match self.run(&small, extension) {
+                Ok(last) if is_same(&last) => {
+                    (tally.best, tally.same) = ((small, last), tally.same + 1);
+                    Some(end)
+                }
+                Ok(_) => None,
+                Err(halt) => Some(End::Halted(halt)),
+            }
         };
-        let hurried = if can_hurry { attempt(HASTE) } else { Ok(false) };
-        let outcome = hurried.and_then(|holds| if holds { Ok(true) } else { attempt(1) });
+        let end = can_hurry.then(|| attempt(HASTE)).flatten().or_else(|| attempt(1));
 
-        let (Tally { same, passed, other, slow_runs_left }, (bytes, run)) = (tally, best);
-        let reason = match outcome {
-            Ok(_) if slow_runs_left == 0 => {
-                format!("its runs are slow. `hsaco reduce` goes on from here. {}", remains(&bytes))
-            }
-            Ok(true) => format!(
+        let Tally { best: (bytes, run), same, passed, other } = tally;
+        let reason = match end {
+            Some(End::AtRest) => format!(
                 "nothing more can go: of the smaller files, the command accepts {passed} and fails otherwise on {other}. {}",
                 remains(&bytes)
             ),
-            Ok(false) => {
-                "the command fails on the result only now and then, so smaller files may have been missed.".into()
+            Some(End::OutOfPatience) => {
+                format!("its runs are slow. `hsaco reduce` goes on from here. {}", remains(&bytes))
             }
-            Err(Halt::Interrupted) => "the work was interrupted.".into(),
-            Err(Halt::Failed(error)) => return Err(error),
+            Some(End::Halted(Halt::Interrupted)) => "the work was interrupted.".into(),
+            Some(End::Halted(Halt::Failed(error))) => return Err(error),
+            None => "the command fails on the result only now and then, so smaller files may have been missed.".into(),
         };
         Ok((Reduction { bytes, runs: same + passed + other, reason, ending: None }, run))
+    }
+
+    /// The smallest file that shows the fault under the present limits.
+    fn search(
+        &mut self,
+        bytes: &[u8],
+        extension: &str,
+        is_same: &dyn Fn(&Run) -> bool,
+        patience: Option<u32>,
+        tally: &mut Tally,
+    ) -> (Vec<u8>, End) {
+        let (mut smallest, mut slow_runs) = (bytes.to_vec(), 0);
+        let result = crate::reduce(bytes, |candidate| {
+            if patience.is_some_and(|patience| slow_runs == patience * self.haste) {
+                return Err(End::OutOfPatience);
+            }
+            let start = Instant::now();
+            let run = self.run(candidate, extension).map_err(End::Halted)?;
+            slow_runs += u32::from(start.elapsed() > self.program.timeout / self.haste / 2);
+            let is_same = is_same(&run);
+            match run.cause() {
+                _ if is_same => tally.same += 1,
+                None => tally.passed += 1,
+                Some(_) => tally.other += 1,
+            }
+            if is_same && candidate.len() <= smallest.len() {
+                smallest = candidate.to_vec();
+                // Under lowered limits, a step is not yet known to show the fault.
+                if self.haste == 1 {
+                    tally.best = (smallest.clone(), run);
+                }
+            }
+            Ok(is_same)
+        });
+        result.map_or_else(|end| (smallest, end), |small| (small, End::AtRest))
     }
 }

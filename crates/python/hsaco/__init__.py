@@ -13,6 +13,8 @@ from ._native import *
 from ._native import __version__ as __version__
 from ._rows import *
 
+del globals()["annotations"]  # From `__future__`, by way of the stars.
+
 # Tracebacks, help and pickles name a class by its module, and the private ones may change.
 for _class in list(globals().values()):
     if isinstance(_class, type) and _class.__module__ in ("hsaco._errors", "hsaco._rows"):

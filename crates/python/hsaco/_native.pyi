@@ -115,8 +115,8 @@ def reduce(
     still_fails: Callable[[bytes], object] | Sequence[_Path],
     *,
     match: str | None = None,
-    timeout: float = 60.0,
-    memory: int = 0,
+    timeout: float | None = None,
+    memory: int | None = None,
 ) -> _rows.Reduced:
     """Shrinks a file while `still_fails(bytes)` is true, which it must be for the file itself.
 
@@ -124,7 +124,7 @@ def reduce(
     result shows the fault, and is not meant to run on a GPU. An exception from `still_fails` ends the work.
 
     In place of a function, a list of words with "{}" for the file is a command, which must go on failing as it does on
-    the whole. `match`, `timeout` and `memory` are for that, as in `hsaco reduce`.
+    the whole. `match`, `timeout` (else 60 seconds) and `memory` are only for that, as in `hsaco reduce`.
     """
 
 @final

@@ -85,22 +85,25 @@ pub(crate) fn fuzz<'py>(
 /// result shows the fault, and is not meant to run on a GPU. An exception from `still_fails` ends the work.
 ///
 /// In place of a function, a list of words with "{}" for the file is a command, which must go on failing as it does on
-/// the whole. `match`, `timeout` and `memory` are for that, as in `hsaco reduce`.
+/// the whole. `match`, `timeout` (else 60 seconds) and `memory` are only for that, as in `hsaco reduce`.
 #[pyfunction]
-#[pyo3(signature = (source, still_fails, *, r#match = None, timeout = 60.0, memory = 0))]
+#[pyo3(signature = (source, still_fails, *, r#match = None, timeout = None, memory = None))]
 pub(crate) fn reduce<'py>(
     source: Source,
     still_fails: Any<'py>,
     r#match: Option<String>,
-    timeout: f64,
-    memory: u64,
+    timeout: Option<f64>,
+    memory: Option<u64>,
 ) -> Result<Any<'py>> {
     let py = still_fails.py();
     let small = if still_fails.is_callable() {
+        if r#match.is_some() || timeout.is_some() || memory.is_some() {
+            return Err(Failure::invalid("match, timeout and memory are for a command, and not for a function"));
+        }
         reduce_by_function(py, source, &still_fails.unbind())?
     } else {
         let program = Program::new(still_fails.extract::<Vec<PathBuf>>()?);
-        let program = program.timeout(seconds(timeout)?).memory(memory).matching(r#match);
+        let program = program.timeout(seconds(timeout.unwrap_or(60.0))?).memory(memory.unwrap_or(0)).matching(r#match);
         detached(py, || program.reduce(&source.open(&Options::new())?, is_uninterrupted))?
     };
     let instance = values::class(py, "Reduced")?.call1((PyBytes::new(py, &small.bytes),))?;

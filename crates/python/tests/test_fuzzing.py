@@ -60,6 +60,8 @@ def test_reduce_keeps_what_the_function_asks_for() -> None:
     assert [kernel.name for kernel in hsaco.open(small).kernels()] == ["gather"]
     with pytest.raises(hsaco.InvalidError, match="nothing to keep"):
         hsaco.reduce(OBJECT, lambda _: False)
+    with pytest.raises(hsaco.InvalidError, match="not for a function"):
+        hsaco.reduce(OBJECT, has_gather, timeout=5)
     with pytest.raises(ZeroDivisionError):
         hsaco.reduce(OBJECT, lambda _: 1 / 0)
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from support import ROOT
 
+import hsaco
 from hsaco import _native
 
 STUB = ROOT / "crates/python/hsaco/_native.pyi"
@@ -48,3 +49,8 @@ def test_the_stub_has_the_docstrings_of_the_module() -> None:
         subprocess.run(["ruff", "format", "--no-cache", STUB], check=True)
     names = [node.name for node, _ in stale(ast.parse(STUB.read_text()).body, _native)]
     assert names == [], "UPDATE_DOCS=1 scripts/test-python copies them"
+
+
+def test_no_imported_name_is_public() -> None:
+    owners = {name: getattr(getattr(hsaco, name), "__module__", "") for name in dir(hsaco) if name[0] != "_"}
+    assert {name: owner for name, owner in owners.items() if not owner.startswith("hsaco")} == {}

@@ -23,7 +23,7 @@ impl<'a> Editor<'a> {
 
     /// Overwrites bytes. The patch stays with them if their section later moves.
     ///
-    /// It may not touch the two header tables, or a section that has been resized.
+    /// It may not touch the headers, bytes that two sections share, or a section that has been resized.
     pub fn patch(&mut self, offset: u64, bytes: impl Into<Rope<'a>>) -> Result<()> {
         self.attempt(|layout, _| layout.patch(offset, bytes.into()))
     }

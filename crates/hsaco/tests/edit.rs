@@ -35,6 +35,27 @@ fn a_failed_save_changes_nothing() {
 }
 
 #[test]
+fn a_descriptor_is_not_written_over_anything_else() {
+    let sound = read(testdata("v4-gfx906.hsaco"));
+    let elf = goblin::elf::Elf::parse(&sound).unwrap();
+    let refusal = |offset: u64, bytes: &[u8]| {
+        let mut file = sound.clone();
+        file[offset as usize..][..bytes.len()].copy_from_slice(bytes);
+        let mut edit = Edit::new(&file);
+        edit.set("reverse", ".group_segment_fixed_size", 8192u32).force(true).save().unwrap_err().to_string()
+    };
+    let is_ours = |symbol: &goblin::elf::Sym| elf.strtab.get_at(symbol.st_name) == Some("reverse.kd");
+    let (number, symbol) = elf.syms.iter().enumerate().find(|it| is_ours(&it.1)).unwrap();
+    let header = elf.header.e_shoff + 64 * symbol.st_shndx as u64;
+    let as_hash_table = refusal(header + 4, &goblin::elf::section_header::SHT_HASH.to_le_bytes());
+    assert!(as_hash_table.contains(&format!("overlaps section {}", symbol.st_shndx)), "{as_hash_table}");
+
+    let table = elf.section_headers.iter().find(|it| it.sh_type == goblin::elf::section_header::SHT_SYMTAB).unwrap();
+    let shifted = refusal(table.sh_offset + 24 * number as u64 + 8, &(symbol.st_value + 32).to_le_bytes());
+    assert!(shifted.contains("overlaps the one at"), "{shifted}");
+}
+
+#[test]
 fn a_file_is_rewritten_through_its_containers() {
     let bytes = read(testdata("containers/mixed.so"));
     assert_eq!(File::new(&bytes).rewrite(|_| Ok::<_, hsaco::Error>(None)).unwrap(), bytes);

@@ -99,6 +99,8 @@ pub(crate) struct Layout<'a> {
     is_annex_open: bool,
     /// Each stretch of the file that has been given up, and the length of what took its place, in order of time.
     history: Vec<(Range<u64>, u64)>,
+    /// The stretches of the original file that belong to several sections, in order.
+    shared: Vec<Range<u64>>,
     /// The addresses that sections have left.
     vacated: Vec<Range<u64>>,
 }
@@ -110,7 +112,7 @@ impl<'a> Layout<'a> {
             0 => 0..0,
             _ => offset..offset + count as u64 * u64::from(stride),
         };
-        Self {
+        let mut layout = Self {
             header,
             file: elf.bytes().into(),
             regions: elf.sections().iter().map(|&header| Region { header, ..Region::default() }).collect(),
@@ -125,7 +127,10 @@ impl<'a> Layout<'a> {
             is_annex_open: false,
             history: Vec::new(),
             vacated: Vec::new(),
-        }
+            shared: Vec::new(),
+        };
+        layout.shared = layout.claimed_twice();
+        layout
     }
 
     pub(crate) fn class(&self) -> Class {
@@ -163,6 +168,10 @@ impl<'a> Layout<'a> {
         let size = bytes.len();
         let refuse = |problem| Err(Error::at(offset, format!("a patch of {size} bytes {problem}")));
         let mut range = offset..offset.saturating_add(size);
+        let next_shared = self.shared.get(self.shared.partition_point(|shared| shared.end <= offset));
+        if next_shared.is_some_and(|shared| overlap(shared, &range)) {
+            return refuse("lands where sections overlap");
+        }
         for (old, new_length) in &self.history {
             if overlap(old, &range) {
                 return refuse("lands in a section that has been resized");
@@ -177,6 +186,9 @@ impl<'a> Layout<'a> {
         }
         if overlap(&self.section_table, &range) || overlap(&self.segment_table, &range) {
             return refuse("lands in a header table");
+        }
+        if range.start < self.class().file_header_size() {
+            return refuse("lands in the ELF header");
         }
         self.file.overwrite(range.start, bytes);
         Ok(())

@@ -56,6 +56,19 @@ impl Layout<'_> {
         all
     }
 
+    /// The bytes that two sections claim. One that runs past the end of the file is read by nobody, and does not count.
+    pub(super) fn claimed_twice(&self) -> Vec<Range<u64>> {
+        let (mut shared, mut end) = (Vec::<Range<u64>>::new(), 0);
+        for (extent, owner) in self.occupants() {
+            if matches!(owner, Owner::Region(_)) && extent.end <= self.file.len() {
+                let twice = extent.start.max(shared.last().map_or(0, |last| last.end))..extent.end.min(end);
+                shared.extend((!twice.is_empty()).then_some(twice));
+                end = end.max(extent.end);
+            }
+        }
+        shared
+    }
+
     pub(super) fn occupied(&self) -> impl Iterator<Item = Range<u64>> + use<> {
         self.occupants().into_iter().map(|(extent, _)| extent)
     }

@@ -65,6 +65,12 @@ fn editing_names_the_cause_and_the_offset() {
 
     assert_fails(Editor::new(&elf).patch(file.len() as u64, vec![1]), file.len() as u64, "past the end");
     assert_fails(Editor::new(&elf).patch(load, vec![1]), load, "header table");
+    assert_fails(Editor::new(&elf).patch(60, vec![1]), 60, "ELF header");
+    let comment = elf.section_by_name(".comment").unwrap();
+    let shared = with(&file, comment.header_offset + 24, &(notes.offset + 8).to_le_bytes());
+    let patch = |offset| Editor::new(&Elf::parse(&shared).unwrap()).patch(offset, vec![1; 8]);
+    assert_fails(patch(notes.offset + 1), notes.offset + 1, "sections overlap");
+    assert!(patch(notes.offset).is_ok() && patch(notes.offset + 8 + comment.size).is_ok());
     let mut editor = Editor::new(&elf);
     editor.replace_section(notes.index, note(9000)).unwrap();
     assert_fails(editor.patch(notes.offset, vec![1]), notes.offset, "resized");

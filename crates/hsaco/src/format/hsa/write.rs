@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use hsaco_descriptor::fields::rsrc3;
 use hsaco_descriptor::{Descriptor, Layout};
+use hsaco_elf::abi::SHT_PROGBITS;
 use hsaco_elf::{Editor, Elf};
 use hsaco_note::{Path, Scope, Type, Value};
 use hsaco_target::{Feature, TargetId};
@@ -29,6 +30,7 @@ pub(super) fn write(hsa: &Hsa, draft: Draft) -> Result<Vec<u8>> {
         writer.kernel(number, home.as_ref(), target.as_ref()).map_err(name_it)?;
     }
 
+    writer.expect_descriptors_apart(hsa.layout())?;
     let mut editor = Editor::new(&hsa.file.elf);
     for (&offset, descriptor) in &writer.descriptors {
         editor.patch(offset, descriptor.pack().to_vec())?;
@@ -82,6 +84,26 @@ impl Writer<'_> {
             (target, _) => target,
         };
         Ok(target.filter(|target| *target != hsa.target))
+    }
+
+    /// A changed descriptor must not take with it a part of another one, or of a table or a note.
+    fn expect_descriptors_apart(&self, layout: Layout) -> Result<()> {
+        let changed_in = |start: u64, size: u64| {
+            self.descriptors.range(start.saturating_sub(layout.size() as u64 - 1)..start + size).map(|it| *it.0)
+        };
+        let overlap = |offset, what| Err(error!(Malformed, "the descriptor at {offset:#x} overlaps {what}"));
+        for table in self.elf.sections().iter().filter(|it| it.kind != SHT_PROGBITS) {
+            let size = self.elf.section_data(table).map_or(0, <[u8]>::len) as u64;
+            if let Some(offset) = (size > 0).then(|| changed_in(table.offset, size).next()).flatten() {
+                return overlap(offset, format!("section {}", table.index));
+            }
+        }
+        for other in self.draft.kernels.iter().filter_map(|kernel| kernel.descriptor) {
+            if let Some(offset) = changed_in(other.offset, other.bytes.len() as u64).find(|&it| it != other.offset) {
+                return overlap(offset, format!("the one at {:#x}", other.offset));
+            }
+        }
+        Ok(())
     }
 
     /// Finds each kernel in the new document: by its symbol, or if that has changed, by its position.

@@ -222,12 +222,13 @@ impl Archive {
 
     /// The archive with the changes made. Untouched payloads are copied, and unknown keys stay.
     fn with<'a>(&self, old: &'a [u8], mut changes: Vec<RecordChange>) -> Result<Rope<'a>> {
+        let frame = [0..CONTENTS_FIELD as usize + 8, self.contents_start..old.len()];
+        disjoint(self.payloads.iter().cloned().chain(frame), "kpack payloads")?;
         if let Some(in_place) = changes.iter().map(RecordChange::in_place).collect::<Option<Vec<_>>>() {
             let mut file = Rope::from(old);
             in_place.into_iter().for_each(|(offset, stored)| file.overwrite(offset, stored));
             return Ok(file);
         }
-        disjoint(self.payloads.iter().cloned(), "kpack payloads")?;
         let mut contents = self.contents.clone();
         // By old ordinal, each with its old offset. Removed ones are `None`, and added ones come last.
         let mut payloads: Vec<_> = self.payloads.iter().map(|it| Some((it.start, old[it.clone()].into()))).collect();

@@ -45,10 +45,12 @@ impl Container for Offload {
     }
 }
 
+type Strings<'a> = Vec<(&'a [u8], &'a [u8])>;
+
 struct Image<'a> {
     /// The image kind, the offload kind and the flags.
     kinds: [u8; 8],
-    strings: Vec<(&'a [u8], &'a [u8])>,
+    strings: Strings<'a>,
     /// Where the payload lies in the run.
     range: Range<usize>,
 }
@@ -98,6 +100,8 @@ struct Blob<'a> {
     version: u32,
     range: Range<usize>,
     images: Vec<Image<'a>>,
+    /// Where the last of its tables and strings ends, in the run.
+    tables_end: usize,
 }
 
 impl<'a> Blob<'a> {
@@ -119,15 +123,21 @@ impl<'a> Blob<'a> {
         let bytes = &run[range.clone()];
         let mut allowance = bytes.len().saturating_mul(MAX_SHARING);
         let mut entries = Fields::at(bytes, table, "the entry table");
-        let mut images = Vec::new();
+        let (mut images, mut tables_end) = (Vec::new(), HEADER_SIZE as usize);
         for _ in 0..count {
             let (kinds, strings_at, string_count) = (entries.array()?, entries.u64()?, entries.u64()?);
-            let strings = read_strings(bytes, version, (strings_at, string_count), &mut allowance)?;
+            let (strings, strings_end) = read_strings(bytes, version, (strings_at, string_count), &mut allowance)?;
             let image = span(entries.u64()?, entries.u64()?, bytes.len())?;
+            tables_end = tables_end.max(strings_end).max(entries.position());
             images.push(Image { kinds, strings, range: start + image.start..start + image.end });
         }
         disjoint(images.iter().map(|image| image.range.clone()), "images")?;
-        Ok(Self { version, range, images })
+        Ok(Self { version, range, images, tables_end: start + tables_end })
+    }
+
+    /// Whether no image lies among the tables, where writing over it could change them.
+    fn has_images_last(&self) -> bool {
+        self.images.iter().all(|image| image.range.is_empty() || image.range.start >= self.tables_end)
     }
 }
 
@@ -136,28 +146,32 @@ fn string_row_size(version: u32) -> usize {
     if version == 1 { 16 } else { 24 }
 }
 
+/// The keys and values, and where the last of them or of their rows ends.
 fn read_strings<'a>(
     blob: &'a [u8],
     version: u32,
     (offset, count): (u64, u64),
     allowance: &mut usize,
-) -> Result<Vec<(&'a [u8], &'a [u8])>> {
+) -> Result<(Strings<'a>, usize)> {
     let terminated = |offset: u64| {
         let text = usize::try_from(offset).ok().and_then(|offset| CStr::from_bytes_until_nul(blob.get(offset..)?).ok());
         text.map(CStr::to_bytes).ok_or_else(|| Error::new(format!("the string at offset {offset:#x} has no end")))
     };
     let mut rows = Fields::at(blob, offset, "the string table");
-    let mut strings = Vec::new();
+    let (mut strings, mut end) = (Vec::new(), 0);
     for _ in 0..count {
-        let (key, value_at) = (terminated(rows.u64()?)?, rows.u64()?);
+        let (key_at, value_at) = (rows.u64()?, rows.u64()?);
+        let key = terminated(key_at)?;
         let value = if version == 1 { terminated(value_at)? } else { &blob[span(value_at, rows.u64()?, blob.len())?] };
         let Some(rest) = allowance.checked_sub(string_row_size(version) + key.len() + value.len()) else {
             bail!("its strings overlap more than {MAX_SHARING} times over");
         };
         *allowance = rest;
         strings.push((key, value));
+        let value_end = value_at as usize + value.len() + usize::from(version == 1);
+        end = end.max(rows.position()).max(key_at as usize + key.len() + 1).max(value_end);
     }
-    Ok(strings)
+    Ok((strings, end))
 }
 
 /// The blobs of a run, up to and including the first that is damaged.
@@ -186,7 +200,8 @@ fn batch(source: Source<'_>) -> (Batch<'_>, Option<Error>) {
 fn edit<'a>(old: &'a [u8], mut edits: Edits<'a>) -> Result<Rope<'a>> {
     let blobs = blobs(old).collect::<Result<Vec<_>>>()?;
     let images: Vec<_> = blobs.iter().flat_map(|blob| &blob.images).collect();
-    if let Some(run) = in_place(old, &images.iter().map(|image| image.range.clone()).collect::<Vec<_>>(), &edits) {
+    let ranges: Vec<_> = images.iter().map(|image| image.range.clone()).collect();
+    if let Some(run) = in_place(old, &ranges, &edits).filter(|_| blobs.iter().all(Blob::has_images_last)) {
         return Ok(run);
     }
     check_targets(&images, &edits)?;

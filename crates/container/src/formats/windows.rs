@@ -2,6 +2,8 @@
 //!
 //! Nothing moves in these files, so an edit is written only where its result fits the old place.
 
+use std::ops::Range;
+
 use hsaco_elf::Rope;
 use object::read::coff::{CoffFile, CoffHeader, Symbol};
 use object::read::pe::{ImageNtHeaders, ImageOptionalHeader, PeFile};
@@ -11,7 +13,7 @@ use super::fatbin;
 use super::host::{Host, NewContents, Role, Section, SectionChange};
 use crate::container::{Container, Items};
 use crate::error::{Error, Result, bail};
-use crate::fields::span;
+use crate::fields::{disjoint, span};
 use crate::options::Options;
 use crate::rewriter::Rewriter;
 use crate::source::Source;
@@ -34,6 +36,7 @@ impl Container for WindowsHost {
         if changes.is_empty() {
             return Ok(None);
         }
+        disjoint(parts(&file), "the sections and tables of the Windows binary")?;
         let mut new = Rope::from(old);
         for change in &changes {
             let Some(contents) = in_place(old, change) else {
@@ -78,6 +81,24 @@ fn host<'a>(file: &File<'_>, source: &Source<'a>) -> Result<Host<'a>> {
         sections.push(Section { index: section.index().0, name, role, range });
     }
     Host::new(source, sections, format_args!("a PE or COFF file with no GPU section"))
+}
+
+/// Where the headers and the sections lie, and the symbols with their names, which come last in an object file.
+fn parts(file: &File<'_>) -> impl Iterator<Item = Range<usize>> {
+    fn tables<Header: CoffHeader>(header: &Header) -> (usize, u32) {
+        let sections = header.number_of_sections() as usize * size_of::<pe::ImageSectionHeader>();
+        (size_of::<Header>() + sections, header.pointer_to_symbol_table())
+    }
+    let (headers, symbols) = match file {
+        File::Pe32(image) => (image.nt_headers().optional_header().size_of_headers() as usize, 0),
+        File::Pe64(image) => (image.nt_headers().optional_header().size_of_headers() as usize, 0),
+        File::Coff(object) => tables(object.coff_header()),
+        File::CoffBig(object) => tables(object.coff_header()),
+        _ => (0, 0),
+    };
+    let sections = file.sections().filter_map(|section| section.file_range()).filter(|range| range.0 > 0);
+    let sections = sections.map(|(offset, size)| offset as usize..(offset + size) as usize);
+    sections.chain([0..headers]).chain((symbols > 0).then_some(symbols as usize..usize::MAX))
 }
 
 /// The new contents of a section, if they have the old size. Only bundles may be followed by zeros.

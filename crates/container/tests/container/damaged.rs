@@ -94,6 +94,33 @@ fn kpack_entries_cannot_share_a_payload() {
     assert_refused(&patched(&file, ordinal, &[7]), "member a#1: there is no payload 7");
 }
 
+#[test]
+fn an_image_among_the_tables_is_moved_out_of_them() {
+    // The header, an entry, a row of strings, a key and a value.
+    for offset in [5_u64, 73, 112, 161, 175] {
+        let file = patched(&offload_v2(), 56, &offset.to_le_bytes());
+        let mut expected = labelled(&file);
+        expected[0].1 = b"new".to_vec();
+        assert_eq!(labelled(&replace(&file, 0, b"new").unwrap()), expected, "{offset}");
+    }
+}
+
+#[test]
+fn a_payload_is_not_written_over_the_tables() {
+    let archive = kpack(&[("a#0", "gfx906", b"one")], false);
+    let in_header = patched(&archive, find(&archive, b"\xa6offset").unwrap() + 7, &[5]);
+    crate::writing::assert_refused(replace(&in_header, 0, b"new"), "kpack payloads overlap");
+
+    for name in ["windows.dll", "windows.obj"] {
+        let file = fixture(name);
+        let bundle = contents(&file)[0].0.bundle_offset().unwrap() as u32;
+        // SizeOfRawData and PointerToRawData.
+        let fields = [8, bundle].map(u32::to_le_bytes).concat();
+        let shared = patched(&file, find(&file, b".text\0").unwrap() + 16, &fields);
+        crate::writing::assert_refused(prune(&shared, "gfx1030", false), "overlap");
+    }
+}
+
 /// Whatever is damaged, nothing panics, a rewrite that changes nothing is exact, and what is written can be read.
 #[test]
 fn mutants_are_read_and_written_without_a_panic() {

@@ -98,7 +98,7 @@ fn parts(file: &File<'_>) -> impl Iterator<Item = Range<usize>> {
     };
     let sections = file.sections().filter_map(|section| section.file_range()).filter(|range| range.0 > 0);
     let sections = sections.map(|(offset, size)| offset as usize..(offset + size) as usize);
-    sections.chain([0..headers]).chain((symbols > 0).then_some(symbols as usize..usize::MAX))
+    sections.chain(std::iter::once(0..headers)).chain((symbols > 0).then_some(symbols as usize..usize::MAX))
 }
 
 /// The new contents of a section, if they have the old size. Only bundles may be followed by zeros.

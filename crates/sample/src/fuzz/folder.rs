@@ -110,7 +110,7 @@ impl<'a> Folder<'a> {
         let (case, (outcome, key)) = (&best.case, best.cause.identity());
         let (stage, reason) = match stop {
             Some(reason) => ("", &**reason),
-            None if group.is_finding() => ("-unreduced", "the work ended before its turn."),
+            None if group.is_finding() => ("-unreduced", "the work ended before it was reduced."),
             None if outcome == Outcome::Refusal => ("", "a smaller file would not be valid."),
             None => ("", "a second run did not end in the same way."),
         };

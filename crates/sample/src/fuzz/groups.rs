@@ -28,7 +28,7 @@ impl Witness<'_> {
 pub(super) struct Group<'a> {
     pub(super) count: u64,
     pub(super) best: Witness<'a>,
-    /// Why reducing has stopped, once it has had its turn.
+    /// Why reducing has stopped, once it has had its whole turn.
     pub(super) stop: Option<String>,
 }
 

@@ -127,9 +127,10 @@ impl<'a> Search<'a> {
             let Witness { case, run, cause, .. } = &found[number as usize];
             let is_same = |run: &Run| cause.is_that_of(run);
             let (small, run) = runner.reduce(&case.bytes, case.extension, run, &is_same, Some(PATIENCE))?;
+            let stop = (runner.goes_on)().then_some(small.reason);
             if let Some(group) = self.groups().0.get_mut(&cause.identity()) {
                 group.best.cause = run.cause().unwrap_or_else(|| cause.clone());
-                (group.best.case.bytes, group.best.run, group.stop) = (small.bytes.into(), run, Some(small.reason));
+                (group.best.case.bytes, group.best.run, group.stop) = (small.bytes.into(), run, stop);
             }
             reduced.fetch_add(1, Relaxed);
             Ok(())

@@ -82,7 +82,7 @@ pub(crate) struct Runner<'a> {
     /// The limits are divided by this.
     pub(super) haste: u32,
     folder: TempDir,
-    goes_on: &'a mut dyn FnMut() -> bool,
+    pub(crate) goes_on: &'a mut dyn FnMut() -> bool,
     _no_core_files: NoCoreFiles,
 }
 

@@ -1,6 +1,8 @@
 //! Samples, mutants and reduction, judged by independent readers.
 
 mod api;
+#[cfg(unix)]
+mod fuzzer;
 mod mutants;
 mod reduction;
 mod samples;

@@ -83,7 +83,7 @@ impl Args {
         let printing = rows.print_all(report.findings.iter().map(|finding| rows.of(&finding.row())));
         self.sum_up(&report);
         if interruption.has_come() {
-            messages::remark("It was interrupted. `hsaco reduce` shrinks what has not had its turn.");
+            messages::remark("It was interrupted. `hsaco reduce` shrinks the files that are still unreduced.");
         }
         if report.findings.is_empty() {
             // A search that was cut short is no pass.

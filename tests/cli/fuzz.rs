@@ -305,9 +305,13 @@ fn llvm_readelf_crashes_on_a_small_file() {
     let shell = Shell::new();
     shell.exits(1, "hsaco fuzz -o found --count 1500 --seed 7 -- llvm-readelf-22 --notes {}");
     let found = findings(&shell, "found");
-    assert!(found.len() <= 20 && found.iter().any(|it| it["outcome"] == "signal"), "{found:#?}");
-    for finding in found.iter().filter(|it| it["outcome"] == "signal") {
-        assert!(shell.read(&format!("found/{}", text(finding, "file"))).len() < 4096, "{finding}");
+    let crashes: Vec<_> = found.iter().filter(|it| it["outcome"] == "signal").collect();
+    // It takes more than 16,000 nested maps to overflow LLVM's stack, and so long that it may be a timeout instead.
+    let is_shallow = |finding: &Value| !text(finding, "cause").contains("recursion");
+    assert!(found.len() <= 20 && crashes.iter().filter(|it| is_shallow(it)).count() >= 4, "{found:#?}");
+    for finding in crashes {
+        let size = shell.read(&format!("found/{}", text(finding, "file"))).len();
+        assert!(size < 4096 || !is_shallow(finding), "{finding}");
         shell.ok(&format!("ulimit -c 0; LLVM_DISABLE_SYMBOLIZATION=1 {}; [ $? -gt 128 ]", text(finding, "command")));
     }
 }

@@ -79,8 +79,11 @@ impl Descriptor {
     }
 
     /// Reads the start of `bytes`. Any content is accepted.
+    #[inline]
     pub fn unpack(bytes: &[u8], layout: Layout, processor: Option<&'static Processor>) -> Result<Self, Error> {
-        let bytes = bytes.get(..layout.size()).ok_or(Error::Truncated { layout, found: bytes.len() })?;
+        let Some(bytes) = bytes.get(..layout.size()) else {
+            return Err(Error::Truncated { layout, found: bytes.len() });
+        };
         let mut descriptor = Self::new(layout, processor);
         descriptor.bytes[..bytes.len()].copy_from_slice(bytes);
         Ok(descriptor)

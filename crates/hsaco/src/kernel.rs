@@ -172,6 +172,7 @@ impl<'a> Kernel<'a> {
     }
 
     /// The kernel descriptor or `amd_kernel_code_t`.
+    #[inline]
     pub fn descriptor(&self) -> Option<Descriptor> {
         self.descriptor.and_then(|placed| Descriptor::unpack(placed.bytes, placed.layout, self.processor).ok())
     }

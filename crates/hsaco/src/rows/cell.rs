@@ -78,7 +78,7 @@ impl Cell<'_> {
     }
 
     /// Appends the value as JSON on one line.
-    #[inline]
+    #[inline(always)]
     pub fn write_json(&self, out: &mut Vec<u8>) {
         match *self {
             Self::Number(digit @ 0..10) => out.push(b'0' + digit as u8),

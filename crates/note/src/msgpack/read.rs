@@ -65,24 +65,25 @@ impl<'a> Reader<'a> {
             Marker::FixPos(number) => Token::Unsigned(number.into()),
             Marker::FixMap(length) => Token::Map(length.into()),
             Marker::FixArray(length) => Token::Array(length.into()),
+            Marker::False => Token::Bool(false),
+            Marker::U16 => Token::Unsigned(self.number(2)?),
+            Marker::Str8 => Token::Text(self.sized(1)?),
             _ => {
                 // A copy, so that the caller's reader can stay in registers.
                 let mut reader = *self;
-                let token = reader.after_long_marker(marker)?;
+                let token = reader.after_rare_marker(marker)?;
                 self.position = reader.position;
                 token
             }
         })
     }
 
-    fn after_long_marker(&mut self, marker: u8) -> Option<Token<'a>> {
+    fn after_rare_marker(&mut self, marker: u8) -> Option<Token<'a>> {
         use Marker::*;
         Some(match Marker::from_u8(marker) {
             Null => Token::Nil,
-            False => Token::Bool(false),
             True => Token::Bool(true),
             U8 => Token::Unsigned(self.number(1)?),
-            U16 => Token::Unsigned(self.number(2)?),
             U32 => Token::Unsigned(self.number(4)?),
             U64 => Token::Unsigned(self.number(8)?),
             FixNeg(number) => Token::Signed(number.into()),
@@ -92,7 +93,6 @@ impl<'a> Reader<'a> {
             I64 => self.signed(8)?,
             F32 => Token::Float(BE::read_f32(self.take(4)?).into()),
             F64 => Token::Float(BE::read_f64(self.take(8)?)),
-            Str8 => Token::Text(self.sized(1)?),
             Str16 => Token::Text(self.sized(2)?),
             Str32 => Token::Text(self.sized(4)?),
             Bin8 => Token::Bytes(self.sized(1)?),

@@ -110,8 +110,8 @@ impl Args {
             for (index, kernel) in kernels.iter().enumerate() {
                 let shown = |&field: &Field| for_table(kernel, field).unwrap_or_else(|| kernel.get_for_people(field));
                 match self.format {
-                    Format::Table => rows.push(&mut chunk, fields.iter().map(shown)),
-                    _ => rows.push(&mut chunk, fields.iter().map(|&field| kernel.get(field))),
+                    Format::Table => rows.push_from(&mut chunk, &fields, shown),
+                    _ => rows.push_from(&mut chunk, &fields, |&field| kernel.get(field)),
                 }
                 if index == 0 {
                     chunk.expect_rows(kernels.len());

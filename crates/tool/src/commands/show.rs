@@ -54,11 +54,12 @@ impl Args {
         let render = |kernels: &[KernelRow]| {
             let mut chunk = Chunk::default();
             for (index, row) in kernels.iter().enumerate() {
-                let cells = fields.iter().map(|&field| row.get(field));
+                let cell_of = |&field| row.get(field);
                 if format == output::Format::Csv {
-                    rows.push(&mut chunk, cells.chain(row.kernel().details().into_iter().map(|(_, cell)| cell)));
+                    let details = row.kernel().details().into_iter().map(|(_, cell)| cell);
+                    rows.push(&mut chunk, fields.iter().map(cell_of).chain(details));
                 } else {
-                    rows.push_json(&mut chunk, cells, |out| row.kernel().write_details_json(out));
+                    rows.push_json(&mut chunk, &fields, cell_of, |out| row.kernel().write_details_json(out));
                 }
                 if index == 0 {
                     chunk.expect_rows(kernels.len());

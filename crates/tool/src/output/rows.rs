@@ -1,5 +1,6 @@
 //! Rows as a table, JSON, JSON lines or CSV. Any thread renders them, and one prints them.
 
+use std::convert::identity;
 use std::io::{self, Write};
 
 use hsaco::names;
@@ -155,13 +156,25 @@ impl Rows {
 
     /// Renders a row, which has a cell for each column.
     pub(crate) fn push<'a>(&self, chunk: &mut Chunk, cells: impl IntoIterator<Item = Cell<'a>>) {
+        self.push_from(chunk, cells, identity);
+    }
+
+    /// As [`push`](Self::push), with each cell made where it is used. An iterator would copy it first, which takes
+    /// longer than to render it.
+    pub(crate) fn push_from<'a, T>(
+        &self,
+        chunk: &mut Chunk,
+        fields: impl IntoIterator<Item = T>,
+        cell_of: impl Fn(T) -> Cell<'a>,
+    ) {
         let out = &mut chunk.0;
         match self.format {
-            Format::Json | Format::Jsonl => self.push_json(chunk, cells, |_| {}),
-            Format::Csv => write_csv(out, cells.into_iter().map(|cell| csv_field(&cell))),
+            Format::Json | Format::Jsonl => self.push_json(chunk, fields, cell_of, |_| {}),
+            Format::Csv => write_csv(out, fields.into_iter().map(|field| csv_field(&cell_of(field)))),
             // Cells hold no tabs or line breaks once they are printable.
             Format::Table => {
-                for cell in cells {
+                for field in fields {
+                    let cell = cell_of(field);
                     match &cell {
                         Cell::Number(_) => cell.write_json(out),
                         Cell::Text(text) => out.extend_from_slice(names::printable(text).as_bytes()),
@@ -175,16 +188,17 @@ impl Rows {
     }
 
     /// Renders a row of JSON from the cells of its first columns. `rest` appends the others.
-    pub(crate) fn push_json<'a>(
+    pub(crate) fn push_json<'a, T>(
         &self,
         chunk: &mut Chunk,
-        cells: impl IntoIterator<Item = Cell<'a>>,
+        fields: impl IntoIterator<Item = T>,
+        cell_of: impl Fn(T) -> Cell<'a>,
         rest: impl FnOnce(&mut Vec<u8>),
     ) {
         let out = &mut chunk.0;
-        for (key, cell) in self.keys.iter().zip(cells) {
+        for (key, field) in self.keys.iter().zip(fields) {
             key.write(out);
-            cell.write_json(out);
+            cell_of(field).write_json(out);
         }
         rest(out);
         out.extend_from_slice(if self.format == Format::Json { b"}" } else { b"}\n" });

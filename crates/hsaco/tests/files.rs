@@ -56,6 +56,14 @@ fn the_short_way_has_the_guards() {
 }
 
 #[test]
+fn a_whole_object_in_place_of_a_cut_one_gets_its_own_target_as_id() {
+    let (whole, id) = (read(testdata("v5-gfx1031.hsaco")), "hipv4-amdgcn-amd-amdhsa--gfx1030");
+    let bundle = hsaco_container::plain_bundle(&[(id, &whole[..whole.len() - 8])], 8);
+    let mended = File::new(&bundle).rewrite(|_| Ok::<_, Error>(Some(whole.clone()))).unwrap();
+    assert_eq!(mended, hsaco_container::plain_bundle(&[(&id.replace("1030", "1031"), &whole)], 8));
+}
+
+#[test]
 fn an_error_has_its_place_as_data() {
     let (scratch, whole) = (Scratch::default(), read(testdata("v5-gfx90a.hsaco")));
     let section_table = u64::from_le_bytes(*whole[40..].first_chunk().unwrap());

@@ -1,7 +1,8 @@
 //! Bundles, host binaries, archives, wheels and kpack files.
 
 use hsaco::check::Platform;
-use hsaco::{Error, File};
+use hsaco::target::TargetId;
+use hsaco::{CodeObject, Error, File};
 use hsaco_container::{Action, Change, Options, Pruning, Search};
 
 use crate::reading::DECOMPRESSED_LIMIT;
@@ -18,6 +19,10 @@ fn objects(bytes: &[u8]) -> Result<Vec<Vec<u8>>, Error> {
         Ok::<_, Error>(())
     })?;
     Ok(objects)
+}
+
+fn target(object: &[u8]) -> Option<TargetId> {
+    CodeObject::parse(object).ok()?.target().cloned()
 }
 
 /// The member and the id of each entry.
@@ -83,6 +88,7 @@ pub fn containers(input: &[u8]) {
         }
         _ => {
             let number = choice / 4 % expected.len();
+            let old_target = target(&expected[number]);
             match choice / 64 % 3 {
                 // A Windows binary takes only what fits the old place.
                 0 => expected[number].last_mut().into_iter().for_each(|byte| *byte ^= 1),
@@ -91,7 +97,11 @@ pub fn containers(input: &[u8]) {
             let new = file.rewrite(|entry| Ok((entry.number == number).then(|| expected[number].clone())));
             new.inspect(|new| {
                 wheels::expect_one_change(input, new);
-                let (old, new) = (labels(input, options), labels(new, options));
+                let (mut old, new) = (labels(input, options), labels(new, options));
+                // More bytes can make an object whole that was cut short, and then its id follows its target.
+                if old.len() == new.len() && target(&expected[number]) != old_target {
+                    old[number].1.clone_from(&new[number].1);
+                }
                 assert!(old.len() != new.len() || old == new, "the entries keep their names: {old:?}, {new:?}");
             })
         }

@@ -38,6 +38,7 @@ pub mod magic;
 mod options;
 mod printable;
 mod prune;
+pub mod record;
 mod reference;
 mod rewrite;
 mod rewriter;

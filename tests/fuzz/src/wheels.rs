@@ -3,6 +3,7 @@
 use std::io::{Cursor, Read, Write};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use hsaco_container::record::{is_record, normalise};
 use sha2::{Digest, Sha256};
 
 use crate::reading::DECOMPRESSED_LIMIT;
@@ -41,17 +42,19 @@ pub(crate) fn expect_one_change(old: &[u8], new: &[u8]) {
     let Some(old) = old.starts_with(b"PK\x03\x04").then(|| unpack(old)).flatten() else { return };
     let new = unpack(new).expect("the members of an edited wheel can be unpacked");
     assert!(old.iter().map(|it| &it.0).eq(new.iter().map(|it| &it.0)), "the members keep their names and order");
-    let is_record = |name: &str| name.ends_with(".dist-info/RECORD") && name.matches('/').count() == 1;
+    let is_member = |name: &str| new.iter().any(|member| member.0 == name);
     let (records, others): (Vec<_>, Vec<_>) = old.iter().zip(&new).partition(|(old, _)| is_record(&old.0));
     let changed: Vec<_> = others.into_iter().filter(|(old, new)| old != new).map(|(_, new)| new).collect();
     assert!(changed.len() <= 1, "only the member with the object changes");
     let Some((path, contents)) = changed.first() else { return };
     let hash = format!("sha256={}", BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(contents)));
     // A quote that is never closed takes in whatever is written after it.
-    for (old, new) in records.into_iter().filter(|(old, _)| !old.1.ends_with(&[b"\"", path.as_bytes()].concat())) {
+    let is_closed = |record: &[u8]| rows(&[record, b"\n,"].concat()).len() > rows(record).len();
+    let names_it = |written: &str| written == path || (!is_member(written) && normalise(written) == normalise(path));
+    for (old, new) in records.into_iter().filter(|(old, _)| is_closed(&old.1)) {
         let mut expected = rows(&old.1);
-        for row in expected.iter_mut().filter(|row| &row[0] == path.as_bytes()) {
-            *row = vec![path, &hash, &contents.len().to_string()].into();
+        for row in expected.iter_mut().filter(|row| names_it(&String::from_utf8_lossy(&row[0]))) {
+            *row = vec![&row[0], hash.as_bytes(), contents.len().to_string().as_bytes()].into();
         }
         assert_eq!(rows(&new.1), expected, "RECORD has the new hash and size, and keeps its other rows");
     }

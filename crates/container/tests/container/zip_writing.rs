@@ -90,6 +90,27 @@ fn only_the_changed_rows_of_the_record_change() {
 }
 
 #[test]
+fn a_row_is_renewed_however_its_path_is_spelt() {
+    let abc = "sha256=ungWv48Bz-pBQUDeXa4iI7ADYaOWF3qctBD_YfIAFa0,3";
+    let spellings = ["p/a.bc", r"p\a.bc", "./p/a.bc", "p//a.bc", r".\p\.\a.bc", "p/q/../a.bc"];
+    for name in spellings {
+        let record = |columns| {
+            let rows = spellings.map(|path| format!("{path},{columns}\n")).concat();
+            format!("{rows}../p/a.bc,other,1\n/p/a.bc,other,1\nP/a.bc,other,1\n")
+        };
+        let file = wheel(&[(name, OBJECT), (r"p-1.dist-info\RECORD", record("old,10").as_bytes())]);
+        let new = member(&replace(&file, 0, b"abc").unwrap(), r"p-1.dist-info\RECORD");
+        assert_eq!(String::from_utf8(new).unwrap(), record(abc), "{name}");
+        assert_eq!(remarks(&file, b"abc", None), [""; 0], "{name}");
+    }
+
+    // A row that names another member exactly belongs to that one.
+    let record = |columns| format!("p/a.bc,{columns}\np\\a.bc,other,1\n");
+    let file = wheel(&[("p/a.bc", OBJECT), (r"p\a.bc", b"1"), ("p-1.dist-info/RECORD", record("old,10").as_bytes())]);
+    assert_eq!(member(&replace(&file, 0, b"abc").unwrap(), "p-1.dist-info/RECORD"), record(abc).as_bytes());
+}
+
+#[test]
 fn a_member_without_a_row_is_reported() {
     let file = wheel(&[("a.bc", OBJECT), ("p-1.dist-info/RECORD", b"a.bc;sha256=old;10\n")]);
     assert_eq!(remarks(&file, b"new", None), ["p-1.dist-info/RECORD has no row for a.bc, so none was renewed"]);

@@ -1,8 +1,8 @@
 //! Zip files, which Python wheels are.
 
 mod layout;
-mod record;
 
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{Cursor, Read};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -12,13 +12,13 @@ use hsaco_elf::Rope;
 use zip::{CompressionMethod, ZipArchive};
 
 use self::layout::{Fate, Member, Summary};
-use self::record::NewRows;
 use crate::batch::MAX_COMPANION_SIZE;
 use crate::codec::{DEFLATE_RATIO, make_room};
 use crate::container::{Container, Items, MAGIC_SIZE, members};
 use crate::error::{Error, Result, bail};
 use crate::fields::span;
 use crate::options::Options;
+use crate::record::{self, Checksum, Update};
 use crate::rewriter::Rewriter;
 use crate::source::Source;
 
@@ -40,19 +40,21 @@ impl Container for Zip {
     fn write<'a>(&self, old: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
         let source = source.deeper()?;
         let mut zip = open(&source)?;
-        let (mut members, mut rows) = (Vec::new(), NewRows::new());
+        let mut members = Vec::new();
+        let mut updates = BTreeMap::new();
         for index in 0..zip.len() {
             let mut member = locate(&mut zip, index, old.len())?;
             // Only one member is inflated at a time, and a changed one is deflated before the next.
             if let Some(inner) = promising_member(&source, &mut zip, index)?
                 && let Some(new) = rewriter.member(inner.bytes(), inner.clone())?
             {
-                rows.insert(name(&zip, index)?.into(), (!new.is_empty()).then(|| record::hash_and_size(&new)));
+                let update = if new.is_empty() { Update::Deleted } else { Update::Changed(Checksum::of(&new)) };
+                updates.insert(name(&zip, index)?, update);
                 member.fate = if new.is_empty() { Fate::Removed } else { replaced(&zip, index, &new, rewriter)? };
             }
             members.push(member);
         }
-        if rows.is_empty() {
+        if updates.is_empty() {
             return Ok(None);
         }
         // The reader shows only one member of each name, and only the last of several zip files in a row.
@@ -64,9 +66,9 @@ impl Container for Zip {
             if record::is_record(&name)
                 && let Some(old) = member_if(&source, &mut zip, index, |_| true)?
             {
-                let (new, unlisted) = record::update(old.bytes(), &rows);
-                member.fate = replaced(&zip, index, &new.into(), rewriter)?;
-                for path in unlisted.into_iter().map(|path| String::from_utf8_lossy(path)) {
+                let new = renew_record(old.bytes(), &zip, &updates);
+                member.fate = replaced(&zip, index, &new.text.into(), rewriter)?;
+                for path in new.unlisted {
                     rewriter.remark(&source, &format!("{name} has no row for {path}, so none was renewed"));
                 }
             } else if is_signature(&name) {
@@ -78,6 +80,29 @@ impl Container for Zip {
         }
         layout::assemble(old, &members, zip.central_directory_start() as usize, zip.comment()).map(Some)
     }
+}
+
+struct NewRecord<'a> {
+    text: Vec<u8>,
+    /// The changed members that have no row.
+    unlisted: BTreeSet<&'a str>,
+}
+
+/// `updates` has the changed members by their names.
+fn renew_record<'a>(old: &[u8], zip: &Reader<'_>, updates: &'a BTreeMap<String, Update>) -> NewRecord<'a> {
+    let names: HashMap<String, &str> = updates.keys().map(|name| (record::normalise(name), name.as_str())).collect();
+    let mut unlisted: BTreeSet<&str> = updates.keys().map(String::as_str).collect();
+    let text = record::update(old, |path| {
+        // `a\b` and `a/b` can be two members, each with its own row.
+        let is_exact = updates.contains_key(path.written) || zip.index_for_name(path.written).is_some();
+        let name = match names.get(path.normalised) {
+            Some(name) if !is_exact => name,
+            _ => path.written,
+        };
+        unlisted.remove(name);
+        updates.get(name).copied().unwrap_or(Update::Unchanged)
+    });
+    NewRecord { text, unlisted }
 }
 
 fn damaged(error: impl std::fmt::Display) -> Error {

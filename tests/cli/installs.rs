@@ -177,7 +177,7 @@ fn without_a_safe_donor_the_nearest_is_named() {
 fn delete_drops_only_files_with_nothing_else_in_them() {
     let shell = install();
     let gfx906 = shell.read("v4-gfx906.hsaco");
-    shell.write("in/lib/only.kpack", archives::kpack(&[("libx.so#0", "gfx906", &gfx906)], true));
+    shell.write("in/lib/library/x_gfx906.kpack", archives::kpack(&[("libx.so#0", "gfx906", &gfx906)], true));
     shell.ok("ln -s library/Kernels-gfx906.hsaco in/lib/link");
     let before = snapshot(&shell, "in");
     let listed = shell.ok("hsaco prune in --keep gfx1030 --delete --dry-run");

@@ -156,7 +156,11 @@ fn standard_output_takes_the_binary_alone() {
 #[test]
 fn a_file_with_several_names_is_edited_once() {
     let shell = Shell::new();
-    shell.ok("mkdir d; ln -s ../v5-gfx90a.hsaco d/a; ln -s ../v5-gfx90a.hsaco d/b; echo x > data");
-    shell.ok("hsaco notes d --add ACME:1=data --in-place");
-    assert_eq!(shell.column("hsaco notes v5-gfx90a.hsaco", "owner"), json!(["AMDGPU", "ACME"]));
+    shell.ok("mkdir d; cp v5-gfx90a.hsaco d/k; ln -s k d/a; ln d/k d/b; echo x > data");
+    shell.ok("ln -s ../v4-gfx906.hsaco d/far; ln -s far d/farther");
+    shell.ok("hsaco notes d --add ACME:1=data --copy-rest -o out");
+    for name in ["k", "a", "b", "far", "farther"] {
+        assert_eq!(shell.column(&format!("hsaco notes out/{name}"), "owner"), json!(["AMDGPU", "ACME"]));
+    }
+    shell.ok("test out/k -ef out/b -a out/far -ef out/farther");
 }

@@ -1,7 +1,10 @@
-//! How long an object or a bundle is, where nothing around it says.
+//! How long an object or a bundle is, where nothing around it says, and whether a file holds anything else.
+
+use std::ops::Range;
 
 use hsaco_elf::{Elf, abi};
 
+use crate::batch::{Batch, Loaded};
 use crate::formats::bundle::{self, Table};
 use crate::formats::ccob::{self, Header};
 
@@ -19,6 +22,11 @@ pub fn extent(bytes: &[u8]) -> Option<usize> {
 
 /// The end of the last thing that the headers describe. `None` if that lies past the bytes.
 pub(crate) fn elf_extent(elf: &Elf<'_>) -> Option<usize> {
+    elf_parts(elf)?.iter().map(|part| part.end).max()
+}
+
+/// All that the headers describe, themselves included. `None` if some of it lies past the bytes.
+fn elf_parts(elf: &Elf<'_>) -> Option<Vec<Range<usize>>> {
     let (section_header_size, program_header_size) = if elf.header().is_64 { (64, 56) } else { (40, 32) };
     let sections = elf.sections().iter().flat_map(|section| {
         let size = if matches!(section.kind, abi::SHT_NULL | abi::SHT_NOBITS) { 0 } else { section.size };
@@ -26,6 +34,35 @@ pub(crate) fn elf_extent(elf: &Elf<'_>) -> Option<usize> {
     });
     let segments = elf.segments().iter();
     let segments = segments.flat_map(|it| [(it.header_offset, program_header_size), (it.offset, it.file_size)]);
-    let ends = sections.chain(segments).filter(|part| part.1 > 0).map(|(offset, size)| offset.saturating_add(size));
-    usize::try_from(ends.max()?).ok().filter(|&end| end <= elf.bytes().len())
+    let parts = sections.chain(segments).filter(|part| part.1 > 0);
+    parts.map(|(offset, size)| crate::fields::span(offset, size, elf.bytes().len()).ok()).collect()
+}
+
+/// Whether every byte of a batch is known to be an entry, a table of them, or zero. Only then may its file be deleted.
+pub(crate) fn holds_only_its_entries(batch: &Batch<'_>, loaded: &Loaded<'_>) -> bool {
+    if batch.bundle().is_some() {
+        let is_whole = batch.packing.is_none_or(|packing| packing.raw_size == loaded.all().len() as u64);
+        let reloaded = if is_whole { None } else { batch.load_prefix(u64::MAX).ok() };
+        let plain = reloaded.as_ref().unwrap_or(loaded).all();
+        let Ok(table) = Table::parse(plain, plain.len()) else { return false };
+        return is_rest_zero(plain, table.rows.into_iter().map(|row| row.range).chain(Some(0..table.size)));
+    }
+    if batch.kpack_name().is_some() {
+        return true;
+    }
+    // A bare object is all that its file holds, so it must account for the bytes itself.
+    let Some(elf) = Elf::parse(loaded.all()).ok().filter(|_| batch.is_single) else { return false };
+    let header = 0..if elf.header().is_64 { 64 } else { 52 };
+    elf_parts(&elf).is_some_and(|parts| is_rest_zero(elf.bytes(), parts.into_iter().chain([header])))
+}
+
+fn is_rest_zero(bytes: &[u8], parts: impl Iterator<Item = Range<usize>>) -> bool {
+    let mut parts: Vec<_> = parts.chain([bytes.len()..bytes.len()]).collect();
+    parts.sort_unstable_by_key(|part| part.start);
+    let mut end = 0;
+    parts.into_iter().all(|part| {
+        let is_zero = crate::fields::skip_zeros(&bytes[..part.start], end).is_none();
+        end = end.max(part.end);
+        is_zero
+    })
 }

@@ -8,6 +8,7 @@ use hsaco_target::{Processor, TargetId};
 use crate::batch::{Batch, Entry};
 use crate::edits::Action;
 use crate::error::Result;
+use crate::extent::holds_only_its_entries;
 use crate::options::Options;
 use crate::printable::printable;
 use crate::scan::scan;
@@ -32,6 +33,8 @@ pub struct Pruning {
     /// The zip members that hold nothing but code for other GPUs, each with its entries. Like files in a folder, they
     /// stay unless they are [deleted](Self::delete_foreign_members).
     pub foreign_members: Vec<(String, Vec<Entry>)>,
+    /// The numbers of the kept entries that some of the GPUs may load, in order.
+    serving: Vec<usize>,
     /// The numbers of the entries that go with their members, in order.
     deleted: Vec<usize>,
     /// Whether the file holds nothing but the removed entries: no host code, and no other members.
@@ -63,6 +66,8 @@ struct Choices {
     singles: BTreeMap<Option<String>, Vec<Candidate>>,
     /// Whether the file is more than its GPU code: a host binary, or a static archive.
     holds_more: bool,
+    /// Whether it has bytes that belong neither to an entry nor to a table. They may be anything.
+    has_unknown_bytes: bool,
 }
 
 impl Choices {
@@ -104,9 +109,13 @@ impl Pruning {
                 let own = loaded.bytes(entry).filter(|_| is_read(entry)).and_then(&target_of);
                 (Entry { target: entry.target.clone().or(own.clone()), ..entry.clone() }, own)
             });
-            file.add(&batch, candidates);
+            let candidates: Vec<_> = candidates.collect();
+            let may_go = batch.source.is_only_gpu_code() && candidates.iter().all(|(entry, _)| is_condemned(entry));
+            file.has_unknown_bytes |= may_go && !holds_only_its_entries(&batch, &loaded);
+            file.add(&batch, candidates.into_iter());
         }
         pruning.sort_file(file, gpus);
+        pruning.serving.sort_unstable();
         pruning.kept.sort_by_key(|entry| entry.index);
         pruning.removed.sort_by_key(|entry| entry.index);
         let is_named = |gpu: &TargetId| is_known(gpu) || pruning.gpu_names().any(|name| name == gpu.name());
@@ -122,6 +131,11 @@ impl Pruning {
             true => Action::Remove,
             false => Action::Compact,
         }
+    }
+
+    /// Whether an entry is kept because one of the GPUs may load it.
+    pub fn may_serve(&self, entry: &Entry) -> bool {
+        self.serving.binary_search(&entry.index).is_ok()
     }
 
     /// Has the [`foreign_members`](Self::foreign_members) go too.
@@ -163,6 +177,14 @@ impl Pruning {
         let (kept, removed, emptied) = (self.kept.len(), self.removed.len(), self.emptied.len());
         file.bundles.into_iter().chain(file.singles.into_values()).for_each(|choice| self.sort(choice, gpus));
         let is_foreign = !file.holds_more && self.kept.len() == kept && self.removed.len() > removed;
+        if is_foreign && file.has_unknown_bytes {
+            self.emptied.truncate(emptied);
+            for entry in self.removed.split_off(removed) {
+                self.doubt("for other GPUs, beside other data that is not known".into());
+                self.kept.push(entry);
+            }
+            return;
+        }
         self.leaves_nothing = is_foreign && file.zip_member.is_none();
         if let Some(member) = file.zip_member.filter(|_| is_foreign) {
             self.emptied.truncate(emptied);
@@ -178,7 +200,10 @@ impl Pruning {
             let verdict = |gpu: &TargetId| judge(&entry, own.as_ref(), gpu);
             self.unserved.retain(|gpu| verdict(gpu) <= Verdict::Unlabelled);
             let best = gpus.iter().map(verdict).max().unwrap_or(Verdict::Useless);
-            may_serve |= best > Verdict::Unlabelled;
+            if best > Verdict::Unlabelled {
+                may_serve = true;
+                self.serving.push(entry.index);
+            }
             match best {
                 Verdict::Useless => {
                     removed.push(entry);

@@ -29,7 +29,7 @@ pub enum ErrorKind {
     Limit,
     /// The system could not read or write a file. The error's source is an [`io::Error`].
     Io,
-    /// The file was changed by someone else after it was read, so saving would undo their work.
+    /// Something else has changed the file since it was opened, so it cannot be read on or saved over.
     Conflict,
     /// The work needs all of its input, and an [`Observer`](crate::Observer) has been told of what failed.
     Incomplete,
@@ -88,6 +88,10 @@ impl Error {
 
     pub(crate) fn incomplete() -> Self {
         Self::new(ErrorKind::Incomplete, "some of the input could not be read")
+    }
+
+    pub(crate) fn changed() -> Self {
+        Self::new(ErrorKind::Conflict, "something else has changed it since it was opened")
     }
 
     /// Puts the place in front of the message.

@@ -360,6 +360,11 @@ class File:
         """
     def save_in_place(self) -> None:
         """Saves each changed file over its original."""
+    def plan(self, output: _Path | None = None, *, copy_rest: bool = False) -> list[_rows.Step]:
+        """Each path that `save` would write, link or delete, or without an `output` `save_in_place`. Nothing is written.
+
+        It refuses what saving would refuse.
+        """
 
 @final
 class Kernel:

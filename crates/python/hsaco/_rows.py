@@ -296,3 +296,12 @@ class Faults(Row):
 
 class Packed(bytes):
     """A metadata value that Python has no type for, such as MessagePack's ext, as MessagePack. `apply` takes it back."""
+
+
+class Step(Row):
+    """What saving does to one path: "folder", "write", "copy", "link", "hard-link" or "delete"."""
+
+    action: str
+    path: str
+    source: str | None
+    size: int | None

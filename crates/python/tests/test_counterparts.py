@@ -41,7 +41,7 @@ ELSEWHERE = {
     "--output": "File.save",
     "--copy-rest": "File.save",
     "--in-place": "File.save_in_place",
-    "--dry-run": "File.changes",
+    "--dry-run": "File.plan",
 }
 
 WITHOUT = {

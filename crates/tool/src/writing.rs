@@ -23,7 +23,7 @@ pub(crate) struct Writing {
     /// Replace the input
     #[arg(short, long)]
     in_place: bool,
-    /// Only print what would change
+    /// Only print what would change, and with -o or --in-place each path that would
     #[arg(short = 'n', long)]
     pub(crate) dry_run: bool,
     /// Make a change that would otherwise be refused
@@ -34,35 +34,40 @@ pub(crate) struct Writing {
 impl Writing {
     pub(crate) fn destination(&self) -> Result<Destination> {
         Ok(match &self.output {
-            _ if self.dry_run => Destination::Nowhere,
             Some(path) if self.copy_rest => Destination::StandIn(path.clone()),
             Some(path) => Destination::Path(path.clone()),
             None if self.in_place => Destination::InPlace,
+            None if self.dry_run => Destination::Nowhere,
             None => bail!("say where the result goes: -o OUT, --in-place or --dry-run"),
         })
-    }
-
-    /// Opens a further input, such as a dump, which the output must not replace unless it is a part of the `main` one.
-    pub(crate) fn open_beside(&self, path: &Path, main: &Path) -> Result<Files> {
-        let file = hsaco::open(path)?;
-        self.output.iter().filter(|&output| output != main).try_for_each(|output| file.expect_elsewhere(output))?;
-        Ok(file)
     }
 
     /// Makes a change, and prints what differs.
     pub(crate) fn run(&self, files: &Files, patch: Patch) -> Result<Status> {
         let destination = self.destination()?;
         let is_stdout = matches!(&destination, Destination::Path(path) if hsaco::save::is_stdout(path));
-        let (mut has_changed, mut printed) = (false, Ok(()));
-        files.patch_to(&patch.force(self.force), &destination, |changes| {
+        let plan = files.plan(&patch.force(self.force), &destination)?;
+        let mut has_changed = false;
+        let mut printed = Ok(());
+        let mut done = |changes: &[Changed]| {
             has_changed |= !changes.is_empty();
-            if is_stdout {
+            if is_stdout && !self.dry_run {
                 lines(changes).for_each(messages::remark);
             } else if printed.is_ok() {
                 // The files must all be written, even if nobody reads the list to its end.
-                printed = print(changes);
+                printed = print(lines(changes));
             }
-        })?;
+        };
+        if self.dry_run {
+            let steps = plan.steps();
+            messages::remarks_last(|| {
+                let outcome = plan.dry_run(&mut done);
+                let steps = print(steps.iter().map(ToString::to_string));
+                outcome.and(steps.map_err(hsaco::Error::from))
+            })?;
+        } else {
+            plan.carry_out(done)?;
+        }
         if !has_changed {
             messages::remark("Nothing changes.");
         } else if self.dry_run {
@@ -76,9 +81,9 @@ fn lines(changes: &[Changed]) -> impl Iterator<Item = String> {
     changes.iter().flat_map(|it| [it.title.clone()].into_iter().chain(it.lines().map(|line| ["  ", &line].concat())))
 }
 
-fn print(changes: &[Changed]) -> std::io::Result<()> {
+fn print(mut lines: impl Iterator<Item = String>) -> std::io::Result<()> {
     let mut stdout = Stdout::new();
-    lines(changes).try_for_each(|line| stdout.print(printable(&line).as_bytes()).and_then(|()| stdout.print(b"\n")))?;
+    lines.try_for_each(|line| stdout.print(printable(&line).as_bytes()).and_then(|()| stdout.print(b"\n")))?;
     stdout.finish()
 }
 

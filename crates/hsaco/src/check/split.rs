@@ -12,10 +12,11 @@ use hsaco_target::TargetId;
 
 use super::device::{is_about_gpu, on_device};
 use super::platform::Platform;
-use crate::Files;
+use crate::files::Source;
 use crate::files::split::{NamedFor, SplitLibrary, key_of};
 use crate::findings::{Finding, Findings, report};
 use crate::message::list;
+use crate::{Bytes, Files};
 
 /// The targets of each name in one archive.
 type Contents = HashMap<String, Vec<TargetId>>;
@@ -87,7 +88,7 @@ impl SplitInstall {
         let judge = |library: &SplitLibrary| {
             let paths = library.archives_on_disk();
             for (path, _) in &paths {
-                on_disk.entry(path.clone()).or_insert_with(|| read(files, path.clone()));
+                on_disk.entry(path.clone()).or_insert_with(|| read(files, library.source.neighbour(path.clone())));
             }
             let members = seen.members.iter().filter_map(|(path, names)| Some((library.finds_member(path)?, names)));
             let archives = paths.into_iter().map(|(path, target)| (target, &on_disk[&path])).chain(members);
@@ -114,14 +115,16 @@ fn add(contents: &mut Contents, name: &str, batch: &Batch) {
 }
 
 /// HIP passes over an archive that it cannot open. The walk reports what is wrong with it.
-fn read(files: &Files, path: PathBuf) -> Contents {
-    let (source, mut contents) = (files.source_at(path), Contents::new());
-    if let Ok(file) = source.read() {
-        for batch in scan(&file.bytes, files.options.container(&source)).flatten() {
+fn read(files: &Files, archive: Source) -> Contents {
+    let archive = files.with_edits(archive);
+    let list = |bytes: &Bytes| {
+        let mut contents = Contents::new();
+        for batch in scan(bytes, files.options.container(&archive)).flatten() {
             batch.kpack_name().iter().for_each(|name| add(&mut contents, name, &batch));
         }
-    }
-    contents
+        contents
+    };
+    archive.with_part(list).unwrap_or_default()
 }
 
 /// Returns the targets of the code that the GPU would load.

@@ -33,9 +33,10 @@ impl Side {
     pub(super) fn both(builds: [&Files; 2], gates: &Gates) -> Result<[Self; 2]> {
         let pools = &Pools::default();
         let [old, new] = builds.map(|files| {
-            let bytes = files.bytes().ok().filter(|bytes| baseline::is_baseline(bytes));
-            let saved = |bytes| Self::saved(files, &bytes, gates, pools).map_err(|error| error.in_file(files.name()));
-            bytes.map(saved).transpose()
+            let saved = |bytes: &Bytes| baseline::is_baseline(bytes).then(|| Self::saved(files, bytes, gates, pools));
+            // What cannot be read is for the walk to report.
+            let saved = files.only_source().and_then(|source| source.with_part(saved)).ok().flatten();
+            saved.transpose().map_err(|error| error.in_file(files.name()))
         });
         let (old, new) = (old?, new?);
         let skips_triton = old.iter().chain(&new).any(Self::predates_launches);

@@ -1,5 +1,6 @@
 //! From paths, URIs and bytes to code objects.
 
+pub(crate) mod folder;
 mod object;
 mod options;
 pub(crate) mod ordered;
@@ -11,7 +12,7 @@ mod triton;
 mod uri;
 mod walk;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 pub use self::object::Object;
@@ -23,8 +24,9 @@ pub(crate) use self::triton::Triton;
 pub(crate) use self::walk::{Walked, Work};
 use crate::Launch;
 use crate::bytes::Bytes;
-use crate::error::{Error, Result, bail, ensure};
+use crate::error::{Error, Result, bail};
 use crate::observer::Observer;
+use crate::save::{Origin, Output};
 
 /// Opens a file, a folder, a ROCm URI such as `file:///lib.so#offset=4096&size=9504`, or `-` for standard input.
 ///
@@ -35,8 +37,8 @@ pub fn open(path: impl AsRef<Path>) -> Result<Files> {
 
 /// Files that hold GPU code, and what is selected in them. Everything that the command does starts here.
 ///
-/// A single file is mapped when it is opened, and stays as it was then. Several are read when their turn comes, and on
-/// Windows a single one too.
+/// They answer as they were when they were opened. If something else has written to one since, and its old bytes are
+/// gone, the work on it fails with [`ErrorKind::Conflict`](crate::ErrorKind).
 #[derive(Clone, Debug)]
 pub struct Files {
     pub(crate) sources: Vec<Arc<Source>>,
@@ -47,6 +49,8 @@ pub struct Files {
     pub(crate) path_count: usize,
     /// Why some of them led nowhere, which the observer let pass.
     pub(crate) lost_paths: Vec<Error>,
+    /// The other files that edits have read, such as a dump.
+    pub(crate) ingredients: Vec<Origin>,
 }
 
 impl Files {
@@ -79,6 +83,7 @@ impl Files {
         self.title = format!("{}, {title}", self.title);
         self.path_count += more.path_count;
         self.lost_paths.extend(more.lost_paths.iter().cloned());
+        self.add_ingredients(&more.ingredients);
         self
     }
 
@@ -93,11 +98,9 @@ impl Files {
         &self.title
     }
 
-    /// The bytes of the only file, or of the part of it that a URI points to.
+    /// A copy of the only file, or of the part of it that a URI points to.
     pub fn bytes(&self) -> Result<Bytes> {
-        let source = self.only_source()?;
-        let bytes = source.read()?.bytes;
-        Ok(bytes.slice(source.part(&bytes)?))
+        self.only_source()?.with_part(|part| part.clone().owned())?
     }
 
     /// The path of the only file, also of one that a URI has named.
@@ -120,6 +123,7 @@ impl Files {
                     title: source.name.clone(),
                     path_count: 1,
                     lost_paths: Vec::new(),
+                    ingredients: self.ingredients.clone(),
                 }),
                 Err(error) => self.observer().fault(error)?,
             }
@@ -127,18 +131,25 @@ impl Files {
         Ok(each)
     }
 
-    /// Fails if a path leads to one of these files, which something that is made of them must not replace.
-    #[doc(hidden)]
-    pub fn expect_elsewhere(&self, output: impl AsRef<Path>) -> Result<()> {
-        let Ok(file) = output.as_ref().canonicalize() else { return Ok(()) };
-        for source in self.sources.iter().filter(|source| source.is_on_disk) {
-            // A folder also holds files that are no input, such as the result of an earlier run.
-            let is_read =
-                || source.in_folder.is_none() || source.holds_code(self.options.container(source)) != Ok(false);
-            let is_input = source.path.canonicalize().is_ok_and(|path| path == file) && is_read();
-            ensure!(!is_input, Invalid, "{} is an input: give the output another name", output.as_ref().display());
+    /// A place for something that is made from these files, such as a [`report`](Self::report).
+    ///
+    /// It fails at once if writing there would replace one of them, or cannot succeed.
+    pub fn output(&self, path: impl AsRef<Path>) -> Result<Output> {
+        Output::new(path.as_ref(), self.origins(), self.options.observer.clone())
+    }
+
+    /// The files on disk that are read. A folder also holds others, such as the report of an earlier run.
+    pub(crate) fn origins(&self) -> Vec<Origin> {
+        let read = self.sources.iter().filter(|source| !source.is_skipped()).filter_map(|source| source.origin());
+        read.chain(self.ingredients.iter().cloned()).collect()
+    }
+
+    pub(crate) fn add_ingredients(&mut self, origins: &[Origin]) {
+        for origin in origins {
+            if !self.ingredients.contains(origin) {
+                self.ingredients.push(origin.clone());
+            }
         }
-        Ok(())
     }
 
     pub(crate) fn only_source(&self) -> Result<&Arc<Source>> {
@@ -150,15 +161,15 @@ impl Files {
     }
 
     /// The one of these files that a path leads to.
-    fn find(&self, path: &Path) -> Option<&Source> {
+    pub(crate) fn find(&self, path: &Path) -> Option<&Source> {
         let path = path.canonicalize().ok()?;
         let mut named_so = self.sources.iter().filter(|it| it.is_on_disk && it.path.file_name() == path.file_name());
-        named_so.find(|source| source.path.canonicalize().is_ok_and(|it| it == path)).map(|source| &**source)
+        named_so.find(|source| source.location().canonicalize().is_ok_and(|it| it == path)).map(|source| &**source)
     }
 
-    /// The file at a path, with its edits if it is one of these.
-    pub(crate) fn source_at(&self, path: PathBuf) -> Source {
-        self.find(&path).cloned().unwrap_or_else(|| Source::on_disk(path.to_string_lossy().into(), path))
+    /// The same file with its edits, if it is one of these.
+    pub(crate) fn with_edits(&self, source: Source) -> Source {
+        self.find(&source.location()).cloned().unwrap_or(source)
     }
 
     pub(crate) fn observer(&self) -> &dyn Observer {

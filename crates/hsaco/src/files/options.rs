@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use hsaco_container::Search;
 
-use super::{Files, Source};
+use super::{Files, Source, folder, ordered};
 use crate::bytes::{Bytes, MAPPING_PINS_FILE};
 use crate::file::container_options;
 use crate::limits::MAX_DECOMPRESSED_SIZE;
 use crate::observer::{Nobody, Observer};
-use crate::{Launch, Result, message};
+use crate::{Launch, Result, message, save};
 
 /// How to open [`Files`].
 #[derive(Clone)]
@@ -60,8 +60,8 @@ impl Options {
         Self { scan, ..self }
     }
 
-    /// Files smaller than this are copied into memory, and not mapped. That is slower, but they may then be overwritten
-    /// while they are in use, which for a mapped file gives wrong results or SIGBUS.
+    /// Files smaller than this are copied into memory, and not mapped. That is slower, but a single file then still
+    /// answers after it has been overwritten, where a mapped one gives [`ErrorKind::Conflict`](crate::ErrorKind).
     pub fn copy_below(self, bytes: u64) -> Self {
         Self { copied_below: bytes, ..self }
     }
@@ -73,24 +73,56 @@ impl Options {
 
     /// Opens files, folders, ROCm URIs or `-`, in this order.
     pub fn open(&self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Files> {
-        let (mut sources, mut names, mut lost_paths) = (Vec::new(), Vec::new(), Vec::new());
-        let mut paths = paths.into_iter().peekable();
-        while let Some(path) = paths.next() {
-            let (path, is_alone) = (path.as_ref(), names.is_empty() && paths.peek().is_none());
-            names.push(path.to_string_lossy().into_owned());
-            for found in Source::find(path, is_alone && !MAPPING_PINS_FILE, self.scan) {
-                lost_paths.extend(found.as_ref().err().cloned());
-                let found = found.map(|source| source.copied_below(self.copied_below));
-                found.map(|source| sources.push(source.into())).or_else(|error| self.observer.fault(error))?;
+        let paths: Vec<_> = paths.into_iter().collect();
+        let base = Arc::from(save::working_folder());
+        let mut sources = Vec::new();
+        let mut lost_paths = Vec::new();
+        for path in &paths {
+            for found in self.find(path.as_ref(), &base, paths.len())? {
+                match found {
+                    Ok(source) => sources.push(source.into()),
+                    Err(error) => {
+                        lost_paths.push(error.clone());
+                        self.observer.fault(error)?;
+                    }
+                }
             }
         }
-        let (title, path_count) = (message::list(&names), names.len());
-        Ok(Files { sources, selector: Arc::default(), options: self.clone(), title, path_count, lost_paths })
+        let title = message::list(paths.iter().map(|path| path.as_ref().display()));
+        Ok(Files { title, path_count: paths.len(), lost_paths, ..self.files(sources) })
+    }
+
+    /// The files that one of so many paths stands for, in order.
+    fn find(&self, path: &Path, base: &Arc<Path>, path_count: usize) -> Result<Vec<Result<Source>>> {
+        const FILES_IN_A_JOB: usize = 256;
+        if !path.is_dir() {
+            let named = Source::named(path, base.clone()).map(|source| source.copied_below(self.copied_below));
+            let is_held = path_count == 1 && !MAPPING_PINS_FILE;
+            let source = if is_held { named.and_then(|source| source.loaded()) } else { named };
+            return Ok(vec![source.map_err(|error| error.in_file(&path.to_string_lossy()))]);
+        }
+        let mut listed = folder::sources(path, base).into_iter();
+        let jobs = std::iter::from_fn(|| Some(Vec::from_iter(listed.by_ref().take(FILES_IN_A_JOB))));
+        let survey = |source: Source| source.copied_below(self.copied_below).surveyed(self.scan);
+        let mut sources = Vec::new();
+        ordered::run(
+            || self.thread_count(),
+            jobs.take_while(|job| !job.is_empty()),
+            |job| Vec::from_iter(job.into_iter().map(|found| found.map(survey))),
+            |surveyed| {
+                sources.extend(surveyed);
+                Ok(())
+            },
+        )?;
+        Ok(sources)
     }
 
     /// Opens a file that is in memory already. Rows and messages name it `-`.
     pub fn open_bytes(&self, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Files {
-        let sources = vec![Source::in_memory(Bytes::new(bytes)).into()];
+        self.files(vec![Source::in_memory(Bytes::new(bytes)).into()])
+    }
+
+    fn files(&self, sources: Vec<Arc<Source>>) -> Files {
         Files {
             sources,
             selector: Arc::default(),
@@ -98,6 +130,7 @@ impl Options {
             title: "-".into(),
             path_count: 1,
             lost_paths: Vec::new(),
+            ingredients: Vec::new(),
         }
     }
 

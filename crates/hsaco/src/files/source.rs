@@ -1,19 +1,19 @@
 //! One file: named, found in a folder, piped in, pointed to by a URI, or made by an edit.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::Arc;
 
-use hsaco_elf::Rope;
+use hsaco_container::{MAGIC_SIZE, MAX_COMPANION_SIZE};
 
 use super::uri::{self, Span};
 use crate::bytes::Bytes;
 use crate::error::{Error, Result, error};
 use crate::file::container_options;
-use crate::save::Stamp;
+use crate::save::Origin;
+use crate::stamp::Stamp;
 
 /// Below this size, reading a file costs less than mapping it.
 const SMALL: u64 = 64 << 10;
@@ -22,30 +22,36 @@ const SMALL: u64 = 64 << 10;
 pub(crate) struct Source {
     /// As rows and messages give it.
     pub(crate) name: String,
+    /// As it was given. The system is asked for the [`location`](Self::location).
     pub(crate) path: PathBuf,
+    /// The working folder when it was opened.
+    base: Arc<Path>,
     /// Its path from the folder that it was found in.
     pub(crate) in_folder: Option<PathBuf>,
     pub(crate) span: Option<Span>,
-    /// For a file that an edit adds to a folder, the one whose rights it gets.
+    /// For a file that an edit adds to a folder: the path in that folder of the file that it is made from.
     pub(crate) copied_from: Option<PathBuf>,
     /// Whether `path` is a file, which a pipe is not.
     pub(crate) is_on_disk: bool,
     /// For a kpack archive that a library has led to: that library's key, since the other entries are not meant.
     pub(super) kpack_key: Option<String>,
-    /// Whether it is read only if its first bytes are promising.
-    may_be_skipped: bool,
     /// The size from which it is mapped.
     mapped_from: u64,
     held: Held,
+    /// The state of `NAME.json` beside `NAME.hsaco`, where Triton says how to launch it.
+    companion: Result<Option<Stamp>>,
 }
 
 /// What a source has in memory.
 #[derive(Clone, Debug)]
 enum Held {
-    Nothing,
+    /// It is read when its turn comes, and must then still be in this state.
+    Nothing(Option<Stamp>),
+    /// The first bytes, which show that a file in a folder cannot hold GPU code.
+    Start(Bytes),
     Whole(Contents),
-    /// The result of an edit. It is joined only if it is read again, and saving it needs no copy.
-    Pieces(Rope<'static>, Option<Stamp>, OnceLock<Bytes>),
+    /// The result of an edit.
+    Edited(Contents),
 }
 
 /// The whole of a file, whatever part a URI points to.
@@ -57,53 +63,72 @@ pub(crate) struct Contents {
 }
 
 impl Source {
-    pub(super) fn on_disk(name: String, path: PathBuf) -> Self {
+    pub(super) fn on_disk(path: PathBuf, base: Arc<Path>) -> Self {
         Self {
-            name,
+            name: path.to_string_lossy().into(),
             path,
+            base,
             in_folder: None,
             span: None,
             copied_from: None,
             is_on_disk: true,
             kpack_key: None,
-            may_be_skipped: false,
             mapped_from: SMALL,
-            held: Held::Nothing,
+            held: Held::Nothing(None),
+            companion: Ok(None),
         }
     }
 
     pub(crate) fn in_memory(bytes: Bytes) -> Self {
-        Self {
-            is_on_disk: false,
-            held: Held::Whole(Contents { bytes, stamp: None }),
-            ..Self::on_disk("-".into(), "-".into())
-        }
+        Self::on_disk("-".into(), Path::new("").into()).piped(bytes)
     }
 
-    /// The files that a path stands for, in order. With `hold`, a single one is read at once. With `scan`, a file in a
-    /// folder is read however it starts.
-    pub(super) fn find(path: &Path, hold: bool, scan: bool) -> Vec<Result<Self>> {
-        if path.is_dir() {
-            return below(path, !scan);
-        }
-        let name = path.to_string_lossy();
-        vec![Self::named(path, &name, hold).map_err(|error| error.in_file(&name))]
+    fn piped(self, bytes: Bytes) -> Self {
+        Self { is_on_disk: false, held: Held::Whole(Contents { bytes, stamp: None }), ..self }
     }
 
-    fn named(given: &Path, name: &str, hold: bool) -> Result<Self> {
+    /// The file, the pipe or the URI that somebody has named.
+    pub(super) fn named(given: &Path, base: Arc<Path>) -> Result<Self> {
         let (path, span) = uri::parse(given)?;
-        let mut source = Self { span, ..Self::on_disk(name.into(), path) };
+        let source = Self { name: given.to_string_lossy().into(), span, ..Self::on_disk(path, base) };
         // A pipe can be read only once.
         let mut piped = Vec::new();
-        if name == "-" {
+        if source.name == "-" {
             io::stdin().read_to_end(&mut piped)?;
-        } else if !fs::metadata(&source.path)?.is_file() {
-            File::open(&source.path)?.read_to_end(&mut piped)?;
-        } else {
-            source.held = if hold { Held::Whole(source.read_file()?) } else { Held::Nothing };
-            return Ok(source);
+            return Ok(source.piped(Bytes::new(piped)));
         }
-        Ok(Self { is_on_disk: false, held: Held::Whole(Contents { bytes: Bytes::new(piped), stamp: None }), ..source })
+        let metadata = fs::metadata(&source.path)?;
+        if !metadata.is_file() {
+            File::open(&source.path)?.read_to_end(&mut piped)?;
+            return Ok(source.piped(Bytes::new(piped)));
+        }
+        Ok(source.in_state(Stamp::of(&metadata)))
+    }
+
+    /// Notes the state of a file in a folder. Unless `scan`, it goes by the first bytes whether to read it at all.
+    ///
+    /// What fails here fails again, and is reported, when its turn comes.
+    pub(super) fn surveyed(self, scan: bool) -> Self {
+        let Ok(file) = File::open(&self.path) else { return self };
+        let mut start = Vec::with_capacity(MAGIC_SIZE as usize);
+        let may_be_skipped = !scan && (&file).take(MAGIC_SIZE).read_to_end(&mut start).is_ok();
+        if may_be_skipped && !hsaco_container::is_promising(&start, &container_options(0)) {
+            return Self { held: Held::Start(Bytes::new(start)), ..self };
+        }
+        match file.metadata() {
+            Ok(metadata) => self.in_state(Stamp::of(&metadata)),
+            Err(_) => self,
+        }
+    }
+
+    fn in_state(self, stamp: Stamp) -> Self {
+        let is_hsaco = self.path.extension().is_some_and(|extension| extension == "hsaco");
+        let companion = match is_hsaco.then(|| fs::metadata(self.path.with_extension("json"))) {
+            Some(Ok(file)) if file.is_file() && file.len() <= MAX_COMPANION_SIZE => Ok(Some(Stamp::of(&file))),
+            Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+            _ => Ok(None),
+        };
+        Self { held: Held::Nothing(Some(stamp)), companion, ..self }
     }
 
     /// As if it had been named, and not found in a folder.
@@ -112,13 +137,7 @@ impl Source {
     }
 
     /// The same file, but copied and not mapped if it is smaller than this.
-    pub(super) fn copied_below(mut self, size: u64) -> Self {
-        if let Held::Whole(Contents { bytes, .. }) = &mut self.held
-            && self.is_on_disk
-            && (self.mapped_from..size).contains(&(bytes.len() as u64))
-        {
-            *bytes = Bytes::new(bytes.to_vec());
-        }
+    pub(super) fn copied_below(self, size: u64) -> Self {
         Self { mapped_from: self.mapped_from.max(size), ..self }
     }
 
@@ -126,87 +145,131 @@ impl Source {
         Self { name: name.into(), ..self.clone() }
     }
 
+    /// The path, in a form that holds whatever the working folder is now.
+    pub(crate) fn location(&self) -> PathBuf {
+        self.locate(&self.path)
+    }
+
+    /// As [`location`](Self::location), for a path that was worked out from this one.
+    pub(crate) fn locate(&self, path: &Path) -> PathBuf {
+        self.base.join(path)
+    }
+
+    /// Another file, at a path that was worked out from this one.
+    pub(crate) fn neighbour(&self, path: PathBuf) -> Self {
+        Self::on_disk(path, self.base.clone())
+    }
+
     /// The folder that it was found in, as that was named.
     pub(crate) fn folder(&self) -> Option<&Path> {
         self.path.ancestors().nth(self.in_folder.as_ref()?.components().count())
     }
 
-    /// A new file in the same folder.
-    pub(crate) fn copy_at(&self, in_folder: &Path) -> Self {
-        let path = self.folder().unwrap_or(Path::new("")).join(in_folder);
-        let copied_from = self.copied_from.clone().or_else(|| Some(self.path.clone()));
-        Self { in_folder: Some(in_folder.into()), copied_from, ..Self::on_disk(path.to_string_lossy().into(), path) }
+    /// The file on disk that it comes from. `None` for a pipe.
+    pub(crate) fn origin(&self) -> Option<Origin> {
+        let named = self.locate(self.folder().unwrap_or(&self.path));
+        let path = self.copied_from.as_ref().map_or_else(|| self.location(), |original| named.join(original));
+        self.is_on_disk.then_some(Origin { path, named })
     }
 
-    /// The same file after an edit of the state that had this stamp.
-    pub(crate) fn edited(&self, bytes: Rope<'static>, stamp: Option<Stamp>) -> Self {
-        Self { span: None, held: Held::Pieces(bytes, stamp, OnceLock::new()), ..self.clone() }
+    /// A new file in the same folder.
+    pub(crate) fn copy_at(&self, in_folder: &Path) -> Self {
+        let copied_from = self.copied_from.clone().or_else(|| self.in_folder.clone());
+        let path = self.folder().unwrap_or(Path::new("")).join(in_folder);
+        Self { in_folder: Some(in_folder.into()), copied_from, ..self.neighbour(path) }
+    }
+
+    /// The same file after an edit.
+    pub(crate) fn edited(&self, contents: Contents) -> Self {
+        Self { span: None, held: Held::Edited(contents), ..self.clone() }
     }
 
     /// The same file as it is on disk now, unless this is an edit of it.
     pub(crate) fn afresh(&self) -> Self {
-        let is_copy = self.is_on_disk && matches!(self.held, Held::Whole(_));
-        Self { held: if is_copy { Held::Nothing } else { self.held.clone() }, ..self.clone() }
+        let is_from_disk = self.is_on_disk && !self.is_edited();
+        Self { held: if is_from_disk { Held::Nothing(None) } else { self.held.clone() }, ..self.clone() }
     }
 
-    /// The same file with its contents at hand for [`share`](Self::share), and the [`part`](Self::part) that is meant.
-    pub(super) fn open(&self) -> Result<(Self, Bytes)> {
-        let contents = self.read()?;
-        let part = contents.bytes.slice(self.part(&contents.bytes)?);
-        Ok((if self.is_edited() { self.clone() } else { Self { held: Held::Whole(contents), ..self.clone() } }, part))
+    /// The same file, which from now on must stay as it was when these contents were read.
+    pub(crate) fn as_read(&self, contents: &Contents) -> Self {
+        match self.held {
+            Held::Nothing(_) => Self { held: Held::Nothing(contents.stamp), ..self.clone() },
+            Held::Start(_) | Held::Whole(_) | Held::Edited(_) => self.clone(),
+        }
+    }
+
+    /// The same file with its contents at hand.
+    pub(super) fn loaded(&self) -> Result<Self> {
+        match self.held {
+            Held::Nothing(_) => Ok(Self { held: Held::Whole(self.read()?), ..self.clone() }),
+            Held::Start(_) | Held::Whole(_) | Held::Edited(_) => Ok(self.clone()),
+        }
     }
 
     /// These bytes without a copy, if they lie in what the source has in memory.
     pub(crate) fn share(&self, part: &[u8]) -> Option<Bytes> {
         match &self.held {
-            Held::Nothing => None,
-            Held::Whole(contents) => contents.bytes.share(part),
-            Held::Pieces(_, _, joined) => joined.get()?.share(part),
-        }
-    }
-
-    pub(crate) fn is_edited(&self) -> bool {
-        matches!(self.held, Held::Pieces(..))
-    }
-
-    pub(super) fn size(&self) -> u64 {
-        match &self.held {
-            Held::Nothing => fs::metadata(&self.path).map_or(0, |metadata| metadata.len()),
-            Held::Whole(contents) => contents.bytes.len() as u64,
-            Held::Pieces(bytes, ..) => bytes.len(),
-        }
-    }
-
-    /// Of a file in a folder that cannot hold GPU code, this gives only the start.
-    pub(crate) fn read(&self) -> Result<Contents> {
-        match &self.held {
-            Held::Nothing => self.read_file().map_err(|error| Error::from(error).in_file(&self.name)),
-            Held::Whole(contents) => Ok(contents.clone()),
-            Held::Pieces(rope, stamp, joined) => {
-                Ok(Contents { bytes: joined.get_or_init(|| Bytes::joined(rope)).clone(), stamp: *stamp })
+            Held::Nothing(_) | Held::Start(_) => None,
+            Held::Whole(contents) | Held::Edited(contents) => {
+                Some(contents.bytes.slice(contents.bytes.range_of(part)?))
             }
         }
     }
 
-    fn read_file(&self) -> io::Result<Contents> {
-        let file = File::open(&self.path)?;
-        let append = |bytes: &mut Vec<u8>, most: u64| {
-            bytes.reserve_exact(most as usize);
-            (&file).take(most).read_to_end(bytes)
-        };
-        let (mut bytes, mut stamp) = (Vec::new(), None);
-        append(&mut bytes, hsaco_container::MAGIC_SIZE)?;
-        if !self.may_be_skipped || hsaco_container::is_promising(&bytes, &container_options(0)) {
-            let metadata = file.metadata()?;
-            stamp = Some(Stamp::of(&metadata));
-            match metadata.len() {
-                size if size < self.mapped_from => {
-                    append(&mut bytes, size.saturating_sub(hsaco_container::MAGIC_SIZE))?
-                }
-                _ => return Ok(Contents { bytes: Bytes::map(&file)?, stamp }),
-            };
+    pub(crate) fn is_edited(&self) -> bool {
+        matches!(self.held, Held::Edited(_))
+    }
+
+    /// Whether it lies in a folder, and starts as no GPU code does.
+    pub(crate) fn is_skipped(&self) -> bool {
+        matches!(self.held, Held::Start(_))
+    }
+
+    /// The state in which it was opened.
+    pub(crate) fn stamp(&self) -> Option<Stamp> {
+        match &self.held {
+            Held::Nothing(stamp) => *stamp,
+            Held::Start(_) => None,
+            Held::Whole(contents) | Held::Edited(contents) => contents.stamp,
         }
-        Ok(Contents { bytes: Bytes::new(bytes), stamp })
+    }
+
+    /// The bytes that there are to read.
+    pub(super) fn size(&self) -> u64 {
+        match &self.held {
+            Held::Nothing(stamp) => stamp.map_or(0, |stamp| stamp.size()),
+            Held::Start(_) => 0,
+            Held::Whole(contents) | Held::Edited(contents) => contents.bytes.len() as u64,
+        }
+    }
+
+    /// Shows `work` the file as it was opened. If something else changes it before `work` ends, this fails.
+    ///
+    /// Of a file that [`is_skipped`](Self::is_skipped), there is only the start.
+    pub(crate) fn with_contents<T>(&self, work: impl FnOnce(&Contents) -> T) -> Result<T> {
+        let contents = self.read()?;
+        contents.bytes.guarded(|| work(&contents)).map_err(|error| error.in_file(&self.name))
+    }
+
+    /// As [`with_contents`](Self::with_contents), for the [`part`](Self::part) that is meant.
+    pub(crate) fn with_part<T>(&self, work: impl FnOnce(&Bytes) -> T) -> Result<T> {
+        self.with_contents(|contents| Ok(work(&contents.bytes.slice(self.part(&contents.bytes)?))))?
+    }
+
+    fn read(&self) -> Result<Contents> {
+        match &self.held {
+            Held::Nothing(stamp) => {
+                read_file(&self.location(), *stamp, self.mapped_from).map_err(|error| error.in_file(&self.name))
+            }
+            Held::Start(bytes) => Ok(Contents { bytes: bytes.clone(), stamp: None }),
+            Held::Whole(contents) | Held::Edited(contents) => Ok(contents.clone()),
+        }
+    }
+
+    /// The bytes of `NAME.json` beside `NAME.hsaco`.
+    pub(super) fn companion(&self) -> Result<Option<Bytes>> {
+        let Some(stamp) = self.companion.clone()? else { return Ok(None) };
+        Ok(Some(read_file(&self.location().with_extension("json"), Some(stamp), u64::MAX)?.bytes))
     }
 
     /// The part of the file's bytes that is meant.
@@ -221,7 +284,7 @@ impl Source {
     /// The ROCm URI of some bytes, counted from the start of [`part`](Self::part).
     pub(crate) fn uri(&self, offset: u64, size: u64) -> Option<String> {
         let offset = offset + self.span.map_or(0, |span| span.offset);
-        (self.is_on_disk && !self.is_edited()).then(|| uri::spell(&self.path, offset, size))?
+        (self.is_on_disk && !self.is_edited()).then(|| uri::spell(&self.location(), offset, size))?
     }
 
     /// Whether an error only says that a file, which nobody asked for by name, is of no interest.
@@ -231,8 +294,7 @@ impl Source {
 
     /// A damaged file counts. One without GPU code is an error, unless it only lies in a folder.
     pub(super) fn holds_code(&self, options: hsaco_container::Options) -> Result<bool> {
-        let bytes = self.read()?.bytes;
-        match hsaco_container::scan(&bytes[self.part(&bytes)?], options).next().and_then(Result::err) {
+        match self.with_part(|bytes| hsaco_container::scan(bytes, options).next().and_then(Result::err))? {
             Some(error) if self.passes_over(&error) => Ok(false),
             Some(error) if error.is_no_gpu_code() => Err(Error::from(error).in_file(&self.name)),
             _ => Ok(true),
@@ -240,27 +302,22 @@ impl Source {
     }
 }
 
-/// Every file below a folder, once: a library's several names must not count it, or edit it, several times.
-fn below(folder: &Path, may_be_skipped: bool) -> Vec<Result<Source>> {
-    let (root, mut reached) = (folder.canonicalize().unwrap_or_default(), HashSet::new());
-    let mut leads_to_new_file = |link: &Path| {
-        link.canonicalize().is_ok_and(|target| target.is_file() && !target.starts_with(&root) && reached.insert(target))
+/// Fails unless the file is in the `expected` state, if there is one.
+fn read_file(path: &Path, expected: Option<Stamp>, mapped_from: u64) -> Result<Contents> {
+    let file = File::open(path)?;
+    let stamp = match expected {
+        Some(stamp) => stamp,
+        None => Stamp::of(&file.metadata()?),
     };
-    let mut sources = Vec::new();
-    for entry in walkdir::WalkDir::new(folder).sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str())) {
-        match entry {
-            Ok(entry) if entry.file_type().is_file() || entry.path_is_symlink() && leads_to_new_file(entry.path()) => {
-                let path = entry.into_path();
-                let in_folder = path.strip_prefix(folder).ok().map(Path::to_owned);
-                sources.push(Ok(Source {
-                    in_folder,
-                    may_be_skipped,
-                    ..Source::on_disk(path.to_string_lossy().into(), path)
-                }));
-            }
-            Ok(_) => {}
-            Err(error) => sources.push(Err(io::Error::from(error).into())),
-        }
+    let bytes = if stamp.size() < mapped_from {
+        let mut bytes = Vec::with_capacity(stamp.size() as usize);
+        (&file).take(stamp.size()).read_to_end(&mut bytes)?;
+        Bytes::new(bytes)
+    } else {
+        Bytes::of_input(&file, path, stamp)?
+    };
+    if !stamp.has_contents_of(&Stamp::of(&file.metadata()?)) {
+        return Err(Error::changed());
     }
-    sources
+    Ok(Contents { bytes, stamp: Some(stamp) })
 }

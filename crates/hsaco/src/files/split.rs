@@ -30,15 +30,16 @@ impl SplitLibrary {
     /// The files that its search paths lead to, for any GPU. A member of a wheel has none: see
     /// [`finds_member`](Self::finds_member).
     pub(crate) fn archives_on_disk(&self) -> Vec<(PathBuf, NamedFor)> {
-        let path = &self.source.path;
+        let source = &self.source;
         // A library is loaded through its links, but the search starts where it really lies.
-        let path = path.is_symlink().then(|| path.canonicalize().ok()).flatten().unwrap_or_else(|| path.clone());
-        let folder = path.parent().filter(|_| self.source.is_on_disk && self.member.is_none());
-        let mut archives: Vec<_> = folder
-            .iter()
-            .flat_map(|folder| self.reference.search_paths.iter().flat_map(|it| expand(folder, it)))
-            .collect();
-        archives.retain(|(path, _)| path.is_file());
+        let real = Some(source.location()).filter(|path| path.is_symlink()).and_then(|link| link.canonicalize().ok());
+        let path = real.as_ref().unwrap_or(&source.path);
+        let Some(folder) = path.parent().filter(|_| source.is_on_disk && self.member.is_none()) else {
+            return Vec::new();
+        };
+        let mut archives: Vec<_> =
+            self.reference.search_paths.iter().flat_map(|it| expand(source, folder, it)).collect();
+        archives.retain(|(path, _)| source.locate(path).is_file());
         archives.sort();
         archives.dedup();
         archives
@@ -65,7 +66,7 @@ fn named_for(pattern: &str, text: &str) -> Option<NamedFor> {
 }
 
 /// The paths that a pattern may stand for, by what the folder with the placeholder has in it.
-fn expand(folder: &Path, pattern: &str) -> Vec<(PathBuf, NamedFor)> {
+fn expand(library: &Source, folder: &Path, pattern: &str) -> Vec<(PathBuf, NamedFor)> {
     let Some(placeholder) = pattern.find(PLACEHOLDER) else { return vec![(folder.join(pattern), None)] };
     let (parent, rest) = pattern.split_at(pattern[..placeholder].rfind('/').map_or(0, |slash| slash + 1));
     let name = rest.split('/').next().unwrap_or(rest);
@@ -73,7 +74,7 @@ fn expand(folder: &Path, pattern: &str) -> Vec<(PathBuf, NamedFor)> {
         let own = entry.file_name().into_string().ok()?;
         Some((folder.join(format!("{parent}{own}{}", &rest[name.len()..])), named_for(name, &own)?))
     };
-    let entries = Path::new(".").join(folder).join(parent).read_dir();
+    let entries = library.locate(&Path::new(".").join(folder).join(parent)).read_dir();
     entries.into_iter().flatten().flatten().filter_map(found).collect()
 }
 

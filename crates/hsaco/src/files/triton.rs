@@ -1,9 +1,5 @@
 //! Triton's kernels have no LDS of their own. They get it at launch, as `NAME.json` beside `NAME.hsaco` says.
 
-use std::fs;
-use std::io::{self, ErrorKind};
-
-use hsaco_container::MAX_COMPANION_SIZE;
 use hsaco_note::Value;
 
 use super::Object;
@@ -78,18 +74,9 @@ impl Triton {
 }
 
 /// The bytes of `NAME.json`, on disk or in the same wheel.
-fn companion(object: &Object) -> io::Result<Option<Bytes>> {
-    let source = object.source;
-    if object.member().is_some() {
-        return Ok(object.entry.companion.clone().map(Bytes::new));
-    }
-    if !source.is_on_disk || source.path.extension().is_none_or(|extension| extension != "hsaco") {
-        return Ok(None);
-    }
-    let path = source.path.with_extension("json");
-    match fs::metadata(&path) {
-        Ok(file) if file.is_file() && file.len() <= MAX_COMPANION_SIZE => Ok(Some(Bytes::new(fs::read(path)?))),
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
-        _ => Ok(None),
+fn companion(object: &Object) -> Result<Option<Bytes>> {
+    match object.member() {
+        Some(_) => Ok(object.entry.companion.clone().map(Bytes::new)),
+        None => object.source.companion(),
     }
 }

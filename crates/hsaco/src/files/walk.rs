@@ -128,8 +128,8 @@ impl<'s, T: Send> Receiver<'s, T> {
             return self.receive(vec![Event::Failed(error)]);
         }
         for (path, _) in archives {
-            if self.files.find(&path).is_none() {
-                let mut archive = self.files.source_at(path);
+            let mut archive = library.source.neighbour(path);
+            if self.files.find(&archive.location()).is_none() {
                 archive.kpack_key = Some(library.reference.key.clone());
                 self.split(&archive)?;
             }
@@ -149,16 +149,19 @@ impl<'s, T: Send> Receiver<'s, T> {
     }
 
     fn split(&mut self, source: &Source) -> Result<()> {
-        match source.open() {
-            Ok((source, file)) => self.split_bytes(&source, &file),
-            Err(error) => self.receive(vec![Event::Failed(error)]),
-        }
+        let read = source
+            .loaded()
+            .and_then(|source| source.with_part(|file| self.split_bytes(&source, file, &|| file.expect_intact())));
+        read.unwrap_or_else(|error| self.receive(vec![Event::Failed(error)]))
     }
 
-    fn split_bytes(&mut self, source: &Source, file: &[u8]) -> Result<()> {
+    /// Nothing is handed on unless `expect_intact` passes after it has been read.
+    fn split_bytes(&mut self, source: &Source, file: &[u8], expect_intact: &dyn Fn() -> Result<()>) -> Result<()> {
         let (files, work) = (self.files, self.work);
-        let (jobs, run) = (files.jobs(source, file), |job| files.run(source, file, job, work));
-        ordered::run(|| files.options.thread_count(), jobs, run, |events| self.receive(events))?;
+        let jobs = files.jobs(source, file);
+        let run = |job| files.run(source, file, job, work);
+        let receive = |events| expect_intact().and_then(|()| self.receive(events));
+        ordered::run(|| files.options.thread_count(), jobs, run, receive)?;
         self.receive(vec![Event::FileEnded(file.len() as u64)])
     }
 }
@@ -233,7 +236,7 @@ impl Files {
         let walked = Walked { has_found: false, has_failed: !self.lost_paths.is_empty() };
         let mut receiver = Receiver { files: self, work, take, walked, behind: 0, excuse: None };
         let outcome = match borrowed {
-            Some(file) => receiver.split_bytes(self.only_source()?, file),
+            Some(file) => receiver.split_bytes(self.only_source()?, file, &|| Ok(())),
             None => receiver.all(),
         };
         self.observer().finish();
@@ -279,14 +282,18 @@ impl Files {
     }
 
     fn run_file<'s, T>(&self, source: &'s Source, work: &Work<T>) -> Vec<Event<'s, T>> {
-        match source.open() {
-            Ok((_, file)) if file.len() >= LARGE && Format::of(&file).is_none() => vec![Event::Split(source)],
-            Ok((source, file)) => {
-                let events = self.jobs(&source, &file).flat_map(|job| self.run(&source, &file, job, work));
-                events.chain([Event::FileEnded(source.size())]).collect()
+        let read = |loaded: &Source, file: &[u8]| {
+            if file.len() >= LARGE && Format::of(file).is_none() {
+                return vec![Event::Split(source)];
             }
-            Err(error) => vec![Event::Failed(error)],
+            let events = self.jobs(loaded, file).flat_map(|job| self.run(loaded, file, job, work));
+            events.chain([Event::FileEnded(loaded.size())]).collect()
+        };
+        if source.is_skipped() {
+            return Vec::new();
         }
+        let events = source.loaded().and_then(|loaded| loaded.with_part(|file| read(&loaded, file)));
+        events.unwrap_or_else(|error| vec![Event::Failed(error)])
     }
 
     fn run<'s, T>(&self, source: &Source, file: &[u8], job: Result<Job>, work: &Work<T>) -> Vec<Event<'s, T>> {

@@ -3,7 +3,6 @@
 use hsaco_target::{Feature, TargetId};
 
 use super::Patched;
-use super::rewritten::Rewritten;
 use crate::error::{Result, bail, ensure};
 use crate::{Files, Format, Object};
 
@@ -58,6 +57,6 @@ impl Files {
         self.walk_objects(Member::of, add)?.expect_whole()?;
         let labelled: Vec<_> = members.iter().map(|member| (member.target.clone(), &member.bytes[..])).collect();
         let objects: Vec<_> = labelled.iter().map(|object| object.1).collect();
-        Ok(Patched::made_of(self, Rewritten::of_objects(hsaco_container::bundle(&labelled, compress)?, &objects)))
+        Ok(Patched::made_of(self, hsaco_container::bundle(&labelled, compress)?, &objects))
     }
 }

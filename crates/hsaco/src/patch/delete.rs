@@ -3,12 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use hsaco_elf::Rope;
 use hsaco_note::Value;
+use hsaco_target::TargetId;
 
 use super::Changed;
-use super::rewritten::{Opened, Rewritten};
-use crate::{Files, Result, save};
+use super::outcome::{Deletion, Fate};
+use super::rewritten::{NewFile, Opened, Rewritten};
+use crate::Files;
+use crate::files::folder;
 
 /// The links in some folders, by the folder and the file that they lead to in the end.
 #[derive(Default)]
@@ -17,10 +19,11 @@ pub(super) struct Links(HashMap<(PathBuf, PathBuf), Vec<PathBuf>>);
 impl Links {
     pub(super) fn in_folders(files: &Files) -> Self {
         let mut links = Self::default();
-        for folder in BTreeSet::from_iter(files.sources.iter().filter_map(|source| source.folder())) {
-            for link in save::links(folder) {
-                if let Ok(file) = folder.join(&link).canonicalize() {
-                    links.0.entry((folder.into(), file)).or_default().push(link);
+        let in_folders = files.sources.iter().filter_map(|source| Some(source.locate(source.folder()?)));
+        for root in BTreeSet::from_iter(in_folders) {
+            for link in folder::links(&root) {
+                if let Ok(file) = root.join(&link).canonicalize() {
+                    links.0.entry((root.clone(), file)).or_default().push(link);
                 }
             }
         }
@@ -30,19 +33,19 @@ impl Links {
 
 impl Opened<'_> {
     /// Of a link to a file outside the folder, only the link goes.
-    pub(super) fn delete(&self, links: &Links, targets: &str) -> Result<Rewritten> {
-        let (source, mut rewritten) = (self.source, self.unchanged()?);
-        let key = source.folder().map(PathBuf::from).zip(source.path.canonicalize().ok());
+    pub(super) fn delete(&self, links: &Links, keep: &[TargetId], targets: &str) -> Rewritten {
+        let source = self.source;
+        let key = source.folder().map(|folder| source.locate(folder)).zip(source.location().canonicalize().ok());
         let links = key.and_then(|key| links.0.get(&key)).into_iter().flatten();
-        let links: Vec<_> = links.filter(|&link| Some(link) != source.in_folder.as_ref()).collect();
+        let links: Vec<_> = links.filter(|&link| Some(link) != source.in_folder.as_ref()).cloned().collect();
 
-        let (mut changed, size) = (Changed::in_file(&source.name), rewritten.old_size);
+        let size = self.contents.bytes.len() as u64;
+        let mut changed = Changed::in_file(&source.name);
         changed.add("size", size, Value::Nil, Some(format!("deleted: {size} bytes, only for {targets}")));
         for link in links.iter().map(|link| link.to_string_lossy()) {
             changed.add("link", &*link, Value::Nil, Some(format!("deleted: the link {link}")));
         }
-        rewritten.deleted = source.in_folder.iter().chain(links).cloned().collect();
-        (rewritten.bytes, rewritten.is_unchanged) = (Rope::new(), false);
-        Ok(rewritten.with(vec![changed]))
+        let file = NewFile { fate: Fate::Deleted(Deletion { links, keep: keep.into() }), ..NewFile::default() };
+        Rewritten { file, copy: None, changes: vec![changed.into()] }
     }
 }

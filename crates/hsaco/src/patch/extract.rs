@@ -1,12 +1,14 @@
 //! Copying objects out into files of their own.
 
+use std::fs;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use foldhash::HashMap;
 use hsaco_target::TargetId;
 
 use crate::rows::{Row, row};
-use crate::save::{self, Waiting};
+use crate::save::{self, Draft, Target, Waiting};
 use crate::{Files, Format, Object, Result};
 
 impl Files {
@@ -17,25 +19,58 @@ impl Files {
     pub fn extract(&self, folder: impl AsRef<Path>, mut take: impl FnMut(Row) -> Result<()>) -> Result<()> {
         let folder = folder.as_ref();
         if save::is_stdout(folder) {
-            return save::write(folder, &self.walk_one(|object| Ok(Some(object.bytes().to_vec())))?);
+            return self.output(folder)?.write(self.walk_one(|object| Ok(Some(object.bytes().to_vec())))?);
         }
+        let target = Target::behind(folder)?;
+        let draft = Mutex::new(Draft::new(self.origins().into_iter().map(|origin| origin.path).collect()));
+        let lock = || draft.lock().unwrap_or_else(PoisonError::into_inner);
         // An object that cannot be read is extracted all the same: it may be the one to look into.
-        let write = |object: &Object| {
-            let place = (object.file().to_owned(), object.number(), object.target().map(TargetId::to_string));
-            Ok((Waiting::with(folder, object.bytes())?, stem(object), extension(object), place))
+        let stage = |object: &Object| {
+            let is_private = lock().must_be_private(&target.path, object.source.origin().as_slice());
+            Ok(Staged {
+                hidden: Waiting::with(folder, object.bytes(), is_private)?,
+                stem: stem(object),
+                extension: extension(object),
+                file: object.file().into(),
+                number: object.number(),
+                target: object.target().map(TargetId::to_string),
+            })
         };
         // Names are given in the order of the input, so that they do not depend on the threads.
         let mut taken = HashMap::default();
-        self.walk(write, |(waiting, stem, extension, (file, number, target))| {
+        // Each with the number of the step that it waits for.
+        let mut rows = Vec::new();
+        self.walk(stage, |Staged { hidden, stem, extension, file, number, target: gpu }| {
             // Some file systems ignore case.
             let count = *taken.entry(stem.to_lowercase()).and_modify(|count| *count += 1).or_insert(1);
             let twin = if count == 1 { String::new() } else { format!("~{count}") };
-            let path = folder.join(format!("{stem}{twin}.{extension}"));
-            // Renaming replaces a symbolic link, where writing would follow it out of the folder.
-            waiting.rename(&path).map_err(|error| save::cannot_write(&path, error.into()))?;
-            take(row! { file: file, object: number, target: target, path: path.to_string_lossy() })
-        })
+            let place = target.join(format!("{stem}{twin}.{extension}"));
+            rows.push((
+                lock().len(),
+                row! { file: file, object: number, target: gpu, path: place.name.to_string_lossy() },
+            ));
+            // The files of an earlier run are inputs too, if they lie in the folder that is read.
+            let is_done = self.find(&place.path).is_some() && fs::read(&place.path)? == fs::read(hidden.path())?;
+            if is_done { Ok(()) } else { lock().rename(&place, hidden) }
+        })?;
+        let mut rows = rows.into_iter().peekable();
+        let plan = draft.into_inner().unwrap_or_else(PoisonError::into_inner).judge()?;
+        plan.carry_out(self.observer(), |number, outcome| {
+            outcome?;
+            std::iter::from_fn(|| rows.next_if(|(step, _)| *step <= number)).try_for_each(|(_, row)| take(row))
+        })?;
+        rows.try_for_each(|(_, row)| take(row))
     }
+}
+
+/// An object that has been written under a hidden name, until all names are known and judged.
+struct Staged {
+    hidden: Waiting,
+    stem: String,
+    extension: &'static str,
+    file: String,
+    number: usize,
+    target: Option<String>,
 }
 
 fn extension(object: &Object) -> &'static str {

@@ -1,6 +1,6 @@
-//! The changes to one file, while they wait for it to be written.
+//! Changes, while they wait for their file to be written or for somebody to ask.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Changed;
 use crate::Change;
@@ -45,5 +45,49 @@ impl Logged {
         let mut changed = self.rest.clone();
         changed.changes.extend(self.lines.iter().map(change));
         changed
+    }
+}
+
+/// The changes of one patch after another. Each patch shares those before it, so a long chain stays cheap.
+#[derive(Clone, Default)]
+pub(super) struct History {
+    last: Option<Arc<Chapter>>,
+    /// Put together when it is asked for.
+    all: OnceLock<Arc<[Changed]>>,
+}
+
+struct Chapter {
+    changes: Vec<Changed>,
+    earlier: Option<Arc<Chapter>>,
+}
+
+impl History {
+    pub(super) fn followed_by(&self, changes: Vec<Changed>) -> Self {
+        Self { last: Some(Chapter { changes, earlier: self.last.clone() }.into()), all: OnceLock::new() }
+    }
+
+    pub(super) fn all(&self) -> &[Changed] {
+        match self.last.as_deref() {
+            Some(Chapter { changes, earlier: None }) => changes,
+            last => self.all.get_or_init(|| {
+                let chapters = Vec::from_iter(std::iter::successors(last, |chapter| chapter.earlier.as_deref()));
+                chapters.iter().rev().flat_map(|chapter| chapter.changes.iter().cloned()).collect()
+            }),
+        }
+    }
+}
+
+impl std::fmt::Debug for History {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.all().fmt(f)
+    }
+}
+
+impl Drop for Chapter {
+    /// One by one, since a long chain would overflow the stack.
+    fn drop(&mut self) {
+        while let Some(mut earlier) = self.earlier.take().and_then(Arc::into_inner) {
+            self.earlier = earlier.earlier.take();
+        }
     }
 }

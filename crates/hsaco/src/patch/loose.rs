@@ -7,10 +7,10 @@ use hsaco_target::TargetId;
 
 use super::donors::Candidates;
 use crate::error::{Error, Result};
-use crate::files::Source;
 use crate::files::per_gpu::{self, PerGpu};
+use crate::files::{Source, folder};
 use crate::message::{counted, list};
-use crate::{Files, save};
+use crate::{Bytes, Files};
 
 /// What is to become of each such file. It takes all of them to tell.
 #[derive(Default)]
@@ -56,9 +56,11 @@ impl LoosePlan {
     }
 
     fn survey(&mut self, files: &Files, source: &Source) -> Vec<PerGpu> {
-        let Ok(contents) = source.read() else { return Vec::new() };
-        let batches = hsaco_container::scan(&contents.bytes, files.options.container(source));
-        let pieces: Vec<_> = batches.map(|batch| PerGpu::of(source, &batch.ok()?)).collect();
+        let list = |bytes: &Bytes| {
+            let batches = hsaco_container::scan(bytes, files.options.container(source));
+            Vec::from_iter(batches.map(|batch| PerGpu::of(source, &batch.ok()?)))
+        };
+        let pieces = source.with_part(list).unwrap_or_default();
         if let (Some(path), Some(Some(first))) = (source.in_folder.as_ref().and_then(|it| it.to_str()), pieces.first())
             && per_gpu::names(path, &first.processor)
             && pieces.iter().all(|piece| piece.as_ref().is_some_and(|piece| piece.processor == first.processor))
@@ -84,16 +86,17 @@ impl LoosePlan {
     /// What copies of these files cannot do by themselves.
     pub(super) fn remarks(&self, files: &Files, copied: &[Source], gpu: &TargetId) -> Vec<String> {
         let donors = BTreeSet::from_iter(copied.iter().filter_map(|source| self.processor(source)));
-        let (gpu, folders) = (gpu.name(), BTreeSet::from_iter(copied.iter().filter_map(|source| source.folder())));
+        let gpu = gpu.name();
+        let folders = BTreeMap::from_iter(copied.iter().filter_map(|it| Some((it.folder()?, it.locate(it.folder()?)))));
         let has_code: HashSet<_> = self.processors.keys().collect();
         let mut companions = Vec::new();
-        for folder in folders {
-            let links = save::links(folder).map(|link| (folder.join(&link).to_string_lossy().into_owned(), link));
+        for (folder, location) in folders {
+            let links = folder::links(&location).map(|link| (folder.join(&link).to_string_lossy().into_owned(), link));
             let sources = files.sources.iter().filter(|it| it.folder() == Some(folder) && !has_code.contains(&it.name));
             for (name, path) in sources.filter_map(|it| Some((it.name.clone(), it.in_folder.clone()?))).chain(links) {
                 let path = path.to_string_lossy();
                 let lacks_counterpart = |donor: &&str| {
-                    per_gpu::names(&path, donor) && !folder.join(per_gpu::renamed(&path, donor, gpu)).exists()
+                    per_gpu::names(&path, donor) && !location.join(per_gpu::renamed(&path, donor, gpu)).exists()
                 };
                 companions.extend(donors.iter().any(lacks_counterpart).then_some(name));
             }

@@ -3,15 +3,21 @@
 mod bundle;
 mod changed;
 mod delete;
+mod delivery;
 mod destination;
 mod donors;
+mod drop_in;
 mod extract;
 mod keys;
 mod log;
 mod loose;
 mod objects;
+mod outcome;
 mod patched;
+mod plan;
 mod prune;
+mod record;
+mod remains;
 mod replace;
 mod retarget;
 mod rewritten;
@@ -26,9 +32,11 @@ pub use self::changed::Changed;
 pub use self::destination::Destination;
 pub use self::keys::Assignment;
 pub use self::patched::Patched;
+pub use self::plan::Plan;
 use crate::check::{self, Release};
 use crate::error::{Result, ensure};
 use crate::rows::NoteChoice;
+use crate::save::Origin;
 use crate::{Bytes, CodeObject, Files, Format};
 
 /// One change to the selected objects of some [`Files`], which [`Files::patch`] carries out.
@@ -46,6 +54,8 @@ pub struct Patch {
     strip_debug: bool,
     delete: bool,
     code: bool,
+    /// The files that it was read from.
+    ingredients: Vec<Origin>,
 }
 
 #[derive(Clone, Debug)]
@@ -82,6 +92,7 @@ impl Patch {
             rocm: None,
             strip_debug: false,
             delete: false,
+            ingredients: Vec::new(),
         }
     }
 
@@ -108,7 +119,7 @@ impl Patch {
             Ok(documents)
         };
         let documents = read().map_err(|error: crate::Error| error.in_file(dump.name()))?;
-        Ok(Self::of(Work::Apply { name: dump.name().into(), documents }))
+        Ok(Self::of(Work::Apply { name: dump.name().into(), documents }).made_from(dump))
     }
 
     /// Renames a kernel, which is given by its mangled or demangled name, in the metadata and the symbol tables.
@@ -136,10 +147,17 @@ impl Patch {
 
     /// Puts a code object in the place of the only selected one, or else of the only one for the same target.
     pub fn replace(object: &Files) -> Result<Self> {
-        let (name, object) = (object.name(), object.bytes()?);
-        ensure!(Format::of(&object).is_some(), Invalid, "{name} is no code object: `hsaco extract` takes one out");
-        CodeObject::parse(&object).map_err(|error| error.in_file(name))?;
-        Ok(Self::of(Work::Replace { name: name.into(), object }))
+        let name = object.name();
+        let bytes = object.bytes()?;
+        ensure!(Format::of(&bytes).is_some(), Invalid, "{name} is no code object: `hsaco extract` takes one out");
+        CodeObject::parse(&bytes).map_err(|error| error.in_file(name))?;
+        Ok(Self::of(Work::Replace { name: name.into(), object: bytes }).made_from(object))
+    }
+
+    /// Says that the patch holds something of these files, such as a note's data, so that saving does not replace them.
+    pub fn made_from(mut self, files: &Files) -> Self {
+        self.ingredients.extend(files.origins());
+        self
     }
 
     /// Drops the code that none of these GPUs can load, from whole files. Without any GPU, all code stays.

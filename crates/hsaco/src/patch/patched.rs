@@ -4,24 +4,26 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::destination::Delivery;
-use super::rewritten::Rewritten;
+use super::log::History;
+use super::outcome::{Base, Fate, Outcome};
+use super::plan::Results;
+use super::rewritten::{NewFile, ReadBack};
 use super::run::Run;
-use super::{Changed, Destination, Patch};
-use crate::{Files, Result, Selection};
+use super::{Changed, Destination, Patch, Plan};
+use crate::files::Contents;
+use crate::{Bytes, Files, Result, Selection};
 
 /// The result of a [`Patch`]. It can be read like any [`Files`], and patched further. Nothing is on disk until it is saved.
 ///
-/// It shares all unchanged bytes with the files that it was made from.
+/// It has its own copy of each changed file, so it stays whole whatever becomes of the original. A large one lies in a
+/// nameless temporary file.
 #[derive(Clone, Debug)]
 #[must_use = "nothing is written until it is saved"]
 pub struct Patched {
     files: Files,
-    /// For each file in which something was selected, what to write.
-    results: Vec<Option<Arc<Rewritten>>>,
-    changes: Vec<Changed>,
-    /// The files that a new one was put together from, and that it must not replace.
-    ingredients: Option<Files>,
+    /// For each file in which something was selected, what becomes of it.
+    outcomes: Vec<Option<Arc<Outcome>>>,
+    history: History,
 }
 
 impl Files {
@@ -29,21 +31,20 @@ impl Files {
     ///
     /// One of several files that fails stays as it is, if the [`Observer`](crate::Observer) lets that pass.
     pub fn patch(&self, patch: &Patch) -> Result<Patched> {
-        let results = vec![None; self.sources.len()];
-        Patched { files: self.clone(), results, changes: Vec::new(), ingredients: None }.patch(patch)
+        let outcomes = vec![None; self.sources.len()];
+        Patched { files: self.clone(), outcomes, history: History::default() }.patch(patch)
     }
 }
 
 impl Patched {
-    /// One file that is made of others.
-    pub(super) fn made_of(ingredients: &Files, rewritten: Rewritten) -> Self {
-        let files = ingredients.options.open_bytes(crate::Bytes::joined(&rewritten.bytes));
-        Self {
-            files,
-            results: vec![Some(rewritten.into())],
-            changes: Vec::new(),
-            ingredients: Some(ingredients.clone()),
-        }
+    /// One file that is made of nothing but these objects of some others.
+    pub(super) fn made_of(ingredients: &Files, bytes: Vec<u8>, objects: &[&[u8]]) -> Self {
+        let size = bytes.len();
+        let files = Files { ingredients: ingredients.origins(), ..ingredients.options.open_bytes(bytes) };
+        let source = &files.sources[0];
+        let read_back = ReadBack::of_objects(objects, files.options.container(source));
+        let outcome = Outcome::whole((**source).clone(), size, Fate::Changed, Some(read_back));
+        Self { files, outcomes: vec![Some(outcome.into())], history: History::default() }
     }
 
     /// As [`Files::select`], keeping the changes so far.
@@ -53,28 +54,45 @@ impl Patched {
 
     /// As [`Files::patch`], on top of the changes so far.
     pub fn patch(&self, patch: &Patch) -> Result<Self> {
-        let (run, mut next) = (Run::new(&self.files, patch)?, self.select(&Selection::new())?);
+        let run = Run::new(&self.files, patch)?;
+        let mut next = self.select(&Selection::new())?;
+        next.files.add_ingredients(&patch.ingredients);
+        let mut changes = Vec::new();
         let walked = run.each_file(|position, source| {
-            let Some(mut rewritten) = run.rewrite(source)? else { return Ok(false) };
-            next.changes.extend(rewritten.changes.drain(..).map(|logged| logged.to_changed()));
-            rewritten.is_unchanged &= self.results[position].as_ref().is_none_or(|earlier| earlier.is_unchanged);
-            next.files.sources[position] = source.edited(rewritten.bytes.clone(), rewritten.stamp).into();
-            if let Some((source, copy)) = rewritten.copy.take().map(|copy| *copy) {
-                next.files.sources.push(source.edited(copy.bytes.clone(), copy.stamp).into());
-                next.results.push(Some(copy.into()));
+            let Some(made) = run.rewrite(source, |base, file| Ok(own(base, file)))? else { return Ok(false) };
+            changes.extend(made.changes.iter().map(|logged| logged.to_changed()));
+            for outcome in made.files {
+                next.take(position, outcome);
             }
-            next.results[position] = Some(rewritten.into());
             Ok(true)
         })?;
         if !(self.files.are_many() && walked.has_found) {
             walked.expect_whole()?;
         }
+        next.history = self.history.followed_by(changes);
         Ok(next)
+    }
+
+    fn take(&mut self, position: usize, mut outcome: Outcome) {
+        if outcome.fate == Fate::Added {
+            self.files.sources.push(outcome.source.clone().into());
+            self.outcomes.push(Some(outcome.into()));
+            return;
+        }
+        self.files.sources[position] = outcome.source.clone().into();
+        let earlier = self.outcomes[position].take().map(|earlier| earlier.fate.clone());
+        outcome.fate = match (earlier, outcome.fate) {
+            (Some(Fate::Added), Fate::Deleted(_)) => return,
+            (Some(Fate::Added), _) => Fate::Added,
+            (Some(earlier), Fate::Unchanged) => earlier,
+            (_, later) => later,
+        };
+        self.outcomes[position] = Some(outcome.into());
     }
 
     /// What all patches so far have changed, in their order.
     pub fn changes(&self) -> &[Changed] {
-        &self.changes
+        self.history.all()
     }
 
     /// Writes the result to a file, or for a folder to a folder. A failure leaves the old file whole.
@@ -91,15 +109,29 @@ impl Patched {
 
     /// Saves to any [`Destination`], such as a folder that is to stand in for the input.
     pub fn save_to(&self, destination: &Destination) -> Result<()> {
-        if let (Some(ingredients), Destination::Path(path)) = (&self.ingredients, destination) {
-            ingredients.expect_elsewhere(path)?;
-        }
-        let mut delivery = Delivery::new(destination, &self.files)?;
-        for (source, rewritten) in self.files.sources.iter().zip(&self.results) {
-            rewritten.iter().try_for_each(|rewritten| delivery.deliver(source, rewritten))?;
-        }
-        if delivery.finish()?.is_empty() { Ok(()) } else { Err(crate::Error::incomplete()) }
+        self.plan_saving(destination)?.carry_out(|_| ())
     }
+
+    /// What [`save_to`](Self::save_to) would do. It refuses the same.
+    pub fn plan_saving(&self, destination: &Destination) -> Result<Plan> {
+        let outcomes = self.outcomes.iter().flatten().map(|outcome| (outcome.clone(), Vec::new())).collect();
+        Plan::new(&self.files, destination.placement(&self.files)?, Results { outcomes, ..Results::default() })
+    }
+}
+
+/// Gives a result its own bytes. A folder is not copied for the files in it that stay as they are.
+fn own(base: &Base, file: NewFile) -> Outcome {
+    let size = file.bytes.len() as usize;
+    let source = match &file.added_as {
+        None if file.fate == Fate::Unchanged && (base.source.in_folder.is_some() || base.source.is_edited()) => {
+            base.source.as_read(base.contents)
+        }
+        added => {
+            let contents = Contents { bytes: Bytes::joined(&file.bytes), stamp: base.contents.stamp };
+            added.as_ref().unwrap_or(base.source).edited(contents)
+        }
+    };
+    Outcome::whole(source, size, file.fate, file.read_back)
 }
 
 impl Deref for Patched {

@@ -1,6 +1,8 @@
 //! Dropping the code for other GPUs.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use hsaco_container::{Action, Change, Entry, Forms, Pruning};
 use hsaco_elf::Elf;
@@ -8,18 +10,39 @@ use hsaco_note::Value;
 use hsaco_target::TargetId;
 
 use super::delete::Links;
+use super::outcome::Fate;
+use super::remains::{Remains, override_advice};
 use super::rewritten::{Opened, Rewritten};
 use super::{Changed, Patch};
 use crate::error::{Result, bail, ensure, error};
+use crate::file::container_options;
 use crate::files::per_gpu;
+use crate::limits::MAX_DECOMPRESSED_SIZE;
 use crate::message::{counted, list, nearest};
 use crate::{CodeObject, Format, Object, check};
 
+/// What deleting files has to know of all the others.
+#[derive(Default)]
+pub(super) struct Deleting {
+    pub(super) links: Links,
+    pub(super) remains: RefCell<Remains>,
+}
+
+/// Whether a file is nothing but code that none of these GPUs can load.
+pub(super) fn is_only_for_others(path: &Path, keep: &[TargetId]) -> bool {
+    let Ok(bytes) = crate::open(path).and_then(|file| file.bytes()) else { return false };
+    let pruning = Pruning::plan(&bytes, container_options(MAX_DECOMPRESSED_SIZE), keep, target_of);
+    pruning.is_ok_and(|pruning| pruning.leaves_nothing)
+}
+
+fn target_of(object: &[u8]) -> Option<TargetId> {
+    CodeObject::parse(object).ok()?.target().cloned()
+}
+
 impl Opened<'_> {
-    pub(super) fn prune(&self, patch: &Patch, keep: &[TargetId], links: &Links) -> Result<Option<Rewritten>> {
+    pub(super) fn prune(&self, patch: &Patch, keep: &[TargetId], deleting: &Deleting) -> Result<Option<Rewritten>> {
         let (name, old, observer) = (&self.source.name, &self.contents.bytes, self.files.observer());
         ensure!(self.source.span.is_none(), Invalid, "the URI points to one object, but this takes a whole file");
-        let target_of = |bytes: &[u8]| CodeObject::parse(bytes).ok()?.target().cloned();
         let mut pruning = match keep {
             [] => Pruning::default(),
             gpus => Pruning::plan(old, self.files.options.container(self.source), gpus, target_of)?,
@@ -29,6 +52,7 @@ impl Opened<'_> {
             bail!(Invalid, "{} is neither a known GPU nor in the file{hint}", gpu.name());
         }
         if patch.delete {
+            deleting.remains.borrow_mut().note(self.source, &pruning);
             pruning.delete_foreign_members();
         }
         let is_named_after = |entry: &Entry| {
@@ -38,7 +62,7 @@ impl Opened<'_> {
         if pruning.leaves_nothing && self.source.in_folder.is_some() {
             let targets = list(BTreeSet::from_iter(pruning.removed.iter().map(target)));
             if patch.delete {
-                return self.delete(links, &targets).map(Some);
+                return Ok(Some(self.delete(&deleting.links, keep, &targets)));
             } else if !patch.force && pruning.removed.iter().all(|it| is_named_after(it) && !it.place().is_empty()) {
                 observer.remark(&format!("{name} is only for {targets}: it cannot be pruned, only deleted"));
                 return Ok(None);
@@ -57,7 +81,8 @@ impl Opened<'_> {
         if !pruning.emptied.is_empty() && !patch.force {
             let emptied =
                 |lost: &Vec<Entry>| format!("{}, which has {}", lost[0].place(), list(lost.iter().map(target)));
-            let refusal = error!(Refused, "only --force leaves these with no code for {}", list(keep));
+            let advice = override_advice(keep, pruning.emptied.iter().flatten().flat_map(|entry| &entry.target));
+            let refusal = error!(Refused, "only --force leaves these with no code for {}{advice}", list(keep));
             return Err(refusal.listing(pruning.emptied.iter().map(emptied)));
         }
 
@@ -83,8 +108,9 @@ impl Opened<'_> {
             let objects = counted(stripping.passed_over, "object");
             observer.remark(&format!("{name} keeps any debug information in {objects} without AMD's machine code."));
         }
-        let changes =
-            (!rewritten.is_unchanged).then(|| changes(name, &pruning, patch.delete, stripping.bytes, &rewritten));
+        let sizes = [old.len() as u64, rewritten.file.bytes.len()];
+        let is_changed = rewritten.file.fate == Fate::Changed;
+        let changes = is_changed.then(|| changes(name, &pruning, patch.delete, stripping.bytes, sizes));
         Ok(Some(rewritten.with(Vec::from_iter(changes))))
     }
 
@@ -128,8 +154,8 @@ impl Stripping {
 }
 
 /// The number of objects for each target before and after, and the size.
-fn changes(file: &str, pruning: &Pruning, deletes: bool, stripped: u64, rewritten: &Rewritten) -> Changed {
-    let (old_size, new_size) = (rewritten.old_size, rewritten.bytes.len());
+fn changes(file: &str, pruning: &Pruning, deletes: bool, stripped: u64, sizes: [u64; 2]) -> Changed {
+    let [old_size, new_size] = sizes;
     let mut counts = BTreeMap::<_, (u64, u64)>::new();
     for (entries, stays) in [(&pruning.kept, 1), (&pruning.removed, 0)] {
         for entry in entries {

@@ -10,7 +10,8 @@ use hsaco_target::TargetId;
 use super::Patch;
 use super::donors::Candidates;
 use super::loose::LoosePlan;
-use super::rewritten::{Opened, Rewritten};
+use super::outcome::Fate;
+use super::rewritten::{NewFile, Opened, Rewritten};
 use crate::error::{Error, Result, ensure, error};
 use crate::files::Work;
 use crate::files::per_gpu::{self, PerGpu};
@@ -73,8 +74,8 @@ impl Opened<'_> {
             return self.edit(patch, Some(labels), plan);
         }
         let copy = self.source.copy_at(per_gpu::renamed(&path.to_string_lossy(), old, new.name()).as_ref());
-        if copy.path.symlink_metadata().is_ok() {
-            let is_done = loose_file_is_for(&copy.path, new);
+        if copy.location().symlink_metadata().is_ok() {
+            let is_done = loose_file_is_for(&copy.location(), new);
             ensure!(is_done, Invalid, "{} is in the way of its copy, and has no code for {new}: remove it", copy.name);
             return self.unchanged().map(Some);
         }
@@ -84,7 +85,7 @@ impl Opened<'_> {
             last.add("copy", Value::Nil, &*copy.name, Some(format!("in a copy: {}", copy.name)));
         }
         let mut rewritten = self.unchanged()?.with(changes);
-        rewritten.copy = Some(Box::new((copy, relabelled)));
+        rewritten.copy = Some(NewFile { fate: Fate::Added, added_as: Some(copy), ..relabelled.file });
         Ok(Some(rewritten))
     }
 

@@ -2,16 +2,15 @@
 
 use std::cell::{Cell, OnceCell};
 use std::hash::BuildHasher;
-use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 use hsaco_container::{Action, Change, Entry, Forms, Payload, Rewrite};
 use hsaco_elf::Rope;
 
 use super::log::Logged;
+use super::outcome::Fate;
 use crate::error::{Error, Result, ensure};
 use crate::files::{Contents, Source, ordered};
-use crate::save::{Stamp, Writing};
 use crate::{Bytes, Files, Object};
 
 /// A file that is about to be changed.
@@ -21,18 +20,28 @@ pub(super) struct Opened<'a> {
     pub(super) contents: Contents,
 }
 
-#[derive(Clone, Debug, Default)]
+/// What a patch makes of one file.
 pub(super) struct Rewritten {
-    pub(super) bytes: Rope<'static>,
-    pub(super) changes: Vec<Logged>,
-    pub(super) is_unchanged: bool,
-    /// The state of the file on disk that it was made from.
-    pub(super) stamp: Option<Stamp>,
-    pub(super) old_size: u64,
-    /// If the file is to go: its path from its folder, and those of the links to it.
-    pub(super) deleted: Vec<PathBuf>,
+    pub(super) file: NewFile,
     /// A new file that is to join it in its folder.
-    pub(super) copy: Option<Box<(Source, Rewritten)>>,
+    pub(super) copy: Option<NewFile>,
+    pub(super) changes: Vec<Logged>,
+}
+
+#[derive(Default)]
+pub(super) struct NewFile {
+    /// They share what they can with the old file, so they last only while that is being read.
+    pub(super) bytes: Rope<'static>,
+    pub(super) fate: Fate,
+    /// Where it goes, if it is [`Fate::Added`].
+    pub(super) added_as: Option<Source>,
+    pub(super) read_back: Option<ReadBack>,
+}
+
+/// What a written file must hold.
+#[derive(Debug)]
+pub(super) struct ReadBack {
+    options: hsaco_container::Options,
     object_count: usize,
     /// The size and the hash of each new object.
     new_objects: HashSet<(u64, u64)>,
@@ -124,61 +133,39 @@ impl Opened<'_> {
         };
         observer.start("changing", &|| old.len() as u64);
         let store = |new: &Rope| Some(Bytes::outside_heap(new)?.owner);
-        let result = hsaco_container::rewrite_batches(
-            old,
-            self.files.options.container(self.source),
-            forms,
-            store,
-            select,
-            change,
-        );
+        let options = self.files.options.container(self.source);
+        let result = hsaco_container::rewrite_batches(old, options, forms, store, select, change);
         observer.finish();
         let Rewrite { bytes, remarks } = result.map_err(|error| error.in_file(&self.source.name))?;
         remarks.iter().for_each(|remark| observer.remark(&format!("{}: {remark}.", self.source.name)));
-        Ok(Rewritten {
-            is_unchanged: bytes == **old,
+        let file = NewFile {
+            fate: if bytes == **old { Fate::Unchanged } else { Fate::Changed },
             bytes: bytes.anchored(&old.owner),
-            changes: Vec::new(),
-            stamp: self.contents.stamp,
-            old_size: old.len() as u64,
-            deleted: Vec::new(),
-            copy: None,
-            object_count: object_count.get(),
-            new_objects,
-        })
+            added_as: None,
+            read_back: Some(ReadBack { options, object_count: object_count.get(), new_objects }),
+        };
+        Ok(Rewritten { file, copy: None, changes: Vec::new() })
     }
 }
 
 impl Rewritten {
-    /// A file that is made of nothing but these objects.
-    pub(super) fn of_objects(bytes: Vec<u8>, objects: &[&[u8]]) -> Self {
-        let (object_count, new_objects) = (objects.len(), objects.iter().copied().map(fingerprint).collect());
-        Self { bytes: bytes.into(), object_count, new_objects, ..Self::default() }
-    }
-
-    /// Takes a copy of the bytes that it shares with the input, so that the input need not stay mapped.
-    pub(super) fn release_input(&mut self) {
-        let copy = Bytes::joined(&self.bytes);
-        self.bytes = Rope::from(&*copy).anchored(&copy.owner);
-        self.copy.iter_mut().for_each(|copy| copy.1.release_input());
-    }
-
     pub(super) fn with(self, changes: Vec<impl Into<Logged>>) -> Self {
         Self { changes: changes.into_iter().map(Into::into).collect(), ..self }
     }
+}
 
-    pub(super) fn write(&self, files: &Files, source: &Source, path: &Path) -> Result<()> {
-        let origin = self.stamp.map(|stamp| (source.copied_from.as_deref().unwrap_or(&source.path), stamp));
-        let verify = |written: &[u8]| self.verify(written, files.options.container(source));
-        Writing { bytes: &self.bytes, origin, observer: files.observer(), verify: &verify }.to(path)
+impl ReadBack {
+    /// For a file that is made of nothing but these objects.
+    pub(super) fn of_objects(objects: &[&[u8]], options: hsaco_container::Options) -> Self {
+        Self { options, object_count: objects.len(), new_objects: objects.iter().copied().map(fingerprint).collect() }
     }
 
     /// Reads the written file as any other command would, and looks for every new object in it.
-    fn verify(&self, written: &[u8], options: hsaco_container::Options) -> Result<()> {
+    pub(super) fn verify(&self, written: &[u8]) -> Result<()> {
         let sizes: HashSet<_> = self.new_objects.iter().map(|object| object.0).collect();
         let may_be_new = |entry: &Entry| sizes.contains(&entry.size);
         let (mut count, mut missing) = (0, self.new_objects.clone());
-        for batch in hsaco_container::scan(written, options) {
+        for batch in hsaco_container::scan(written, self.options) {
             let batch = match batch {
                 Err(error) if error.is_no_gpu_code() || error.is_split_by_kpack() => continue,
                 batch => batch?,

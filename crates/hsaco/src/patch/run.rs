@@ -1,19 +1,29 @@
 //! Carrying a patch out, file by file.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::delete::Links;
-use super::destination::{Delivery, Destination};
+use super::destination::{Destination, Placement};
+use super::log::Logged;
 use super::loose::LoosePlan;
 use super::objects::{self, Shares};
-use super::rewritten::{Opened, Rewritten};
-use super::totals::Totals;
-use super::{Changed, Patch, Work, keys};
+use super::outcome::{Base, Fate, Outcome, Store};
+use super::plan::{self, Results};
+use super::prune::Deleting;
+use super::rewritten::{NewFile, Opened, Rewritten};
+use super::{Changed, Patch, Plan, Work, keys};
 use crate::error::{Result, ensure};
 use crate::files::{Source, Walked};
-use crate::save::Turn;
+use crate::save::FileLock;
 use crate::{CodeObject, Files, Selection};
+
+/// What a patch has made of one file: that file, and perhaps a new one beside it.
+pub(super) struct Made {
+    pub(super) files: Vec<Outcome>,
+    pub(super) changes: Vec<Logged>,
+}
 
 /// A patch, and what it has learnt of all files before it changes the first.
 pub(super) struct Run<'p> {
@@ -21,7 +31,7 @@ pub(super) struct Run<'p> {
     files: Files,
     shares: Shares<'p>,
     loose: LoosePlan,
-    links: Links,
+    deleting: Deleting,
     /// The files that have got a copy under another GPU's name.
     copied: RefCell<Vec<Source>>,
 }
@@ -29,8 +39,14 @@ pub(super) struct Run<'p> {
 impl<'p> Run<'p> {
     pub(super) fn new(files: &Files, patch: &'p Patch) -> Result<Self> {
         let files = &if patch.code { files.with_code()? } else { files.clone() };
-        let (shares, loose, links, copied) = Default::default();
-        let mut run = Self { patch, files: files.clone(), shares, loose, links, copied };
+        let mut run = Self {
+            patch,
+            files: files.clone(),
+            shares: Shares::default(),
+            loose: LoosePlan::default(),
+            deleting: Deleting::default(),
+            copied: RefCell::default(),
+        };
         match &patch.work {
             Work::Apply { name, documents } => run.shares = Shares::deal(files, name, documents)?,
             Work::Rename { old, new } => {
@@ -58,7 +74,7 @@ impl<'p> Run<'p> {
                     files.observer().remark(&format!("ROCm {rocm} reads no compressed bundle, so all will be plain."));
                 }
                 if patch.delete {
-                    run.links = Links::in_folders(files);
+                    run.deleting.links = Links::in_folders(files);
                 }
             }
             Work::Assign(_) | Work::Notes(_) => {}
@@ -66,9 +82,27 @@ impl<'p> Run<'p> {
         Ok(run)
     }
 
-    /// `None` if nothing in the file is selected.
-    pub(super) fn rewrite(&self, source: &Source) -> Result<Option<Rewritten>> {
-        let (file, patch) = (Opened { files: &self.files, source, contents: source.read()? }, self.patch);
+    /// `None` if nothing in the file is selected. `keep` must let go of the old file's bytes.
+    pub(super) fn rewrite(
+        &self,
+        source: &Source,
+        mut keep: impl FnMut(&Base, NewFile) -> Result<Outcome>,
+    ) -> Result<Option<Made>> {
+        if source.is_skipped() {
+            return Ok(None);
+        }
+        source.with_contents(|contents| {
+            let read = &source.as_read(contents);
+            let file = Opened { files: &self.files, source: read, contents: contents.clone() };
+            let Some(Rewritten { file, copy, changes }) = self.change(&file)? else { return Ok(None) };
+            self.copied.borrow_mut().extend(copy.is_some().then(|| source.afresh()));
+            let files = [file].into_iter().chain(copy).map(|file| keep(&Base { source, contents }, file));
+            Ok(Some(Made { files: files.collect::<Result<_>>()?, changes }))
+        })?
+    }
+
+    fn change(&self, file: &Opened) -> Result<Option<Rewritten>> {
+        let patch = self.patch;
         let shares = &self.shares;
         let outcome = match &patch.work {
             Work::Assign(all) => file.edit(patch, None, |object, edit| keys::assign(object, all, edit)),
@@ -78,18 +112,11 @@ impl<'p> Run<'p> {
             Work::Retarget { target, keeps_old: true } => file.add_target(patch, target, &self.loose),
             Work::Retarget { target, .. } => file.retarget(patch, target),
             Work::Replace { name, object } => file.replace(patch, name, &CodeObject::parse(object)?),
-            Work::Prune(keep) => file.prune(patch, keep, &self.links),
+            Work::Prune(keep) => file.prune(patch, keep, &self.deleting),
         };
         match outcome {
-            Ok(Some(mut rewritten)) => {
-                self.copied.borrow_mut().extend(rewritten.copy.is_some().then(|| source.afresh()));
-                if crate::bytes::MAPPING_PINS_FILE {
-                    rewritten.release_input();
-                }
-                Ok(Some(rewritten))
-            }
-            Err(error) if error.cause().is_some_and(|cause| source.passes_over(cause)) => Ok(None),
-            outcome => outcome.map_err(|error| error.in_file(&source.name)),
+            Err(error) if error.cause().is_some_and(|cause| file.source.passes_over(cause)) => Ok(None),
+            outcome => outcome.map_err(|error| error.in_file(&file.source.name)),
         }
     }
 
@@ -105,43 +132,66 @@ impl<'p> Run<'p> {
                 }
             }
         }
-        if let Work::Retarget { target, .. } = &self.patch.work {
-            let remarks = self.loose.remarks(&self.files, &self.copied.borrow(), target);
-            remarks.iter().for_each(|remark| self.files.observer().remark(remark));
+        match &self.patch.work {
+            Work::Retarget { target, .. } => {
+                let remarks = self.loose.remarks(&self.files, &self.copied.borrow(), target);
+                remarks.iter().for_each(|remark| self.files.observer().remark(remark));
+            }
+            Work::Prune(keep) if !self.patch.force => self.deleting.remains.borrow().expect_served(keep)?,
+            _ => {}
         }
         self.files.expect_selected(walked)
     }
 }
 
 impl Files {
-    /// As [`patch`](Self::patch) and saving, but each file is written before the next is read. Then `done` is told of
-    /// its changes, a few at a time.
+    /// As [`patch`](Self::patch) and saving, but without a copy of any file, so a folder of any size needs little memory.
     ///
-    /// So a folder of any size needs little memory, and a file that is to be replaced is read anew under a lock: two
-    /// programs that change it at once take turns, and both changes stay. For a folder, a last remark has the totals.
-    pub fn patch_to(&self, patch: &Patch, destination: &Destination, mut done: impl FnMut(&[Changed])) -> Result<()> {
-        let mut delivery = Delivery::new(destination, self)?;
-        let (run, mut totals) = (Run::new(self, patch)?, Totals::of(self.sources.len()));
+    /// A file that is to be replaced is read anew under a lock: two programs that change it at once take turns, and
+    /// both changes stay. `done` is told of each file's changes when it is written. For a folder, a last remark has
+    /// the totals.
+    pub fn patch_to(&self, patch: &Patch, destination: &Destination, done: impl FnMut(&[Changed])) -> Result<()> {
+        self.plan(patch, destination)?.carry_out(done)
+    }
+
+    /// What [`patch_to`](Self::patch_to) would do. It refuses the same.
+    pub fn plan(&self, patch: &Patch, destination: &Destination) -> Result<Plan> {
+        /// Each takes a descriptor. A file beyond these is still not replaced if somebody else has changed it.
+        const MOST_LOCKS: usize = 256;
+        let placement = destination.placement(self)?;
+        let run = Run::new(self, patch)?;
+        let mut store = Store::default();
+        let mut results = Results { remarks_totals: true, ..Results::default() };
+        let mut locked = HashSet::new();
         // What it has learnt holds only for the file as it was.
         let has_looked = matches!(patch.work, Work::Apply { .. });
-        let mut change = |source: &Source, totals: &mut Totals| {
-            let turn = (source.is_on_disk && destination.replaces(source)).then(|| Turn::on_file(&source.path));
-            let source = if turn.is_some() && !has_looked { &source.afresh() } else { source };
-            let Some(rewritten) = run.rewrite(source)? else { return Ok(false) };
-            delivery.deliver(source, &rewritten)?;
-            drop(turn);
-            totals.add(&rewritten);
-            rewritten.changes.iter().for_each(|logged| done(&[logged.to_changed()]));
+        let mut change = |source: &Source, results: &mut Results| {
+            let is_replaced = placement == Placement::InPlace && !source.is_skipped();
+            let identity = source.stamp().and_then(|stamp| stamp.identity());
+            // A second name of a file would wait for the lock on the first.
+            let lock = (is_replaced && !locked.contains(&identity)).then(|| FileLock::on_file(&source.location()));
+            let source = if is_replaced && !has_looked { &source.afresh() } else { source };
+            let Some(Made { files, mut changes }) = run.rewrite(source, |base, file| store.keep(base, file))? else {
+                return Ok(false);
+            };
+            if files[0].fate != Fate::Unchanged && results.locks.len() < MOST_LOCKS {
+                results.locks.extend(lock);
+                locked.insert(identity);
+            }
+            // The changes are those of the copy, if there is one.
+            let last = files.len() - 1;
+            for (number, outcome) in files.into_iter().enumerate() {
+                let changes = if number == last { std::mem::take(&mut changes) } else { Vec::new() };
+                results.outcomes.push((outcome.into(), changes));
+            }
             Ok(true)
         };
         let walked = run.each_file(|_, source| {
-            let path = source.in_folder.as_ref().filter(|_| self.path_count == 1).unwrap_or(&source.path);
-            change(source, &mut totals).inspect_err(|_| _ = totals.failed.insert(path.clone()))
+            change(source, &mut results).inspect_err(|_| results.failed.push(plan::key(self, source)))
         })?;
-        totals.failed.extend(delivery.finish()?);
-        if self.are_many() && totals.touched() > 0 {
-            self.observer().remark(&totals.to_string());
-        }
-        Walked { has_failed: walked.has_failed || !totals.failed.is_empty(), ..walked }.expect_whole()
+        store.close()?;
+        let mut files = self.clone();
+        files.add_ingredients(&patch.ingredients);
+        Plan::new(&files, placement, Results { has_failed: walked.has_failed, ..results })
     }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use hsaco::rows::{Cell, NoteChoice};
+use hsaco::save::Step;
 use hsaco::{Assignment, Changed, Destination, Files, NoteChange, Patch, Patched};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyMapping};
@@ -25,19 +26,16 @@ impl File {
     }
 
     fn followed_by(&self, patched: Patched) -> Self {
-        Self {
-            state: State::Edited(patched.into()),
-            options: self.options.clone(),
-            ingredients: self.ingredients.clone(),
-        }
+        Self { state: State::Edited(patched.into()), options: self.options.clone() }
     }
 
-    fn made_with(mut self, ingredient: Files) -> Self {
-        // What has been taken out of the file itself may be saved over it.
-        if ingredient.path() != self.files().path() {
-            self.ingredients.push(ingredient);
+    fn edited(&self) -> Result<&Patched> {
+        match &self.state {
+            State::Edited(patched) => Ok(patched),
+            State::Opened(_) => {
+                Err(Failure::invalid("this file has not been edited: an edit returns a new one, which is to be saved"))
+            }
         }
-        self
     }
 }
 
@@ -94,7 +92,7 @@ impl File {
             detached(py, || source.open(&hsaco::Options::new()))?
         };
         let patch = detached(py, || Patch::apply(&dump))?;
-        Ok(self.patch(py, patch.create(create).force(force), selection)?.made_with(dump))
+        self.patch(py, patch.create(create).force(force), selection)
     }
 
     /// A new file in which a kernel, given by its mangled or demangled name, has another name.
@@ -150,7 +148,7 @@ impl File {
     fn replace(&self, py: Python, replacement: Source, force: bool, selection: Option<Keywords>) -> Result<Self> {
         let object = detached(py, || replacement.open(&hsaco::Options::new()))?;
         let patch = detached(py, || Patch::replace(&object))?;
-        Ok(self.patch(py, patch.force(force), selection)?.made_with(object))
+        self.patch(py, patch.force(force), selection)
     }
 
     /// A new file without the code that none of the GPUs in `keep` can load.
@@ -196,30 +194,50 @@ impl File {
     /// original raises ConflictError if something else has changed that in the meantime.
     #[pyo3(signature = (output, *, copy_rest = false))]
     fn save(&self, py: Python, output: PathBuf, copy_rest: bool) -> Result<()> {
-        if copy_rest && matches!(self.state, State::Opened(_)) {
-            return Err(Failure::invalid("copy_rest goes with the result of an edit"));
+        if let (State::Opened(files), false) = (&self.state, copy_rest) {
+            return detached(py, || files.output(output)?.write(files.bytes()?));
         }
-        detached(py, || {
-            self.ingredients.iter().try_for_each(|files| files.expect_elsewhere(&output))?;
-            match &self.state {
-                State::Opened(files) => {
-                    files.expect_elsewhere(&output).and_then(|()| hsaco::save::write(&output, &files.bytes()?))
-                }
-                State::Edited(patched) if copy_rest => patched.save_to(&Destination::StandIn(output.clone())),
-                State::Edited(patched) => patched.save(&output),
-            }
-        })
+        let patched = self.edited()?;
+        detached(py, || patched.save_to(&destination(output, copy_rest)))
     }
 
     /// Saves each changed file over its original.
     fn save_in_place(&self, py: Python) -> Result<()> {
-        let State::Edited(patched) = &self.state else {
-            return Err(Failure::invalid(
-                "this file has not been edited: an edit returns a new one, which is to be saved",
-            ));
-        };
+        let patched = self.edited()?;
         detached(py, || patched.save_in_place())
     }
+
+    /// Each path that `save` would write, link or delete, or without an `output` `save_in_place`. Nothing is written.
+    ///
+    /// It refuses what saving would refuse.
+    #[pyo3(signature = (output = None, *, copy_rest = false))]
+    fn plan<'py>(&self, py: Python<'py>, output: Option<PathBuf>, copy_rest: bool) -> Result<Vec<Any<'py>>> {
+        if copy_rest && output.is_none() {
+            return Err(Failure::invalid("copy_rest needs an output"));
+        }
+        let patched = self.edited()?;
+        let destination = output.map_or(Destination::InPlace, |output| destination(output, copy_rest));
+        let steps = detached(py, || {
+            let plan = patched.plan_saving(&destination)?;
+            let steps = plan.steps();
+            plan.dry_run(|_| ()).map(|()| steps)
+        })?;
+        values::rows(py, "Step", steps.into_iter().map(step_row))
+    }
+}
+
+fn destination(output: PathBuf, copy_rest: bool) -> Destination {
+    if copy_rest { Destination::StandIn(output) } else { Destination::Path(output) }
+}
+
+fn step_row(step: Step) -> [(&'static str, Cell<'static>); 4] {
+    let text = |path: PathBuf| path.to_string_lossy().into_owned();
+    [
+        ("action", step.action.name().into()),
+        ("path", text(step.path).into()),
+        ("source", step.source.map(text).into()),
+        ("size", step.size.into()),
+    ]
 }
 
 fn change_rows(changed: &Changed) -> impl Iterator<Item = [(&'static str, Cell<'static>); 7]> {

@@ -10,7 +10,7 @@ use super::File;
 use super::code::with_code;
 use crate::arguments::{self, Keywords, Many, Source, launch, listed, parsed};
 use crate::comparison::Comparison;
-use crate::errors::Result;
+use crate::errors::{Failure, Result};
 use crate::values::{self, Any};
 use crate::work::detached;
 
@@ -104,7 +104,13 @@ fn checks(
     deny: Option<Many<String>>,
     allow: Option<Many<String>>,
 ) -> Result<Checks> {
-    let checks = Checks::new().gpus(listed(gpu, check::gpu)?).rocm(rocm.map(str::parse).transpose()?);
+    let names_gpus = gpu.is_some();
+    let gpus = listed(gpu, check::gpu)?;
+    // A list that a filter has left empty must not pass for a check that every GPU is served.
+    if names_gpus && gpus.is_empty() {
+        return Err(Failure::invalid("gpu is empty, so no GPU would be checked: None checks without one"));
+    }
+    let checks = Checks::new().gpus(gpus).rocm(rocm.map(str::parse).transpose()?);
     Ok(checks.deny(parsed(deny)?).allow(listed(allow, Rule::find)?))
 }
 

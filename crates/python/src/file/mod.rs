@@ -28,8 +28,6 @@ pub(crate) struct File {
     state: State,
     /// How further files are opened for it.
     options: Options,
-    /// The documents and objects that edits have read, and that saving must not replace.
-    ingredients: Vec<Files>,
 }
 
 enum State {
@@ -67,7 +65,7 @@ pub(crate) fn open(
     };
     let each = detached(py, || items(Some(source)).into_iter().map(open).collect::<hsaco::Result<Vec<_>>>())?;
     let files = each.into_iter().reduce(Files::and).ok_or_else(|| Failure::invalid("the list of files is empty"))?;
-    Ok(File { state: State::Opened(files), options, ingredients: Vec::new() })
+    Ok(File { state: State::Opened(files), options })
 }
 
 impl File {

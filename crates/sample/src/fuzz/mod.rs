@@ -177,7 +177,7 @@ impl Fuzzer {
         }
         let Some(files) = &self.inputs else { return Ok(Vec::new()) };
         // A finding would replace an earlier one that is an input.
-        folder.contents().try_for_each(|path| files.expect_elsewhere(path))?;
+        folder.contents().filter(|path| path.is_file()).try_for_each(|path| files.output(path).map(drop))?;
         let inputs = Input::all(files)?;
         if inputs.is_empty() {
             return Err(invalid(format!("{}: found no GPU code to start from", files.name()), []));

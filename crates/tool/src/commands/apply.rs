@@ -28,7 +28,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         expect_one_pipe([&self.path, &self.document])?;
-        let patch = Patch::apply(&self.editing.writing.open_beside(&self.document, &self.path)?)?;
+        let patch = Patch::apply(&hsaco::open(&self.document)?)?;
         self.editing.run(&self.path, settings, patch.create(self.create))
     }
 }

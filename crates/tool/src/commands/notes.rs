@@ -80,14 +80,14 @@ impl Args {
     fn patch(&self) -> Result<Patch> {
         expect_one_pipe(self.add.iter().map(|(_, _, file)| file).chain([&self.path]))?;
         let mut changes: Vec<_> = self.remove.iter().cloned().map(NoteChange::Remove).collect();
-        for (owner, note_type, file) in &self.add {
-            changes.push(NoteChange::Add(
-                owner.clone(),
-                *note_type,
-                self.editing.writing.open_beside(file, &self.path)?.bytes()?.to_vec(),
-            ));
+        let mut data_files = Vec::new();
+        for (owner, note_type, path) in &self.add {
+            let file = hsaco::open(path)?;
+            changes.push(NoteChange::Add(owner.clone(), *note_type, file.bytes()?.to_vec()));
+            data_files.push(file);
         }
-        Ok(Patch::notes(changes.into_iter().chain(self.merge.then_some(NoteChange::Merge))))
+        changes.extend(self.merge.then_some(NoteChange::Merge));
+        Ok(data_files.iter().fold(Patch::notes(changes), Patch::made_from))
     }
 }
 

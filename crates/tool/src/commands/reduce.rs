@@ -40,13 +40,13 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, _: &Settings) -> Result<Status> {
         let source = hsaco::open(&self.path)?;
-        source.expect_elsewhere(&self.output)?;
+        let output = source.output(&self.output)?;
         let program = Program::new(self.command).timeout(self.timeout).memory(self.memory.unwrap_or(0));
         let program = program.matching(self.text.filter(|text| !text.is_empty()));
 
         let interruption = Interruption::catch();
         let small = program.reduce(&source, || !interruption.has_come()).inspect_err(|_| interruption.obey())?;
-        hsaco::save::write(&self.output, &small.bytes)?;
+        output.write(small.bytes.clone())?;
         messages::remark(format_args!("{}: the command ends with {}", source.name(), small.ending.unwrap_or_default()));
         messages::remark(format_args!(
             "{} → {} bytes, in {} runs",

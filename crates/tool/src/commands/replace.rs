@@ -26,7 +26,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         expect_one_pipe([&self.path, &self.replacement])?;
-        let object = self.editing.writing.open_beside(&self.replacement, &self.path)?;
+        let object = hsaco::open(&self.replacement)?;
         self.editing.run(&self.path, settings, Patch::replace(&object)?)
     }
 }

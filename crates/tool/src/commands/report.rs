@@ -31,12 +31,12 @@ impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         let files = self.launch.of(self.inputs.open(settings)?);
         let files = self.code.apply(files)?;
-        files.expect_elsewhere(&self.output)?;
+        let place = files.output(&self.output)?;
         let page = files.report(self.title.as_deref().unwrap_or(files.name()))?;
         if hsaco::save::is_stdout(&self.output) {
             output::print(page.as_bytes())?;
         } else {
-            hsaco::save::write(&self.output, page.as_bytes())?;
+            place.write(page)?;
         }
         Ok(Status::Fine)
     }

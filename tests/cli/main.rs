@@ -5,6 +5,7 @@ mod bounds;
 mod browser;
 mod chains;
 mod check;
+mod children;
 mod ci;
 mod code;
 mod comparing;

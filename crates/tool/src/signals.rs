@@ -55,7 +55,9 @@ impl Interruption {
 
 #[cfg(unix)]
 fn heeded() -> impl Iterator<Item = std::ffi::c_int> {
-    [SIGINT, SIGTERM, signal_hook::consts::SIGHUP].into_iter().filter(|&signal| !is_ignored(signal))
+    use signal_hook::consts::{SIGHUP, SIGQUIT};
+
+    [SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|&signal| !is_ignored(signal))
 }
 
 #[cfg(not(unix))]

@@ -1,9 +1,8 @@
 //! The names that were demangled last. A library has each name once for every target, and those follow one another.
 
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
-
 use foldhash::HashMap;
 
+use super::lock::ProcessLock;
 use super::{Form, plain, spellings};
 
 /// When the newer names take so many bytes, they become the older ones, and those are forgotten.
@@ -21,10 +20,16 @@ struct Memo {
     size: usize,
 }
 
+static MEMO: ProcessLock<Option<Memo>> = ProcessLock::new(None);
+
 /// As [`spellings`], in one form.
 pub(super) fn spelling(name: &str, form: &'static [Form; 1]) -> Option<String> {
-    name.starts_with("_Z").then_some(())?;
-    if let Some(known) = memo().get(name, form[0]) {
+    if !name.starts_with("_Z") {
+        return None;
+    }
+    if let Some(mut memo) = MEMO.lock()
+        && let Some(known) = memo.get_or_insert_default().get(name, form[0])
+    {
         return Some(known.into());
     }
     let spelling = match (plain::demangle(name), form) {
@@ -32,13 +37,10 @@ pub(super) fn spelling(name: &str, form: &'static [Form; 1]) -> Option<String> {
         (Some((text, _)), [Form::Whole | Form::WithoutReturnType]) => text,
         _ => spellings(name, form).pop()?,
     };
-    memo().put(name, form[0], &spelling);
+    if let Some(mut memo) = MEMO.lock() {
+        memo.get_or_insert_default().put(name, form[0], &spelling);
+    }
     Some(spelling)
-}
-
-fn memo() -> MutexGuard<'static, Memo> {
-    static MEMO: LazyLock<Mutex<Memo>> = LazyLock::new(Mutex::default);
-    MEMO.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Memo {

@@ -2,6 +2,7 @@
 //!
 //! A name that is no C++ name, or that takes too long to demangle, is given as it stands.
 
+mod lock;
 mod memo;
 mod plain;
 mod template;

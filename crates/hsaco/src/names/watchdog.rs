@@ -4,11 +4,12 @@
 //! thread has an assistant for the deeply nested names, and leaves it behind if it does not answer. Time is processor
 //! time, so that a busy machine does not change a result.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+use super::lock::ProcessLock;
 
 /// The most for one name.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -36,14 +37,23 @@ struct Account {
 
 thread_local! {
     static ASSISTANT: Cell<Option<Assistant>> = const { Cell::new(None) };
+    /// For a forked child that cannot get at the account of the process.
+    static SPARE_ACCOUNT: RefCell<Account> = const { RefCell::new(Account::new()) };
 }
 
-fn account() -> MutexGuard<'static, Account> {
-    static ACCOUNT: Mutex<Account> = Mutex::new(Account { debt_ends: None, given_up: BTreeSet::new() });
-    ACCOUNT.lock().unwrap_or_else(PoisonError::into_inner)
+fn with_account<T>(work: impl FnOnce(&mut Account) -> T) -> T {
+    static ACCOUNT: ProcessLock<Account> = ProcessLock::new(Account::new());
+    match ACCOUNT.lock() {
+        Some(mut account) => work(&mut account),
+        None => SPARE_ACCOUNT.with_borrow_mut(work),
+    }
 }
 
 impl Account {
+    const fn new() -> Self {
+        Self { debt_ends: None, given_up: BTreeSet::new() }
+    }
+
     fn allows(&self, name: &str) -> bool {
         self.debt_ends.is_none_or(|end| end <= Instant::now() + MOST_DEBT) && !self.given_up.contains(name)
     }
@@ -82,20 +92,23 @@ impl Assistant {
 
 /// `None` if the work takes too long.
 pub(super) fn run(name: &str, work: impl FnOnce(&str) -> Vec<String> + Send + 'static) -> Option<Vec<String>> {
-    account().allows(name).then_some(())?;
+    if !with_account(|account| account.allows(name)) {
+        return None;
+    }
     let assistant = ASSISTANT.take().filter(|it| it.process == std::process::id()).or_else(Assistant::start)?;
     let copy = name.to_owned();
     assistant.jobs.send(Box::new(move || work(&copy))).ok()?;
     let Some((answer, time)) = assistant.answer() else {
-        let mut account = account();
-        if account.given_up.insert(name.into()) {
-            account.charge(PATIENCE);
-        }
+        with_account(|account| {
+            if account.given_up.insert(name.into()) {
+                account.charge(PATIENCE);
+            }
+        });
         return None;
     };
     ASSISTANT.set(Some(assistant));
     if let Some(overtime) = time.checked_sub(ALLOWED_FOR_A_BYTE.saturating_mul(name.len() as u32)) {
-        account().charge(overtime);
+        with_account(|account| account.charge(overtime));
     }
     Some(answer)
 }

@@ -4,7 +4,6 @@ mod table;
 
 use std::fmt;
 use std::ops::RangeInclusive;
-use std::sync::LazyLock;
 
 pub use table::{Argument, Kernel, Root};
 
@@ -145,11 +144,29 @@ impl Key {
 
     /// Whether a key of this name, in either spelling, holds free text.
     pub(crate) fn holds_text(name: &[u8]) -> bool {
-        static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
-            let keys = [Root::KEYS, Kernel::KEYS, Argument::KEYS].into_iter().flatten();
-            let texts = keys.filter(|key| key.value_type == Type::Text);
-            texts.flat_map(|key| [key.name].into_iter().chain(key.v2.last().copied())).collect()
-        });
-        NAMES.iter().any(|known| known.as_bytes() == name)
+        TEXT_KEYS
+            .iter()
+            .map_while(|key| *key)
+            .any(|key| key.name.as_bytes() == name || key.v2.last().is_some_and(|old| old.as_bytes() == name))
     }
 }
+
+/// The keys that hold free text. A lazy list would have a lock, which a `fork` can leave held.
+static TEXT_KEYS: [Option<&Key>; 32] = {
+    let scopes = [Root::KEYS, Kernel::KEYS, Argument::KEYS];
+    let mut found = [None; 32];
+    let mut count = 0;
+    let mut scope = 0;
+    while scope < scopes.len() {
+        let mut rest = scopes[scope];
+        while let [key, later @ ..] = rest {
+            if matches!(key.value_type, Type::Text) {
+                found[count] = Some(key);
+                count += 1;
+            }
+            rest = later;
+        }
+        scope += 1;
+    }
+    found
+};

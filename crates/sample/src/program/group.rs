@@ -4,21 +4,28 @@ use std::io;
 use std::process::{Child, Command, ExitStatus};
 
 #[cfg(unix)]
-use rustix::process::{self, Pid, Resource, Rlimit, Signal};
+use rustix::process::{self, Pid, Signal};
+
+use super::guard::Guard;
 
 /// Dropping it ends whatever still runs.
-pub(super) struct Group(Child);
+pub(super) struct Group<'a> {
+    child: Child,
+    guard: &'a Guard,
+}
 
-impl Group {
-    pub(super) fn start(command: &mut Command) -> io::Result<Self> {
+impl<'a> Group<'a> {
+    pub(super) fn start(command: &mut Command, guard: &'a Guard) -> io::Result<Self> {
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(command, 0);
-        command.spawn().map(Self)
+        let child = command.spawn()?;
+        guard.watch(child.id());
+        Ok(Self { child, guard })
     }
 
     /// That of the child, once it has ended.
     pub(super) fn status(&mut self) -> io::Result<Option<ExitStatus>> {
-        self.0.try_wait()
+        self.child.try_wait()
     }
 
     /// The resident bytes of all its processes. A limit on addresses instead would keep sanitizers from starting.
@@ -30,7 +37,7 @@ impl Group {
             // After the name, the group is the third field and the resident pages are the 22nd.
             let mut fields = status.rsplit_once(") ")?.1.split(' ');
             let (group, pages) = (fields.nth(2)?.parse::<u32>().ok()?, fields.nth(18)?.parse::<u64>().ok()?);
-            (group == self.0.id()).then_some(pages)
+            (group == self.child.id()).then_some(pages)
         };
         let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
         processes.filter_map(resident_pages).sum::<u64>() * rustix::param::page_size() as u64
@@ -42,50 +49,14 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for Group<'_> {
     fn drop(&mut self) {
         #[cfg(unix)]
-        let _ = process::kill_process_group(Pid::from_child(&self.0), Signal::KILL);
-        _ = self.0.kill();
-        _ = self.0.wait();
+        let _ = process::kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        _ = self.child.kill();
+        self.guard.forget();
+        _ = self.child.wait();
     }
-}
-
-/// While one lives, children dump no core. They inherit the limit: setting it in each would take a slow `fork`.
-pub(crate) struct NoCoreFiles(());
-
-/// How many of them live, and the limit from before the first.
-#[cfg(unix)]
-static HOLDERS: std::sync::Mutex<(usize, Option<u64>)> = std::sync::Mutex::new((0, None));
-
-impl NoCoreFiles {
-    pub(crate) fn new() -> Self {
-        #[cfg(unix)]
-        if let Ok(mut holders) = HOLDERS.lock() {
-            let before = set_core_limit(Some(0));
-            *holders = (holders.0 + 1, if holders.0 == 0 { before } else { holders.1 });
-        }
-        Self(())
-    }
-}
-
-#[cfg(unix)]
-impl Drop for NoCoreFiles {
-    fn drop(&mut self) {
-        let Ok(mut holders) = HOLDERS.lock() else { return };
-        holders.0 -= 1;
-        if holders.0 == 0 {
-            set_core_limit(holders.1);
-        }
-    }
-}
-
-/// Returns the former one.
-#[cfg(unix)]
-fn set_core_limit(current: Option<u64>) -> Option<u64> {
-    let old = process::getrlimit(Resource::Core);
-    _ = process::setrlimit(Resource::Core, Rlimit { current, ..old });
-    old.current
 }
 
 /// The name of what ended a process against its will.

@@ -1,8 +1,10 @@
 //! Somebody's program, run on a file within limits.
 
 mod cause;
+mod core_files;
 mod frames;
 mod group;
+mod guard;
 mod reduce;
 mod run;
 
@@ -12,7 +14,7 @@ use std::time::Duration;
 
 pub(crate) use self::cause::Cause;
 pub use self::cause::Outcome;
-pub(crate) use self::group::NoCoreFiles;
+pub(crate) use self::core_files::NoCoreFiles;
 pub(crate) use self::run::{Halt, Run, Runner};
 
 const PLACEHOLDER: &str = "{}";

@@ -10,8 +10,9 @@ use hsaco::internal::invalid;
 use memchr::memmem;
 use tempfile::TempDir;
 
-use super::group::{Group, NoCoreFiles};
-use super::{PLACEHOLDER, Program};
+use super::group::Group;
+use super::guard::Guard;
+use super::{NoCoreFiles, PLACEHOLDER, Program};
 
 /// A program may print this much, and so much more for each byte of its file.
 const OUTPUT: (u64, u64) = (64 << 20, 256);
@@ -82,6 +83,8 @@ pub(crate) struct Runner<'a> {
     /// The limits are divided by this.
     pub(super) haste: u32,
     folder: TempDir,
+    /// After the folder, so that it stays until that is removed.
+    guard: Guard,
     pub(crate) goes_on: &'a mut dyn FnMut() -> bool,
     _no_core_files: NoCoreFiles,
 }
@@ -92,7 +95,8 @@ impl<'a> Runner<'a> {
             return Err(invalid("neither the command nor a text to match may be empty", []));
         }
         let folder = TempDir::new().map_err(|error| with_context("cannot make a temporary folder", &error))?;
-        Ok(Self { program, haste: 1, folder, goes_on, _no_core_files: NoCoreFiles::new() })
+        let guard = Guard::start(folder.path());
+        Ok(Self { program, haste: 1, folder, guard, goes_on, _no_core_files: NoCoreFiles::new() })
     }
 
     pub(crate) fn run(&mut self, bytes: &[u8], extension: &str) -> Result<Run, Halt> {
@@ -109,10 +113,8 @@ impl<'a> Runner<'a> {
         command.stdin(if self.program.names_file() { Stdio::null() } else { File::open(&path)?.into() });
         // Looking up the lines for a crash report takes LLVM seconds. It still prints the frames.
         command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        let group = Group::start(&mut command);
-        let group = group.map_err(|error| with_context(format_args!("cannot start {}", words[0].display()), &error))?;
 
-        let ending = self.wait(group, &outputs, OUTPUT.0 + OUTPUT.1 * bytes.len() as u64)?;
+        let ending = self.run_to_end(&mut command, &outputs, OUTPUT.0 + OUTPUT.1 * bytes.len() as u64)?;
         let mut text = None;
         for wanted in &self.program.texts {
             if text.is_none() && (holds(&outputs[0], wanted)? || holds(&outputs[1], wanted)?) {
@@ -123,7 +125,9 @@ impl<'a> Runner<'a> {
         Ok(Run { ending, stdout: read(&outputs[0])?, stderr: read(&outputs[1])?, text })
     }
 
-    fn wait(&mut self, mut group: Group, outputs: &[File; 2], most_output: u64) -> Result<Ending, Halt> {
+    fn run_to_end(&mut self, command: &mut Command, outputs: &[File; 2], most_output: u64) -> Result<Ending, Halt> {
+        let mut group = Group::start(command, &self.guard)
+            .map_err(|error| with_context(format_args!("cannot start {}", command.get_program().display()), &error))?;
         let (timeout, haste) = (self.program.timeout / self.haste, u64::from(self.haste));
         let has_flooded = || outputs.iter().any(|it| it.metadata().is_ok_and(|it| it.len() > most_output / haste));
         let (start, mut next_look) = (Instant::now(), BETWEEN_LOOKS);

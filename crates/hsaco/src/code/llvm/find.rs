@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::{env, fmt, fs};
+use std::{env, fmt, fs, process};
 
 use foldhash::HashSet;
 
@@ -19,6 +19,8 @@ pub(super) struct Installation {
     pub(super) objdump: PathBuf,
     pub(super) version: [u32; 3],
     processors: OnceLock<Result<HashSet<String>>>,
+    /// The process that found it.
+    process: u32,
 }
 
 /// Newest first, and at least one.
@@ -37,7 +39,9 @@ pub(super) fn installations() -> Result<Vec<Installation>> {
     for objdump in folders.iter().flat_map(|folder| programs_in(folder)) {
         if objdump.canonicalize().is_ok_and(|file| seen.insert(file)) {
             match version(&objdump) {
-                Ok(version) => found.push(Installation { objdump, version, processors: OnceLock::new() }),
+                Ok(version) => {
+                    found.push(Installation { objdump, version, processors: OnceLock::new(), process: process::id() })
+                }
                 Err(error) => failure = failure.or(Some(error)),
             }
         }
@@ -76,11 +80,16 @@ impl Installation {
     /// One that is newer than any, and knows every processor.
     pub(super) fn imagined() -> Self {
         let processors = hsaco_target::Processor::all().iter().map(|it| it.name().into()).collect();
-        Self { objdump: OBJDUMP.into(), version: [u32::MAX; 3], processors: Ok(processors).into() }
+        Self {
+            objdump: OBJDUMP.into(),
+            version: [u32::MAX; 3],
+            processors: Ok(processors).into(),
+            process: process::id(),
+        }
     }
 
     pub(super) fn knows(&self, processor: &str) -> Result<bool> {
-        let list = || {
+        let list = || -> Result<HashSet<String>> {
             // Older releases print the list only once they have an object to decode.
             let options = [TRIPLE, "--mcpu=help", "--disassemble", "-"].map(String::from);
             let output = run::run(&self.objdump, &options, &super::decode::wrap(&[]))?;
@@ -88,6 +97,10 @@ impl Installation {
             let lines = text.lines().filter(|line| line.contains("- Select the"));
             Ok(lines.filter_map(|line| line.split_whitespace().next()).map(String::from).collect())
         };
+        // A forked child would wait for ever if a thread of its parent was making the list.
+        if self.processors.get().is_none() && self.process != process::id() {
+            return Ok(list()?.contains(processor));
+        }
         self.processors.get_or_init(list).as_ref().map(|all| all.contains(processor)).map_err(Clone::clone)
     }
 

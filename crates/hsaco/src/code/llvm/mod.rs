@@ -5,6 +5,7 @@
 mod assemble;
 mod decode;
 mod find;
+mod group;
 mod run;
 
 use std::fmt;
@@ -50,7 +51,7 @@ impl Llvm {
     }
 
     fn new(installations: Vec<Installation>, threads: usize, stand_in: Option<Box<dyn StandIn>>) -> Self {
-        let turns = Turns { free: Mutex::new(threads), has_freed: Condvar::new() };
+        let turns = Turns { free: Mutex::new(threads), has_freed: Condvar::new(), process: std::process::id() };
         Self { installations, threads, turns, asker: thread::current().id(), stand_in }
     }
 
@@ -114,10 +115,15 @@ impl Tools<'_> {
 struct Turns {
     free: Mutex<usize>,
     has_freed: Condvar,
+    process: u32,
 }
 
 impl Turns {
     fn take<T>(&self, work: impl FnOnce() -> T) -> T {
+        // A forked child would wait for turns that threads of its parent have taken.
+        if self.process != std::process::id() {
+            return work();
+        }
         let lock = || self.free.lock().unwrap_or_else(PoisonError::into_inner);
         *self.has_freed.wait_while(lock(), |free| *free == 0).unwrap_or_else(PoisonError::into_inner) -= 1;
         let result = work();

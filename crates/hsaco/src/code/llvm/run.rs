@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use super::group::Group;
 use crate::error::{Error, Result, error};
 use crate::limits::LLVM_TIMEOUT_SECONDS;
 
@@ -47,6 +48,7 @@ pub(super) fn run(program: &Path, options: &[String], input: &[u8]) -> Result<Ou
         let mut command = Command::new(program);
         // Looking up the names for a crash report takes LLVM seconds.
         command.args(options).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        let _group = Group::for_command(&mut command);
         let mut child = command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
         let status = wait(&mut child, [&stdout, &stderr], input.len() as u64).inspect_err(|_| {
             _ = child.kill();

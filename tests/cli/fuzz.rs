@@ -315,3 +315,14 @@ fn llvm_readelf_crashes_on_a_small_file() {
         shell.ok(&format!("ulimit -c 0; LLVM_DISABLE_SYMBOLIZATION=1 {}; [ $? -gt 128 ]", text(finding, "command")));
     }
 }
+
+#[test]
+fn a_users_file_is_refused_before_the_first_run() {
+    let shell = Shell::new();
+    for name in ["findings.json", "refused/findings.json", "signal-0123abcd.o", "unconfirmed/timeout-0123abcd.co.txt"] {
+        shell.ok(&format!("rm -rf found; mkdir -p found/refused found/unconfirmed; echo '[1]' > found/{name}"));
+        shell.fails("hsaco fuzz -o found --count 1 -- touch ran", &[name, "would be replaced"]);
+        assert!(shell.read(&format!("found/{name}")) == b"[1]\n" && !shell.path("ran").exists());
+    }
+    shell.ok("mkdir other; touch other/signal-notes.o other/signal-0123abcd.md; hsaco fuzz -o other --count 1 -- true");
+}

@@ -79,3 +79,36 @@ fn broken_elf_tables_give_an_error_with_the_offset() {
         }
     }
 }
+
+#[test]
+fn a_users_file_is_never_replaced() {
+    let shell = Shell::new();
+    for (name, text) in [
+        ("manifest.json", r#"{"name": "my extension"}"#),
+        ("manifest.json", r#"[{"file": "mine.c"}]"#),
+        ("mutant-000002.o", "mine"),
+    ] {
+        shell.ok("rm -rf m; mkdir m");
+        shell.write(&format!("m/{name}"), text);
+        for options in ["--count 3", "--each-boundary"] {
+            shell.fails(&format!("hsaco mutate pal.o -o m {options}"), &[name, "would be replaced"]);
+            assert_eq!(shell.ok("ls -A m; cat m/*"), format!("{name}\n{text}"));
+        }
+    }
+    shell.ok("hsaco mutate pal.o -o n --count 3; echo mine > n/mutant-000001.o");
+    shell.fails("hsaco mutate pal.o -o n --count 3", &["mutant-000001.o would be replaced"]);
+}
+
+#[test]
+fn the_mutants_of_any_earlier_run_are_replaced() {
+    let shell = Shell::new();
+    shell.ok("hsaco mutate pal.o -o m --count 5");
+    // As releases wrote it that recorded no checksum.
+    let mut rows = manifest(&shell, "m");
+    rows.iter_mut().for_each(|row| _ = row.as_object_mut().unwrap().remove("crc32").unwrap());
+    shell.write("m/manifest.json", format!("{:#}\n", Value::from(rows)));
+    shell.ok("hsaco mutate v5-gfx90a.o -o m --count 2; hsaco mutate pal.o -o m --seed 0xffffffffffffffff --count 1");
+    assert_eq!(manifest(&shell, "m").len(), 1);
+    shell.ok("hsaco mutate pal-pairs.o -o m --count 5");
+    assert_eq!(manifest(&shell, "m").len(), 5);
+}

@@ -40,3 +40,19 @@ fn impossible_options_write_nothing() {
     shell.fails("hsaco sample -o a --kernels 5-2", &["range"]);
     assert!(!shell.path("a").exists());
 }
+
+#[test]
+fn only_samples_are_replaced() {
+    let shell = Shell::new();
+    let sample = "hsaco sample -o a --count 40 --wrap bare,bundle,compressed";
+    shell.ok(&format!("{sample} && {sample} --kernels 3 && {sample} -t gfx906 && {sample}"));
+    shell.ok("hsaco bundle v5-gfx90a.hsaco -o bundle.co; mkdir b");
+    for make in
+        ["echo mine >", "cp v5-gfx90a.hsaco", "cp v5-gfx90a.o", "cp v2-gfx803.hsaco", "cp bundle.co", "ln -s gone"]
+    {
+        shell.ok(&format!("rm -f b/*; {make} b/sample-000002.hsaco"));
+        shell.fails("hsaco sample -o b --count 3 --linked", &["b/sample-000002.hsaco would be replaced"]);
+        assert_eq!(shell.ok("ls -A b"), "sample-000002.hsaco\n");
+        shell.ok("hsaco sample -o b --count 2 --linked");
+    }
+}

@@ -16,8 +16,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod corpus;
 mod dice;
 mod fuzz;
+mod generated;
 mod layers;
 mod link;
 mod mutate;

@@ -344,3 +344,21 @@ pub(crate) fn end_of_program(descriptor: &Descriptor) -> Option<Vec<u8>> {
     let count = if descriptor.kernarg_preload().is_empty() { 1 } else { 1 + CODE_ALIGN as usize / 4 };
     Some(descriptor.processor()?.s_endpgm()?.to_le_bytes().repeat(count))
 }
+
+/// Whether [`Object::write`] has linked this object, and its kernels do nothing but end.
+pub(crate) fn is_empty_and_ours(object: &hsaco::CodeObject) -> bool {
+    let Ok(elf) = hsaco_elf::Elf::parse(object.bytes()) else { return false };
+    let Some(end) = object.target().and_then(|target| target.processor()?.s_endpgm()) else { return false };
+    // Linkers leave a `.comment`, and LLVM's assembler keeps the names of sections in `.strtab`.
+    let has = |name: &[u8]| elf.sections().iter().any(|section| section.name == name);
+    if has(b".comment") || !has(b".shstrtab") || !has(b".text") {
+        return false;
+    }
+    let is_empty = |block: &[u8]| {
+        // An `amd_kernel_code_t` fills a block, and starts with its version.
+        let is_header = object.version() == Some(2) && block.starts_with(&1u32.to_le_bytes());
+        is_header || block.chunks(4).all(|word| word == S_NOP.to_le_bytes() || word == end.to_le_bytes())
+    };
+    let mut code = elf.sections().iter().filter(|section| section.flags & SHF_EXECINSTR != 0);
+    code.all(|section| elf.section_data(section).is_ok_and(|bytes| bytes.chunks(CODE_ALIGN as usize).all(is_empty)))
+}

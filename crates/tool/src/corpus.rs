@@ -24,12 +24,8 @@ pub(crate) struct Corpus {
 }
 
 impl Corpus {
-    pub(crate) fn seeds(&self) -> impl Iterator<Item = u64> {
+    pub(crate) fn seeds(&self) -> impl Iterator<Item = u64> + Clone {
         (0..self.count).map(|number| self.seed.wrapping_add(number))
-    }
-
-    pub(crate) fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        Ok(hsaco::save::write_in(&self.output, name, bytes)?)
     }
 }
 

@@ -10,9 +10,13 @@ use hsaco::rows::{Cell, Row};
 use hsaco::save::write_in;
 
 use super::groups::{Group, Groups};
+use crate::generated::{List, contents, expect_replaceable};
 use crate::program::{Outcome, Program};
 
-const INDEX: &str = "findings.json";
+const INDEX: List = List { name: "findings.json", fields: &["outcome", "count", "file", "seed", "cause", "command"] };
+const UNREDUCED: &str = "-unreduced";
+/// The first words of the text beside each finding.
+const REPEAT: &str = "Repeat with";
 const REFUSED: &str = "refused/";
 const UNCONFIRMED: &str = "unconfirmed/";
 
@@ -75,6 +79,25 @@ impl<'a> Folder<'a> {
         parts.flatten().flatten().map(|entry| entry.path())
     }
 
+    /// Fails if a search on files with these extensions could replace something that no search has written.
+    pub(super) fn expect_only_ours(&self, extensions: &[&str]) -> hsaco::Result<()> {
+        let mut listed = BTreeSet::new();
+        for part in ["", REFUSED, UNCONFIRMED] {
+            INDEX.read(&self.path.join(part), |it| _ = listed.insert(self.path.join(it.file)))?;
+        }
+        let is_our_text = |text: &[u8]| text.starts_with(format!("{REPEAT}: ").as_bytes());
+        for path in self.contents() {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if is_name_of_finding(&name, extensions) {
+                let has_our_text = || contents(&path.with_added_extension("txt")).is_some_and(|it| is_our_text(&it));
+                expect_replaceable(&path, |_| listed.contains(&path) || has_our_text())?;
+            } else if name.strip_suffix(".txt").is_some_and(|name| is_name_of_finding(name, extensions)) {
+                expect_replaceable(&path, is_our_text)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Returns the findings, the refusals and the faults that did not repeat. The last two go into folders of their own.
     pub(super) fn save(&mut self, groups: &Groups) -> hsaco::Result<[Vec<Finding>; 3]> {
         let others = groups.0.values().filter(|group| !group.is_finding());
@@ -97,10 +120,8 @@ impl<'a> Folder<'a> {
         groups.sort_by_key(|group| (group.best.cause.outcome, Reverse(group.count), group.best.number));
         let findings = groups.iter().map(|group| self.write(part, group)).collect::<hsaco::Result<Vec<_>>>()?;
         // The list of an earlier run must not pass for this one's.
-        if part.is_empty() || !findings.is_empty() || self.path.join(part).join(INDEX).exists() {
-            let tree = |row: Row| hsaco::note::Value::map(row.iter().map(|(name, cell)| (name, cell.to_value())));
-            let lines: Vec<_> = findings.iter().map(|finding| format!("\n{}", tree(finding.row()))).collect();
-            write_in(self.path.join(part), INDEX, format!("[{}\n]\n", lines.join(",")).as_bytes())?;
+        if part.is_empty() || !findings.is_empty() || self.path.join(part).join(INDEX.name).exists() {
+            INDEX.write(&self.path.join(part), findings.iter().map(Finding::row))?;
         }
         Ok(findings)
     }
@@ -110,7 +131,7 @@ impl<'a> Folder<'a> {
         let (case, (outcome, key)) = (&best.case, best.cause.identity());
         let (stage, reason) = match stop {
             Some(reason) => ("", &**reason),
-            None if group.is_finding() => ("-unreduced", "the work ended before it was reduced."),
+            None if group.is_finding() => (UNREDUCED, "the work ended before it was reduced."),
             None if outcome == Outcome::Refusal => ("", "a smaller file would not be valid."),
             None => ("", "a second run did not end in the same way."),
         };
@@ -129,7 +150,7 @@ impl<'a> Folder<'a> {
         };
         let seed = case.seed.map(|seed| format!(", seed {seed}")).unwrap_or_default();
         let facts = [
-            ("Repeat with", &*finding.command),
+            (REPEAT, &*finding.command),
             ("Cause", &finding.cause),
             ("Made from", &format!("{}{seed}", case.source.unwrap_or("a sample"))),
             ("Damaged", &finding.description),
@@ -139,8 +160,19 @@ impl<'a> Folder<'a> {
         // The program may have printed any bytes of the file, and this is read on a terminal.
         let line = |line: &str| format!("{}\n", printable(&line.replace('\t', "    ")));
         let output: String = best.run.transcript().lines().map(line).collect();
-        write_in(self.path.join(part), &name, &case.bytes)?;
+        // The text comes first, since it shows a later search that the file is ours.
         write_in(self.path.join(part), &format!("{name}.txt"), (heading + &output).as_bytes())?;
+        write_in(self.path.join(part), &name, &case.bytes)?;
         Ok(finding)
     }
+}
+
+/// Whether it is like `signal-1f2e3d4c.hsaco` or `signal-1f2e3d4c-unreduced.hsaco`.
+fn is_name_of_finding(name: &str, extensions: &[&str]) -> bool {
+    let Some((stem, extension)) = name.split_once('.') else { return false };
+    let Some((outcome, number)) = stem.strip_suffix(UNREDUCED).unwrap_or(stem).split_once('-') else { return false };
+    extensions.contains(&extension)
+        && Outcome::ALL.iter().any(|it| it.name() == outcome)
+        && number.len() == 8
+        && number.bytes().all(|digit| digit.is_ascii_hexdigit())
 }

@@ -18,7 +18,7 @@ pub use self::folder::Finding;
 use self::folder::Folder;
 use self::search::Search;
 use crate::program::{NoCoreFiles, Program};
-use crate::{Mutator, Sampler};
+use crate::{Mutator, Sample, Sampler};
 
 const DEFAULT_COUNT: u64 = 1000;
 
@@ -130,10 +130,14 @@ impl Fuzzer {
 
     /// Searches, reduces, and writes the findings into a folder. Fails if the program accepts no sound file.
     ///
+    /// It replaces what earlier searches wrote. If any other file has a name that it may use, it fails at once.
+    ///
     /// `goes_on` is called on this thread many times a second. Once it says no, what has been found is written as it is.
     pub fn run(&self, folder: impl AsRef<Path>, mut goes_on: impl FnMut(Progress) -> bool) -> hsaco::Result<Report> {
         let mut folder = Folder::new(folder.as_ref(), &self.program);
         let inputs = self.read_inputs(&folder)?;
+        let extensions: Vec<_> = inputs.iter().map(|input| input.case().extension).chain(Sample::EXTENSIONS).collect();
+        folder.expect_only_ours(&extensions)?;
         // One for all the threads, which come and go.
         let _no_core_files = NoCoreFiles::new();
         let threads = self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get);

@@ -34,6 +34,17 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    pub(crate) const ALL: [Self; 8] = [
+        Self::Sanitizer,
+        Self::Signal,
+        Self::Panic,
+        Self::Memory,
+        Self::Timeout,
+        Self::Output,
+        Self::Match,
+        Self::Refusal,
+    ];
+
     /// Its name in `findings.json`, such as `signal`.
     pub fn name(self) -> &'static str {
         match self {

@@ -57,6 +57,9 @@ pub struct Sample {
 }
 
 impl Sample {
+    /// All that [`extension`](Self::extension) gives.
+    pub(crate) const EXTENSIONS: [&str; 3] = ["hsaco", "o", "co"];
+
     /// What such a file's name ends in: `hsaco`, `o`, or `co` for a bundle.
     pub fn extension(&self) -> &'static str {
         match (self.wrapping, self.linkage) {

@@ -23,12 +23,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, _: &Settings) -> Result<Status> {
-        let (sampler, mut count) = (self.samples.sampler(&self.target)?, 0);
-        for seed in self.corpus.seeds() {
-            let sample = sampler.sample(seed)?;
-            self.corpus.write(&format!("sample-{seed:06}.{}", sample.extension()), &sample.bytes)?;
-            count += 1;
-        }
+        let count = self.samples.sampler(&self.target)?.write(&self.corpus.output, self.corpus.seeds())?;
         messages::remark(format_args!("samples written to {}: {count}", self.corpus.output.display()));
         Ok(Status::Fine)
     }

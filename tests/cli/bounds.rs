@@ -1,5 +1,7 @@
 //! A small file causes little work, and too little memory is an error like any other.
 
+use hsaco::limits::{MAX_KERNELS, MAX_NOTE_RECORDS, MAX_VALUES};
+use hsaco::note::NoteKind;
 use hsaco_test_support::archives::wheel;
 use serde_json::json;
 
@@ -120,4 +122,54 @@ fn a_uri_leads_back_to_its_object() {
     }
     shell.ok(&format!("hsaco set '{without_size}' .group_segment_fixed_size=64 -o out"));
     assert_eq!(shell.column("hsaco kernels out", "group_segment_fixed_size"), json!([64, 0, 0, 0, 0, 0, 0, 0]));
+}
+
+/// Writes `bomb.o`, an object with these note records.
+fn write_with_notes(shell: &Shell, notes: &[u8]) {
+    let mut file = shell.read("v5-gfx90a.o");
+    let elf = goblin::elf::Elf::parse(&file).unwrap();
+    let index = elf.section_headers.iter().position(|it| it.sh_type == goblin::elf::section_header::SHT_NOTE).unwrap();
+    let offset_field = elf.header.e_shoff as usize + 64 * index + 24;
+    file.resize(file.len().next_multiple_of(8), 0);
+    let offset_and_size = [file.len() as u64, notes.len() as u64].map(u64::to_le_bytes);
+    file[offset_field..][..16].copy_from_slice(offset_and_size.as_flattened());
+    file.extend(notes);
+    shell.write("bomb.o", file);
+}
+
+/// A metadata record of `{key: [item] * count}`.
+fn long_list(key: &str, item: &[u8], count: usize) -> Vec<u8> {
+    let head = [&[0x81, 0xa0 + key.len() as u8], key.as_bytes(), &[0xdd], &(count as u32).to_be_bytes()].concat();
+    NoteKind::Metadata.record(&[head, item.repeat(count)].concat())
+}
+
+#[test]
+fn metadata_beyond_a_limit_is_refused_before_it_is_built() {
+    let shell = Shell::new();
+    for (notes, things) in [
+        (long_list("x", b"\xc0", MAX_VALUES), "values"),
+        (long_list("x", b"\xc0", MAX_VALUES / 2).repeat(2), "values"),
+        (long_list("amdhsa.kernels", b"\x81\0\0", MAX_KERNELS + 1), "kernels"),
+        (vec![0; 12 * (MAX_NOTE_RECORDS + 1)], "note records"),
+    ] {
+        write_with_notes(&shell, &notes);
+        for command in ["kernels bomb.o", "check bomb.o", "metadata bomb.o", "set bomb.o amdhsa.printf=[] -n"] {
+            let (_, stderr) = shell.exits(2, &format!("{BRIEFLY}; ulimit -d 250000; hsaco {command}"));
+            assert!(stderr.contains(&format!("{things}, which is the limit")), "{command}: {stderr}");
+            assert!(!stderr.contains("--max-decompressed"), "{stderr}");
+        }
+        let error = hsaco::open(shell.path("bomb.o")).unwrap().check(&hsaco::check::Checks::new()).unwrap_err();
+        assert_eq!(error.kind(), hsaco::ErrorKind::Limit);
+    }
+    write_with_notes(&shell, &long_list("x", b"\xc0", MAX_VALUES - 3));
+    shell.ok("hsaco kernels bomb.o");
+}
+
+#[test]
+fn a_dump_and_a_baseline_have_the_same_limit() {
+    let shell = Shell::new();
+    shell.write("dump", [&b"\x81\xa1x\xdd"[..], &(MAX_VALUES as u32).to_be_bytes(), &vec![0xc0; MAX_VALUES]].concat());
+    shell.fails("hsaco apply v5-gfx90a.hsaco dump -n", &["values, which is the limit"]);
+    shell.write("baseline.json", format!(r#"{{"name": [{}0]}}"#, r#""","#.repeat(MAX_VALUES)));
+    shell.fails("hsaco diff baseline.json v5-gfx90a.hsaco", &["values, which is the limit"]);
 }

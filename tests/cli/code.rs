@@ -5,6 +5,7 @@ mod faults;
 mod figures;
 mod listing;
 mod llvm;
+mod sharing;
 
 use crate::harness::Shell;
 

@@ -25,7 +25,8 @@ pub enum ErrorKind {
     UnknownKey,
     /// An edit would contradict the machine code or break the file. [`Edit::force`](crate::Edit::force) allows it.
     Refused,
-    /// The file decompresses to more than [`File::decompressed_limit`](crate::File::decompressed_limit).
+    /// The file decompresses to more than [`File::decompressed_limit`](crate::File::decompressed_limit), or asks for
+    /// more values, kernels, notes or work on overlapping code than the [`limits`](crate::limits) allow.
     Limit,
     /// The system could not read or write a file. The error's source is an [`io::Error`].
     Io,
@@ -174,7 +175,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)?;
+        f.write_str(&printable(&self.message))?;
         self.details().iter().try_for_each(|line| write!(f, "\n  {}", printable(line)))
     }
 }
@@ -199,10 +200,17 @@ macro_rules! from {
 from! {
     #[doc(hidden)]
     hsaco_elf::Error => Malformed, hsaco_elf::Error::offset;
-    hsaco_note::Error => Malformed, |error| if let Place::Offset(offset) = error.place() { Some(offset) } else { None };
     hsaco_descriptor::Error => Invalid, |_| None;
     hsaco_target::Error => Invalid, |_| None;
     io::Error => Io, |_| None;
+}
+
+impl From<hsaco_note::Error> for Error {
+    fn from(error: hsaco_note::Error) -> Self {
+        let kind = if error.is_limit() { ErrorKind::Limit } else { ErrorKind::Malformed };
+        let offset = if let Place::Offset(offset) = error.place() { Some(offset) } else { None };
+        Self::caused_by(kind, offset, error)
+    }
 }
 
 #[doc(hidden)]

@@ -4,6 +4,7 @@ use hsaco_note::Value;
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 
 use crate::error::{Result, error};
+use crate::limits::MAX_VALUES;
 
 const MOST_NESTING: usize = 200;
 
@@ -13,15 +14,24 @@ pub(crate) fn each_item(text: &str, mut take: impl FnMut(Value) -> Result<()>) -
     let mut reader = Jiter::new(text.as_bytes());
     let not_json =
         |cause: JiterError| error!(Malformed, "not valid JSON: {}", cause.description(&Jiter::new(text.as_bytes())));
+    let item = |reader: &mut Jiter, start: Peek, depth: usize| {
+        let mut count = 0;
+        match tree(reader, start, depth, &mut count) {
+            Err(_) if count > MAX_VALUES => {
+                Err(error!(Limit, "there are more than {MAX_VALUES} values, which is the limit"))
+            }
+            outcome => outcome.map_err(not_json),
+        }
+    };
     while reader.finish().is_err() {
         let start = reader.peek().map_err(not_json)?;
         if start != Peek::Array {
-            take(tree(&mut reader, start, 0).map_err(not_json)?)?;
+            take(item(&mut reader, start, 0)?)?;
             continue;
         }
         let mut next = reader.known_array().map_err(not_json)?;
         while let Some(start) = next {
-            take(tree(&mut reader, start, 1).map_err(not_json)?)?;
+            take(item(&mut reader, start, 1)?)?;
             next = reader.array_step().map_err(not_json)?;
         }
     }
@@ -40,8 +50,11 @@ pub(crate) fn whole(json: &Value) -> Option<u64> {
 }
 
 /// The value that starts here. jiter's own trees have no room for an integer beyond `i64`, and our rows hold those.
-fn tree(reader: &mut Jiter, start: Peek, depth: usize) -> Result<Value, JiterError> {
-    if depth > MOST_NESTING {
+///
+/// It adds its values to `count`, and fails once that is past the limit.
+fn tree(reader: &mut Jiter, start: Peek, depth: usize, count: &mut usize) -> Result<Value, JiterError> {
+    *count += 1;
+    if depth > MOST_NESTING || *count > MAX_VALUES {
         let error_type = JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded);
         return Err(JiterError { error_type, index: reader.current_index() });
     }
@@ -52,7 +65,7 @@ fn tree(reader: &mut Jiter, start: Peek, depth: usize) -> Result<Value, JiterErr
         Peek::Array => {
             let (mut items, mut next) = (Vec::new(), reader.known_array()?);
             while let Some(start) = next {
-                items.push(tree(reader, start, depth + 1)?);
+                items.push(tree(reader, start, depth + 1, count)?);
                 next = reader.array_step()?;
             }
             Value::Array(items)
@@ -61,7 +74,8 @@ fn tree(reader: &mut Jiter, start: Peek, depth: usize) -> Result<Value, JiterErr
             let (mut entries, mut next) = (Vec::new(), reader.known_object()?.map(Value::from));
             while let Some(key) = next {
                 let start = reader.peek()?;
-                entries.push((key, tree(reader, start, depth + 1)?));
+                *count += 1;
+                entries.push((key, tree(reader, start, depth + 1, count)?));
                 next = reader.next_key()?.map(Value::from);
             }
             Value::Map(entries)

@@ -9,7 +9,7 @@ use hsaco_note::{Note, NoteKind};
 
 use crate::Error;
 use crate::error::{Result, error};
-use crate::limits::MAX_NOTE_AREAS;
+use crate::limits::{MAX_NOTE_AREAS, MAX_NOTE_RECORDS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Home {
@@ -74,6 +74,9 @@ impl<'a> Notes<'a> {
             }
         }
         sections.into_iter().for_each(|section| add_section(&mut notes, section, false));
+        if notes.records.len() > MAX_NOTE_RECORDS {
+            return Err(error!(Limit, "there are more than {MAX_NOTE_RECORDS} note records, which is the limit"));
+        }
         Ok(notes)
     }
 
@@ -87,7 +90,8 @@ impl<'a> Notes<'a> {
         if self.areas.iter().any(|area| area.home == home || overlaps(area)) {
             return;
         }
-        for note in Note::all(bytes, offset) {
+        // One more than the limit shows that it is exceeded.
+        for note in Note::all(bytes, offset).take(MAX_NOTE_RECORDS + 1 - self.records.len()) {
             match note {
                 Ok(note) => self.records.push(Record { area: self.areas.len(), note }),
                 Err(fault) => self.faults.push(Error::from(fault).at("notes")),

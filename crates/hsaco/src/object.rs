@@ -6,6 +6,7 @@ use hsaco_target::TargetId;
 use crate::error::{Result, error};
 use crate::format::Backend;
 use crate::notes::Notes;
+use crate::rows::CodeHashes;
 use crate::{Error, Format, Kernel, merge};
 
 /// The compiled code for one target. It borrows its bytes and decodes them on demand.
@@ -13,6 +14,7 @@ pub struct CodeObject<'a> {
     bytes: &'a [u8],
     format: Format,
     pub(crate) backend: Box<dyn Backend + 'a>,
+    pub(crate) hashes: CodeHashes,
 }
 
 impl<'a> CodeObject<'a> {
@@ -24,7 +26,7 @@ impl<'a> CodeObject<'a> {
                 Err(cause) => Error::from(cause).at("not a code object"),
             });
         };
-        Ok(Self { bytes, format, backend: format.open(bytes)? })
+        Ok(Self { bytes, format, backend: format.open(bytes)?, hashes: CodeHashes::new(bytes.len()) })
     }
 
     /// The whole object.

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use crate::msgpack::{self, Reader};
 use crate::yaml::{self, Quoting};
-use crate::{Error, Metadata, Value, json, v2};
+use crate::{Error, Metadata, Place, Value, json, v2};
 
 /// Metadata as it is stored: MessagePack, or the YAML of code object v2.
 #[derive(Clone, Debug)]
@@ -47,6 +47,19 @@ impl<'a> Document<'a> {
 
     pub(crate) fn within(self, offset: u64) -> Self {
         Self { offset, ..self }
+    }
+
+    /// Where the document starts in its file.
+    pub(crate) fn place(&self) -> Place {
+        Place::Offset(self.offset)
+    }
+
+    /// The document under its own keys in MessagePack, which may be damaged or padded.
+    pub(crate) fn unchecked_msgpack(&self) -> Cow<'_, [u8]> {
+        match &self.yaml {
+            Some(yaml) => yaml.value.to_msgpack().into(),
+            None => Cow::Borrowed(&self.source),
+        }
     }
 
     /// Whether the document is stored as YAML.
@@ -125,8 +138,8 @@ impl<'a> Document<'a> {
 
     fn write(&self, out: &mut Vec<u8>, write: fn(&mut Vec<u8>, &[u8]) -> Result<(), Error>) -> Result<(), Error> {
         let length = out.len();
-        let msgpack = self.yaml.as_ref().map_or(Cow::Borrowed(&self.source[..]), |yaml| yaml.value.to_msgpack().into());
-        write(out, &msgpack).map_err(|error| {
+        let msgpack = self.unchecked_msgpack();
+        Reader::new(&msgpack).expect_few_values().and_then(|()| write(out, &msgpack)).map_err(|error| {
             out.truncate(length);
             error.within(self.offset)
         })

@@ -20,6 +20,7 @@
 //! # Ok::<(), hsaco_note::Error>(())
 //! ```
 
+mod budget;
 mod compare;
 mod document;
 mod dump;
@@ -36,6 +37,8 @@ mod value;
 mod view;
 mod yaml;
 
+#[doc(hidden)]
+pub use budget::Budget;
 pub use compare::Difference;
 pub use document::Document;
 pub use dump::Dump;

@@ -42,7 +42,7 @@ impl Value {
     /// As [`from_msgpack`](Self::from_msgpack), but the value of each key `.args` is left as its bytes.
     #[doc(hidden)]
     pub fn outline_from_msgpack(bytes: &[u8]) -> Result<Self, Error> {
-        Reader::new(bytes).tree::<true>(0)
+        Reader::new(bytes).outline()
     }
 
     /// Reads one YAML or JSON value, such as `4096`, `[64, 1, 1]` or `{.name: n}`.

@@ -1,7 +1,8 @@
 //! Borrowed views: one pass over a map notes where each known key's value lies.
 
+use crate::limits::MAX_KERNELS;
 use crate::msgpack::{Reader, Token};
-use crate::{Error, Kernel, Key, Node, Root};
+use crate::{Error, Kernel, Key, Node, Place, Root};
 
 /// The keys that the views of the root, a kernel and an argument have in common.
 pub trait Fields<'a>: sealed::Sealed {
@@ -82,10 +83,17 @@ impl<'a> Metadata<'a> {
                 Some(Token::Array(length)) if key.name() == "amdhsa.kernels" => {
                     reader.token()?;
                     // A false length must not cost more memory than the document has bytes.
-                    kernels.reserve((length as usize).min(reader.rest().len() / size_of::<Kernel>()));
+                    kernels.reserve((length as usize).min(reader.rest().len() / size_of::<Kernel>()).min(MAX_KERNELS));
                     for _ in 0..length {
                         // Whatever is not a map is no kernel, and must not cost the memory of one.
                         match Node(reader.rest()).token() {
+                            Some(Token::Map(1..)) if kernels.len() == MAX_KERNELS => {
+                                return Err(Error::too_many(
+                                    Place::Offset(reader.position() as u64),
+                                    MAX_KERNELS,
+                                    "kernels",
+                                ));
+                            }
                             Some(Token::Map(1..)) => kernels.push(Kernel::read(reader, &mut args)?),
                             _ => reader.skip()?,
                         }

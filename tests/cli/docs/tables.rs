@@ -131,6 +131,20 @@ fn the_table_of_limits_is_fresh() {
         ),
         ("Zip files and archives within one another", limits::MAX_CONTAINER_DEPTH.to_string()),
         ("Note sections and note segments in one object", limits::MAX_NOTE_AREAS.to_string()),
+        ("Note records in one object", limits::MAX_NOTE_RECORDS.to_string()),
+        (
+            "Values in the metadata of one object, or in one document of a dump or JSON file",
+            limits::MAX_VALUES.to_string(),
+        ),
+        ("Kernels in the metadata of one object", limits::MAX_KERNELS.to_string()),
+        (
+            "Code that is hashed for an object's overlapping kernels",
+            format!("{} times its size", limits::MAX_CODE_EXPANSION),
+        ),
+        (
+            "Functions that an object's kernels reach together, under `--code`",
+            format!("{} for each of its bytes", limits::MAX_CODE_EXPANSION),
+        ),
         ("All symbol names of an object together", format!("{} times its size", limits::MAX_NAME_EXPANSION)),
         (
             "Scopes and inlined functions within one another, in debug information",

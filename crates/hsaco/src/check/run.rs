@@ -219,9 +219,11 @@ impl<'a> Run<'a> {
     }
 
     fn of_object(&self, object: &Object, batch: &Batch) -> Result<Vec<Found>> {
-        let faults = object.code().map_or(&[][..], |code| code.faults());
-        // A format that we do not read may be sound: the check is then not done, and has not failed.
-        if let Some(fault) = faults.iter().find(|fault| fault.kind() == ErrorKind::Unsupported) {
+        let code = object.code();
+        let faults = code.as_ref().map_or_else(std::slice::from_ref, |code| code.faults());
+        // A format that we do not read may be sound, and so may an object beyond a limit: the check is then not done,
+        // and has not failed.
+        if let Some(fault) = faults.iter().find(|it| matches!(it.kind(), ErrorKind::Unsupported | ErrorKind::Limit)) {
             return Err(fault.clone());
         }
         let mut findings = parts::check_entry(batch, object.entry, object.bytes(), &self.checks.platform);

@@ -97,6 +97,11 @@ impl<T> Explored<T> {
         self.0.remove(&address).map(|function| function.0)
     }
 
+    /// How many functions this one leads to directly.
+    pub(super) fn link_count(&self, address: u64) -> usize {
+        self.0.get(&address).map_or(0, |function| function.1.len())
+    }
+
     /// These addresses, and then those of all functions that they lead to, each once.
     pub(super) fn reached_from(&self, entries: impl IntoIterator<Item = u64>) -> Vec<u64> {
         let mut seen = BTreeSet::new();

@@ -1,7 +1,9 @@
 //! What a kernel's instructions use, with those of the functions that it calls.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use hsaco_descriptor::{Descriptor, EntryValue, RegisterFile};
 use hsaco_target::{Processor, TargetId};
 
@@ -9,9 +11,11 @@ use super::instruction::Bank;
 use super::reader::Reader;
 use super::summary::{Summary, Tally, Totals, Witness};
 use super::unset::UnsetRead;
+use crate::error::error;
+use crate::limits::MAX_CODE_EXPANSION;
 use crate::{Kernel, Object, Result};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Usage {
     pub(super) totals: Totals,
     /// `None` where buffer instructions reach scratch, and we cannot tell which.
@@ -31,23 +35,38 @@ impl Object<'_> {
         let reader = Reader::new(self)?;
         let image = &reader.image;
         let explored = reader.explore(kernels, |function| Summary::of(image, function))?;
+        let has_code = |address| explored.get(address).is_some_and(|it: &Summary| it.totals.instructions > 0);
+        let mut by_entry = HashMap::default();
+        let mut allowance = self.bytes().len().saturating_mul(MAX_CODE_EXPANSION);
         for kernel in kernels {
             let Some(entry) = reader.entry(kernel) else {
-                kernel.usage = (kernel.code_size == Some(0)).then(|| Arc::new(Usage::of(kernel, &[], |_| false)));
+                kernel.usage = (kernel.code_size == Some(0)).then(|| Arc::new(Usage::default().for_kernel(kernel)));
                 continue;
             };
-            let summaries: Vec<_> =
-                explored.reached_from([entry]).into_iter().filter_map(|it| explored.get(it)).collect();
-            let has_code = |address| explored.get(address).is_some_and(|it: &Summary| it.totals.instructions > 0);
-            kernel.usage = Some(Arc::new(Usage::of(kernel, &summaries, has_code)));
+            let usage = match by_entry.entry(entry) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(place) => {
+                    let reached = explored.reached_from([entry]);
+                    let steps = reached.iter().map(|&address| 1 + explored.link_count(address)).sum();
+                    allowance = allowance.checked_sub(steps).ok_or_else(|| {
+                        error!(
+                            Limit,
+                            "its kernels together reach more than {MAX_CODE_EXPANSION} functions for each of its bytes"
+                        )
+                    })?;
+                    let summaries: Vec<_> = reached.into_iter().filter_map(|it| explored.get(it)).collect();
+                    place.insert(Usage::of(&summaries, has_code))
+                }
+            };
+            kernel.usage = Some(Arc::new(usage.clone().for_kernel(kernel)));
         }
         Ok(())
     }
 }
 
 impl Usage {
-    /// The kernel's own summary comes first.
-    fn of(kernel: &Kernel, summaries: &[&Summary], has_code: impl Fn(u64) -> bool) -> Self {
+    /// What all kernels that start at one address have in common. The summary of that address comes first.
+    fn of(summaries: &[&Summary], has_code: impl Fn(u64) -> bool) -> Self {
         let mut usage = Self::default();
         for summary in summaries {
             usage.totals.add(&summary.totals);
@@ -58,16 +77,21 @@ impl Usage {
             }
         }
         usage.unset_reads = summaries.first().map_or(Vec::new(), |own| own.unset_reads.clone());
-        let mut scratch = usage.totals.scratch.clone();
+        usage
+    }
+
+    /// Adds what depends on the kernel's descriptor.
+    fn for_kernel(mut self, kernel: &Kernel) -> Self {
+        let mut scratch = self.totals.scratch.clone();
         if kernel.entry_registers().iter().any(|it| it.value == Some(EntryValue::PrivateSegmentBuffer)) {
-            scratch.add(&usage.totals.scratch_buffer);
+            scratch.add(&self.totals.scratch_buffer);
         }
         // A graphics driver hands the resource over in a table, where we do not follow it.
         let is_hidden = kernel.descriptor.is_none()
             && kernel.private_segment_fixed_size() != Some(0)
             && !kernel.processor.is_some_and(Processor::has_architected_flat_scratch);
-        usage.scratch = (!is_hidden).then_some(scratch);
-        usage
+        self.scratch = (!is_hidden).then_some(scratch);
+        self
     }
 
     pub(crate) fn used_vgprs(&self) -> u32 {

@@ -2,7 +2,7 @@
 
 use hsaco_elf::{Editor, Elf};
 use hsaco_note::v2::Isa;
-use hsaco_note::{Document, NoteKind, Value};
+use hsaco_note::{Budget, Document, NoteKind, Value};
 use hsaco_target::TargetId;
 use hsaco_target::triple::replace_target_id;
 
@@ -33,16 +33,19 @@ impl<'a> Amdgpu<'a> {
             numbers = notes.of_kind(NoteKind::MetadataV2);
         }
         let (mut documents, mut records, mut faults) = (Vec::new(), Vec::new(), notes.faults.clone());
+        let mut budget = Budget::new(numbers.iter().map(|&number| notes.records[number].note.data().len()).sum());
         for &number in &numbers {
             let Some(document) = notes.records[number].note.document() else { continue };
             // A lone document is not read until it is needed. Among several, a damaged one must not hide the rest.
             let is_whole =
                 |document: &Document| if numbers.len() > 1 { document.to_msgpack().map(drop) } else { Ok(()) };
+            let document = document.and_then(|document| budget.spend(&document).map(|()| document));
             match document.and_then(|document| is_whole(&document).map(|()| document)) {
                 Ok(document) => {
                     documents.push(document);
                     records.push(number);
                 }
+                Err(fault) if fault.is_limit() => return Err(Error::from(fault).at("metadata")),
                 Err(fault) => faults.push(Error::from(fault).at("metadata")),
             }
         }

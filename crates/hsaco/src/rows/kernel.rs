@@ -5,7 +5,6 @@ use std::str::FromStr;
 use std::sync::OnceLock;
 
 use hsaco_target::Occupancy;
-use sha2::{Digest, Sha256};
 
 use super::{Cell, Row};
 use crate::code::Usage;
@@ -315,8 +314,12 @@ impl<'a> KernelRow<'a> {
     }
 
     pub(crate) fn code_hash(&self) -> Option<String> {
-        let digest = Sha256::digest(self.kernel.code_in(self.object?.bytes())?);
-        Some(digest.iter().map(|byte| format!("{byte:02x}")).collect())
+        let object = self.object?;
+        let code = self.kernel.code_in(object.bytes())?;
+        object.code().ok()?.hashes.of(code).unwrap_or_else(|error| {
+            object.fault(error);
+            None
+        })
     }
 }
 

@@ -13,6 +13,7 @@
 mod cell;
 mod condition;
 mod details;
+mod hashes;
 mod kernel;
 mod launched;
 mod notes;
@@ -27,6 +28,7 @@ use std::ops::Index;
 pub use self::cell::Cell;
 pub use self::condition::Condition;
 pub(crate) use self::details::without_dots;
+pub(crate) use self::hashes::CodeHashes;
 #[doc(hidden)]
 pub use self::kernel::Kind;
 pub use self::kernel::{Field, KernelRow};

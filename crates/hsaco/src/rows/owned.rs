@@ -83,6 +83,10 @@ impl Files {
             let mut twin = Object::new(&it.source, &it.entry, &it.bytes, &it.files);
             // What comes from outside the object is settled now, while a fault in it can still be reported.
             (twin.launch, twin.triton) = (object.launch, object.triton().clone().into());
+            // No walk would report that the limit is reached, and a missing hash would pass for an answer.
+            if let Ok(code) = twin.code() {
+                code.hashes.lift_limit();
+            }
             twin
         });
         Arc::new(OwnedObject::new(parsed, |parsed| {

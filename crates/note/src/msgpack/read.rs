@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use byteorder::{BE, ByteOrder};
 use rmp::Marker;
 
-use crate::limits::MAX_NESTING;
+use crate::limits::{MAX_NESTING, MAX_VALUES};
 use crate::{Error, Place, Value};
 
 /// A scalar, or the head of a collection with its length.
@@ -166,6 +166,36 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// How many values the next one consists of, as far as it can be read. It stops counting once it is past `most`.
+    pub(crate) fn count_values(mut self, most: usize) -> usize {
+        let mut count = 0;
+        let mut pending = 1usize;
+        while pending > 0 && count <= most {
+            let children = match self.next() {
+                Some(Token::Array(length)) => length as usize,
+                Some(Token::Map(length)) => (length as usize).saturating_mul(2),
+                Some(_) => 0,
+                None => break,
+            };
+            count += 1;
+            pending = (pending - 1).saturating_add(children);
+            // A length that the data has room for is taken at its word.
+            if pending <= self.rest().len() && count + pending > most {
+                return count + pending;
+            }
+        }
+        count
+    }
+
+    /// Fails if the next value consists of more than [`MAX_VALUES`].
+    pub(crate) fn expect_few_values(&self) -> Result<(), Error> {
+        // Each value takes a byte, so most documents need no counting.
+        if self.rest().len() > MAX_VALUES && self.count_values(MAX_VALUES) > MAX_VALUES {
+            return Err(Error::too_many(Place::Offset(self.position as u64), MAX_VALUES, "values"));
+        }
+        Ok(())
+    }
+
     /// Passes over the next value if it has the bytes of this whole one.
     #[inline]
     pub(crate) fn skip_same(&mut self, value: &[u8]) -> bool {
@@ -200,11 +230,17 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn value(&mut self, depth: usize) -> Result<Value, Error> {
+        self.expect_few_values()?;
         self.tree::<false>(depth)
     }
 
-    /// In an outline, the value of each `.args` is left as its bytes.
-    pub(crate) fn tree<const IS_OUTLINE: bool>(&mut self, depth: usize) -> Result<Value, Error> {
+    /// As [`value`](Self::value), but the value of each `.args` is left as its bytes.
+    pub(crate) fn outline(&mut self) -> Result<Value, Error> {
+        self.expect_few_values()?;
+        self.tree::<true>(0)
+    }
+
+    fn tree<const IS_OUTLINE: bool>(&mut self, depth: usize) -> Result<Value, Error> {
         // Enough for a kernel's keys, and too little for a false length to do harm.
         let capacity = |length: u32| length.min(32) as usize;
         Ok(match self.token()? {
@@ -226,7 +262,8 @@ impl<'a> Reader<'a> {
             Token::Map(length) => {
                 let (depth, mut entries) = (self.descend(depth)?, Vec::with_capacity(capacity(length)));
                 for _ in 0..length {
-                    let (key, start) = (self.value(depth)?, self.position);
+                    let key = self.tree::<false>(depth)?;
+                    let start = self.position;
                     let value = if IS_OUTLINE && key.as_str() == Some(".args") {
                         self.skip_within_limit(depth)?;
                         Value::Bytes(self.since(start).into())

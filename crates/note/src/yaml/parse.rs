@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
 
 use super::scalar;
-use crate::limits::{MAX_ALIAS_BYTES, MAX_NESTING};
+use crate::limits::{MAX_ALIAS_BYTES, MAX_NESTING, MAX_VALUES};
 use crate::{Error, Key, Path, Place, Step, Value};
 
 /// A value, and where each of its parts stands in the text.
@@ -44,11 +44,34 @@ impl Parsed {
     }
 }
 
+/// What the limit on values holds for.
+#[derive(Clone, Copy, PartialEq)]
+enum Counted {
+    /// The dump of a whole library has a document for each object, and as many values as they all have.
+    EachDocument,
+    WholeText,
+}
+
 /// Every document of a text.
 pub(crate) fn parse(text: &str) -> Result<Vec<Parsed>, Error> {
+    parse_within(text, MAX_VALUES, Counted::EachDocument)
+}
+
+fn parse_within(text: &str, most_values: usize, counted: Counted) -> Result<Vec<Parsed>, Error> {
     let mut builder = Builder { text, open: Vec::new(), anchors: HashMap::new(), copied: 0, documents: Vec::new() };
+    let mut values = 0;
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| Error::new(Place::Line(error.marker().line()), error.info()))?;
+        match event {
+            Event::DocumentStart { .. } if counted == Counted::EachDocument => values = 0,
+            Event::Scalar { .. } | Event::Alias { .. } | Event::MappingStart { .. } | Event::SequenceStart { .. } => {
+                values += 1
+            }
+            _ => {}
+        }
+        if values > most_values {
+            return Err(Error::too_many(Place::Line(span.start.line()), most_values, "values"));
+        }
         builder.take(event, span)?;
     }
     Ok(builder.documents)
@@ -56,7 +79,7 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Parsed>, Error> {
 
 /// The only document of a text. An empty text is nil.
 pub(crate) fn parse_one(text: &str) -> Result<Parsed, Error> {
-    let mut documents = parse(text)?.into_iter();
+    let mut documents = parse_within(text, MAX_VALUES, Counted::WholeText)?.into_iter();
     let first = documents.next().unwrap_or_default();
     match documents.find(|document| document.value != Value::Nil) {
         Some(second) => Err(Error::new(Place::Line(second.extent.line), "a second YAML document starts here")),
@@ -186,5 +209,19 @@ fn copy(value: &Value, depth: usize, copied: &mut usize, place: Place) -> Result
             .collect::<Result<_, _>>()
             .map(Value::Map),
         scalar => Ok(scalar.clone()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_are_counted_for_each_document_or_for_the_whole_text() {
+        let text = "a: [1, 2]\n---\nb: [3, 4]\n";
+        assert!(parse_within(text, 5, Counted::EachDocument).is_ok());
+        assert!(parse_within(text, 4, Counted::EachDocument).unwrap_err().is_limit());
+        assert!(parse_within(text, 10, Counted::WholeText).is_ok());
+        assert!(parse_within(text, 9, Counted::WholeText).unwrap_err().is_limit());
     }
 }

@@ -90,9 +90,16 @@ fn advice(error: &hsaco::Error) -> Option<&'static str> {
             Some("If you know better, --force makes the change anyway.")
         }
         ErrorKind::UnknownKey => Some("If it is spelt as you meant it, --create allows it."),
-        ErrorKind::Limit => Some("If you trust the file, --max-decompressed raises the limit."),
+        ErrorKind::Limit if is_about_decompression(error) => {
+            Some("If you trust the file, --max-decompressed raises the limit.")
+        }
         _ => None,
     }
+}
+
+/// Only the limits of containers can be raised. The others come from the metadata, or have no lower cause.
+fn is_about_decompression(error: &hsaco::Error) -> bool {
+    std::error::Error::source(error).is_some_and(|cause| !cause.is::<hsaco::note::Error>())
 }
 
 /// Prints something that is neither data nor an error.

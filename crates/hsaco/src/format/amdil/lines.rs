@@ -43,6 +43,10 @@ impl<'a> Block<'a> {
         self.body.split_inclusive(|&byte| byte == b'\n').map(|line| &line[..line.len() - 1])
     }
 
+    pub(super) fn line_count(&self) -> usize {
+        self.stored_lines().count()
+    }
+
     pub(super) fn lines(&self) -> Value {
         self.stored_lines().map(|line| String::from_utf8_lossy(line).into_owned()).collect()
     }

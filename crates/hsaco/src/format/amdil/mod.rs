@@ -21,6 +21,7 @@ use super::translate::{self, Defined, Keys, Need, Translation, items, path, pres
 use crate::draft::Draft;
 use crate::error::{Result, error};
 use crate::findings::{Findings, report};
+use crate::limits::MAX_VALUES;
 use crate::{Error, Kernel};
 
 /// The values of `e_machine` that stand for GPUs.
@@ -182,6 +183,9 @@ impl<'a> Amdil<'a> {
         let mut reader = Reader { elf: &elf, by_name, budget: bytes.len(), faults: Vec::new() };
         let mut units = |suffix: &[u8]| symbols.iter().filter_map(|it| reader.unit(it, suffix)).collect::<Vec<_>>();
         let (kernels, functions) = (units(b"_metadata"), units(b"_fmetadata"));
+        if kernels.iter().chain(&functions).map(|unit| unit.block.line_count()).sum::<usize>() > MAX_VALUES {
+            return Err(error!(Limit, "metadata: there are more than {MAX_VALUES} values, which is the limit"));
+        }
         let mut faults = reader.faults;
         if symbols.iter().any(|defined| defined.name.starts_with(b"__AMDIL_") || defined.name.starts_with(b"__ISA_")) {
             faults.push(error!(Unsupported, "the symbols __AMDIL_* and __ISA_* belong to BIF 3.0, which is not read"));

@@ -18,6 +18,7 @@ use super::translate::{self, Described, Translation, items, path, present};
 use crate::draft::Draft;
 use crate::error::{Result, error};
 use crate::findings::{Findings, report};
+use crate::limits::MAX_VALUES;
 use crate::rules::{self, Rule};
 use crate::{Error, Kernel, merge};
 
@@ -41,8 +42,13 @@ impl<'a> Pal<'a> {
     pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self> {
         let mut file = Amdgpu::parse(bytes)?;
         let is_pairs = file.documents.is_empty();
+        let mut values = 0;
         for number in file.notes.of_kind(NoteKind::PalRegisters).into_iter().filter(|_| is_pairs) {
             let note = file.notes.records[number].note;
+            values += note.data().len() / size_of::<u32>();
+            if values > MAX_VALUES {
+                return Err(error!(Limit, "metadata: there are more than {MAX_VALUES} values, which is the limit"));
+            }
             if !note.data().len().is_multiple_of(8) {
                 file.faults.push(error!(Malformed, "the note at offset {:#x} ends within a register", note.offset()));
             }

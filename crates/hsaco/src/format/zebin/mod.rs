@@ -78,6 +78,7 @@ impl<'a> Zebin<'a> {
             let text = elf.section_data(section)?;
             let place = |fault| Error::from(fault).at(format_args!(".ze_info at offset {:#x}", section.offset));
             let document = Document::from_yaml(text).map_err(place)?;
+            hsaco_note::Budget::new(text.len()).spend(&document).map_err(place)?;
             Ok::<_, Error>((document.to_value()?, document))
         };
         let (root, document, faults) = match read() {

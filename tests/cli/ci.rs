@@ -109,3 +109,88 @@ fn the_recipes_workflow_is_valid_and_catches_a_spill() {
         shell.ok("hsaco set build/libkernels.so -k gather .vgpr_spill_count=3 -i");
     }
 }
+
+/// Clears the screen, with both spellings of the sequence, rings, deletes, and turns the line round.
+const STEERING: &str = "\x1b[2J\u{9b}2J\x07\x7f\r\u{202e}";
+
+fn steering_name() -> String {
+    format!("evil{STEERING}\nown-line")
+}
+
+/// `old`, and in `in/` an object, an archive and a damaged file, with that name wherever a name can stand.
+fn with_steering_names() -> Shell {
+    let shell = Shell::new();
+    let text = steering_name();
+    shell.ok(&format!(
+        "mkdir in; hsaco rename v5-gfx90a.hsaco gather '{text}' -o old
+         hsaco set old -k 'evil*' --create --force .vgpr_spill_count=1 '.args[0].name={text}' '.language={text}' -o 'in/{text}.o'
+         cd in; ar qS '{text}.a' '{text}.o'; head -c 100 '{text}.o' > '{text}.cut'"
+    ));
+    shell
+}
+
+fn steers(printed: &str) -> bool {
+    printed.contains(|character| STEERING.contains(character) && !"[2J".contains(character))
+        || printed.contains("\nown-line")
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn no_listing_holds_a_control_character_from_a_file_or_its_name() {
+    let shell = with_steering_names();
+    for format in ["", "--format json", "--format csv", "--format asm"] {
+        let printed = shell.ok(&format!("hsaco disasm in/*.o {format} 2>&1; true"));
+        assert!(printed.contains("evil") && !steers(&printed), "{format}: {printed:?}");
+    }
+}
+
+#[test]
+fn no_output_holds_a_control_character_from_a_file_or_its_name() {
+    let shell = with_steering_names();
+    let rows = ["table", "json", "jsonl", "csv"];
+    let gates = ["table", "json", "jsonl", "csv", "github", "markdown"];
+    let with_formats: [(&str, &[&str]); 14] = [
+        ("ls in/*", &rows),
+        ("kernels in/*", &rows),
+        ("size in/*", &rows),
+        ("notes in/*.a", &rows),
+        ("symbols in/*", &rows),
+        ("locate in/*.o 0x1f00", &rows),
+        ("show in/*", &["json", "asm"]),
+        ("metadata in/*", &["yaml", "json"]),
+        ("check in/* --deny 'vgpr_count>0'", &gates),
+        ("check in/* --deny 'vgpr_count>0' --summary", &gates),
+        ("diff old in/*.a", &gates),
+        ("diff v5-gfx90a.hsaco in/*.o --summary --fail-on-increase vgpr_spill_count", &gates),
+        ("extract in/*.a -o extracted", &rows),
+        ("fuzz in/*.o -o found --count 0 --match evil -- sh -c 'cmp -s {} in/*.o && ls in | grep evil; true'", &rows),
+    ];
+    let others = [
+        "show in/*",
+        "notes old in/*",
+        "bindings in/*.o --lang c",
+        "bindings in/*.o --lang rust",
+        "bindings in/*.o --lang python",
+        "set in/*.a .vgpr_spill_count=2 -n",
+        "rename in/*.o absent other -n",
+        "retarget in/*.a --to gfx906 -n",
+        "prune in --keep gfx906 -n",
+        "report in/*.a -o page.html; cat page.html",
+        "mutate in/*.o -o mutants --count 3; cat mutants/manifest.json found/*.json found/*.txt",
+    ];
+    let mut lines = Vec::from(others.map(String::from));
+    for (command, formats) in with_formats {
+        let (name, rest) = command.split_once(' ').unwrap();
+        lines.extend(formats.iter().map(|format| format!("{name} --format {format} {rest}")));
+    }
+    lines.retain(|line| {
+        let output = shell.sh(&format!("hsaco {line}"));
+        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(printed.contains("For more information, try"), line.starts_with("notes old"), "{line}\n{printed}");
+        steers(&printed)
+    });
+    assert_eq!(lines, [""; 0]);
+
+    let error = hsaco::open(shell.path(&steering_name())).and_then(|file| file.check(&Default::default())).unwrap_err();
+    assert!(error.to_string().contains(r"evil\u{1b}[2J"), "{error:?}");
+}

@@ -31,7 +31,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let matches = overview::with_overview(Cli::command()).get_matches();
+    let matches = output::usage::matches(|| overview::with_overview(Cli::command()));
     let Cli { command, settings } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     signals::exit_when_memory_runs_out();
     if command.writes() {

@@ -110,7 +110,9 @@ impl Cell<'_> {
             }
             // Nearly every name is long and needs no escape. Without a branch, this test is vectorised.
             Self::Text(text)
-                if text.bytes().fold(true, |plain, b| plain & (b >= b' ') & (b != b'"') & (b != b'\\')) =>
+                if text
+                    .bytes()
+                    .fold(true, |plain, b| plain & matches!(b, b' '..=b'~') & (b != b'"') & (b != b'\\')) =>
             {
                 out.push(b'"');
                 out.extend_from_slice(text.as_bytes());

@@ -61,7 +61,8 @@ impl Annotation {
     fn line(&self, severity: Severity) -> String {
         let property = |text: &str| escaped(text).replace(':', "%3A").replace(',', "%2C");
         let file = self.file.as_deref().filter(|&file| file != "-");
-        let file = file.map_or(String::new(), |file| format!("file={},", property(file.trim_start_matches("./"))));
+        let file =
+            file.map_or(String::new(), |file| format!("file={},", property(&printable(file.trim_start_matches("./")))));
         let (title, message) = (within(&self.title, LONGEST_TITLE), within(&self.message, LONGEST_MESSAGE));
         format!("::{} {file}title={}::{}\n", command(severity), property(&title), escaped(&message))
     }

@@ -13,6 +13,7 @@ pub(crate) mod messages;
 pub(crate) mod progress;
 mod rows;
 mod table;
+pub(crate) mod usage;
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;

@@ -204,6 +204,7 @@ fn files_answer_as_they_were_opened_or_fail() {
         assert_eq!(files.kernels(&Query::new()).unwrap_err().kind(), ErrorKind::Conflict);
         assert_eq!(kernels[0].row().to_row(hsaco::rows::Field::usual()), rows[0]);
         assert_eq!(kernels[0].row().kernel().details(), details);
+        assert_eq!(kernels[0].get("code_hash".parse().unwrap()).unwrap_err().kind(), ErrorKind::Conflict);
         assert_eq!(edited.save_to(&Destination::InPlace).unwrap_err().kind(), ErrorKind::Conflict);
         edited.save(shell.path("out")).unwrap();
         let sizes = shell.column("hsaco kernels out -t gfx1030 --top 1", "group_segment_fixed_size");

@@ -168,7 +168,7 @@ fn try_tree(program: &Path, root: PathBuf, seed: u64) -> i32 {
 fn no_command_loses_a_file_or_opens_one_and_each_does_as_planned() {
     let number = |name: &str, usual: u64| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let first = number("FIRST_TREE", 0);
-    let count = number("TREES", 400);
+    let count = number("TREES", 500);
     let scratch = Scratch::default();
     let folder = scratch.path("").canonicalize().unwrap();
     fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();

@@ -53,7 +53,12 @@ fn delete_drops_only_members_with_nothing_else_in_them() {
         json!(["a/other.hsaco", "a/other.co", "a/other.kpack/a#0"])
     );
 
-    let listed = shell.ok("hsaco prune a.whl --keep gfx1030 --delete --compress -o small.whl");
+    // The bundle and the archive have no counterpart for the GPU.
+    shell.fails(
+        "hsaco prune a.whl --keep gfx1030 --delete -o small.whl",
+        &["a/other.co, which", "a/other.kpack, which"],
+    );
+    let listed = shell.ok("hsaco prune a.whl --keep gfx1030 --delete --compress --force -o small.whl");
     assert!(listed.contains("deleted: a/other.kpack, only for gfx90a:xnack-"), "{listed}");
     assert_eq!(shell.column("hsaco ls small.whl", "member"), json!(["a/own.hsaco", "a/both.co", "a/both.a/own"]));
     assert!(!shell.read("small.whl").windows(7).any(|name| name == b"a/other"));

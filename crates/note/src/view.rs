@@ -59,6 +59,12 @@ impl<'a, const N: usize> Slots<'a, N> {
         Ok(slots)
     }
 
+    /// The map lies as far from the end of the copy as from that of its document.
+    pub(crate) fn in_copy<'b>(&self, copy: &'b [u8]) -> Slots<'b, N> {
+        let map = Node(&copy[copy.len() - self.map.0.len()..]);
+        Slots { map, offsets: self.offsets, is_regular: self.is_regular }
+    }
+
     #[inline]
     pub(crate) fn get(&self, slot: usize) -> Option<Node<'a>> {
         match self.offsets[slot] {

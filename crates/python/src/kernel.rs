@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyDict};
 
 use crate::arguments::{Many, listed};
-use crate::errors::Result;
+use crate::errors::{Failure, Result};
 use crate::values::{self, Any};
 
 /// A kernel. Its attributes are the JSON fields of `hsaco kernels` and `hsaco show`, decoded when they are asked for.
@@ -29,9 +29,12 @@ impl Kernel {
         let of_code = || Field::all().filter(|field| field.needs_code());
         let has_code = of_code().any(|field| row.get(field) != hsaco::rows::Cell::Null);
         let usual = Field::usual().chain(of_code().filter(|_| has_code));
-        let fields = if columns.is_some() { listed(columns, str::parse)? } else { usual.collect() };
+        let fields: Vec<_> = if columns.is_some() { listed(columns, str::parse)? } else { usual.collect() };
         let details = details.then(|| row.kernel().details()).into_iter().flatten();
-        Ok(values::dict(py, row.to_row(fields).into_iter().chain(details))?)
+        let cells = fields.into_iter().map(|field: Field| Ok((field.name(), self.0.get(field)?)));
+        let mut cells = cells.collect::<Result<Vec<_>>>()?;
+        details.for_each(|cell| cells.push(cell));
+        Ok(values::dict(py, cells)?)
     }
 
     fn __repr__(&self) -> String {
@@ -46,7 +49,9 @@ impl Kernel {
 /// Gives the class a property for each field.
 pub(crate) fn add_attributes(py: Python) -> PyResult<()> {
     for field in Field::all() {
-        add_property(py, field.name(), field.meaning(), move |py, kernel| values::cell(py, &kernel.row().get(field)))?;
+        add_property(py, field.name(), field.meaning(), move |py, kernel| {
+            values::cell(py, &kernel.get(field).map_err(Failure::from)?)
+        })?;
     }
     for name in hsaco::Kernel::detail_names() {
         let meaning = "As in `hsaco show --format json`";

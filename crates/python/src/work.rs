@@ -57,6 +57,7 @@ impl Observer for Interpreter {
     }
 
     fn remark(&self, text: &str) {
+        let text = &*hsaco::names::printable(text);
         // A filter can turn the warning into an exception, which then waits for the next step of the work.
         _ = attached(|py| py.import("warnings")?.call_method1("warn", (text, errors::class(py, "Remark")?)).map(drop));
     }

@@ -147,13 +147,12 @@ impl Grower<'_> {
         }
     }
 
-    /// The secret stands in the compiler's name, which no edit touches.
+    /// The secret stands in a note, which no edit touches.
     fn object(&mut self, name: &str, kind: &str) -> Vec<u8> {
-        let mut object = read(testdata(name));
-        let secret = self.secret(kind);
-        let place = object.windows(13).position(|text| text == b"clang version").unwrap();
-        object[place..][..secret.len()].copy_from_slice(&secret);
-        object
+        let object = read(testdata(name));
+        let mut edit = hsaco::Edit::new(&object);
+        edit.add_note("TEST", 1, &self.secret(kind));
+        edit.finish().unwrap()
     }
 
     fn secret(&mut self, kind: &str) -> Vec<u8> {

@@ -7,7 +7,6 @@ use hsaco_container::Entry;
 use hsaco_target::TargetId;
 
 use super::{Selector, Source, Triton};
-use crate::rows::Twin;
 use crate::{CodeObject, Error, Format, Kernel, Launch, Result};
 
 /// A selected code object of some [`Files`](crate::Files).
@@ -24,27 +23,23 @@ pub struct Object<'a> {
     code: Result<CodeObject<'a>>,
     /// What went wrong without ending the work on this object.
     faults: Mutex<Vec<Error>>,
-    pub(crate) twin: Twin,
     /// What the instructions of each selected kernel use, once they have been read.
     usages: OnceLock<Vec<Option<std::sync::Arc<crate::code::Usage>>>>,
 }
 
 impl<'a> Object<'a> {
     pub(crate) fn new(source: &'a Source, entry: &'a Entry, bytes: &'a [u8], files: &'a crate::Files) -> Self {
-        let (selector, options) = (&*files.selector, &files.options);
-        let (launch, triton, faults, twin, usages) = Default::default();
         Self {
             source,
             entry,
-            selector,
-            options,
-            launch,
-            triton,
+            selector: &files.selector,
+            options: &files.options,
+            launch: Launch::new(),
+            triton: OnceLock::new(),
             bytes,
             code: CodeObject::parse(bytes),
-            faults,
-            twin,
-            usages,
+            faults: Mutex::default(),
+            usages: OnceLock::new(),
         }
     }
 
@@ -96,7 +91,7 @@ impl<'a> Object<'a> {
     }
 
     /// Gives the selected kernels what has been read of their instructions before.
-    pub(crate) fn recall_code(&self, kernels: &mut [Kernel]) {
+    fn recall_code(&self, kernels: &mut [Kernel]) {
         let usages = self.usages.get().into_iter().flatten();
         usages.zip(kernels).for_each(|(usage, kernel)| kernel.usage.clone_from(usage));
     }

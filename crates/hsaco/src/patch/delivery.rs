@@ -57,14 +57,13 @@ impl<'a> Delivery<'a> {
         }
         let target = origin.as_ref().map(|origin| self.target(outcome, origin)).transpose()?.flatten();
         let twin = self.twin(outcome)?;
-        match (target.as_ref().zip(origin.as_ref()), &twin) {
-            (None, _) => {}
-            // It has been named twice.
-            (Some((target, _)), Some(first)) if target.path == *first => {}
-            (Some((target, _)), Some(first)) => self.draft.hard_link(target, first)?,
-            (Some((target, origin)), None) => {
-                let descent = if target.read_as.is_some() { Descent::Itself } else { Descent::Counterpart(origin) };
-                self.draft.write(target, outcome.clone(), descent)?;
+        if let (Some(target), Some(origin)) = (&target, &origin) {
+            let descent = if target.read_as.is_some() { Descent::Itself } else { Descent::Counterpart(origin) };
+            match &twin {
+                // It has been named twice.
+                Some(first) if target.path == *first => {}
+                Some(first) => self.draft.hard_link(target, first, descent)?,
+                None => self.draft.write(target, outcome.clone(), descent)?,
             }
         }
         if twin.is_some() {
@@ -81,7 +80,7 @@ impl<'a> Delivery<'a> {
     fn twin(&self, outcome: &Outcome) -> Result<Option<PathBuf>> {
         let identity = outcome.stamp().and_then(|stamp| stamp.identity());
         for (other, path) in identity.and_then(|identity| self.made.get(&identity)).into_iter().flatten() {
-            if other.has_bytes_of(outcome)? {
+            if (other.fate == Fate::Added) == (outcome.fate == Fate::Added) && other.has_bytes_of(outcome)? {
                 return Ok(Some(path.clone()));
             }
         }
@@ -140,6 +139,7 @@ impl<'a> Delivery<'a> {
         let folder = source.folder().unwrap_or(Path::new(""));
         // The file comes last, so that no link is left dangling if one of them cannot go.
         for relative in deletion.links.iter().chain(&source.in_folder) {
+            self.settled.insert(relative.clone());
             match &self.placement {
                 Placement::Nowhere | Placement::File(_) => {}
                 Placement::InPlace => {
@@ -152,7 +152,6 @@ impl<'a> Delivery<'a> {
                 Placement::Folder(output) if output.join(relative).symlink_metadata().is_err() => {}
                 Placement::Folder(_) | Placement::DropIn(_) => self.delete_older(source, relative, deletion)?,
             }
-            self.settled.insert(relative.clone());
         }
         Ok(())
     }

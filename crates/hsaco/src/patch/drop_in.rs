@@ -9,7 +9,7 @@ use walkdir::DirEntry;
 use super::delivery::Delivery;
 use crate::error::Result;
 use crate::files::{Source, folder};
-use crate::save::{self, Origin, Route};
+use crate::save::{self, Descent, Origin, Route};
 use crate::stamp::{Identity, Stamp};
 
 struct DropIn<'d, 'f> {
@@ -77,10 +77,11 @@ impl DropIn<'_, '_> {
             return Ok(());
         }
         let identity = Stamp::at(entry.path()).filter(|stamp| stamp.links() > 1).and_then(|stamp| stamp.identity());
+        let origin = Origin { path: entry.path().into(), named: self.named.clone() };
         if let Some(first) = identity.and_then(|identity| self.copies.get(&identity)) {
-            return self.delivery.draft.hard_link(&target, first);
+            return self.delivery.draft.hard_link(&target, first, Descent::Counterpart(&origin));
         }
-        self.delivery.draft.copy(&target, &Origin { path: entry.path().into(), named: self.named.clone() })?;
+        self.delivery.draft.copy(&target, &origin)?;
         self.copies.extend(identity.map(|identity| (identity, target.path)));
         Ok(())
     }

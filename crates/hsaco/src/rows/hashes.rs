@@ -28,9 +28,8 @@ impl CodeHashes {
         }
     }
 
-    /// For a caller who asks kernel by kernel, and so decides how much work is done.
-    pub(super) fn lift_limit(&self) {
-        self.allowance.store(usize::MAX, Relaxed);
+    pub(super) fn without_limit() -> Self {
+        Self::new(usize::MAX)
     }
 
     /// The SHA-256 of a part of the object, in hexadecimal. Past the limit it fails once, and then gives `None`.

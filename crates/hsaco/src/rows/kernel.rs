@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use hsaco_target::Occupancy;
 
+use super::owned::Kept;
 use super::{Cell, Row};
 use crate::code::Usage;
 use crate::error::{Error, Result, error};
@@ -80,9 +81,9 @@ macro_rules! fields {
 
 const FIELDS: &[Definition] = fields! {
     /// The file, as it was named
-    Label file "FILE" Path |row| row.object.map(Object::file);
+    Label file "FILE" Path |row| row.home.file();
     /// The object's number in it
-    Label object "OBJ" Number |row| row.object.map(Object::number);
+    Label object "OBJ" Number |row| row.home.number();
     /// The target id
     Label target "TARGET" Word |row| row.target;
     /// The name in the file
@@ -134,7 +135,7 @@ const FIELDS: &[Definition] = fields! {
     /// The demangled name
     Extra demangled "DEMANGLED" Name |row| names::demangled(row.kernel.name());
     /// The member of an archive
-    Extra member "MEMBER" Path |row| row.object.and_then(Object::member), none_if |_| true;
+    Extra member "MEMBER" Path |row| row.home.member(), none_if |_| true;
     /// The highest VGPR named, plus 1
     Code used_vgprs "V_USED" Number |row| row.usage().map(Usage::used_vgprs);
     /// The highest AGPR named, plus 1
@@ -173,6 +174,10 @@ impl Field {
     /// Whether it comes from the instructions. Asking for such a field implies [`with_code`](crate::Files::with_code).
     pub fn needs_code(self) -> bool {
         FIELDS[self.0].role == Role::Code
+    }
+
+    pub(super) fn reads_code_bytes(self) -> bool {
+        self.name() == "code_hash"
     }
 
     /// Those that two builds are compared by.
@@ -237,12 +242,49 @@ impl fmt::Debug for Field {
     }
 }
 
+/// The object that a row's kernel lies in.
+#[derive(Clone, Copy)]
+pub(super) enum Home<'a> {
+    Unknown,
+    Walked(&'a Object<'a>),
+    Kept(&'a Kept),
+}
+
+impl<'a> Home<'a> {
+    fn file(self) -> Option<&'a str> {
+        match self {
+            Self::Unknown => None,
+            Self::Walked(object) => Some(object.file()),
+            Self::Kept(kept) => Some(&kept.file),
+        }
+    }
+
+    fn number(self) -> Option<usize> {
+        match self {
+            Self::Unknown => None,
+            Self::Walked(object) => Some(object.number()),
+            Self::Kept(kept) => Some(kept.number),
+        }
+    }
+
+    fn member(self) -> Option<&'a str> {
+        match self {
+            Self::Unknown => None,
+            Self::Walked(object) => object.member(),
+            Self::Kept(kept) => kept.member.as_deref(),
+        }
+    }
+
+    fn file_and_member(self) -> Option<String> {
+        let file = self.file()?;
+        Some(self.member().map_or_else(|| file.into(), |member| format!("{file}/{member}")))
+    }
+}
+
 /// A kernel, and where it was found. Its fields are decoded when they are asked for.
-#[derive(Debug)]
+#[derive(Clone)]
 pub struct KernelRow<'a> {
-    object: Option<&'a Object<'a>>,
-    /// Among the object's selected kernels.
-    position: usize,
+    pub(super) home: Home<'a>,
     target: Option<&'a str>,
     kernel: &'a Kernel<'a>,
     /// `None` if it should be known, and is not.
@@ -250,21 +292,20 @@ pub struct KernelRow<'a> {
     pub(super) occupancy: OnceLock<Option<Occupancy>>,
 }
 
+impl fmt::Debug for KernelRow<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("KernelRow").field(&self.to_row(Field::usual())).finish()
+    }
+}
+
 impl<'a> KernelRow<'a> {
-    /// For a kernel's figures alone.
-    pub(crate) fn without_place(kernel: &'a Kernel<'a>) -> Self {
-        Self {
-            object: None,
-            position: 0,
-            target: None,
-            kernel,
-            launch: Some(Launch::new()),
-            occupancy: OnceLock::new(),
-        }
+    pub(super) fn new(home: Home<'a>, target: Option<&'a str>, kernel: &'a Kernel<'a>, launch: Option<Launch>) -> Self {
+        Self { home, target, kernel, launch, occupancy: OnceLock::new() }
     }
 
-    pub(super) fn place(&self) -> Option<(&'a Object<'a>, usize)> {
-        Some((self.object?, self.position))
+    /// For a kernel's figures alone.
+    pub(crate) fn without_place(kernel: &'a Kernel<'a>) -> Self {
+        Self::new(Home::Unknown, None, kernel, Some(Launch::new()))
     }
 
     /// The kernel itself.
@@ -284,7 +325,7 @@ impl<'a> KernelRow<'a> {
     pub fn get_for_people(&self, field: Field) -> Cell<'a> {
         match field.name() {
             "name" => names::short(self.kernel.name()).into(),
-            "file" => self.object.map(Object::file_and_member).into(),
+            "file" => self.home.file_and_member().into(),
             "address" => self.kernel.address().map(|address| format!("{address:#x}")).into(),
             "occupancy_step" => self.occupancy_step().map(|step| step.to_string()).into(),
             _ => self.get(field),
@@ -314,7 +355,11 @@ impl<'a> KernelRow<'a> {
     }
 
     pub(crate) fn code_hash(&self) -> Option<String> {
-        let object = self.object?;
+        let object = match self.home {
+            Home::Unknown => return None,
+            Home::Walked(object) => object,
+            Home::Kept(kept) => return kept.code_hash(self.kernel).ok()?,
+        };
         let code = self.kernel.code_in(object.bytes())?;
         object.code().ok()?.hashes.of(code).unwrap_or_else(|error| {
             object.fault(error);
@@ -327,22 +372,7 @@ impl Object<'_> {
     /// Shows `look` the rows of these kernels of the object.
     pub(crate) fn with_rows<T>(&self, kernels: &[Kernel], look: impl FnOnce(Vec<KernelRow>) -> T) -> T {
         let target = self.target().map(ToString::to_string);
-        let row = |(position, kernel)| self.kernel_row(kernel, position, target.as_deref());
-        look(kernels.iter().enumerate().map(row).collect())
-    }
-
-    pub(super) fn kernel_row<'a>(
-        &'a self,
-        kernel: &'a Kernel,
-        position: usize,
-        target: Option<&'a str>,
-    ) -> KernelRow<'a> {
-        KernelRow {
-            object: Some(self),
-            position,
-            target,
-            launch: self.launch_of(kernel),
-            ..KernelRow::without_place(kernel)
-        }
+        let row = |kernel| KernelRow::new(Home::Walked(self), target.as_deref(), kernel, self.launch_of(kernel));
+        look(kernels.iter().map(row).collect())
     }
 }

@@ -59,7 +59,7 @@ impl Object<'_> {
         }
     }
 
-    pub(super) fn triton(&self) -> &Result<Option<Triton>> {
+    fn triton(&self) -> &Result<Option<Triton>> {
         self.triton.get_or_init(|| {
             let triton = Triton::beside(self);
             if let (Err(error), None) = (&triton, self.launch.dynamic_lds) {

@@ -35,7 +35,6 @@ pub use self::kernel::{Field, KernelRow};
 pub use self::notes::NoteChoice;
 pub use self::objects::DumpFormat;
 pub use self::owned::OwnedKernel;
-pub(crate) use self::owned::Twin;
 pub use self::query::Query;
 pub use self::sizes::SizeBy;
 pub(crate) use self::sizes::{Parts, Tally};

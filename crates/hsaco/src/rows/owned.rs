@@ -3,115 +3,141 @@
 use std::fmt;
 use std::sync::Arc;
 
-use hsaco_container::Entry;
+use hsaco_note::Root;
 use self_cell::self_cell;
 
-use super::{KernelRow, Query};
-use crate::files::Source;
-use crate::{Bytes, Error, Files, Kernel, Launch, Object, Result};
+use super::kernel::Home;
+use super::{Cell, CodeHashes, Field, KernelRow, Query};
+use crate::kernel::Placed;
+use crate::{Bytes, Files, Kernel, Launch, Object, Result};
 
-/// All that an [`Object`] borrows.
-struct Parts {
-    source: Source,
-    entry: Entry,
-    bytes: Bytes,
-    files: Arc<Files>,
+/// A copy of what some kernels of one object are read from.
+pub(super) struct Kept {
+    pub(super) file: String,
+    pub(super) number: usize,
+    pub(super) member: Option<String>,
     target: Option<String>,
+    /// Each with the address of its original.
+    documents: Vec<(usize, Vec<u8>)>,
+    /// One after another.
+    descriptors: Vec<u8>,
+    /// Only hashing reads it. Copying it too would take longer than all the rest, so it may still lie in its file.
+    object: Bytes,
+    hashes: CodeHashes,
 }
 
-type Kernels<'a> = Vec<Kernel<'a>>;
+type Kernels<'a> = Vec<(Kernel<'a>, Option<Launch>)>;
 
 self_cell! {
-    struct Parsed {
-        owner: Parts,
-        #[covariant]
-        dependent: Object,
-    }
-}
-
-self_cell! {
-    /// An object and its selected kernels.
-    struct OwnedObject {
-        owner: Parsed,
+    struct KeptKernels {
+        owner: Kept,
         #[covariant]
         dependent: Kernels,
     }
 }
 
-/// Where an [`Object`] keeps its owned twin, which all its kernels share.
-#[derive(Default)]
-pub(crate) struct Twin(std::sync::OnceLock<Arc<OwnedObject>>);
-
 impl Files {
     /// As [`kernels`](Self::kernels), but no field is decoded until it is asked for.
     ///
-    /// The kernels keep their objects alive. Those share the bytes of the file, unless they had to be decompressed.
+    /// The kernels have their own copy of the metadata and the descriptors.
     pub fn owned_kernels(&self, query: &Query) -> Result<Vec<OwnedKernel>> {
-        let files = &Arc::new(self.clone());
-        if query.is_plain() && self.options.launch == Launch::new() && self.options.llvm.is_none() {
-            // Nothing has to look at the kernels first, so they need to be found only once.
-            let own_all = |object: &Object| {
-                object.code()?;
-                let twin = files.own(object, |fault| object.fault(fault));
-                Ok((0..twin.borrow_dependent().len()).map(move |position| OwnedKernel { twin: twin.clone(), position }))
-            };
-            return Ok(self.gather(own_all)?.0);
-        }
-        let own = |row: &KernelRow| {
-            let (object, position) = row.place()?;
-            // The walk has met the faults already.
-            let twin = object.twin.0.get_or_init(|| files.own(object, drop)).clone();
-            (position < twin.borrow_dependent().len()).then_some(OwnedKernel { twin, position })
-        };
         let mut all = Vec::new();
-        let take = |kernels: Vec<_>| {
-            all.extend(kernels);
+        let take = |kernel| {
+            all.push(kernel);
             Ok(())
         };
-        self.walk_kernels(query, |rows| rows.iter().filter_map(own).collect(), take).map(|()| all)
-    }
-
-    fn own(self: &Arc<Self>, object: &Object, on_fault: impl Fn(Error)) -> Arc<OwnedObject> {
-        let parts = Parts {
-            source: object.source.clone(),
-            entry: object.entry.clone(),
-            bytes: object.source.share(object.bytes()).unwrap_or_else(|| Bytes::joined(&object.bytes().into())),
-            files: self.clone(),
-            target: object.target().map(ToString::to_string),
-        };
-        let parsed = Parsed::new(parts, |it| {
-            let mut twin = Object::new(&it.source, &it.entry, &it.bytes, &it.files);
-            // What comes from outside the object is settled now, while a fault in it can still be reported.
-            (twin.launch, twin.triton) = (object.launch, object.triton().clone().into());
-            // No walk would report that the limit is reached, and a missing hash would pass for an answer.
-            if let Ok(code) = twin.code() {
-                code.hashes.lift_limit();
-            }
-            twin
-        });
-        Arc::new(OwnedObject::new(parsed, |parsed| {
-            let kernels = parsed.borrow_dependent().code().into_iter().flat_map(|code| code.kernels());
-            let readable = kernels.filter_map(|kernel| kernel.map_err(&on_fault).ok());
-            let mut kernels: Vec<_> = readable.filter(|kernel| self.selector.selects_kernel(kernel.name())).collect();
-            object.recall_code(&mut kernels);
-            kernels
-        }))
+        self.query(query, &OwnedKernel::all_of, &OwnedKernel::all_of, take)?;
+        Ok(all)
     }
 }
 
-/// A kernel that borrows nothing. A clone shares its object.
+impl Kept {
+    fn of(object: &Object, rows: &[KernelRow]) -> Self {
+        let mut roots: Vec<_> = rows.iter().filter_map(|row| row.kernel().root.as_ref().map(Root::document)).collect();
+        roots.sort_by_key(|document| document.as_ptr());
+        roots.dedup_by_key(|document| document.as_ptr());
+        let descriptors: Vec<_> = rows.iter().filter_map(|row| Some(row.kernel().descriptor?.bytes)).collect();
+        Self {
+            file: object.file().into(),
+            number: object.number(),
+            member: object.member().map(String::from),
+            target: object.target().map(ToString::to_string),
+            documents: roots.into_iter().map(|document| (document.as_ptr().addr(), document.to_vec())).collect(),
+            descriptors: descriptors.concat(),
+            object: object.source.share(object.bytes()).unwrap_or_else(|| Bytes::joined(&object.bytes().into())),
+            // The caller asks kernel by kernel, and so decides how much work is done.
+            hashes: CodeHashes::without_limit(),
+        }
+    }
+
+    /// The kernels of the rows that it was made from, now reading from the copy.
+    fn kernels(&self, rows: &[KernelRow]) -> Kernels<'_> {
+        let mut descriptors = &self.descriptors[..];
+        let copy = |row: &KernelRow| {
+            let old = row.kernel();
+            let document = old.root.and_then(|root| {
+                let position = self.documents.binary_search_by_key(&root.document().as_ptr().addr(), |it| it.0);
+                Some(&self.documents[position.ok()?].1[..])
+            });
+            let descriptor = old.descriptor.and_then(|placed| {
+                let bytes = descriptors.split_off(..placed.bytes.len())?;
+                Some(Placed { symbol: &[], offset: placed.offset, bytes, layout: placed.layout })
+            });
+            let kernel = Kernel {
+                name: old.name().to_owned().into(),
+                processor: old.processor,
+                metadata: old.metadata.zip(document).map(|(metadata, document)| metadata.in_copy(document)),
+                root: old.root.zip(document).map(|(root, document)| root.in_copy(document)),
+                descriptor,
+                fields: old.fields.clone(),
+                code_size: old.code_size,
+                usage: old.usage.clone(),
+                code_start: old.code_start,
+            };
+            (kernel, row.launch)
+        };
+        rows.iter().map(copy).collect()
+    }
+
+    pub(super) fn code_hash(&self, kernel: &Kernel) -> Result<Option<String>> {
+        let hash = || kernel.code_in(&self.object).map_or(Ok(None), |code| self.hashes.of(code));
+        self.object.guarded(hash).map_err(|error| error.in_file(&self.file))?
+    }
+}
+
+/// A kernel that borrows nothing. A clone shares its bytes.
 #[derive(Clone)]
 pub struct OwnedKernel {
-    twin: Arc<OwnedObject>,
+    kernels: Arc<KeptKernels>,
     position: usize,
 }
 
 impl OwnedKernel {
+    /// The rows are of one object.
+    fn all_of(rows: &[KernelRow]) -> Vec<Self> {
+        let Some(Home::Walked(object)) = rows.first().map(|row| row.home) else { return Vec::new() };
+        let kernels = Arc::new(KeptKernels::new(Kept::of(object, rows), |kept| kept.kernels(rows)));
+        (0..rows.len()).map(|position| Self { kernels: kernels.clone(), position }).collect()
+    }
+
     /// Its fields, and the kernel itself.
+    ///
+    /// The machine code is not copied. Once something has overwritten its file, `code_hash` is absent here, and an error
+    /// in [`get`](Self::get).
     pub fn row(&self) -> KernelRow<'_> {
-        let parsed = self.twin.borrow_owner();
-        let kernel = &self.twin.borrow_dependent()[self.position];
-        parsed.borrow_dependent().kernel_row(kernel, self.position, parsed.borrow_owner().target.as_deref())
+        let kept = self.kernels.borrow_owner();
+        let (kernel, launch) = &self.kernels.borrow_dependent()[self.position];
+        KernelRow::new(Home::Kept(kept), kept.target.as_deref(), kernel, *launch)
+    }
+
+    /// The value of a field.
+    pub fn get(&self, field: Field) -> Result<Cell<'_>> {
+        let row = self.row();
+        let cell = row.get(field);
+        if cell == Cell::Null && field.reads_code_bytes() {
+            self.kernels.borrow_owner().code_hash(row.kernel())?;
+        }
+        Ok(cell)
     }
 }
 

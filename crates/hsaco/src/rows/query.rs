@@ -50,11 +50,6 @@ impl Query {
         self
     }
 
-    /// Whether it takes every kernel as it comes.
-    pub(super) fn is_plain(&self) -> bool {
-        self.conditions.is_empty() && self.sort.is_empty() && self.top.is_none()
-    }
-
     fn with_rows<T>(&self, object: &Object, look: impl FnOnce(Vec<KernelRow>) -> T) -> Result<T> {
         Ok(object.with_rows(&object.kernels()?, |mut rows| {
             rows.retain(|row| self.conditions.iter().all(|condition| condition.holds(row)));
@@ -91,20 +86,35 @@ impl Files {
         &self,
         query: &Query,
         work: impl Fn(&[KernelRow<'_>]) -> T + Sync,
+        take: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let one_by_one = |rows: &[KernelRow]| rows.chunks(1).map(&work).collect();
+        self.query(query, &|rows| vec![work(rows)], &one_by_one, take)
+    }
+
+    /// Both kinds of work get rows of one object. `on_each` is for kernels that are yet to be sorted or cut off among
+    /// those of other objects, and must give one result for each row.
+    pub(super) fn query<T: Send>(
+        &self,
+        query: &Query,
+        on_run: &(dyn Fn(&[KernelRow<'_>]) -> Vec<T> + Sync),
+        on_each: &(dyn Fn(&[KernelRow<'_>]) -> Vec<T> + Sync),
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         let conditions = query.conditions.iter().flat_map(Condition::fields);
         let files = self.ready_for(conditions.chain(query.sort.iter().chain(&query.fields).copied()))?;
         if query.sort.is_empty() && query.top.is_none() {
-            return files.walk(|object| query.with_rows(object, |rows| work(&rows)), take);
+            let take_all = |results: Vec<T>| results.into_iter().try_for_each(&mut take);
+            return files.walk(|object| query.with_rows(object, |rows| on_run(&rows)), take_all);
         }
         let top = query.top.unwrap_or(usize::MAX);
         // Only the best of each object can be among the best of all, so only they are worked on.
         let best = |rows: Vec<KernelRow>| {
             let keys = |row: &KernelRow| query.sort.iter().map(|&it| row.get(it).into_owned()).collect::<Vec<_>>();
-            let mut rows: Vec<_> = rows.iter().map(|row| (keys(row), row)).collect();
+            let mut rows: Vec<_> = rows.into_iter().map(|row| (keys(&row), row)).collect();
             rows.sort_by(|a, b| query.order(&a.0, &b.0));
-            rows.into_iter().take(top).map(|(keys, row)| (keys, work(std::slice::from_ref(row)))).collect::<Vec<_>>()
+            let (keys, rows): (Vec<_>, Vec<_>) = rows.into_iter().take(top).unzip();
+            keys.into_iter().zip(on_each(&rows)).collect::<Vec<_>>()
         };
         let (mut all, mut has_enough) = (Vec::new(), false);
         let gather = |rows| {

@@ -163,9 +163,14 @@ impl Draft {
         self.add(link, Work::Link { target, is_folder })
     }
 
-    /// `first` is the path of an earlier step.
-    pub(crate) fn hard_link(&mut self, target: &Target, first: &Path) -> Result<()> {
-        self.add(target, Work::HardLink(first.into()))
+    /// `first` is the path of an earlier step. The two share their permissions, which must suit both places.
+    pub(crate) fn hard_link(&mut self, target: &Target, first: &Path, descent: Descent) -> Result<()> {
+        let is_private = self.permissions(target, descent).is_private;
+        self.add(target, Work::HardLink(first.into()))?;
+        if let Work::Write(_, permissions) | Work::Copy { permissions, .. } = &mut self.tasks[self.paths[first]].work {
+            permissions.is_private |= is_private;
+        }
+        Ok(())
     }
 
     pub(crate) fn delete(&mut self, target: &Target) -> Result<()> {

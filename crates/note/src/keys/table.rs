@@ -282,9 +282,27 @@ impl<'a> Root<'a> {
     pub fn printf_formats(&self) -> impl Iterator<Item = Printf> + use<'a> {
         self.printf().filter_map(|record| Printf::parse(&record))
     }
+
+    /// The MessagePack that this view and those of the kernels lie in.
+    #[doc(hidden)]
+    pub fn document(&self) -> &'a [u8] {
+        self.0.map.0
+    }
+
+    /// The same view of a copy of the [`document`](Self::document), which need not be read again.
+    #[doc(hidden)]
+    pub fn in_copy<'b>(&self, document: &'b [u8]) -> Root<'b> {
+        Root(self.0.in_copy(document))
+    }
 }
 
 impl<'a> Kernel<'a> {
+    /// As [`Root::in_copy`].
+    #[doc(hidden)]
+    pub fn in_copy<'b>(&self, document: &'b [u8]) -> Kernel<'b> {
+        Kernel(self.0.in_copy(document))
+    }
+
     /// `args` are those of the kernel before, and become this one's. They are most of a kernel's bytes, and the
     /// instances of a template have the same, so comparing often saves reading them.
     pub(crate) fn read(reader: &mut Reader<'a>, args: &mut &'a [u8]) -> Result<Self, Error> {

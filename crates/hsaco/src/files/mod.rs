@@ -12,7 +12,8 @@ mod triton;
 mod uri;
 mod walk;
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use self::object::Object;
@@ -135,10 +136,20 @@ impl Files {
     ///
     /// It fails at once if writing there would replace one of them, or cannot succeed.
     pub fn output(&self, path: impl AsRef<Path>) -> Result<Output> {
-        Output::new(path.as_ref(), self.origins(), self.options.observer.clone())
+        let path = path.as_ref();
+        // A folder also holds files that are not read, such as the report of an earlier run.
+        let is_unread = !path.is_symlink() && self.find(path).is_some_and(Source::is_skipped);
+        let protected = if is_unread { Vec::new() } else { self.named_paths() };
+        Output::new(path, self.origins(), protected, self.options.observer.clone())
     }
 
-    /// The files on disk that are read. A folder also holds others, such as the report of an earlier run.
+    /// The files and folders on disk that have been opened, also for an edit.
+    pub(crate) fn named_paths(&self) -> Vec<PathBuf> {
+        let origins = self.sources.iter().filter_map(|source| source.origin()).chain(self.ingredients.iter().cloned());
+        origins.map(|origin| origin.named).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// The files on disk that are read.
     pub(crate) fn origins(&self) -> Vec<Origin> {
         let read = self.sources.iter().filter(|source| !source.is_skipped()).filter_map(|source| source.origin());
         read.chain(self.ingredients.iter().cloned()).collect()

@@ -28,8 +28,7 @@ pub(super) struct Delivery<'a> {
 impl<'a> Delivery<'a> {
     pub(super) fn new(files: &'a Files, placement: Placement) -> Result<Self> {
         let named = BTreeSet::from_iter(files.sources.iter().filter_map(|source| Some(source.origin()?.named)));
-        let ingredients = files.ingredients.iter().map(|origin| &origin.path);
-        let mut draft = Draft::new(named.iter().chain(ingredients).cloned().collect());
+        let mut draft = Draft::new(files.named_paths());
         if placement == Placement::InPlace {
             named.iter().try_for_each(|input| draft.allow_changes_to(input))?;
         }

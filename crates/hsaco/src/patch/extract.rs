@@ -22,7 +22,7 @@ impl Files {
             return self.output(folder)?.write(self.walk_one(|object| Ok(Some(object.bytes().to_vec())))?);
         }
         let target = Target::behind(folder)?;
-        let draft = Mutex::new(Draft::new(self.origins().into_iter().map(|origin| origin.path).collect()));
+        let draft = Mutex::new(Draft::new(self.named_paths()));
         let lock = || draft.lock().unwrap_or_else(PoisonError::into_inner);
         // An object that cannot be read is extracted all the same: it may be the one to look into.
         let stage = |object: &Object| {

@@ -12,12 +12,19 @@ use crate::{Bytes, Result};
 pub struct Output {
     path: PathBuf,
     origins: Vec<Origin>,
+    /// The paths of which nothing may be replaced.
+    protected: Vec<PathBuf>,
     observer: Arc<dyn Observer>,
 }
 
 impl Output {
-    pub(crate) fn new(path: &Path, origins: Vec<Origin>, observer: Arc<dyn Observer>) -> Result<Self> {
-        let output = Self { path: path.into(), origins, observer };
+    pub(crate) fn new(
+        path: &Path,
+        origins: Vec<Origin>,
+        protected: Vec<PathBuf>,
+        observer: Arc<dyn Observer>,
+    ) -> Result<Self> {
+        let output = Self { path: path.into(), origins, protected, observer };
         output.plan(Bytes::new([]))?;
         Ok(output)
     }
@@ -30,7 +37,7 @@ impl Output {
     }
 
     fn plan(&self, bytes: Bytes) -> Result<Approved> {
-        let mut draft = Draft::new(self.origins.iter().map(|origin| origin.path.clone()).collect());
+        let mut draft = Draft::new(self.protected.clone());
         draft.write_named(&self.path, Arc::new(bytes), Descent::Derived(&self.origins))?;
         draft.judge()
     }

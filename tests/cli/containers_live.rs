@@ -40,6 +40,56 @@ fn clang_offload_bundler_unbundles_what_we_bundle() {
 
 #[test]
 #[ignore = "needs LLVM"]
+fn clang_offload_bundler_unbundles_old_ids_once_we_have_compressed_them() {
+    let shell = Shell::new();
+    let object = shell.read("v5-gfx1030.hsaco");
+    let rows = [("host-x86_64-unknown-linux", &[][..]), ("hip-amdgcn-amd-amdhsa-gfx1030", &object)];
+    shell.write("old", hsaco_container::plain_bundle(&rows, 4096));
+    shell.ok("hsaco prune old --compress -o new");
+    let unbundle = |input| {
+        format!(
+            "clang-offload-bundler-22 --type=o --unbundle --input={input} --output=host --output=object \
+             --targets=host-x86_64-unknown-linux--,{ID}gfx1030"
+        )
+    };
+    assert!(shell.exits(1, &unbundle("old")).1.contains("invalid bundle id"));
+    shell.ok(&unbundle("new"));
+    assert!(shell.read("object") == object);
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn pruning_does_not_move_tables_that_are_larger_than_the_gain() {
+    let shell = Shell::new();
+    let hip = Hip::default();
+    // lld puts `.dynsym` right behind the program headers, so it must move if those are to grow.
+    let variables: String = (0..7000).map(|number| format!("int v{number} = 1;\n")).collect();
+    hip.scratch.write("variables.c", variables);
+    hip.scratch.run("cc -fPIC -c variables.c");
+    let inputs = [hip.compile("first", "--offload-arch=gfx942,gfx950"), hip.scratch.path("variables.o")];
+    let library = hip.link("lld", "-shared -Wl,--build-id=none", &inputs, "library.so");
+    shell.link("library.so", &library);
+
+    let (_, remarks) = shell.exits(0, "hsaco prune library.so --keep gfx906 -o small.so");
+    assert!(remarks.contains("would add more bytes than that saves"), "{remarks}");
+    assert_eq!(shell.read("small.so").len(), shell.read("library.so").len());
+    let mut expected = unbundled(&shell, &hip.load(&library).bundles[0]);
+    expected.retain(|(target, _)| target == "gfx906");
+    assert!(expected.len() == 1 && unbundled(&shell, &hip.load(&shell.path("small.so")).bundles[0]) == expected);
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn data_after_an_object_stays_last_when_the_debug_sections_go() {
+    let shell = Shell::new();
+    shell.write("k.cl", "kernel void k(global int *p) { *p = 1; }");
+    shell.run("clang-22 --target=amdgcn-amd-amdhsa -mcpu=gfx906 -nogpulib -g k.cl -o k.hsaco");
+    shell.ok("hsaco prune k.hsaco --strip-debug -o alone && echo data | tee -a k.hsaco >> alone");
+    shell.ok("hsaco prune k.hsaco --strip-debug -o small && cmp small alone");
+}
+
+#[test]
+#[ignore = "needs LLVM"]
 fn a_bundle_of_4_megabytes_may_inflate_to_170() {
     let shell = Shell::new();
     shell.ok("(cat v5-gfx90a.hsaco; head -c 4000000 /dev/urandom; head -c 166000000 /dev/zero) >large");

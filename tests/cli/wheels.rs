@@ -89,3 +89,22 @@ fn every_edit_leaves_a_wheel_that_unpacks() {
         shell.ok("diff -r copy/demo demo-1/demo && ! diff -r tree/demo demo-1/demo && rm -r demo-1");
     }
 }
+
+#[test]
+#[ignore = "needs Python and unzip"]
+fn a_row_with_a_backslash_and_bytes_after_the_wheel_survive_an_edit() {
+    const VERIFY: &str = r#"
+import base64, hashlib, zipfile
+wheel = zipfile.ZipFile("a.whl")
+data = wheel.read("p/a.co")
+digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+assert wheel.read("p-1.dist-info/RECORD").decode() == f"p\\a.co,sha256={digest},{len(data)}\r\n"
+"#;
+    let shell = Shell::new();
+    let bundle = shell.read("containers/plain.bundle");
+    let old = wheel(&[("p/a.co", &bundle), ("p-1.dist-info/RECORD", b"p\\a.co,sha256=old,1\r\n")]);
+    shell.write("a.whl", [&old[..], b"signature"].concat());
+    shell.write("verify.py", VERIFY);
+    shell.ok("hsaco prune a.whl --keep gfx1030 -i && unzip -tq a.whl && python3 verify.py");
+    assert!(shell.read("a.whl").ends_with(b"signature"));
+}

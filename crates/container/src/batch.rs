@@ -85,6 +85,8 @@ pub struct BundleInfo {
     pub compression: Option<Compression>,
     /// Its size, if it is compressed and a file of its own, and zeros follow it there.
     pub size_before_padding: Option<u64>,
+    /// The first id that has fewer than five parts, also among those of the host and of empty rows.
+    pub short_id: Option<String>,
 }
 
 /// How the bytes of a batch are compressed.
@@ -110,6 +112,8 @@ pub struct Batch<'a> {
     pub(crate) bundle: Option<BundleInfo>,
     /// In a kpack archive, its name there and the targets of that name.
     pub(crate) kpack: Option<(Arc<str>, Vec<TargetId>)>,
+    /// Whether a triple in its ids lacks a part, which a compressed bundle needs.
+    pub(crate) has_incomplete_id: bool,
     /// Whether the host's row, which is no entry, has contents.
     pub(crate) has_host_payload: bool,
 }
@@ -125,6 +129,7 @@ impl<'a> Batch<'a> {
             bundle: None,
             kpack: None,
             is_plain_data: false,
+            has_incomplete_id: false,
             has_host_payload: false,
         }
     }

@@ -18,7 +18,6 @@ pub(crate) const DEFLATE_RATIO: u64 = 1032;
 /// The most that one zstd block decompresses to. It takes at least four bytes.
 const ZSTD_BLOCK: usize = 128 << 10;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
-const ZSTD_LEVEL: i32 = 3;
 /// The encoder keeps its window in memory. Decoders accept no longer one than this without being asked to.
 const ZSTD_WINDOWS: RangeInclusive<u64> = 32 << 20..=128 << 20;
 
@@ -206,16 +205,40 @@ fn zstd_blocks(frame: &[u8]) -> Option<&[u8]> {
     rest.get(window_field + size_field..).filter(|_| descriptor & 3 == 0)
 }
 
+/// How much time to spend on compressing.
+#[derive(Clone, Copy)]
+pub(crate) enum Effort {
+    Usual,
+    /// For when the usual effort would make a pruned file larger.
+    Most,
+}
+
+impl Effort {
+    pub(crate) fn deflate_level(self) -> flate2::Compression {
+        match self {
+            Self::Usual => flate2::Compression::default(),
+            Self::Most => flate2::Compression::best(),
+        }
+    }
+
+    fn zstd_level(self) -> i32 {
+        match self {
+            Self::Usual => 3,
+            Self::Most => 19,
+        }
+    }
+}
+
 /// Appends the compressed form of `raw` to `out`. `window` is how far back zstd should look for matches.
-pub(crate) fn compress(raw: &Rope<'_>, method: Method, window: u64, out: &mut Vec<u8>) -> Result<()> {
+pub(crate) fn compress(raw: &Rope<'_>, method: Method, effort: Effort, window: u64, out: &mut Vec<u8>) -> Result<()> {
     let written = (|| match method {
         Method::Zlib => {
-            let mut encoder = ZlibEncoder::new(out, flate2::Compression::default());
+            let mut encoder = ZlibEncoder::new(out, effort.deflate_level());
             raw.write_to(&mut encoder)?;
             encoder.finish()?.flush()
         }
         Method::Zstd => {
-            let mut encoder = zstd::Encoder::new(out, ZSTD_LEVEL)?;
+            let mut encoder = zstd::Encoder::new(out, effort.zstd_level())?;
             // The objects of a bundle are much alike, but lie megabytes apart.
             encoder.long_distance_matching(true)?;
             encoder.window_log(window.clamp(*ZSTD_WINDOWS.start(), *ZSTD_WINDOWS.end()).next_power_of_two().ilog2())?;

@@ -66,6 +66,25 @@ pub(crate) fn disjoint(ranges: impl IntoIterator<Item = Range<usize>>, what: &st
     }
 }
 
+/// Refuses bytes that lie in none of the `parts` and are not zero, since a new layout of the parts would lose them.
+pub(crate) fn expect_only_padding(
+    bytes: &[u8],
+    parts: impl IntoIterator<Item = Range<usize>>,
+    what: &str,
+) -> Result<()> {
+    let mut parts: Vec<_> = parts.into_iter().collect();
+    parts.push(bytes.len()..bytes.len());
+    parts.sort_unstable_by_key(|part| part.start);
+    let mut end = 0;
+    for part in parts {
+        if let Some(offset) = skip_zeros(&bytes[..part.start], end) {
+            bail!("{what} has unknown data at its offset {offset:#x}, which this edit would lose");
+        }
+        end = end.max(part.end);
+    }
+    Ok(())
+}
+
 /// The first position from `start` on that holds no padding.
 pub(crate) fn skip_zeros(bytes: &[u8], start: usize) -> Option<usize> {
     Some(start + bytes.get(start..)?.iter().position(|&byte| byte != 0)?)

@@ -22,6 +22,34 @@ fn target_start(id: &[u8]) -> Option<usize> {
     Some(id.windows(4).position(|window| window == b"-gfx")? + 1)
 }
 
+/// The offload kind and the four parts of a triple.
+const PARTS_BEFORE_TARGET: usize = 5;
+
+fn part_count(id: &[u8]) -> usize {
+    id.split(|&byte| byte == b'-').count()
+}
+
+/// Whether LLVM's bundler gives up on a bundle that has this id, whichever entry it is looking for.
+pub(crate) fn is_too_short(id: &[u8]) -> bool {
+    part_count(id) < PARTS_BEFORE_TARGET
+}
+
+/// The id with empty parts for those that its triple lacks, as LLVM's bundler writes it. `None` if it lacks none.
+///
+/// The bundler, which HIP gives every compressed bundle to, counts dashes. So it refuses `host-x86_64-unknown-linux`,
+/// and takes the processor in `hip-amdgcn-amd-amdhsa-gfx906` for the triple's environment.
+pub(crate) fn completed(id: &[u8]) -> Option<Vec<u8>> {
+    let (front, target) = match target_start(id) {
+        Some(start) => (&id[..start - 1], &id[start..]),
+        None => (id, &[][..]),
+    };
+    if !is_too_short(front) {
+        return None;
+    }
+    let dashes = b"-".repeat(PARTS_BEFORE_TARGET + 1 - part_count(front));
+    Some([front, &dashes, target].concat())
+}
+
 /// The offload kind and the rest, if the triple is one such as `amdgpu9.42-amd-amdhsa` that has a say in the target.
 fn split_at_subarchitecture(id: &[u8]) -> Option<(&str, &str)> {
     str::from_utf8(id).ok()?.split_once('-').filter(|(_, rest)| rest.starts_with("amdgpu"))

@@ -35,6 +35,13 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Leaves the pages that the edit empties in the file, as zeros. By default a host file loses them.
+    pub fn keep_freed_pages(&mut self) {
+        if let Ok(layout) = &mut self.layout {
+            layout.keeps_freed_pages = true;
+        }
+    }
+
     /// Sets the value and size of a symbol. `table` is the index of its section.
     pub fn set_symbol(&mut self, table: usize, symbol: usize, value: u64, size: u64) -> Result<()> {
         self.attempt(|layout, elf| {

@@ -131,7 +131,9 @@ impl<'a> Stripping<'_, 'a> {
     /// Closes the gaps, and writes the section header table anew at the end.
     fn lay_out(self, mut sections: Vec<Section>) -> Result<Rope<'a>> {
         let (elf, mut header) = (self.elf, *self.elf.header());
-        let stretches = self.stretches(&sections)?;
+        let mut stretches = self.stretches(&sections)?;
+        let appended = self.appended_data(&sections)?;
+        stretches.pop_if(|last| Some(last.old.start) == appended);
         let moved = |offset: u64| {
             let stretch = &stretches[stretches.partition_point(|it| it.old.start <= offset).saturating_sub(1)];
             stretch.new_start + (offset.min(stretch.old.end) - stretch.old.start)
@@ -163,9 +165,20 @@ impl<'a> Stripping<'_, 'a> {
             segment.file_size = segment.file_size.min(file.len() - segment.offset);
             file.overwrite(moved(segment.header_offset), segment.encode(header.class())?.into());
         }
+        if let Some(start) = appended {
+            file.append(self.file.slice(start..));
+        }
         header.names_index = names;
         file.overwrite(0, header.encode_tables(elf.bytes())?.into());
         Ok(file)
+    }
+
+    /// Where the data starts that follows all that the headers describe. It is looked for at the end, so it stays there.
+    fn appended_data(&self, kept: &[Section]) -> Result<Option<u64>> {
+        let occupied = self.occupants(kept)?.into_iter().map(|(range, _)| range);
+        let end = occupied.chain(self.gaps()?).map(|range| range.end).max().unwrap_or(0);
+        let rest = self.elf.bytes().get(end as usize..).unwrap_or_default();
+        Ok(rest.iter().any(|&byte| byte != 0).then_some(end))
     }
 
     /// What lies between the debug sections and the old section header table, with its new place.

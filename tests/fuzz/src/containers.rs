@@ -25,10 +25,18 @@ fn target(object: &[u8]) -> Option<TargetId> {
     CodeObject::parse(object).ok()?.target().cloned()
 }
 
-/// The member and the id of each entry.
+/// The member and the id of each entry. In a compressed bundle an edit may add empty parts, so those are left out.
 fn labels(bytes: &[u8], options: Options) -> Vec<(Option<String>, Option<String>)> {
-    let entries = hsaco_container::scan(bytes, options).flatten().flat_map(|batch| batch.entries().to_vec());
-    entries.map(|entry| (entry.member, entry.id)).collect()
+    let without_empty_parts = |id: &str| Vec::from_iter(id.split('-').filter(|part| !part.is_empty())).join("-");
+    let mut labels = Vec::new();
+    for batch in hsaco_container::scan(bytes, options).flatten() {
+        let is_compressed = batch.bundle().is_some_and(|bundle| bundle.compression.is_some());
+        for entry in batch.entries() {
+            let id = if is_compressed { entry.id.as_deref().map(without_empty_parts) } else { entry.id.clone() };
+            labels.push((entry.member.clone(), id));
+        }
+    }
+    labels
 }
 
 /// `--scan`, which also finds what lies in a file as plain data.

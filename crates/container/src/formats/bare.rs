@@ -2,11 +2,13 @@
 
 use hsaco_elf::Rope;
 
+use super::appended::Appended;
 use super::embedded;
 use crate::batch::Batch;
 use crate::container::{Container, Items, batches};
 use crate::edits::Edit;
 use crate::error::{Result, bail};
+use crate::extent::extent;
 use crate::options::{Options, Search};
 use crate::rewriter::Rewriter;
 use crate::source::Source;
@@ -23,10 +25,13 @@ impl Container for Bare {
     }
 
     fn write<'a>(&self, old: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
-        match rewriter.edit(&mut Batch::single(source, None, None), old)?.remove(&0) {
+        match rewriter.edit(&mut Batch::single(source.clone(), None, None), old)?.remove(&0) {
             None => Ok(None),
             // There is no label to change.
-            Some(Edit::Replace(payload, _)) => Ok(Some(payload)),
+            Some(Edit::Replace(payload, _)) => match extent(old).and_then(|end| Appended::after(end, old, &source)) {
+                Some(appended) => appended.behind_gpu_code(payload).map(Some),
+                None => Ok(Some(payload)),
+            },
             Some(Edit::Remove) => Ok(Some(Rope::new())),
             Some(Edit::Add(..)) => bail!("a bare object has no room for a second target: put it in a bundle first"),
         }

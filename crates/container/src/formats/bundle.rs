@@ -10,7 +10,7 @@ use crate::batch::{Batch, BundleInfo};
 use crate::codec::Compression;
 use crate::edits::{Edit, Edits, in_place};
 use crate::error::{Result, bail};
-use crate::fields::{Fields, disjoint, repeated, span, words};
+use crate::fields::{Fields, disjoint, expect_only_padding, repeated, span, words};
 use crate::id;
 
 pub(crate) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -56,8 +56,16 @@ impl<'a> Table<'a> {
 
     /// Fills the batch that has the bundle's bytes.
     pub(crate) fn batch<'b>(&self, mut batch: Batch<'b>, compression: Option<Compression>) -> Batch<'b> {
-        let (offset, table_size) = (batch.source.range.start as u64, self.size as u64);
-        batch.bundle = Some(BundleInfo { ordinal: 0, offset, table_size, compression, size_before_padding: None });
+        let short_row = self.rows.iter().find(|row| id::is_too_short(row.id));
+        batch.bundle = Some(BundleInfo {
+            ordinal: 0,
+            offset: batch.source.range.start as u64,
+            table_size: self.size as u64,
+            compression,
+            size_before_padding: None,
+            short_id: short_row.map(|row| String::from_utf8_lossy(row.id).into_owned()),
+        });
+        batch.has_incomplete_id = self.rows.iter().any(|row| id::completed(row.id).is_some());
         for (slot, row) in self.rows.iter().enumerate() {
             batch.push_labelled(slot, row.range.clone(), row.id);
         }
@@ -101,15 +109,26 @@ fn write<'a>(rows: Vec<(Vec<u8>, Rope<'a>)>, align: u64) -> Rope<'a> {
     bundle
 }
 
+/// What an edit does to ids whose triple lacks a part.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ids {
+    Keep,
+    /// For a bundle that is going to be compressed: see [`id::completed`].
+    Complete,
+}
+
 /// A bundle with the edits made. Rows keep their order, and payloads their alignment.
-pub(crate) fn edit<'a>(old: &'a [u8], mut edits: Edits<'a>) -> Result<Rope<'a>> {
+pub(crate) fn edit<'a>(old: &'a [u8], mut edits: Edits<'a>, ids: Ids) -> Result<Rope<'a>> {
     const ELF_ALIGN: u64 = 8;
     let table = Table::parse(old, old.len())?;
     let ranges: Vec<_> = table.rows.iter().map(|row| row.range.clone()).collect();
-    if let Some(bundle) = in_place(old, &ranges, &edits) {
+    let completes_ids = ids == Ids::Complete && table.rows.iter().any(|row| id::completed(row.id).is_some());
+    if !completes_ids && let Some(bundle) = in_place(old, &ranges, &edits) {
         return Ok(bundle);
     }
-    let (mut rows, mut added) = (Vec::new(), Vec::new());
+    expect_only_padding(old, ranges.iter().cloned().chain(std::iter::once(0..table.size)), "the bundle")?;
+    let mut rows = Vec::new();
+    let mut added = Vec::new();
     for (slot, row) in table.rows.iter().enumerate() {
         let kept = || (row.id.to_vec(), Rope::from(&old[row.range.clone()]));
         match edits.remove(&slot) {
@@ -125,8 +144,23 @@ pub(crate) fn edit<'a>(old: &'a [u8], mut edits: Edits<'a>) -> Result<Rope<'a>> 
     }
     rows.append(&mut added);
     check(&rows, &table.rows)?;
+    if completes_ids {
+        complete_ids(&mut rows)?;
+    }
     let offsets = ranges.iter().fold(ALIGN, |bits, range| bits | range.start as u64);
     Ok(write(rows, ELF_ALIGN.max(1 << offsets.trailing_zeros())))
+}
+
+fn complete_ids(rows: &mut [(Vec<u8>, Rope<'_>)]) -> Result<()> {
+    let old_ids: HashSet<_> = rows.iter().map(|(id, _)| id.clone()).collect();
+    for (id, _) in rows {
+        let Some(new) = id::completed(id) else { continue };
+        if old_ids.contains(&new) {
+            bail!("in a compressed bundle, two entries would have the id {}", String::from_utf8_lossy(&new));
+        }
+        *id = new;
+    }
+    Ok(())
 }
 
 /// A bundle as clang writes it for HIP: an empty host entry, `hipv4` ids, and payloads aligned to 4096 bytes.

@@ -6,7 +6,7 @@ use hsaco_elf::Rope;
 
 use super::bundle::{MAX_READ_TABLE_SIZE, Table};
 use crate::batch::{Batch, Packing};
-use crate::codec::{self, Compression, Method, Stream, hash};
+use crate::codec::{self, Compression, Effort, Method, Stream, hash};
 use crate::error::{Error, Result, bail};
 use crate::fields::Fields;
 use crate::source::Source;
@@ -98,8 +98,8 @@ fn window_size(raw: &Rope<'_>) -> u64 {
     rows.iter().map(|row| 2 * row.range.len() as u64).max().unwrap_or(raw.len())
 }
 
-pub(crate) fn write(raw: &Rope<'_>, compression: Compression) -> Result<Vec<u8>> {
-    write_with(raw, compression, |out| codec::compress(raw, compression.method, window_size(raw), out))
+pub(crate) fn write(raw: &Rope<'_>, compression: Compression, effort: Effort) -> Result<Vec<u8>> {
+    write_with(raw, compression, |out| codec::compress(raw, compression.method, effort, window_size(raw), out))
 }
 
 fn write_with(
@@ -139,7 +139,7 @@ pub(crate) fn convert(old: &[u8], plain: &[u8], compression: Compression) -> Res
 
 /// Puts any bytes, normally a plain bundle, behind a `CCOB` header with the right sizes and hash.
 pub fn compress(plain: &[u8], compression: Compression) -> Result<Vec<u8>> {
-    write(&Rope::from(plain), compression)
+    write(&Rope::from(plain), compression, Effort::Usual)
 }
 
 /// As [`compress`], with a stream that the caller has made of `plain`.

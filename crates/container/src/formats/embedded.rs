@@ -10,7 +10,7 @@ use memchr::memmem;
 
 use super::bundle::{self, Table};
 use super::ccob::{self, Header};
-use super::fatbin;
+use super::{fatbin, zip};
 use crate::batch::Batch;
 use crate::container::{Container, Items, batches};
 use crate::edits::Edit;
@@ -39,8 +39,11 @@ impl Container for Embedded {
     }
 
     fn write<'a>(&self, old: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
+        let changes = rewrite(old, source.clone(), rewriter)?;
+        let ranges: Vec<_> = changes.iter().map(|(range, _)| range.clone()).collect();
+        zip::expect_outside_members(&ranges, &source)?;
         let mut file = None;
-        for (range, new) in rewrite(old, source, rewriter)? {
+        for (range, new) in changes {
             file.get_or_insert_with(|| Rope::from(old)).overwrite(range.start as u64, new);
         }
         Ok(file)

@@ -5,10 +5,10 @@ use std::ops::Range;
 use hsaco_elf::Rope;
 use hsaco_target::TargetId;
 
-use super::bundle::{self, ALIGN, Table};
+use super::bundle::{self, ALIGN, Ids, Table};
 use super::ccob::{self, Header};
 use crate::batch::Batch;
-use crate::codec::Compression;
+use crate::codec::Effort;
 use crate::container::{Container, Items, batches};
 use crate::edits::Action;
 use crate::error::{Error, Result, bail};
@@ -39,8 +39,14 @@ impl Container for Fatbin {
             return Ok(None);
         }
         let in_place = bundles.iter().all(NewBundle::keeps_size).then(|| keep_places(old, &bundles)).flatten();
-        Ok(Some(in_place.unwrap_or_else(|| pack(old, &bundles, ALIGN).0)))
+        Ok(Some(in_place.unwrap_or_else(|| pack(old, &bundles, alignment(&bundles)).0)))
     }
+}
+
+/// The alignment that the bundles of a file have. A stricter one could make a pruned file larger.
+fn alignment(bundles: &[NewBundle<'_>]) -> u64 {
+    let offsets = bundles.iter().fold(ALIGN, |bits, bundle| bits | bundle.range.start as u64);
+    1 << offsets.trailing_zeros()
 }
 
 pub(crate) fn is_bundle(bytes: &[u8]) -> bool {
@@ -137,36 +143,57 @@ pub(crate) fn rewrite_bundle<'a>(
     let actions = rewriter.select(&mut batch);
     let old_form = batch.bundle().and_then(|bundle| bundle.compression);
     let raw_size = batch.packing.map_or(range.len() as u64, |packing| packing.raw_size);
-    let changes_form = forms.of(old_form, raw_size) != old_form && !rewriter.removes_member;
+    let new_form = forms.of(old_form, raw_size);
+    // Whether a bundle can be compressed also depends on its size, which the edits have yet to settle.
+    let ids = if forms.of(old_form, 0).is_some() { Ids::Complete } else { Ids::Keep };
+    // Asking for a form also repairs a bundle that has it already.
+    let repairs_ids = new_form.is_some() && batch.has_incomplete_id && forms != Forms::default();
+    let changes_form = (new_form != old_form || repairs_ids) && !rewriter.removes_member;
+    let shrinks =
+        changes_form || actions.iter().any(|it| matches!(it, Action::Remove | Action::Compact | Action::Shrink));
+
+    // `None` for a bundle that is to be plain.
+    let compress = |plain: &Rope<'_>| -> Result<Option<Vec<u8>>> {
+        let Some(form) = forms.of(old_form, plain.len()) else { return Ok(None) };
+        let compressed = ccob::write(plain, form, Effort::Usual)?;
+        // Its maker may have compressed it harder than we do.
+        if shrinks && compressed.len() > range.len() {
+            return ccob::write(plain, form, Effort::Most).map(Some);
+        }
+        Ok(Some(compressed))
+    };
     let new = if old_form.is_some() {
         let is_needed = changes_form || actions.iter().any(Action::touches);
         let plain = batch.load_prefix(if is_needed { u64::MAX } else { 0 })?;
         let edits = rewriter.edit_selected(&batch, &actions, plain.all())?;
-        (changes_form || !edits.is_empty()).then(|| match forms.of(old_form, raw_size) {
-            Some(form) if edits.is_empty() => Ok(ccob::convert(&old[range.clone()], plain.all(), form)?.into()),
-            _ => Ok(finish(bundle::edit(plain.all(), edits)?, old_form, forms)?.to_vec().into()),
+        (changes_form || !edits.is_empty()).then(|| match new_form {
+            Some(form) if edits.is_empty() && !repairs_ids => {
+                Ok(ccob::convert(&old[range.clone()], plain.all(), form)?.into())
+            }
+            _ => {
+                let edited = bundle::edit(plain.all(), edits, ids)?;
+                Ok(compress(&edited)?.unwrap_or_else(|| edited.to_vec()).into())
+            }
         })
     } else {
         let plain = &old[range.clone()];
         let edits = rewriter.edit_selected(&batch, &actions, plain)?;
-        (changes_form || !edits.is_empty()).then(|| finish(bundle::edit(plain, edits)?, old_form, forms))
+        (changes_form || !edits.is_empty()).then(|| {
+            let edited = bundle::edit(plain, edits, ids)?;
+            Ok(compress(&edited)?.map_or(edited, Rope::from))
+        })
     };
     let new = new.transpose().map_err(|error| batch.locate(error))?.map(|new| rewriter.set_aside(new));
-    let shrinks =
-        changes_form || actions.iter().any(|it| matches!(it, Action::Remove | Action::Compact | Action::Shrink));
     Ok(NewBundle { range, new, shrinks })
-}
-
-fn finish(plain: Rope<'_>, old_form: Option<Compression>, forms: Forms) -> Result<Rope<'_>> {
-    match forms.of(old_form, plain.len()) {
-        Some(form) => Ok(ccob::write(&plain, form)?.into()),
-        None => Ok(plain),
-    }
 }
 
 /// A bundle as clang writes it for HIP: an empty host entry, `hipv4` ids, and payloads aligned to 4096 bytes.
 pub fn bundle(objects: &[(TargetId, &[u8])], compress: bool) -> Result<Vec<u8>> {
-    Ok(finish(bundle::for_hip(objects)?, None, compress.into())?.to_vec())
+    let plain = bundle::for_hip(objects)?;
+    match Forms::from(compress).of(None, plain.len()) {
+        Some(form) => ccob::write(&plain, form, Effort::Usual),
+        None => Ok(plain.to_vec()),
+    }
 }
 
 /// The run with every bundle at its old offset, if each fits before the next. What a bundle frees becomes zeros.

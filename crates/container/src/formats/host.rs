@@ -8,8 +8,8 @@ use hsaco_elf::Rope;
 use super::bundle::{self, MAX_TABLE_SIZE};
 use super::embedded::{self, Embedded};
 use super::fatbin::{self, Fatbin, NewBundle};
-use super::kpack;
 use super::offload::Offload;
+use super::{kpack, zip};
 use crate::batch::Batch;
 use crate::container::{Container, Items, batches};
 use crate::edits::Edit;
@@ -158,6 +158,9 @@ impl<'a> Host<'a> {
                 }
             }
         }
+        let plain_data = changes.iter().filter(|change| matches!(change.contents, NewContents::Data(_)));
+        let ranges: Vec<_> = plain_data.map(|change| change.range.clone()).collect();
+        zip::expect_outside_members(&ranges, &self.source)?;
         changes.retain(|change| change.is_changed() || change.shrinks());
         changes.sort_by_key(|change| change.range.start);
         Ok(changes)

@@ -12,12 +12,13 @@ use hsaco_elf::Rope;
 use hsaco_note::{Document, Value};
 use hsaco_target::TargetId;
 
+use super::appended::Appended;
 use crate::batch::{Batch, Packing};
-use crate::codec::{self, Method};
+use crate::codec::{self, Effort, Method};
 use crate::container::{Container, Items, batches};
 use crate::edits::{Action, Edit};
 use crate::error::{Error, Result, bail};
-use crate::fields::{Fields, disjoint, span};
+use crate::fields::{Fields, disjoint, expect_only_padding, span};
 use crate::id;
 use crate::options::Options;
 use crate::reference::KpackReference;
@@ -70,7 +71,14 @@ impl Container for Kpack {
             let clause = format!("HIP finds a kpack archive by the target in its name: name this one for {target} too");
             rewriter.remark(&source, &clause);
         }
-        (!changes.is_empty()).then(|| archive.with(old, changes)).transpose()
+        if changes.is_empty() {
+            return Ok(None);
+        }
+        let new = archive.with(old, changes)?;
+        match Appended::after(archive.end(old)?, old, &source) {
+            Some(appended) => appended.behind_gpu_code(new).map(Some),
+            None => Ok(Some(new)),
+        }
     }
 }
 
@@ -184,6 +192,25 @@ impl Archive {
         Ok(Self { contents_start, contents, payloads, is_compressed })
     }
 
+    /// Where the table of contents ends, and with it the archive.
+    fn end(&self, file: &[u8]) -> Result<usize> {
+        let contents = Document::from_msgpack(&file[self.contents_start..]);
+        Ok(self.contents_start + contents.to_msgpack().map_err(|error| Error::new(error.to_string()))?.len())
+    }
+
+    /// Where the payloads lie, together with the numbers that frame them.
+    fn stored_parts(&self) -> Vec<Range<usize>> {
+        const COUNT_SIZE: usize = 4;
+        if !self.is_compressed {
+            return self.payloads.clone();
+        }
+        // A count comes first, and each frame follows its size.
+        match (self.payloads.first(), self.payloads.last()) {
+            (Some(first), Some(last)) => std::iter::once(first.start - 2 * COUNT_SIZE..last.end).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The entries that have any bytes, in file order.
     fn records(&self) -> Result<Vec<Record>> {
         let names = field(&self.contents, "toc", Some).map_err(in_contents(self.contents_start as u64))?;
@@ -214,7 +241,7 @@ impl Archive {
     fn store(&self, payload: &Rope<'_>, rewriter: &Rewriter) -> Result<(Rope<'static>, u64)> {
         let mut stored = Vec::new();
         match self.is_compressed {
-            true => codec::compress(payload, Method::Zstd, payload.len(), &mut stored)?,
+            true => codec::compress(payload, Method::Zstd, Effort::Usual, payload.len(), &mut stored)?,
             false => stored = payload.to_vec(),
         }
         Ok((rewriter.set_aside(stored.into()), payload.len()))
@@ -223,12 +250,13 @@ impl Archive {
     /// The archive with the changes made. Untouched payloads are copied, and unknown keys stay.
     fn with<'a>(&self, old: &'a [u8], mut changes: Vec<RecordChange>) -> Result<Rope<'a>> {
         let frame = [0..CONTENTS_FIELD as usize + 8, self.contents_start..old.len()];
-        disjoint(self.payloads.iter().cloned().chain(frame), "kpack payloads")?;
+        disjoint(self.payloads.iter().cloned().chain(frame.clone()), "kpack payloads")?;
         if let Some(in_place) = changes.iter().map(RecordChange::in_place).collect::<Option<Vec<_>>>() {
             let mut file = Rope::from(old);
             in_place.into_iter().for_each(|(offset, stored)| file.overwrite(offset, stored));
             return Ok(file);
         }
+        expect_only_padding(old, self.stored_parts().into_iter().chain(frame), "the kpack archive")?;
         let mut contents = self.contents.clone();
         // By old ordinal, each with its old offset. Removed ones are `None`, and added ones come last.
         let mut payloads: Vec<_> = self.payloads.iter().map(|it| Some((it.start, old[it.clone()].into()))).collect();

@@ -1,5 +1,6 @@
 //! The container formats. Each is read and written in one place.
 
+mod appended;
 mod archive;
 mod bare;
 pub(crate) mod bundle;

@@ -11,7 +11,7 @@ use crate::batch::Batch;
 use crate::container::{Container, Items, batches};
 use crate::edits::{Edit, Edits, in_place};
 use crate::error::{Error, Result, bail};
-use crate::fields::{Fields, disjoint, repeated, skip_zeros, span, words};
+use crate::fields::{Fields, disjoint, expect_only_padding, repeated, skip_zeros, span, words};
 use crate::options::Options;
 use crate::rewriter::Rewriter;
 use crate::source::Source;
@@ -100,8 +100,8 @@ struct Blob<'a> {
     version: u32,
     range: Range<usize>,
     images: Vec<Image<'a>>,
-    /// Where the last of its tables and strings ends, in the run.
-    tables_end: usize,
+    /// Where its header, tables and strings lie in the blob.
+    tables: Vec<Range<usize>>,
 }
 
 impl<'a> Blob<'a> {
@@ -123,21 +123,30 @@ impl<'a> Blob<'a> {
         let bytes = &run[range.clone()];
         let mut allowance = bytes.len().saturating_mul(MAX_SHARING);
         let mut entries = Fields::at(bytes, table, "the entry table");
-        let (mut images, mut tables_end) = (Vec::new(), HEADER_SIZE as usize);
+        let mut images = Vec::new();
+        let mut tables = Vec::new();
+        tables.push(0..HEADER_SIZE as usize);
         for _ in 0..count {
             let (kinds, strings_at, string_count) = (entries.array()?, entries.u64()?, entries.u64()?);
-            let (strings, strings_end) = read_strings(bytes, version, (strings_at, string_count), &mut allowance)?;
+            let strings = read_strings(bytes, version, (strings_at, string_count), &mut allowance, &mut tables)?;
             let image = span(entries.u64()?, entries.u64()?, bytes.len())?;
-            tables_end = tables_end.max(strings_end).max(entries.position());
+            tables.push(entries.position() - ENTRY_SIZE as usize..entries.position());
             images.push(Image { kinds, strings, range: start + image.start..start + image.end });
         }
         disjoint(images.iter().map(|image| image.range.clone()), "images")?;
-        Ok(Self { version, range, images, tables_end: start + tables_end })
+        Ok(Self { version, range, images, tables })
     }
 
     /// Whether no image lies among the tables, where writing over it could change them.
     fn has_images_last(&self) -> bool {
-        self.images.iter().all(|image| image.range.is_empty() || image.range.start >= self.tables_end)
+        let tables_end = self.range.start + self.tables.iter().map(|table| table.end).max().unwrap_or(0);
+        self.images.iter().all(|image| image.range.is_empty() || image.range.start >= tables_end)
+    }
+
+    fn expect_no_unknown_data(&self, run: &[u8]) -> Result<()> {
+        let start = self.range.start;
+        let images = self.images.iter().map(|image| image.range.start - start..image.range.end - start);
+        expect_only_padding(&run[self.range.clone()], images.chain(self.tables.clone()), "an OffloadBinary")
     }
 }
 
@@ -146,19 +155,20 @@ fn string_row_size(version: u32) -> usize {
     if version == 1 { 16 } else { 24 }
 }
 
-/// The keys and values, and where the last of them or of their rows ends.
+/// The keys and values. Where they and their rows lie is added to `places`.
 fn read_strings<'a>(
     blob: &'a [u8],
     version: u32,
     (offset, count): (u64, u64),
     allowance: &mut usize,
-) -> Result<(Strings<'a>, usize)> {
+    places: &mut Vec<Range<usize>>,
+) -> Result<Strings<'a>> {
     let terminated = |offset: u64| {
         let text = usize::try_from(offset).ok().and_then(|offset| CStr::from_bytes_until_nul(blob.get(offset..)?).ok());
         text.map(CStr::to_bytes).ok_or_else(|| Error::new(format!("the string at offset {offset:#x} has no end")))
     };
     let mut rows = Fields::at(blob, offset, "the string table");
-    let (mut strings, mut end) = (Vec::new(), 0);
+    let mut strings = Vec::new();
     for _ in 0..count {
         let (key_at, value_at) = (rows.u64()?, rows.u64()?);
         let key = terminated(key_at)?;
@@ -169,9 +179,11 @@ fn read_strings<'a>(
         *allowance = rest;
         strings.push((key, value));
         let value_end = value_at as usize + value.len() + usize::from(version == 1);
-        end = end.max(rows.position()).max(key_at as usize + key.len() + 1).max(value_end);
+        places.push(rows.position() - string_row_size(version)..rows.position());
+        places.push(key_at as usize..key_at as usize + key.len() + 1);
+        places.push(value_at as usize..value_end);
     }
-    Ok((strings, end))
+    Ok(strings)
 }
 
 /// The blobs of a run, up to and including the first that is damaged.
@@ -225,8 +237,11 @@ fn edit<'a>(old: &'a [u8], mut edits: Edits<'a>) -> Result<Rope<'a>> {
         first_slot += blob.images.len();
         if !is_changed {
             run.append(old[blob.range.clone()].into());
-        } else if !kept.is_empty() {
-            run.append(write(blob.version, kept));
+        } else {
+            blob.expect_no_unknown_data(old)?;
+            if !kept.is_empty() {
+                run.append(write(blob.version, kept));
+            }
         }
         run.pad_to(ALIGN);
     }

@@ -99,6 +99,8 @@ fn an_image_among_the_tables_is_moved_out_of_them() {
     // The header, an entry, a row of strings, a key and a value.
     for offset in [5_u64, 73, 112, 161, 175] {
         let file = patched(&offload_v2(), 56, &offset.to_le_bytes());
+        // Left in its old place, the image would be unknown data.
+        let file = patched(&file, find(&file, b"one").unwrap(), &[0; 3]);
         let mut expected = labelled(&file);
         expected[0].1 = b"new".to_vec();
         assert_eq!(labelled(&replace(&file, 0, b"new").unwrap()), expected, "{offset}");

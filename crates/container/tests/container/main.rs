@@ -1,6 +1,7 @@
 //! The crate through its public interface: on `testdata/containers/`, on bytes built here, and against real tools.
 
 mod damaged;
+mod foreign_data;
 mod imports;
 mod kpack_writing;
 mod live;

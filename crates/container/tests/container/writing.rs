@@ -1,6 +1,8 @@
 //! Changing payloads through every layer.
 
-use hsaco_container::{Compression, Method, bundle, compress, decompress, plain_bundle};
+use hsaco_container::{
+    Compression, Forms, Method, bundle, compress, decompress, enclose, plain_bundle, rewrite_spilling,
+};
 
 use zip::CompressionMethod;
 
@@ -59,6 +61,51 @@ fn we_bundle_as_clang_does() {
     let (ours, clang) = (bundle(&objects, true).unwrap(), fixture("compressed-v2.co"));
     assert_eq!((&ours[..8], &ours[12..24]), (&clang[..8], &clang[12..24]));
     assert_eq!(ours[8..12], (ours.len() as u32).to_le_bytes());
+}
+
+#[test]
+fn every_compressed_bundle_that_is_written_has_whole_ids() {
+    let rows = |host, device| [(host, &b""[..]), (device, b"one"), (GFX1030, b"two")];
+    let old = plain_bundle(&rows("host-x86_64-unknown-linux", "hip-amdgcn-amd-amdhsa-gfx906"), 4096);
+    let new_rows = rows("host-x86_64-unknown-linux--", "hip-amdgcn-amd-amdhsa--gfx906");
+    let new = plain_bundle(&new_rows, 4096);
+    let packed = |version| compress(&old, Compression { version, method: Method::Zstd }).unwrap();
+    let unpacked = |file: Vec<u8>| decompress(&file, 1 << 20).unwrap().0;
+    let in_form = |file: &[u8], forms: Forms| {
+        let keep = |_: &Entry, _: &[u8]| Ok::<_, Error>(Change::Keep);
+        rewrite_spilling(file, OPTIONS, forms, |_| None, |_| Action::Keep, keep).unwrap().bytes.to_vec()
+    };
+    let for_rocm_6 = Forms { newest_version: Some(2), ..Forms::default() };
+
+    assert!(unpacked(in_form(&old, true.into())) == new);
+    assert!(unpacked(in_form(&packed(2), true.into())) == new);
+    assert!(unpacked(in_form(&packed(3), for_rocm_6)) == new);
+    assert!(unpacked(replace(&packed(2), 1, b"TWO").unwrap()) == patched(&new, 8192, b"TWO"));
+    assert!(unpacked(prune(&packed(2), "gfx906", false).unwrap()) == plain_bundle(&new_rows[..2], 4096));
+
+    // A bundle that stays plain keeps its ids, and so does one that no edit touches.
+    assert!(find(&replace(&old, 1, b"longer").unwrap(), b"linux--").is_none());
+    assert!(in_form(&packed(2), Forms::default()) == packed(2));
+
+    let twins = plain_bundle(&[("hipv4-amdgcn-amd-amdhsa-gfx906", b"one"), (GFX906, b"two")], 8);
+    assert_refused(prune(&twins, "gfx906", true), "two entries would have the id");
+}
+
+#[test]
+fn pruning_what_was_packed_tightly_does_not_make_it_larger() {
+    // Random words, which the higher levels of zstd pack much better than the usual one.
+    let words = noise(2000);
+    let text: Vec<u8> = noise(20_000).iter().flat_map(|&it| &words[usize::from(it) * 3..][..9]).copied().collect();
+    let plain = plain_bundle(&[(GFX906, &text), (GFX1030, &noise(200))], 8);
+    let form = Compression { version: 2, method: Method::Zstd };
+    let tight = enclose(&plain, form, &zstd::bulk::compress(&plain, 19).unwrap()).unwrap();
+    assert!(compress(&prune(&plain, "gfx906", false).unwrap(), form).unwrap().len() > tight.len());
+
+    let small = plain_bundle(&[(GFX906, b"8 bytes."), (GFX1030, b"8 bytes.")], 8);
+    for file in [tight, small.repeat(3)] {
+        let pruned = prune(&file, "gfx906", false).unwrap();
+        assert!(pruned.len() < file.len(), "{} bytes became {}", file.len(), pruned.len());
+    }
 }
 
 #[test]

@@ -24,7 +24,7 @@ impl Layout<'_> {
     /// The stretches of at least `least` bytes that the edit has emptied.
     fn holes(&self, least: u64) -> Vec<Hole> {
         // A GPU loader allocates the whole span of addresses anyway.
-        if self.header.machine == EM_AMDGPU || self.vacated.is_empty() {
+        if self.header.machine == EM_AMDGPU || self.vacated.is_empty() || self.keeps_freed_pages {
             return Vec::new();
         }
         let markers = self

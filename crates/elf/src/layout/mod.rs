@@ -97,6 +97,7 @@ pub(crate) struct Layout<'a> {
     is_image: bool,
     /// Whether the last PT_LOAD is an annex whose contents are being rearranged.
     is_annex_open: bool,
+    pub(crate) keeps_freed_pages: bool,
     /// Each stretch of the file that has been given up, and the length of what took its place, in order of time.
     history: Vec<(Range<u64>, u64)>,
     /// The stretches of the original file that belong to several sections, in order.
@@ -125,6 +126,7 @@ impl<'a> Layout<'a> {
             is_spliced: false,
             is_image: false,
             is_annex_open: false,
+            keeps_freed_pages: false,
             history: Vec::new(),
             vacated: Vec::new(),
             shared: Vec::new(),

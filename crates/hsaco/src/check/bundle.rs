@@ -8,7 +8,7 @@ use hsaco_elf::abi::ET_REL;
 use hsaco_target::TargetId;
 
 use super::device::modes;
-use super::id::{self, FIRST_TO_ASK_COMGR, Reception, label};
+use super::id::{self, FIRST_ON_LLVM_22, FIRST_TO_ASK_COMGR, Reception, label};
 use super::place::place;
 use crate::findings::{Findings, report};
 use crate::release::Release;
@@ -35,6 +35,14 @@ pub(super) fn check(batch: &Batch, findings: &mut Findings) {
             Method::Zlib => report!(findings, BUNDLE_VERSION, under Release::NONE, "{message}"),
             Method::Zstd => report!(findings, BUNDLE_VERSION, "{message}"),
         }
+    }
+    if let Some(id) = &bundle.short_id {
+        report!(
+            findings,
+            BUNDLE_ID, under FIRST_ON_LLVM_22..,
+            "{place} is compressed and its id {id} has fewer than five parts, so from ROCm {FIRST_ON_LLVM_22} on HIP \
+             cannot unpack it"
+        );
     }
     if let Some(size) = bundle.size_before_padding {
         report!(findings, BUNDLE_PADDING, "{place} has {size} bytes, and zeros follow it");

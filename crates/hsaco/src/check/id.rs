@@ -14,7 +14,7 @@ use crate::release::Release;
 pub(super) const FIRST_TO_ASK_COMGR: Release = Release(6, 0);
 /// No release before this one is built on LLVM 23, which brought the `amdgpu` triple and a more lenient comgr.
 pub(super) const FIRST_ON_LLVM_23: Release = Release(7, 3);
-const FIRST_ON_LLVM_22: Release = Release(7, 2);
+pub(super) const FIRST_ON_LLVM_22: Release = Release(7, 2);
 
 /// Which releases match an id to the devices that it names.
 #[derive(PartialEq)]

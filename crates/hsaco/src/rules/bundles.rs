@@ -3,9 +3,11 @@ super::rules! {
 
     BUNDLE_ID "bundle-id" Error
         "An entry's id is not `hipv4-amdgcn-amd-amdhsa--` and a valid target id, nor another spelling that HIP matches \
-         to a device. A spelling that only some releases refuse is a warning, and an error under their `--rocm`."
-        "Take the objects out with `hsaco extract`, and bundle them again with `hsaco bundle`."
-        evidence "Run under HIP 6.3 and with LLVM 22's bundler, for each kind of id that the manual lists.";
+         to a device. Or an id in a compressed bundle, even the host's, has fewer than five parts. A spelling that only \
+         some releases refuse is a warning, and an error under their `--rocm`."
+        "`hsaco prune --compress` adds the missing parts of an id. Otherwise take the objects out with `hsaco \
+         extract`, and bundle them again with `hsaco bundle`."
+        evidence "Run under HIP 6.3 and 7.2 and with LLVM 22's bundler, for each kind of id that the manual lists.";
     BUNDLE_TARGET "bundle-target" Error
         "An entry's id promises a device that its object does not run on. HIP picks the entry by its id, then \
          refuses the object."

@@ -21,9 +21,9 @@ super::rules! {
         "lld leaves one metadata note for each input. comgr silently drops a later one, kernels included, if its \
          `amdhsa.version` differs, if both have `amdhsa.printf`, or if either lacks `amdhsa.kernels`. Of v2 metadata \
          it reads only the first note. Newer releases merge equal printf lists, so those are a warning, and an error \
-         up to `--rocm 6.3`."
+         up to `--rocm 7.2`."
         "Build all inputs for one code object version, and keep the kernels that call printf in one of them."
-        evidence "Run under HIP 6.3, which crashes when asked for the kernel. The conditions: read in \
+        evidence "Run under HIP 6.3 and 7.2, which crash when asked for the kernel. The conditions: read in \
          `comgr-metadata.cpp`.";
     V2_NOTES "v2-notes" Error
         "The loader takes the version and the target of a v2 object from the last note section, and they are not there."

@@ -25,8 +25,8 @@ fn notes_that_comgr_drops() {
     tells_apart("note-dropped", &linked(in_two_notes(|_| {}, printf)), &both, "amdhsa.printf too");
     assert_eq!(hsaco::CodeObject::parse(&both).unwrap().kernels().flatten().count(), 3);
 
-    assert_eq!([None, Some("7.0")].map(|rocm| errors(&both, rocm).len()), [0, 0], "today's comgr merges them");
-    assert_eq!(errors(&both, Some("6.3")), ["note-dropped"; 2]);
+    assert_eq!([None, Some("7.3")].map(|rocm| errors(&both, rocm).len()), [0, 0], "today's comgr merges them");
+    assert_eq!(errors(&both, Some("7.2")), ["note-dropped"; 2]);
     let other = |root: &mut Value| root.insert("amdhsa.printf", yaml("['1:0:goodbye']"));
     assert_eq!(errors(&linked(in_two_notes(printf, other)), None), ["note-dropped"; 2]);
 

@@ -6,11 +6,13 @@ pub(crate) mod wrappers;
 use hsaco_elf::{Editor, Elf, Rope, Section, abi};
 
 use self::pointers::Moves;
+use super::appended::Appended;
 use super::bundle::ALIGN;
 use super::fatbin::{self, NewBundle};
 use super::host::{self, Host, NewContents, Role, SectionChange};
 use crate::container::{Container, Items};
 use crate::error::{Error, Result, bail};
+use crate::extent::extent;
 use crate::options::Options;
 use crate::rewriter::Rewriter;
 use crate::source::Source;
@@ -40,14 +42,15 @@ impl Container for ElfHost {
         }
         let is_changed = changes.iter().any(SectionChange::is_changed);
         let is_to_shrink = changes.iter().any(SectionChange::shrinks);
-        let (file, remark) = match edit(&elf, changes) {
-            Ok((file, remark)) if file.len() < old.len() as u64 => (Some(file), remark),
-            Ok((file, remark)) if is_changed => {
+        let appended = extent(old).and_then(|end| Appended::after(end, old, &source));
+        let (file, remark) = match smallest_edit(&elf, &changes, appended.as_ref()) {
+            Ok(Edited { file, remark }) if file.len() < old.len() as u64 => (Some(file), remark),
+            Ok(Edited { file, remark }) if is_changed => {
                 (Some(file), remark.or_else(|| Some("too few bytes were freed for the file to shrink".into())))
             }
             Err(error) if is_changed => return Err(error),
             // Only space was to be given back. Where that fails, the file is as good as it was.
-            Ok((_, remark)) => (None, remark),
+            Ok(Edited { remark, .. }) => (None, remark),
             Err(error) => (None, Some(format!("unused space cannot be given back: {error}"))),
         };
         if let Some(remark) = remark.filter(|_| is_to_shrink) {
@@ -82,8 +85,48 @@ fn host<'a>(elf: &Elf<'_>, source: &Source<'a>) -> Result<Host<'a>> {
     Host::new(source, sections, format_args!("an ELF file for {machine} with {lack}"))
 }
 
-/// The new file, and why it is larger than it might be.
-fn edit<'a>(elf: &Elf<'a>, changes: Vec<SectionChange<'a>>) -> Result<(Rope<'a>, Option<String>)> {
+struct Edited<'a> {
+    file: Rope<'a>,
+    /// Why it is larger than it might be.
+    remark: Option<String>,
+}
+
+/// What becomes of the pages that an edit empties.
+#[derive(PartialEq, Eq)]
+enum FreedPages {
+    Cut,
+    Keep,
+}
+
+/// Cuts the freed pages, unless that would make the file larger or move data that must stay.
+fn smallest_edit<'a>(
+    elf: &Elf<'a>,
+    changes: &[SectionChange<'a>],
+    appended: Option<&Appended<'a>>,
+) -> Result<Edited<'a>> {
+    let keep_appended = |edited: Edited<'a>| match appended {
+        Some(appended) => Ok(Edited { file: appended.behind_host(edited.file)?, ..edited }),
+        None => Ok(edited),
+    };
+    let cut = keep_appended(edit(elf, changes, FreedPages::Cut)?);
+    let size_if_cut = cut.as_ref().map_or(u64::MAX, |cut| cut.file.len());
+    if size_if_cut <= elf.bytes().len() as u64 || !changes.iter().any(SectionChange::shrinks) {
+        return cut;
+    }
+    let reason = match appended {
+        Some(appended) if cut.is_err() => format!("{} must not move", appended.describe()),
+        // The tables behind the program headers move to the end of the file, and their old place stays.
+        _ => "making room for another program header would add more bytes than that saves".into(),
+    };
+    match edit(elf, changes, FreedPages::Keep).and_then(keep_appended) {
+        Ok(Edited { file, .. }) if file.len() < size_if_cut => {
+            Ok(Edited { file, remark: Some(format!("the freed bytes stay in the file as zeros, because {reason}")) })
+        }
+        _ => cut,
+    }
+}
+
+fn edit<'a>(elf: &Elf<'a>, changes: &[SectionChange<'a>], freed: FreedPages) -> Result<Edited<'a>> {
     let holds_code = |section: &&Section<'_>| {
         let has_contents = section.kind != abi::SHT_NOBITS && section.size > 0;
         has_contents && matches!(Role::of(section.name), Some(Role::Bundles | Role::Offload | Role::Target))
@@ -92,25 +135,29 @@ fn edit<'a>(elf: &Elf<'a>, changes: Vec<SectionChange<'a>>) -> Result<(Rope<'a>,
         bail!("a file with more than {MAX_SECTIONS} sections of GPU code cannot be edited");
     }
     let mut editor = Editor::new(elf);
-    for change in changes.into_iter().rev() {
+    if freed == FreedPages::Keep {
+        editor.keep_freed_pages();
+    }
+    for change in changes.iter().rev() {
         let is_changed = change.is_changed();
         let (index, replaced) = match change.contents {
-            NewContents::Bundles(index, bundles)
-                if is_changed || is_worth_compacting(elf.section(index)?, &bundles) =>
+            NewContents::Bundles(index, ref bundles)
+                if is_changed || is_worth_compacting(elf.section(index)?, bundles) =>
             {
-                (index, replace_bundles(elf, &mut editor, elf.section(index)?, &bundles))
+                (index, replace_bundles(elf, &mut editor, elf.section(index)?, bundles))
             }
             NewContents::Bundles(..) => continue,
-            NewContents::Whole(index, new) => (index, replace_whole(&mut editor, elf.section(index)?, new)),
-            NewContents::Data(new) => {
-                editor.patch(change.range.start as u64, new)?;
+            NewContents::Whole(index, ref new) => (index, replace_whole(&mut editor, elf.section(index)?, new.clone())),
+            NewContents::Data(ref new) => {
+                editor.patch(change.range.start as u64, new.clone())?;
                 continue;
             }
         };
         let name = String::from_utf8_lossy(elf.section(index)?.name);
         replaced.map_err(|error| error.at(format_args!("section {name}")))?;
     }
-    Ok(editor.finish_with_remark()?)
+    let (file, remark) = editor.finish_with_remark()?;
+    Ok(Edited { file, remark })
 }
 
 fn bundle_alignment(section: &Section<'_>) -> u64 {

@@ -11,6 +11,10 @@ use hsaco_elf::Rope;
 use crate::error::{Error, Result, bail};
 use crate::fields::{Fields, words};
 
+const DATA_DESCRIPTOR_MAGIC: &[u8] = b"PK\x07\x08";
+const ZIP64_END_MAGIC: &[u8] = b"PK\x06\x06";
+const ZIP64_LOCATOR_MAGIC: &[u8] = b"PK\x06\x07";
+const END_MAGIC: &[u8] = b"PK\x05\x06";
 /// In a 32-bit field, this refers to the zip64 field.
 const ESCAPE: u64 = u32::MAX as u64;
 const ZIP64_FIELD: u16 = 1;
@@ -61,20 +65,86 @@ const EXTRA_LENGTH: usize = 24;
 // Only in the central header.
 const LOCAL_HEADER_OFFSET: usize = 36;
 
-/// The new file. `members` are in the order of the directory, which starts at `directory`.
-pub(super) fn assemble<'a>(old: &'a [u8], members: &[Member], directory: usize, comment: &[u8]) -> Result<Rope<'a>> {
+/// Where the parts of the old file lie.
+pub(super) struct Directory {
+    /// In the order of their central headers.
+    pub(super) members: Vec<Member>,
+    pub(super) start: usize,
+}
+
+/// What follows the central headers.
+pub(super) struct End<'a> {
+    comment: &'a [u8],
+    /// The bytes after the comment, which are no part of the zip file.
+    pub(super) rest: &'a [u8],
+}
+
+impl Directory {
+    pub(super) fn first_member(&self) -> usize {
+        self.members.iter().map(|member| member.local_header).min().unwrap_or(0)
+    }
+
+    /// Refuses records that we would not write again, such as a signature of the directory.
+    pub(super) fn end<'a>(&self, old: &'a [u8]) -> Result<End<'a>> {
+        const ZIP64_END_SIZE: u64 = 44;
+        const ZIP64_LOCATOR_SIZE: u64 = 16;
+        const FIELDS_BEFORE_COMMENT: u64 = 16;
+        let last = self.members.iter().map(|member| member.central_header).max().unwrap_or(self.start);
+        let position = last + Header::parse(old, last, CENTRAL)?.length();
+        let mut fields = Fields::at(old, position as u64, "the end of the zip file");
+        let mut magic = fields.bytes(4)?;
+        if magic == ZIP64_END_MAGIC && fields.u64()? == ZIP64_END_SIZE {
+            fields.bytes(ZIP64_END_SIZE)?;
+            magic = fields.bytes(4)?;
+        }
+        if magic == ZIP64_LOCATOR_MAGIC {
+            fields.bytes(ZIP64_LOCATOR_SIZE)?;
+            magic = fields.bytes(4)?;
+        }
+        if magic != END_MAGIC {
+            bail!("the zip file has unknown data after its directory at {position:#x}, which this edit would lose");
+        }
+        fields.bytes(FIELDS_BEFORE_COMMENT)?;
+        let comment_size = fields.u16()?;
+        let comment = fields.bytes(comment_size.into())?;
+        Ok(End { comment, rest: &old[fields.position()..] })
+    }
+}
+
+impl Member {
+    /// The size of the checksum and sizes that follow the data, in whichever of their four forms `after` starts with.
+    fn data_descriptor_size(&self, after: &[u8]) -> usize {
+        let Summary { crc, size, stored_size } = self.summary;
+        for width in [8, 4] {
+            let fields =
+                [&crc.to_le_bytes(), &stored_size.to_le_bytes()[..width], &size.to_le_bytes()[..width]].concat();
+            for magic in [DATA_DESCRIPTOR_MAGIC, &[]] {
+                if after.strip_prefix(magic).is_some_and(|rest| rest.starts_with(&fields)) {
+                    return magic.len() + fields.len();
+                }
+            }
+        }
+        0
+    }
+}
+
+/// The new file, with `front` in place of what came before the first member. Data between the members and after the
+/// zip file is kept.
+pub(super) fn assemble<'a>(front: Rope<'a>, old: &'a [u8], directory: &Directory) -> Result<Rope<'a>> {
+    let members = &directory.members;
     let mut in_file_order: Vec<_> = members.iter().enumerate().collect();
     in_file_order.sort_by_key(|(_, member)| member.local_header);
-    let ends = in_file_order.iter().skip(1).map(|(_, next)| next.local_header).chain([directory]);
-    let mut file = Rope::from(&old[..in_file_order.first().map_or(0, |(_, first)| first.local_header)]);
+    let ends = in_file_order.iter().skip(1).map(|(_, next)| next.local_header).chain([directory.start]);
+    let mut file = front;
     let mut offsets = vec![0; members.len()];
     for (&(index, member), end) in in_file_order.iter().zip(ends) {
         if member.data.end > end || end > old.len() {
             bail!("the zip file's members overlap at offset {end:#x}");
         }
         offsets[index] = file.len();
+        let member_end = member.data.end + member.data_descriptor_size(&old[member.data.end..end]);
         match &member.fate {
-            Fate::Kept => file.append(old[member.local_header..end].into()),
+            Fate::Kept => file.append(old[member.local_header..member_end].into()),
             Fate::Removed => {}
             Fate::Replaced(data, summary) => {
                 let mut header = Header::parse(old, member.local_header, LOCAL)?;
@@ -83,6 +153,7 @@ pub(super) fn assemble<'a>(old: &'a [u8], members: &[Member], directory: usize, 
                 file.append(data.clone());
             }
         }
+        file.append(old[member_end..end].into());
     }
 
     let (mut headers, mut count) = (Vec::new(), 0);
@@ -99,8 +170,10 @@ pub(super) fn assemble<'a>(old: &'a [u8], members: &[Member], directory: usize, 
         headers.extend(header.finish(summary, Some(offset))?);
         count += 1;
     }
-    let end = end_records(count, headers.len() as u64, file.len(), comment);
-    file.append([headers, end].concat().into());
+    let end = directory.end(old)?;
+    let records = end_records(count, headers.len() as u64, file.len(), end.comment);
+    file.append([headers, records].concat().into());
+    file.append(end.rest.into());
     Ok(file)
 }
 
@@ -122,6 +195,10 @@ impl<'a> Header<'a> {
         // A local header ends before the length of a comment.
         let comment = fields.bytes(lengths.u16().unwrap_or(0).into())?;
         Ok(Self { shape, fixed: fixed.to_vec(), name, extra, comment })
+    }
+
+    fn length(&self) -> usize {
+        self.fixed.len() + self.name.len() + self.extra.len() + self.comment.len()
     }
 
     fn set(&mut self, field: usize, bytes: &[u8]) {
@@ -176,13 +253,13 @@ fn end_records(count: u64, size: u64, start: u64, comment: &[u8]) -> Vec<u8> {
     if count >= u16::MAX.into() || size.max(start) >= ESCAPE {
         let record = [[ZIP64_VERSION, 0, ZIP64_VERSION, 0], FIRST_DISK, FIRST_DISK].concat();
         let record: Vec<_> = record.into_iter().chain(words([count, count, size, start])).collect();
-        out.extend([&b"PK\x06\x06"[..], &(record.len() as u64).to_le_bytes(), &record].concat());
+        out.extend([ZIP64_END_MAGIC, &(record.len() as u64).to_le_bytes(), &record].concat());
         let disk_count = 1_u32.to_le_bytes();
-        out.extend([&b"PK\x06\x07"[..], &FIRST_DISK, &(start + size).to_le_bytes(), &disk_count].concat());
+        out.extend([ZIP64_LOCATOR_MAGIC, &FIRST_DISK, &(start + size).to_le_bytes(), &disk_count].concat());
     }
     let count = u16::try_from(count).unwrap_or(u16::MAX).to_le_bytes();
     let [size, start] = [size, start].map(|value| (value.min(ESCAPE) as u32).to_le_bytes());
     let comment_length = (comment.len() as u16).to_le_bytes();
-    out.extend([&b"PK\x05\x06"[..], &FIRST_DISK, &count, &count, &size, &start, &comment_length, comment].concat());
+    out.extend([END_MAGIC, &FIRST_DISK, &count, &count, &size, &start, &comment_length, comment].concat());
     out
 }

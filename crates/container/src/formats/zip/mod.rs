@@ -4,6 +4,7 @@ mod layout;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{Cursor, Read};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -11,12 +12,12 @@ use flate2::write::DeflateEncoder;
 use hsaco_elf::Rope;
 use zip::{CompressionMethod, ZipArchive};
 
-use self::layout::{Fate, Member, Summary};
+use self::layout::{Directory, Fate, Member, Summary};
 use crate::batch::MAX_COMPANION_SIZE;
-use crate::codec::{DEFLATE_RATIO, make_room};
+use crate::codec::{DEFLATE_RATIO, Effort, make_room};
 use crate::container::{Container, Items, MAGIC_SIZE, members};
 use crate::error::{Error, Result, bail};
-use crate::fields::span;
+use crate::fields::{skip_zeros, span};
 use crate::options::Options;
 use crate::record::{self, Checksum, Update};
 use crate::rewriter::Rewriter;
@@ -75,11 +76,84 @@ impl Container for Zip {
                 rewriter.remark(&source, &format!("the signature {name} no longer holds: sign it again"));
             }
         }
-        if members.iter().all(|member| matches!(member.fate, Fate::Removed)) {
+        let directory = Directory { members, start: zip.central_directory_start() as usize };
+        let appended = directory.end(old)?.rest;
+        let has_appended_data = skip_zeros(appended, 0).is_some();
+        if directory.members.iter().all(|member| matches!(member.fate, Fate::Removed)) && !has_appended_data {
             return Ok(Some(Rope::new()));
         }
-        layout::assemble(old, &members, zip.central_directory_start() as usize, zip.comment()).map(Some)
+        if has_appended_data {
+            let size = appended.len();
+            let clause =
+                format!("the {size} bytes after the zip file are kept: if they are a signature, sign it again");
+            rewriter.remark(&source, &clause);
+        }
+        layout::assemble(old[..directory.first_member()].into(), old, &directory).map(Some)
     }
+}
+
+/// Where the offsets in a zip file count from, when other data comes before it.
+#[derive(PartialEq, Eq)]
+pub(super) enum Offsets {
+    /// As after `cat program data.zip`.
+    FromItsStart,
+    /// As after `zip --adjust-sfx`.
+    FromFileStart,
+}
+
+/// A zip file that is the end of a file in another format.
+pub(super) struct AppendedZip {
+    directory: Directory,
+    pub(super) offsets: Offsets,
+}
+
+impl AppendedZip {
+    /// `None` unless the bytes from `start` on are one whole zip file, and nothing else.
+    pub(super) fn at(start: usize, file: &Source<'_>) -> Option<Self> {
+        let mut zip = open(file).ok()?;
+        let directory = read_directory(&mut zip, file.range.len()).ok()?;
+        let end = directory.end(file.bytes()).ok()?;
+        if directory.first_member() != start || !end.rest.is_empty() || zip.has_duplicate_names() {
+            return None;
+        }
+        let offsets = match zip.offset() {
+            0 => Offsets::FromFileStart,
+            offset if offset == start as u64 => Offsets::FromItsStart,
+            _ => return None,
+        };
+        Some(Self { directory, offsets })
+    }
+
+    /// Corrects the offsets in `new`, which ends with the same zip file as `old`.
+    pub(super) fn relocate<'a>(&self, old: &'a [u8], new: Rope<'a>) -> Result<Rope<'a>> {
+        let size = (old.len() - self.directory.first_member()) as u64;
+        layout::assemble(new.slice(..new.len() - size), old, &self.directory)
+    }
+}
+
+/// Refuses to overwrite plain data that is part of a zip file within `file`, whose checksum would no longer hold.
+pub(super) fn expect_outside_members(changed: &[Range<usize>], file: &Source<'_>) -> Result<()> {
+    if changed.is_empty() {
+        return Ok(());
+    }
+    let Ok(directory) = open(file).and_then(|mut zip| read_directory(&mut zip, file.range.len())) else {
+        return Ok(());
+    };
+    let members = directory.first_member()..directory.start;
+    match changed.iter().find(|range| !directory.members.is_empty() && members.contains(&range.start)) {
+        Some(range) => bail!(
+            "the code at {:#x} lies in a zip file that starts at {:#x}, and an edit here would break its checksum: \
+             edit the zip file by itself",
+            range.start,
+            members.start
+        ),
+        None => Ok(()),
+    }
+}
+
+fn read_directory(zip: &mut Reader<'_>, file_size: usize) -> Result<Directory> {
+    let members = (0..zip.len()).map(|index| locate(zip, index, file_size)).collect::<Result<_>>()?;
+    Ok(Directory { members, start: zip.central_directory_start() as usize })
 }
 
 struct NewRecord<'a> {
@@ -142,17 +216,25 @@ fn locate(zip: &mut Reader<'_>, index: usize, file_size: usize) -> Result<Member
 
 /// Stores new contents by the member's old method. Of those that we can read, all but one are deflate.
 fn replaced(zip: &Reader<'_>, index: usize, contents: &Rope<'_>, rewriter: &Rewriter) -> Result<Fate> {
-    let data = if zip.by_index_data(index).map_err(damaged)?.compression() == CompressionMethod::Stored {
+    let old = zip.by_index_data(index).map_err(damaged)?;
+    let data = if old.compression() == CompressionMethod::Stored {
         contents.to_vec()
     } else {
-        let mut encoder = DeflateEncoder::new(Vec::new(), flate2::Compression::default());
-        let deflated = contents.write_to(&mut encoder).and_then(|()| encoder.finish());
-        deflated.map_err(|error| Error::new(format!("cannot deflate: {error}")))?
+        let data = deflate(contents, Effort::Usual)?;
+        // Its maker may have compressed it harder than we do.
+        let grows_needlessly = contents.len() < old.size() && data.len() as u64 > old.compressed_size();
+        if grows_needlessly { deflate(contents, Effort::Most)? } else { data }
     };
     let mut crc = crc32fast::Hasher::new();
     contents.chunks().for_each(|chunk| crc.update(chunk));
     let summary = Summary { crc: crc.finalize(), size: contents.len(), stored_size: data.len() as u64 };
     Ok(Fate::Replaced(rewriter.set_aside(data.into()), summary))
+}
+
+fn deflate(contents: &Rope<'_>, effort: Effort) -> Result<Vec<u8>> {
+    let mut encoder = DeflateEncoder::new(Vec::new(), effort.deflate_level());
+    let deflated = contents.write_to(&mut encoder).and_then(|()| encoder.finish());
+    deflated.map_err(|error| Error::new(format!("cannot deflate: {error}")))
 }
 
 /// The contents of a member, unless its first bytes show that it holds no GPU code.

@@ -11,7 +11,7 @@ use crate::release::Release;
 use crate::rules::NOTE_DROPPED;
 
 /// The last release known to drop a note that repeats an earlier one's `amdhsa.printf`. Today's source merges it.
-const LAST_TO_DROP_SAME_PRINTF: Release = Release(6, 3);
+const LAST_TO_DROP_SAME_PRINTF: Release = Release(7, 2);
 /// The first release known to take a note area's alignment for the padding of its records. 5.2 ignores it.
 const FIRST_TO_HEED_ALIGNMENT: Release = Release(6, 3);
 

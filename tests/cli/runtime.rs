@@ -1,6 +1,7 @@
-//! Programs are built, edited and then run under ROCm's HIP runtime, on a simulated GPU. See `docs/testing.md`.
+//! Programs are built, edited and then run under ROCm's HIP runtimes, on a simulated GPU. See `docs/testing.md`.
 
-use hsaco_test_support::runtime::{ALL_RIGHT, MODULE_RIGHT, Outcome, RELEASE, Runtime};
+use hsaco_container::{Compression, Method, compress, plain_bundle};
+use hsaco_test_support::runtime::{self, ALL_RIGHT, MODULE_RIGHT, Outcome, Runtime, Runtimes};
 
 use crate::harness::Shell;
 
@@ -21,19 +22,19 @@ fn replace(gpu: &str) -> String {
 
 struct Bench {
     shell: Shell,
-    runtime: Runtime,
+    runtimes: Runtimes,
 }
 
 impl Bench {
     /// A folder with these files built for these targets.
     fn new(targets: &str, files: &[&str]) -> Self {
-        let bench = Self { shell: Shell::new(), runtime: Runtime::default() };
+        let bench = Self { shell: Shell::new(), runtimes: Runtimes::default() };
         files.iter().for_each(|file| bench.build(targets, "", file));
         bench
     }
 
     fn build(&self, targets: &str, options: &str, file: &str) {
-        self.runtime.build(targets, options, &self.shell.path(file));
+        runtime::build(targets, options, &self.shell.path(file));
     }
 
     /// Runs shell lines on a copy of a file, which they know as `$FILE`, and returns the copy's name.
@@ -49,28 +50,47 @@ impl Bench {
         copy
     }
 
-    fn launch(&self, gpu: &str, program: &str, arguments: &[&str]) -> Outcome {
-        self.runtime.run(gpu, &self.shell.path(program), arguments)
+    /// The outcome that all runtimes must agree on.
+    #[track_caller]
+    fn under_each(&self, run: impl Fn(&Runtime) -> Outcome) -> Outcome {
+        let [old, new] = self.runtimes.all().map(run);
+        let agree = old.results == new.results && old.dispatches() == new.dispatches();
+        assert!(agree, "the runtimes differ:\n{old:?}\n{new:?}");
+        new
     }
 
-    /// Runs a program, which `check` must pass exactly if the runtime loads it.
+    /// Runs a program under each runtime. `check` must pass it for that release exactly if the runtime loads it.
     #[track_caller]
     fn run(&self, gpu: &str, program: &str) -> Outcome {
-        self.compare_with_check(gpu, program, self.launch(gpu, program, &[]))
+        self.under_each(|runtime| self.run_under(runtime, gpu, program))
     }
 
-    /// The same for a module, whose kernel `program` launches as `scale`.
+    /// The same for a module, whose kernel is launched as `scale`.
     #[track_caller]
     fn run_module(&self, gpu: &str, module: &str, kernel: &str) -> Outcome {
-        self.compare_with_check(gpu, module, self.launch(gpu, "program", &[module, kernel]))
+        self.under_each(|runtime| self.run_module_under(runtime, gpu, module, kernel))
     }
 
     #[track_caller]
-    fn compare_with_check(&self, gpu: &str, file: &str, outcome: Outcome) -> Outcome {
-        let check = self.shell.sh(&format!("hsaco check {file} --gpu {gpu} --rocm {RELEASE}"));
-        let findings = String::from_utf8_lossy(&check.stdout);
-        assert_eq!(check.status.code(), Some(i32::from(!outcome.loaded())), "{file} on {gpu}: {outcome:?}\n{findings}");
+    fn run_under(&self, runtime: &Runtime, gpu: &str, program: &str) -> Outcome {
+        let outcome = runtime.run(gpu, &self.shell.path(program), &[]);
+        self.compare_with_check(runtime, gpu, program, &outcome);
         outcome
+    }
+
+    #[track_caller]
+    fn run_module_under(&self, runtime: &Runtime, gpu: &str, module: &str, kernel: &str) -> Outcome {
+        let outcome = runtime.run_module(gpu, &self.shell.read(module), kernel);
+        self.compare_with_check(runtime, gpu, module, &outcome);
+        outcome
+    }
+
+    #[track_caller]
+    fn compare_with_check(&self, runtime: &Runtime, gpu: &str, file: &str, outcome: &Outcome) {
+        let line = format!("hsaco check {file} --gpu {gpu} --rocm {}", runtime.release());
+        let check = self.shell.sh(&line);
+        let findings = String::from_utf8_lossy(&check.stdout);
+        assert_eq!(check.status.code(), Some(i32::from(!outcome.loaded())), "{line}\n{findings}\n{outcome:?}");
     }
 
     #[track_caller]
@@ -82,7 +102,12 @@ impl Bench {
 
     #[track_caller]
     fn expect_no_code(&self, gpu: &str, program: &str) {
-        assert_eq!(self.run(gpu, program).results, "refused: hipErrorInvalidDeviceFunction\n", "{program} on {gpu}");
+        let Runtimes { rocm_6, rocm_7 } = &self.runtimes;
+        let old = self.run_under(rocm_6, gpu, program);
+        assert_eq!(old.results, "refused: hipErrorInvalidDeviceFunction\n", "{program} on {gpu}");
+        // HIP 7.2 crashes after this message.
+        let new = self.run_under(rocm_7, gpu, program);
+        assert!(!new.loaded() && new.log.contains("No compatible code objects"), "{program} on {gpu}: {new:?}");
     }
 }
 
@@ -97,6 +122,16 @@ fn on_each(test: impl Fn(&Bench, &str, &str, &str)) {
 /// Whether the GPU was told to give a kernel the resources of [`MORE_LDS`], and one those of [`MORE_REGISTERS`].
 fn got_more(outcome: &Outcome) -> (bool, bool) {
     (outcome.log.contains("dispatch: 4096 bytes of LDS"), outcome.log.contains(", 96 VGPRs"))
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn each_runtime_is_the_release_that_check_is_told() {
+    let bench = Bench::new("gfx900", &PROGRAMS);
+    bench.runtimes.sweep(&PROGRAMS, |runtime, program| {
+        let version = runtime.run("gfx900", &bench.shell.path(program), &["--version"]).results;
+        if version.trim_end() == runtime.release() { Ok(()) } else { Err(format!("{program} runs under {version}")) }
+    });
 }
 
 #[test]
@@ -143,14 +178,15 @@ fn too_little_lds_and_too_few_registers_are_refused_for_a_reason() {
 #[test]
 #[ignore = "needs HIP and LLVM"]
 fn a_renamed_kernel_is_found_in_a_module_by_its_new_name_alone() {
-    let bench = Bench::new(TARGETS, &["program", "bundle.co"]);
+    let bench = Bench::new(TARGETS, &["bundle.co"]);
     let long_name = "scale_".repeat(100);
     for (gpu, _) in GPUS {
         bench.shell.ok(&format!("hsaco extract bundle.co -t {gpu} -o {gpu} && mv {gpu}/* bare.hsaco"));
         for (module, name) in [("bundle.co", "s"), ("bundle.co", &long_name), ("bare.hsaco", &long_name)] {
             let renamed = bench.edit(module, &[&format!("hsaco rename $FILE -i scale {name}")]);
             assert_eq!(bench.run_module(gpu, &renamed, name).results, MODULE_RIGHT);
-            assert_eq!(bench.launch(gpu, "program", &[&renamed, "scale"]).results, "refused: hipErrorNotFound\n");
+            let by_old_name = bench.under_each(|runtime| runtime.run_module(gpu, &bench.shell.read(&renamed), "scale"));
+            assert_eq!(by_old_name.results, "refused: hipErrorNotFound\n");
         }
     }
 }
@@ -185,10 +221,69 @@ fn a_compressed_program_runs() {
 
 #[test]
 #[ignore = "needs HIP and LLVM"]
-fn a_module_in_format_3_runs_once_it_has_another() {
+fn a_bundle_with_the_host_id_of_rocm_5_runs_once_it_is_compressed() {
+    const GPU: &str = "gfx1030";
+    let bench = Bench::new(GPU, &["kernels.co"]);
+    bench.shell.ok("hsaco extract kernels.co -o objects && mv objects/* object");
+    let object = bench.shell.read("object");
+    let plain =
+        plain_bundle(&[("host-x86_64-unknown-linux", &[]), ("hipv4-amdgcn-amd-amdhsa--gfx1030", &object)], 4096);
+    let build_around = |bundle: &[u8], program| {
+        let bundle = bench.shell.write("bundle", bundle);
+        let options = format!("--offload-host-only -Xclang -fcuda-include-gpubinary -Xclang {}", bundle.display());
+        bench.build(GPU, &options, program);
+    };
+    build_around(&plain, "plain");
+    bench.expect_right(GPU, "plain");
+    bench.expect_right(GPU, &bench.edit("plain", &["hsaco prune $FILE -i --compress"]));
+
+    // With that id in a compressed bundle, the program runs only under ROCm 6. Any edit of the bundle repairs it.
+    build_around(&compress(&plain, Compression { version: 2, method: Method::Zstd }).unwrap(), "compressed");
+    assert_eq!(bench.run_under(&bench.runtimes.rocm_6, GPU, "compressed").results, ALL_RIGHT);
+    assert!(!bench.run_under(&bench.runtimes.rocm_7, GPU, "compressed").loaded());
+    for line in ["hsaco prune $FILE -i --compress", MORE_LDS] {
+        bench.expect_right(GPU, &bench.edit("compressed", &[line]));
+    }
+}
+
+#[test]
+#[ignore = "needs HIP, LLVM and unzip"]
+fn a_program_with_appended_data_runs_and_keeps_it() {
     let bench = Bench::new(TARGETS, &["program"]);
+    let shell = &bench.shell;
+    let zipfile = |mode: &str, file: &str, call: &str| {
+        shell
+            .ok(&format!("python3 -c 'import zipfile; z = zipfile.ZipFile(\"{file}\", \"{mode}\"); {call}; z.close()'"))
+    };
+    let prune = "hsaco prune $FILE -i --keep gfx1030";
+
+    // Python counts the offsets from the start of the program, and unzip fails on any others.
+    shell.ok("cp program with-zip");
+    zipfile("a", "with-zip", r#"z.writestr("a.txt", "text")"#);
+    for line in [prune, GROW_NOTE] {
+        let edited = bench.edit("with-zip", &[line]);
+        assert_ne!(shell.read(&edited).len(), shell.read("with-zip").len());
+        assert_eq!(shell.ok(&format!("unzip -p {edited} a.txt")), "text");
+        assert_eq!(zipfile("r", &edited, r#"print(z.read("a.txt").decode())"#), "text\n");
+        bench.expect_right("gfx1030", &edited);
+    }
+
+    shell.ok("cp program with-data && echo data >> with-data");
+    shell.fails(&format!("FILE=with-data; {GROW_NOTE}"), &["the 5 bytes that were appended", "would move"]);
+    let (_, remarks) = shell.exits(0, "hsaco prune with-data --keep gfx1030 -o pruned");
+    assert!(remarks.contains("must not move"), "{remarks}");
+    assert_eq!(&shell.read("pruned")[shell.read("program").len()..], b"data\n");
+    bench.expect_right("gfx1030", "pruned");
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn a_module_in_format_3_runs_once_it_has_another() {
+    let bench = Bench::new(TARGETS, &[]);
     bench.build(TARGETS, "--offload-compress", "new.co");
-    assert!(!bench.run_module("gfx1030", "new.co", "scale").loaded());
+    let Runtimes { rocm_6, rocm_7 } = &bench.runtimes;
+    assert!(!bench.run_module_under(rocm_6, "gfx1030", "new.co", "scale").loaded());
+    assert_eq!(bench.run_module_under(rocm_7, "gfx1030", "new.co", "scale").results, MODULE_RIGHT);
     for options in ["--compress", "--rocm 6.3", "--rocm 6.0"] {
         let converted = bench.edit("new.co", &[&format!("hsaco prune $FILE -i {options}")]);
         assert_eq!(bench.run_module("gfx1030", &converted, "scale").results, MODULE_RIGHT, "{options}");

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use hsaco_test_support::hip::Hip;
 use hsaco_test_support::real;
+use hsaco_test_support::runtime::Runtimes;
 use serde_json::Value;
 
 use crate::harness::Shell;
@@ -53,4 +55,25 @@ fn cupy_for_rocm_4() {
 fn debian_libraries() {
     assert_sound("librocrand.so", 7, 560, &[]);
     assert_sound("librocsparse.so", 777, 88_137, &[]);
+}
+
+/// Its host id is too short for a compressed bundle under HIP 7.
+#[test]
+#[ignore = "needs the real files, HIP and LLVM"]
+fn rocsparse_pruned_and_compressed_has_bundles_that_each_hip_loads() {
+    const BUNDLES: usize = 111;
+    let shell = Shell::new();
+    shell.link("librocsparse.so", real("librocsparse.so"));
+    shell.ok("hsaco prune librocsparse.so --keep gfx1030 --strip-debug --compress -o small.so");
+
+    // The library needs HIP 5, so the stand-in takes the bundles that it registers, and each runtime loads those.
+    let bundles = Hip::default().load(&shell.path("small.so")).bundles;
+    assert_eq!(bundles.iter().filter(|bundle| bundle.starts_with(b"CCOB")).count(), BUNDLES);
+    let write = |(number, bundle)| shell.write(&format!("{number}.co"), bundle);
+    let modules: Vec<_> = bundles.iter().enumerate().map(write).collect();
+    for runtime in Runtimes::default().all() {
+        let outcome = runtime.load_modules("gfx1030", &modules);
+        assert_eq!(outcome.results, "loaded\n".repeat(BUNDLES), "ROCm {}\n{}", runtime.release(), outcome.log);
+        shell.ok(&format!("hsaco check small.so --gpu gfx1030 --rocm {}", runtime.release()));
+    }
 }

@@ -2,11 +2,14 @@
 //
 //   program                launches the kernels that were linked in
 //   program FILE KERNEL    loads FILE as a module, and launches KERNEL as `scale`
+//   program --load FILE... loads each FILE as a module, and launches nothing
+//   program --version      prints the release of the runtime
 //
 // Prints a line for each kernel. -DLIBRARY leaves out main, and -DWRONG makes `scale` miscalculate. With -DMASK=N the
 // host expects `lookup` to flip those bits of its result, which it does only once it has been edited.
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 // What we use of HIP. Declaring it here spares us its headers and device libraries.
 struct dim3 {
@@ -19,6 +22,7 @@ int hipLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments,
 int hipHostMalloc(unsigned **memory, size_t size, unsigned flags);
 int hipDeviceSynchronize();
 int hipGetLastError();
+int hipRuntimeGetVersion(int *version);
 const char *hipGetErrorName(int status);
 int hipModuleLoad(void **module, const char *path);
 int hipModuleGetFunction(void **kernel, void *module, const char *name);
@@ -91,8 +95,25 @@ static void launch_from_module(const char *path, const char *name, unsigned fact
   require(hipModuleLaunchKernel(kernel, GROUPS, 1, 1, GROUP_SIZE, 1, 1, 0, nullptr, arguments, nullptr));
 }
 
+static void load_modules(char **paths) {
+  for (void *module; *paths; paths++) {
+    require(hipModuleLoad(&module, *paths));
+    puts("loaded");
+  }
+}
+
+static void print_version() {
+  int version;
+  require(hipRuntimeGetVersion(&version));
+  printf("%d.%d\n", version / 10000000, version / 100000 % 100);
+}
+
 extern "C" void run(int count, char **words) {
   setbuf(stdout, nullptr);
+  if (count > 1 && strcmp(words[1], "--load") == 0)
+    return load_modules(words + 2);
+  if (count > 1 && strcmp(words[1], "--version") == 0)
+    return print_version();
   auto tripled = [](unsigned i) { return 3 * i; };
   if (count == 3)
     return test("scale", [=](unsigned *data) { launch_from_module(words[1], words[2], 3, data); }, tripled);

@@ -1,4 +1,4 @@
-//! An error is a fact: `check --gpu G --rocm 6.3` gives one exactly when HIP fails on a damaged bundle or host binary.
+//! An error is a fact: `check --gpu G --rocm R` gives one exactly when that HIP fails on a damaged bundle or host binary.
 
 use std::process::Command;
 
@@ -6,7 +6,7 @@ use goblin::elf::program_header::PT_LOAD;
 use hsaco::File;
 use hsaco::check::Severity;
 use hsaco_container::{Compression, Method, compress, plain_bundle};
-use hsaco_test_support::runtime::{ALL_RIGHT, MODULE_RIGHT, RELEASE, Runtime};
+use hsaco_test_support::runtime::{self, ALL_RIGHT, MODULE_RIGHT, Runtime, Runtimes};
 use hsaco_test_support::{Scratch, read};
 
 use crate::bundles::{bundle, compressed};
@@ -21,15 +21,18 @@ const SOUND: &str = "";
 /// The rule that must fire, what was done, and the file that came of it.
 type Row = (&'static str, &'static str, Vec<u8>);
 
+/// Runs a file, and returns the results.
+type Run = fn(&Runtime, &[u8]) -> String;
+
 #[derive(Default)]
 struct Bench {
-    runtime: Runtime,
+    runtimes: Runtimes,
     scratch: Scratch,
 }
 
 impl Bench {
     fn build(&self, targets: &str, options: &str, name: &str) -> Vec<u8> {
-        self.runtime.build(targets, options, &self.scratch.path(name));
+        runtime::build(targets, options, &self.scratch.path(name));
         read(self.scratch.path(name))
     }
 
@@ -44,35 +47,32 @@ impl Bench {
         object
     }
 
-    /// What comes of `scale` in a module.
-    fn run_module(&self, module: &[u8]) -> String {
-        if !self.scratch.path("program").exists() {
-            self.build("gfx906", "", "program");
-        }
-        self.scratch.write("module.co", module);
-        self.runtime.run(GPU, &self.scratch.path("program"), &["module.co", "scale"]).results
-    }
-
-    fn run_library(&self, library: &[u8]) -> String {
-        self.runtime.run(GPU, &self.scratch.write("damaged.so", library), &[]).results
+    #[track_caller]
+    fn assert_agreement(&self, rows: &[Row], run: Run, right: &str) {
+        self.runtimes.sweep(rows, |runtime, row| compare(runtime, row, run, right));
     }
 }
 
-fn assert_agreement(rows: impl IntoIterator<Item = Row>, run: impl Fn(&[u8]) -> String, right: &str) {
-    let mut disagreements = Vec::new();
-    for (rule, damage, file) in rows {
-        let (found, results) = (findings(&file, &platform(GPU, RELEASE)), run(&file));
-        let gravest = found.iter().filter(|it| it.rule == rule).map(|it| it.severity).max();
-        let agrees = match gravest {
-            Some(Severity::Error) => results != right,
-            Some(_) => results == right && found.iter().all(|it| it.severity != Severity::Error),
-            None => results == right && rule == SOUND && found.is_empty(),
-        };
-        if !agrees {
-            disagreements.push(format!("{rule}, {damage}: HIP gives {results:?}, and check {found:?}"));
-        }
-    }
-    assert!(disagreements.is_empty(), "{disagreements:#?}");
+/// Puts a file to a runtime, and to `check` for that release. `right` is what a sound file gives.
+fn compare(runtime: &Runtime, (rule, damage, file): &Row, run: Run, right: &str) -> Result<(), String> {
+    let found = findings(file, &platform(GPU, runtime.release()));
+    let results = run(runtime, file);
+    let gravest = found.iter().filter(|it| it.rule == *rule).map(|it| it.severity).max();
+    let agrees = match gravest {
+        Some(Severity::Error) => results != right,
+        Some(_) => results == right && found.iter().all(|it| it.severity != Severity::Error),
+        None => results == right && *rule == SOUND && found.is_empty(),
+    };
+    if agrees { Ok(()) } else { Err(format!("{rule}, {damage}: HIP gives {results:?}, and check {found:?}")) }
+}
+
+/// What comes of `scale` in a module.
+fn run_module(runtime: &Runtime, module: &[u8]) -> String {
+    runtime.run_module(GPU, module, "scale").results
+}
+
+fn run_library(runtime: &Runtime, library: &[u8]) -> String {
+    runtime.run_library(GPU, library).results
 }
 
 #[test]
@@ -98,7 +98,33 @@ fn on_the_spelling_of_ids() {
         let plain = plain_bundle(&[(id, &good)], 4096);
         [(if_compressed, id, compressed(&plain)), (if_plain, id, plain)]
     });
-    assert_agreement(rows, |file| bench.run_module(file), MODULE_RIGHT);
+    bench.assert_agreement(&Vec::from_iter(rows), run_module, MODULE_RIGHT);
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn on_the_ids_of_other_entries() {
+    let bench = Bench::default();
+    let good = bench.object("gfx906", "");
+    // An id beside the one that HIP wants, and the rule that it falls under in a compressed bundle.
+    let ids = [
+        ("host-x86_64-unknown-linux", "bundle-id"),
+        ("host-x86_64", "bundle-id"),
+        ("openmp-amdgcn-amd-amdhsa", "bundle-id"),
+        ("host-x86_64-unknown-linux-", SOUND),
+        ("host-x86_64-unknown-linux--", SOUND),
+        ("host-x86_64-unknown-linux-gnu", SOUND),
+        ("host-x86_64-unknown-linux-gnu-", SOUND),
+    ];
+    let mut rows = Vec::new();
+    for (id, if_compressed) in ids {
+        let plain = plain_bundle(&[(id, &[]), ("hipv4-amdgcn-amd-amdhsa--gfx906", &good)], 4096);
+        rows.push((if_compressed, id, compressed(&plain)));
+        rows.push((SOUND, id, plain));
+    }
+    let last = plain_bundle(&[("hipv4-amdgcn-amd-amdhsa--gfx906", &good), (ids[0].0, &[])], 4096);
+    rows.push(("bundle-id", "the short id last", compressed(&last)));
+    bench.assert_agreement(&rows, run_module, MODULE_RIGHT);
 }
 
 #[test]
@@ -109,7 +135,8 @@ fn on_bundles_and_platforms() {
     let one = |target, object: &[u8]| bundle(&[(target, object)]);
     let plain = one("gfx906", &good);
     let packed = |version, method| compress(&plain, Compression { version, method }).unwrap();
-    let long_table = plain_bundle(&[(&"x".repeat(4096), &[]), ("hipv4-amdgcn-amd-amdhsa--gfx906", &good)], 4096);
+    let long_id = format!("host-{}-unknown-linux-gnu-", "x".repeat(4096));
+    let long_table = plain_bundle(&[(&long_id, &[]), ("hipv4-amdgcn-amd-amdhsa--gfx906", &good)], 4096);
     let spirv = plain_bundle(&[("hip-spirv64-amd-amdhsa--amdgcnspirv", b"\x03\x02\x23\x07")], 4096);
     let rows = [
         ("bundle-target", "gfx1030 inside", one("gfx906", &object("v5-gfx1030.hsaco"))),
@@ -127,11 +154,16 @@ fn on_bundles_and_platforms() {
         ("gpu-feature", "xnack+", one("gfx906:xnack+", &good)),
         ("gpu-feature", "sramecc-", one("gfx906:sramecc-", &good)),
         (SOUND, "v6", bench.object("gfx906", v6)),
-        ("rocm-version", "generic", bench.object("gfx9-generic", v6)),
-        ("rocm-version", "compressed in format 3", packed(3, Method::Zstd)),
-        ("rocm-version", "SPIR-V", spirv),
     ];
-    assert_agreement(rows, |file| bench.run_module(file), MODULE_RIGHT);
+    bench.assert_agreement(&rows, run_module, MODULE_RIGHT);
+
+    let Runtimes { rocm_6, rocm_7 } = &bench.runtimes;
+    for (feature, file) in [("generic", bench.object("gfx9-generic", v6)), ("format 3", packed(3, Method::Zstd))] {
+        compare(rocm_6, &("rocm-version", feature, file.clone()), run_module, MODULE_RIGHT).unwrap();
+        compare(rocm_7, &(SOUND, feature, file), run_module, MODULE_RIGHT).unwrap();
+    }
+    // This module is only the magic of SPIR-V, so it says nothing about a release that compiles SPIR-V.
+    compare(rocm_6, &("rocm-version", "SPIR-V", spirv), run_module, MODULE_RIGHT).unwrap();
 }
 
 #[test]
@@ -153,7 +185,7 @@ fn on_the_rules_of_every_format() {
         ("required-workgroup-size", "a later 0", required("[256, 0, 1]")),
         ("required-workgroup-size", "a first 0", required("[0, 1, 1]")),
     ];
-    assert_agreement(rows, |file| bench.run_module(file), MODULE_RIGHT);
+    bench.assert_agreement(&rows, run_module, MODULE_RIGHT);
 }
 
 #[test]
@@ -174,16 +206,17 @@ fn on_host_binaries() {
         ("host-segment", "misaligned", with_u64(&good, data_offset, word(data_offset) + 16)),
         ("host-segment", "past the end", with_u64(&good, data_offset, word(data_offset) + (1 << 20))),
     ];
-    assert_agreement(rows, |file| bench.run_library(file), ALL_RIGHT);
+    bench.assert_agreement(&rows, run_library, ALL_RIGHT);
 
     // It is a warning, since all goes well until the program launches that kernel.
     let without_wide = patched(&good, find(&good, b"\xa4wide"), b"\xa4thin");
-    assert_eq!(bench.run_library(&without_wide), ALL_RIGHT.replace("wide: right", "crashed"));
-    let found = findings(&without_wide, &platform(GPU, RELEASE));
-    assert!(
-        found.iter().any(|it| it.rule == "gpu-missing-kernel" && it.kernel.as_deref() == Some("wide")),
-        "{found:?}"
-    );
+    for runtime in bench.runtimes.all() {
+        assert_eq!(run_library(runtime, &without_wide), ALL_RIGHT.replace("wide: right", "crashed"));
+        let found = findings(&without_wide, &platform(GPU, runtime.release()));
+        let is_reported =
+            found.iter().any(|it| it.rule == "gpu-missing-kernel" && it.kernel.as_deref() == Some("wide"));
+        assert!(is_reported, "{found:?}");
+    }
 }
 
 #[test]
@@ -193,8 +226,10 @@ fn order_decides_only_in_a_plain_bundle() {
     let (right, wrong) = (bench.object("gfx906", ""), bench.object("gfx906", "-DWRONG"));
     let (specific, general) = (("gfx906:xnack-", &right[..]), ("gfx906", &wrong[..]));
     let orders = [bundle(&[specific, general]), bundle(&[general, specific])];
-    assert_eq!(orders.each_ref().map(|plain| bench.run_module(plain)), [MODULE_RIGHT, "scale: wrong\n"]);
-    assert_eq!(orders.each_ref().map(|plain| bench.run_module(&compressed(plain))), ["scale: wrong\n"; 2]);
+    for runtime in bench.runtimes.all() {
+        assert_eq!(orders.each_ref().map(|plain| run_module(runtime, plain)), [MODULE_RIGHT, "scale: wrong\n"]);
+        assert_eq!(orders.each_ref().map(|plain| run_module(runtime, &compressed(plain))), ["scale: wrong\n"; 2]);
+    }
 }
 
 /// It stands for the releases after 6.3, which hand it their compressed bundles.

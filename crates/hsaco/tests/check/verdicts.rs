@@ -3,7 +3,7 @@
 use goblin::elf::program_header::{PT_LOAD, PT_NOTE};
 use hsaco::check::{Platform, Severity};
 use hsaco::note::Value;
-use hsaco_test_support::runtime::{ALL_RIGHT, MODULE_RIGHT, RELEASE, Runtime};
+use hsaco_test_support::runtime::{self, ALL_RIGHT, MODULE_RIGHT, Runtime, Runtimes};
 use hsaco_test_support::{Scratch, read};
 
 use crate::damage::*;
@@ -123,39 +123,37 @@ fn symbols_and_descriptors(good: &[u8]) -> Vec<Row> {
 
 /// Builds the program for a GPU, and puts each damaged form of its object to both HIP and `check`.
 fn assert_agreement(gpu: &str, rows: fn(&[u8]) -> Vec<Row>) {
-    let (runtime, scratch) = (Runtime::default(), Scratch::default());
-    runtime.build(gpu, "", &scratch.path("program"));
-    let program = read(scratch.path("program"));
+    let runtimes = Runtimes::default();
+    let scratch = Scratch::default();
+    runtime::build(gpu, "", &scratch.path("library.so"));
+    let program = read(scratch.path("library.so"));
     let start = find(&program, b"\x7fELF\x02\x01\x01\x40");
     let header = goblin::elf::Elf::parse_header(&program[start..]).unwrap();
     let good = &program[start..][..header.e_shoff as usize + 64 * usize::from(header.e_shnum)];
 
     // A module may have any size, but only the program launches all four kernels.
-    let hip_fails = |object: &[u8]| {
+    let hip_fails = |runtime: &Runtime, object: &[u8]| {
         let (outcome, right) = if object.len() == good.len() {
-            (runtime.run(gpu, &scratch.write("damaged", patched(&program, start, object)), &[]), ALL_RIGHT)
+            (runtime.run_library(gpu, &patched(&program, start, object)), ALL_RIGHT)
         } else {
-            scratch.write("damaged.co", object);
-            (runtime.run(gpu, &scratch.path("program"), &["damaged.co", "scale"]), MODULE_RIGHT)
+            (runtime.run_module(gpu, object, "scale"), MODULE_RIGHT)
         };
         (outcome.results != right).then_some(outcome.results)
     };
-    assert_eq!(hip_fails(good), None);
-    assert_eq!(hip_fails(&with_key(good, ".language", "long ".repeat(1000))), None);
+    let sound = [good.to_vec(), with_key(good, ".language", "long ".repeat(1000))];
+    runtimes.sweep(&sound, |runtime, object| hip_fails(runtime, object).map_or(Ok(()), Err));
 
-    let mut platform = Platform::default();
-    platform.rocm = Some(RELEASE.parse().unwrap());
-    let mut disagreements = Vec::new();
-    for (rule, damage, object) in rows(good) {
-        let found = findings(&object, &platform);
-        let gravest = found.iter().filter(|it| it.rule == rule).map(|it| it.severity).max();
-        let failure = hip_fails(&object);
-
+    runtimes.sweep(&rows(good), |runtime, (rule, damage, object)| {
+        let mut platform = Platform::default();
+        platform.rocm = Some(runtime.release().parse().unwrap());
+        let found = findings(object, &platform);
+        let gravest = found.iter().filter(|it| it.rule == *rule).map(|it| it.severity).max();
+        let failure = hip_fails(runtime, object);
         if gravest.is_none() || (gravest == Some(Severity::Error)) != failure.is_some() {
-            disagreements.push(format!("{rule}, {damage}: check says {gravest:?}, and HIP {failure:?}"));
+            return Err(format!("{rule}, {damage}: check says {gravest:?}, and HIP {failure:?}"));
         }
-    }
-    assert!(disagreements.is_empty(), "{disagreements:#?}");
+        Ok(())
+    });
 }
 
 #[test]

@@ -81,7 +81,7 @@ fn every_edit_leaves_a_wheel_that_unpacks() {
         "notes --add ACME:1=src/unit.hip",
         "retarget -t gfx1030 --to gfx1031 --add",
         "prune --keep gfx906 --compress",
-        "prune --keep gfx906 --delete --strip-debug",
+        "prune --keep gfx906 --delete --force --strip-debug",
     ] {
         let (command, arguments) = edit.split_once(' ').unwrap();
         shell.ok(&format!("hsaco {command} {NAME} {arguments} -o out/{NAME} && {WHEEL} unpack out/{NAME}"));

@@ -1,6 +1,6 @@
 //! The library and the command give the same rows, findings, refusals and bytes, on every file of `testdata/`.
 
-use hsaco::check::{self, Checks, Found, Platform};
+use hsaco::check::{self, Checks, Found};
 use hsaco::diff::Gates;
 use hsaco::rows::{DumpFormat, Query, Row};
 use hsaco::{Files, Language, NoteChange, Patch, Patched, Result, Selection};
@@ -66,27 +66,10 @@ fn rows_and_text() {
 #[test]
 fn findings() {
     for_every_file(|shell, file, files| {
-        let (gpus, rocm) = (["gfx906", "pvc"].map(|name| check::gpu(name).unwrap()), "6.0".parse().ok());
-        let found = files.check(&Checks::new().gpus(gpus.clone()).rocm(rocm));
-        let rows = found.clone().map(|found| found.iter().map(Found::row).collect());
+        let gpus = ["gfx906", "pvc"].map(|name| check::gpu(name).unwrap());
+        let found = files.check(&Checks::new().gpus(gpus).rocm("6.0".parse().ok()));
+        let rows = found.map(|found| found.iter().map(Found::row).collect());
         same_rows(shell, &format!("check {file} --gpu gfx906,pvc --rocm 6.0"), rows);
-
-        // Borrowed bytes have no folder, from which to look for a split library's archives.
-        if file.ends_with("/split.so") {
-            return;
-        }
-        let mut platform = Platform::default();
-        (platform.gpus, platform.rocm) = (gpus.into(), rocm);
-        let of_bytes = check::file(&hsaco::File::new(&files.bytes().unwrap()), &platform);
-        let of_bytes = of_bytes.map(|all| all.into_iter().map(|it| it.1).collect::<Vec<_>>()).map_err(|it| it.kind());
-        match found {
-            // Only the gate fails when it can judge nothing.
-            Err(error) if error.to_string().contains("nothing could be judged") => assert!(of_bytes.is_ok(), "{file}"),
-            found => {
-                let found = found.map(|all| all.into_iter().map(|it| it.finding).collect());
-                assert_eq!(of_bytes, found.map_err(|it| it.kind()), "{file}");
-            }
-        }
     });
 }
 

@@ -1,6 +1,6 @@
 //! The life of an edit: collected, listed, saved or discarded.
 
-use hsaco::{CodeObject, Edit, Entry, ErrorKind, File, Kernels};
+use hsaco::{CodeObject, Edit, Entry, ErrorKind, File, Files, Kernels, Patch, Selection};
 use hsaco_test_support::{read, testdata};
 
 fn spills(object: &[u8]) -> Vec<Option<u64>> {
@@ -58,13 +58,14 @@ fn a_descriptor_is_not_written_over_anything_else() {
 #[test]
 fn a_file_is_rewritten_through_its_containers() {
     let bytes = read(testdata("containers/mixed.so"));
-    assert_eq!(File::new(&bytes).rewrite(|_| Ok::<_, hsaco::Error>(None)).unwrap(), bytes);
-    let patch = |entry: Entry| {
-        let mut edit = Edit::new(entry.bytes);
-        edit.set(Kernels::All, ".vgpr_spill_count", entry.number as u64).save()?;
-        Ok::<_, hsaco::Error>(Some(edit.finish()?))
-    };
-    let (patched, mut found) = (File::new(&bytes).rewrite(patch).unwrap(), Vec::new());
+    let mut files = Files::from_bytes(bytes.clone()).patch(&Patch::assign([])).unwrap();
+    assert_eq!(*files.bytes().unwrap(), bytes[..]);
+    for number in 0..8 {
+        let object = files.select(&Selection::new().objects([number])).unwrap();
+        files = object.patch(&Patch::set(".vgpr_spill_count", number as u64)).unwrap();
+    }
+    let patched = files.bytes().unwrap();
+    let mut found = Vec::new();
     let collect = |entry: Entry| {
         found.extend(spills(entry.bytes));
         Ok::<_, hsaco::Error>(())
@@ -77,22 +78,22 @@ fn a_file_is_rewritten_through_its_containers() {
 fn an_entry_says_what_its_container_knows() {
     for (name, is_host) in [("plain.bundle", false), ("mixed.so", true)] {
         let bytes = read(testdata("containers").join(name));
-        let renamed = File::new(&bytes).rewrite(|entry| {
+        let renamed = File::new(&bytes).for_each(|entry| {
             let object = CodeObject::parse(entry.bytes)?;
             assert_eq!(entry.label, object.target());
             let kernel = object.kernels().next().unwrap()?;
             let mut edit = Edit::new(entry.bytes);
             edit.registered_by_host(entry.is_registered_by_host).rename(kernel.name(), "other").save()?;
-            Ok::<_, hsaco::Error>(Some(edit.finish()?))
+            edit.finish().map(drop)
         });
         assert_eq!(renamed.err().map(|error| error.kind()), is_host.then_some(hsaco::ErrorKind::Refused), "{name}");
     }
 }
 
 #[test]
-fn a_rewrite_ends_with_the_error_of_its_caller_or_of_the_file() {
+fn a_visit_ends_with_the_error_of_its_caller_or_of_the_file() {
     let refuse = |_: Entry| Err::<_, Box<dyn std::error::Error>>(std::fmt::Error.into());
     let bytes = read(testdata("containers/plain.bundle"));
-    assert!(File::new(&bytes).rewrite(refuse).unwrap_err().is::<std::fmt::Error>());
-    assert!(File::new(&bytes[..30]).rewrite(refuse).unwrap_err().is::<hsaco::Error>());
+    assert!(File::new(&bytes).for_each(refuse).unwrap_err().is::<std::fmt::Error>());
+    assert!(File::new(&bytes[..30]).for_each(refuse).unwrap_err().is::<hsaco::Error>());
 }

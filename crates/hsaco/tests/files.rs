@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::sync::Mutex;
 
 use hsaco::rows::Query;
-use hsaco::{Error, ErrorKind, File, Files, Observer, Options, Patch, Selection};
+use hsaco::{Error, ErrorKind, Files, Observer, Options, Patch, Selection};
 use hsaco_test_support::{Scratch, archives, read, testdata};
 
 fn lds(files: &Files) -> Vec<u64> {
@@ -40,18 +40,8 @@ fn a_baseline_holds_any_figure_of_64_bits() {
 #[test]
 fn the_short_way_has_the_guards() {
     let bytes = read(testdata("containers/mixed.so"));
-    let renamed = Files::from_bytes(bytes.clone()).patch(&Patch::rename("first", "other"));
+    let renamed = Files::from_bytes(bytes).patch(&Patch::rename("first", "other"));
     assert_eq!(renamed.unwrap_err().kind(), ErrorKind::Refused);
-    let renamed = File::new(&bytes).rewrite(|entry| {
-        let mut edit = entry.edit();
-        edit.rename("first", "other");
-        edit.finish().map(Some)
-    });
-    assert_eq!(renamed.unwrap_err().kind(), ErrorKind::Refused);
-    assert_eq!(
-        File::new(&bytes).rewrite(|_| Ok::<_, Error>(Some(b"junk".into()))).unwrap_err().kind(),
-        ErrorKind::Invalid
-    );
     assert_eq!(Patch::replace(&Files::from_bytes("junk")).unwrap_err().kind(), ErrorKind::Invalid);
 }
 
@@ -59,8 +49,9 @@ fn the_short_way_has_the_guards() {
 fn a_whole_object_in_place_of_a_cut_one_gets_its_own_target_as_id() {
     let (whole, id) = (read(testdata("v5-gfx1031.hsaco")), "hipv4-amdgcn-amd-amdhsa--gfx1030");
     let bundle = hsaco_container::plain_bundle(&[(id, &whole[..whole.len() - 8])], 8);
-    let mended = File::new(&bundle).rewrite(|_| Ok::<_, Error>(Some(whole.clone()))).unwrap();
-    assert_eq!(mended, hsaco_container::plain_bundle(&[(&id.replace("1030", "1031"), &whole)], 8));
+    let patch = Patch::replace(&Files::from_bytes(whole.clone())).unwrap().force(true);
+    let mended = Files::from_bytes(bundle).patch(&patch).unwrap().bytes().unwrap();
+    assert_eq!(*mended, hsaco_container::plain_bundle(&[(&id.replace("1030", "1031"), &whole)], 8));
 }
 
 #[test]

@@ -5,10 +5,11 @@
 #[path = "../targets.rs"]
 pub mod targets;
 
+use std::num::NonZero;
 use std::time::{Duration, Instant};
 
-use hsaco::check::{self, Platform};
-use hsaco::{CodeObject, Edit, Error, File, Kernels};
+use hsaco::check::{Checks, Severity};
+use hsaco::{CodeObject, File, Options, Patch};
 use hsaco_sample::Mutator;
 
 const COUNT: u64 = 100_000;
@@ -23,13 +24,10 @@ fn exercise(bytes: &[u8]) -> [bool; 3] {
         }
         object.kernels().try_for_each(|kernel| kernel.map(|it| drop((it.occupancy(), it.entry_registers()))))
     });
-    let findings = check::file(&file, &Platform::default());
-    let edited = file.rewrite(|entry| {
-        let mut edit = Edit::new(entry.bytes);
-        edit.set(Kernels::All, ".group_segment_fixed_size", 32_768u32).force(true).save()?;
-        Ok::<_, Error>(Some(edit.finish()?))
-    });
-    let passes = findings.is_ok_and(|all| all.iter().all(|(_, finding)| finding.severity != check::Severity::Error));
+    let files = Options::new().threads(NonZero::<usize>::MIN).open_bytes(bytes.to_vec());
+    let findings = files.check(&Checks::new());
+    let edited = files.patch(&Patch::set(".group_segment_fixed_size", 32_768u32).force(true));
+    let passes = findings.is_ok_and(|all| all.iter().all(|found| found.finding.severity != Severity::Error));
     [read.is_ok(), passes, edited.is_ok()]
 }
 

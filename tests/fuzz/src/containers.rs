@@ -1,20 +1,17 @@
 //! Bundles, host binaries, archives, wheels and kpack files.
 
-use hsaco::check::Platform;
+use hsaco::check::Checks;
 use hsaco::target::TargetId;
-use hsaco::{CodeObject, Error, File};
-use hsaco_container::{Action, Change, Options, Pruning, Search};
+use hsaco::{CodeObject, Error, File, Patch, Selection};
+use hsaco_container::{Options, Pruning, Search};
 
-use crate::reading::DECOMPRESSED_LIMIT;
-use crate::{choice, wheels, windows};
-
-fn open(bytes: &[u8]) -> File<'_> {
-    File::new(bytes).decompressed_limit(DECOMPRESSED_LIMIT)
-}
+use crate::reading::{self, DECOMPRESSED_LIMIT, strict};
+use crate::writing::Request;
+use crate::{choice, texts, wheels, windows};
 
 fn objects(bytes: &[u8]) -> Result<Vec<Vec<u8>>, Error> {
     let mut objects = Vec::new();
-    open(bytes).for_each(|entry| {
+    File::new(bytes).decompressed_limit(DECOMPRESSED_LIMIT).for_each(|entry| {
         objects.push(entry.bytes.to_vec());
         Ok::<_, Error>(())
     })?;
@@ -56,9 +53,8 @@ fn search(input: &[u8], options: Options, choice: usize) {
     let Some((range, index)) = finds.iter().cycle().nth(choice % 8) else { return };
     let mut expected = input.to_vec();
     expected[range.end - 1] ^= u8::from(!(choice / 8).is_multiple_of(4));
-    let select = |entry: &hsaco_container::Entry| if entry.index == *index { Action::Open } else { Action::Keep };
-    let change = |_: &_, _: &_| Ok::<_, Error>(Change::Replace { bytes: expected[range.clone()].into(), target: None });
-    let Ok(new) = hsaco_container::rewrite(input, options, false, select, change).map(|it| it.to_vec()) else { return };
+    let request = Request::replace(*index, &expected[range.clone()]);
+    let Ok(new) = request.and_then(|request| request.apply(&strict().scan(true), input)) else { return };
     // These have checksums, which follow.
     let has_checksums = |magic: &[u8]| input.windows(magic.len()).any(|it| it == magic);
     if expected == input || ![&b"PK\x03\x04"[..], b"MZ", b"\x64\x86"].into_iter().any(has_checksums) {
@@ -68,14 +64,11 @@ fn search(input: &[u8], options: Options, choice: usize) {
 
 /// The input as any file that holds GPU code.
 pub fn containers(input: &[u8]) {
-    let (file, choice) = (open(input), choice(input));
+    let choice = choice(input);
     let options = hsaco::internal::container_options(DECOMPRESSED_LIMIT);
-    let mut platform = Platform::default();
-    platform.gpus.push("gfx906".parse().unwrap());
+    let gpus: [TargetId; 1] = ["gfx906".parse().unwrap()];
     // Unlike `objects`, this goes on past a damaged part.
-    for batch in hsaco_container::scan(input, options).flatten() {
-        hsaco::internal::check_batch(&batch, &platform);
-    }
+    _ = reading::open(input).0.check(&Checks::new().gpus(gpus.clone()));
     if choice % 5 == 4 {
         return search(input, Options { search: Search::Always, ..options }, choice / 5);
     }
@@ -83,42 +76,61 @@ pub fn containers(input: &[u8]) {
     if expected.is_empty() || hsaco::Format::of(input).is_some() {
         return;
     }
-    let rewritten = match choice % 4 {
+    let number = choice / 4 % expected.len();
+    let (request, rewritten) = match choice % 4 {
         0 => {
-            let same = file.rewrite(|entry| Ok::<_, Error>(Some(entry.bytes.into())));
+            let same = Request::replace(number, &expected[number]).and_then(|it| it.apply(&strict(), input));
             return assert!(same.ok().is_none_or(|same| same == input), "no edit, same bytes");
         }
         1 => {
-            let Ok(pruning) = Pruning::plan(input, options, &platform.gpus, |_| None) else { return };
+            let Ok(pruning) = Pruning::plan(input, options, &gpus, target) else { return };
             expected = pruning.kept.iter().map(|entry| expected[entry.index].clone()).collect();
-            let (select, keep) = (|entry: &_| pruning.action(entry), |_: &_, _: &_| Ok::<_, Error>(Change::Keep));
-            hsaco_container::rewrite(input, options, choice % 8 == 1, select, keep).map(|it| it.to_vec())
+            let patch = Patch::prune(gpus).compress(choice % 8 == 1).force(true);
+            let request = Request { selection: Selection::new(), patch };
+            let Ok(new) = request.apply(&strict(), input) else { return };
+            (request, new)
         }
         _ => {
-            let number = choice / 4 % expected.len();
             let old_target = target(&expected[number]);
-            match choice / 64 % 3 {
-                // A Windows binary takes only what fits the old place.
-                0 => expected[number].last_mut().into_iter().for_each(|byte| *byte ^= 1),
-                growth => expected[number].extend(vec![1; [8, 5000][growth - 1]]),
-            }
-            let new = file.rewrite(|entry| Ok((entry.number == number).then(|| expected[number].clone())));
-            new.inspect(|new| {
-                wheels::expect_one_change(input, new);
-                let (mut old, new) = (labels(input, options), labels(new, options));
-                // More bytes can make an object whole that was cut short, and then its id follows its target.
-                if old.len() == new.len() && target(&expected[number]) != old_target {
-                    old[number].1.clone_from(&new[number].1);
+            expected[number] = changed(&expected[number], choice / 64);
+            let request = Request::replace(number, &expected[number]).expect("the new object can be read");
+            let Ok(new) = request.apply(&strict(), input) else { return };
+            wheels::expect_one_change(input, &new);
+            let mut old_labels = labels(input, options);
+            let new_labels = labels(&new, options);
+            if old_labels.len() == new_labels.len() {
+                // Where a whole object replaces a damaged one, the id follows its target.
+                if target(&expected[number]) != old_target {
+                    old_labels[number].1.clone_from(&new_labels[number].1);
                 }
-                assert!(old.len() != new.len() || old == new, "the entries keep their names: {old:?}, {new:?}");
-            })
+                assert_eq!(old_labels, new_labels, "the entries keep their names");
+            }
+            (request, new)
         }
     };
-    if let Some(rewritten) = rewritten.ok().filter(|_| !expected.is_empty()) {
-        windows::expect_size_and_checksum(input, &rewritten);
-        match objects(&rewritten) {
-            Ok(found) => assert!(found == expected, "an edit changes only the objects that it names"),
-            Err(error) => assert_eq!(error.kind(), hsaco::ErrorKind::Limit, "what we write, we read back: {error}"),
-        }
+    if expected.is_empty() {
+        return;
     }
+    windows::expect_size_and_checksum(input, &rewritten);
+    match objects(&rewritten) {
+        Ok(found) => assert!(found == expected, "an edit changes only the objects that it names"),
+        Err(error) => assert_eq!(error.kind(), hsaco::ErrorKind::Limit, "what we write, we read back: {error}"),
+    }
+    // The disk is slow.
+    if (choice / 256).is_multiple_of(8) {
+        request.expect_saved(&strict(), input, &rewritten);
+    }
+}
+
+/// An object to put in the place of this one.
+fn changed(object: &[u8], choice: usize) -> Vec<u8> {
+    let mut new = object.to_vec();
+    match choice % 3 {
+        // A Windows binary takes only what fits the old place.
+        0 => new.last_mut().into_iter().for_each(|byte| *byte ^= 1),
+        1 => new.extend([1; 8]),
+        _ => new.extend([1; 5000]),
+    }
+    // A patch takes nothing but a code object, and the container around a damaged one is to be written too.
+    if Request::replace(0, &new).is_ok() { new } else { texts::OBJECT.clone() }
 }

@@ -1,15 +1,18 @@
 //! Whole edits of valid objects.
 
+use std::num::NonZero;
+
 use arbitrary::{Arbitrary, Result, Unstructured};
 use hsaco::check::{self, Severity};
 use hsaco::descriptor::Field;
 use hsaco::note::{Fields, Scope, Value};
 use hsaco::target::{Processor, TargetId};
-use hsaco::{CodeObject, Edit, Error, File, Kernel};
+use hsaco::{CodeObject, Edit, Kernel};
 use hsaco_elf::Elf;
 use hsaco_sample::Sample;
 
-use crate::objects;
+use crate::writing::Request;
+use crate::{objects, reading};
 
 #[derive(Debug)]
 enum Step {
@@ -70,20 +73,12 @@ pub fn edits(input: &[u8], other_formats: &[Vec<u8>]) {
         Some(file) => file.clone(),
         None => Sample::arbitrary(input).unwrap().bytes,
     };
-    let mut edited = None;
-    let rewritten = File::new(&file).rewrite(|entry| {
-        if entry.number == 0 {
-            edited = edit(entry.bytes, number.into(), &steps, flags & 4 != 0);
-        }
-        Ok::<_, hsaco::Error>(edited.clone().filter(|_| entry.number == 0))
-    });
+    let options = hsaco::Options::new().threads(NonZero::<usize>::MIN);
+    let first = |file: &[u8]| reading::objects(&options.open_bytes(file.to_vec())).unwrap().swap_remove(0);
+    let Some(edited) = edit(&first(&file), number.into(), &steps, flags & 4 != 0) else { return };
     // A bundle refuses a second entry for one target.
-    if let (Ok(rewritten), Some(edited)) = (rewritten, edited) {
-        let compare = |entry: hsaco::Entry| {
-            assert!(entry.number > 0 || entry.bytes == edited, "the container holds the edited object");
-            Ok::<_, Error>(())
-        };
-        File::new(&rewritten).for_each(compare).unwrap();
+    if let Ok(rewritten) = Request::replace(0, &edited).unwrap().apply(&options, &file) {
+        assert!(first(&rewritten) == edited, "the container holds the edited object");
     }
 }
 

@@ -15,6 +15,7 @@ mod symbols;
 mod texts;
 mod wheels;
 mod windows;
+mod writing;
 
 pub use code::{code, split_at_nul};
 pub use commands::commands;

@@ -1,9 +1,11 @@
 //! Code objects of any format, however damaged.
 
+use hsaco::diff::Gates;
 use hsaco::note::{Dump, Value};
-use hsaco::{CodeObject, Edit, Kernel, Kernels, check, diff};
+use hsaco::{CodeObject, Edit, Kernel, Kernels, check};
 
 use crate::choice;
+use crate::reading::strict;
 
 /// A key, a value to give it, and how a kernel reports it.
 type Fact = (&'static str, &'static str, fn(&Kernel) -> Value);
@@ -41,12 +43,13 @@ pub fn object(input: &[u8]) {
 /// Asks for everything that a command shows.
 pub(crate) fn read(object: &CodeObject) {
     check::object(object);
-    let mut snapshots = Vec::new();
     for kernel in object.kernels().flatten() {
         _ = (kernel.occupancy(), kernel.next_occupancy_step(), kernel.entry_registers(), kernel.printf().count());
-        snapshots.push(diff::Snapshot::of(object.target(), &kernel));
     }
-    assert!(diff::diff(&snapshots, &snapshots).is_empty(), "an object does not differ from itself");
+    let files = strict().open_bytes(object.bytes().to_vec());
+    if let Ok(comparison) = files.diff(&files, &Gates::new()) {
+        assert_eq!(comparison.rows().next(), None, "an object does not differ from itself");
+    }
 }
 
 fn apply_unchanged(object: &CodeObject, as_yaml: bool) {

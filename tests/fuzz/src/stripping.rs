@@ -1,12 +1,12 @@
 //! `prune --strip-debug`.
 
 use hsaco::check::{self, Severity};
-use hsaco::diff::{Snapshot, diff};
+use hsaco::diff::Gates;
 use hsaco::{CodeObject, ErrorKind, Files, Patch};
 use hsaco_elf::abi::*;
 use hsaco_elf::{Elf, Section};
 
-use crate::reading::objects;
+use crate::reading::{objects, strict};
 
 pub(crate) fn strip_debug(files: &Files) {
     let patch = Patch::prune([]).strip_debug(true);
@@ -63,9 +63,11 @@ fn compare(old: &Elf, new: &Elf) {
     let Some(old) = CodeObject::parse(old.bytes()).ok().filter(|old| errors(old).is_empty()) else { return };
     let new = CodeObject::parse(new.bytes()).expect("what we write, we read back");
     assert_eq!(errors(&new), [], "a sound object stays sound");
-    let kernels = |object: &CodeObject| {
-        object.kernels().flatten().map(|kernel| Snapshot::of(object.target(), &kernel)).collect::<Vec<_>>()
-    };
-    let differences = diff(&kernels(&old), &kernels(&new));
+    let [old, new] = [old, new].map(|object| strict().open_bytes(object.bytes().to_vec()));
+    // An object without kernels cannot be compared.
+    if old.diff(&old, &Gates::new()).is_err() {
+        return;
+    }
+    let differences: Vec<_> = old.diff(&new, &Gates::new()).expect("the kernels stay").rows().collect();
     assert!(differences.is_empty(), "the kernels keep their metadata and descriptors: {differences:?}");
 }

@@ -5,14 +5,15 @@ use std::sync::LazyLock;
 use hsaco::check::Checks;
 use hsaco::diff::Gates;
 use hsaco::rows::{Address, Base, Condition, Query};
-use hsaco::{CodeObject, Error, File};
 use hsaco_sample::{Linkage, Sampler};
 use serde_json::Value;
 
 use crate::reading::{open, strict};
 use crate::wheels;
+use crate::writing::Request;
 
-static OBJECT: LazyLock<Vec<u8>> = LazyLock::new(|| {
+/// A small, valid code object.
+pub(crate) static OBJECT: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let sampler = Sampler::new().targets(["gfx942".parse().unwrap()]).versions([5]).linkage(Linkage::Linked);
     sampler.kernels(1..=1).sample(0).unwrap().bytes
 });
@@ -72,12 +73,9 @@ fn triton(input: &[u8], wheel: &[u8]) {
 }
 
 fn record(wheel: &[u8]) {
-    let longer = |entry: hsaco::Entry| {
-        let is_ours = entry.number == 0 && CodeObject::parse(entry.bytes).is_ok();
-        Ok::<_, Error>(is_ours.then(|| [entry.bytes, b"more"].concat()))
-    };
+    let longer = Request::replace(0, &[&OBJECT[..], b"more"].concat()).unwrap();
     // The text may itself be a damaged container.
-    if let Ok(new) = File::new(wheel).decompressed_limit(crate::reading::DECOMPRESSED_LIMIT).rewrite(longer) {
+    if let Ok(new) = longer.apply(&strict(), wheel) {
         wheels::expect_one_change(wheel, &new);
     }
 }

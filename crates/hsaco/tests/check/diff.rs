@@ -1,20 +1,30 @@
 //! Matching kernels, and what is compared of them.
 
-use hsaco::File;
-use hsaco::diff::{Snapshot, diff};
+use hsaco::Files;
+use hsaco::diff::Gates;
+use hsaco::rows::{Cell, Row};
 
 use crate::bundles::bundle;
 use crate::damage::*;
 use crate::{object, sound};
 
+fn rows(old: &[u8], new: &[u8]) -> Vec<Row> {
+    let old = Files::from_bytes(old.to_vec());
+    let new = Files::from_bytes(new.to_vec());
+    old.diff(&new, &Gates::new()).unwrap().rows().collect()
+}
+
 fn lines(old: &[u8], new: &[u8]) -> Vec<String> {
-    let [old, new] = [old, new].map(|bytes| Snapshot::all(&File::new(bytes)).unwrap());
-    let describe = |it: hsaco::diff::Difference| match (it.old, it.new) {
-        (Some(index), None) => vec![format!("-{}", old[index].name())],
-        (None, Some(index)) => vec![format!("+{}", new[index].name())],
-        _ => it.changes.iter().map(ToString::to_string).collect(),
+    let value = |cell: &Cell| match cell {
+        Cell::Null => "(absent)".to_owned(),
+        cell => cell.to_value().to_string(),
     };
-    diff(&old, &new).into_iter().flat_map(describe).collect()
+    let describe = |row: &Row| match row["change"].as_str() {
+        Some("removed") => format!("-{}", row["name"]),
+        Some("added") => format!("+{}", row["name"]),
+        _ => format!("{}: {}: {} → {}", row["name"], row["field"], value(&row["old"]), value(&row["new"])),
+    };
+    rows(old, new).iter().map(describe).collect()
 }
 
 #[test]
@@ -57,12 +67,16 @@ fn the_distance_to_the_code_does_not_count() {
 
 #[test]
 fn repeated_names_match_their_equals_first() {
-    let kernels = |counts: &[u32]| -> Vec<_> {
-        let one = |&count: &u32| Snapshot::from_figures(None, "k", |name| (name == "vgpr_count").then(|| count.into()));
-        counts.iter().map(one).collect()
+    // No path is in both builds, so the paths do not say which kernels belong together.
+    let baseline = |build: &str, counts: &[u32]| {
+        let row = |(index, count)| {
+            format!(r#"{{"file":"{build}{index}","object":{index},"name":"k","target":null,"vgpr_count":{count}}}"#)
+        };
+        counts.iter().enumerate().map(row).collect::<Vec<_>>().join("\n").into_bytes()
     };
-    let pairs = |old, new| diff(&kernels(old), &kernels(new)).iter().map(|it| (it.old, it.new)).collect::<Vec<_>>();
-    assert_eq!(pairs(&[8, 16, 8], &[16, 8, 8]), []);
-    assert_eq!(pairs(&[8, 16, 24], &[16, 24]), [(Some(0), None)]);
-    assert_eq!(pairs(&[8, 16], &[16, 9, 32]), [(Some(0), Some(1)), (None, Some(2))]);
+    let differences = |old, new| lines(&baseline("old", old), &baseline("new", new));
+    assert_eq!(differences(&[8, 16, 8], &[16, 8, 8]), [""; 0]);
+    assert_eq!(differences(&[8, 16, 24], &[16, 24]), ["-k"]);
+    assert_eq!(rows(&baseline("old", &[8, 16, 24]), &baseline("new", &[16, 24]))[0]["object"].as_u64(), Some(0));
+    assert_eq!(differences(&[8, 16], &[16, 9, 32]), ["k: vgpr_count: 8 → 9", "+k"]);
 }

@@ -15,8 +15,8 @@ mod verdicts;
 use std::collections::HashSet;
 use std::path::Path;
 
-use hsaco::File;
-use hsaco::check::{self, Finding, Platform, Rule, Severity};
+use hsaco::check::{Checks, Finding, Release, Rule, Severity};
+use hsaco::{ErrorKind, Files};
 use hsaco_test_support::{read, real, repository, testdata};
 
 fn object(name: &str) -> Vec<u8> {
@@ -28,25 +28,33 @@ fn sound() -> Vec<u8> {
     object("v5-gfx90a.hsaco")
 }
 
-fn findings(bytes: &[u8], platform: &Platform) -> Vec<Finding> {
-    check::file(&File::new(bytes), platform).unwrap().into_iter().map(|(_, finding)| finding).collect()
+fn findings(bytes: &[u8], checks: &Checks) -> Vec<Finding> {
+    let mut all = Vec::new();
+    let result = Files::from_bytes(bytes.to_vec()).walk_findings(checks, |found| {
+        all.push(found.finding);
+        Ok(())
+    });
+    if let Err(error) = result {
+        // The run as a whole fails if there is no machine code to check, as in a bundle of bitcode.
+        assert!(error.kind() == ErrorKind::Unsupported && error.file().is_none(), "{error}");
+    }
+    all
 }
 
 /// The rules that give errors, under a release of ROCm or under none in particular.
 fn errors(bytes: &[u8], rocm: Option<&str>) -> Vec<&'static str> {
-    let mut platform = Platform::default();
-    platform.rocm = rocm.map(|release| release.parse().unwrap());
-    findings(bytes, &platform).iter().filter(|it| it.severity == Severity::Error).map(|it| it.rule).collect()
+    let checks = Checks::new().rocm(rocm.map(|release| release.parse::<Release>().unwrap()));
+    findings(bytes, &checks).iter().filter(|it| it.severity == Severity::Error).map(|it| it.rule).collect()
 }
 
 fn rules(bytes: &[u8]) -> Vec<&'static str> {
-    findings(bytes, &Platform::default()).into_iter().map(|finding| finding.rule).collect()
+    findings(bytes, &Checks::new()).into_iter().map(|finding| finding.rule).collect()
 }
 
 /// The rule is silent on `good`, and on `bad` says `phrase`.
 #[track_caller]
 fn tells_apart(rule: &str, good: &[u8], bad: &[u8], phrase: &str) {
-    let [good, bad] = [good, bad].map(|bytes| findings(bytes, &Platform::default()));
+    let [good, bad] = [good, bad].map(|bytes| findings(bytes, &Checks::new()));
     assert!(good.iter().all(|finding| finding.rule != rule), "{rule} fires on the good object: {good:#?}");
     assert!(bad.iter().any(|it| it.rule == rule && it.message.contains(phrase)), "no {rule}, {phrase:?}: {bad:#?}");
 }
@@ -108,8 +116,10 @@ fn shipped_files_have_no_errors() {
     let mut complaints = Vec::new();
     let mut check = |path: &Path| {
         if path.extension().is_some_and(|extension| ["co", "hsaco", "so"].iter().any(|it| extension == *it)) {
-            match check::file(&File::new(&read(path)), &Platform::default()) {
-                Ok(found) => complaints.extend(found.into_iter().filter(|(_, it)| it.severity > Severity::Note)),
+            match hsaco::open(path).unwrap().check(&Checks::new()) {
+                Ok(found) => {
+                    complaints.extend(found.into_iter().map(|it| it.finding).filter(|it| it.severity > Severity::Note))
+                }
                 Err(error) => assert!(error.to_string().contains("no GPU code"), "{}: {error}", path.display()),
             }
         }
@@ -117,6 +127,6 @@ fn shipped_files_have_no_errors() {
     ["aiter", "jax"].into_iter().for_each(|folder| files_below(&real(folder), &mut check));
     ["librocrand.so", "librocsparse.so"].into_iter().for_each(|name| check(&real(name)));
     // AITER's pa_a16w8_b16.co claims 96 SGPRs and allocates 80.
-    let complaints: Vec<_> = complaints.iter().map(|(_, finding)| (finding.rule, finding.severity)).collect();
+    let complaints: Vec<_> = complaints.iter().map(|finding| (finding.rule, finding.severity)).collect();
     assert_eq!(complaints, [("sgpr-count", Severity::Warning)]);
 }

@@ -1,7 +1,7 @@
 //! `--gpu` and `--rocm`.
 
-use hsaco::File;
-use hsaco::check::{self, Platform, Release};
+use hsaco::Files;
+use hsaco::check::{Checks, Release};
 use hsaco::note::Value;
 use hsaco_container::plain_bundle;
 
@@ -9,11 +9,9 @@ use crate::bundles::bundle;
 use crate::damage::{find, patched, with_u32, yaml};
 use crate::{findings, object, sound};
 
-pub(crate) fn platform(gpu: &str, rocm: &str) -> Platform {
-    let mut platform = Platform::default();
-    platform.gpus = gpu.split_whitespace().map(|gpu| gpu.parse().unwrap()).collect();
-    platform.rocm = rocm.parse().ok();
-    platform
+pub(crate) fn platform(gpu: &str, rocm: &str) -> Checks {
+    let gpus = gpu.split_whitespace().map(|gpu| gpu.parse().unwrap());
+    Checks::new().gpus(gpus).rocm(rocm.parse::<Release>().ok())
 }
 
 #[track_caller]
@@ -51,7 +49,7 @@ fn one_bundle_of_many_lacks_the_target() {
     }
     loads(&file, "gfx906", "");
     says("gpu-no-code", &file, "gfx1030", "", "bundle 1 at 0x");
-    assert_eq!(check::file(&File::new(&file), &platform("gfx1030", "")).unwrap()[0].0, Some(2));
+    assert_eq!(Files::from_bytes(file).check(&platform("gfx1030", "")).unwrap()[0].object, Some(2));
 }
 
 #[test]

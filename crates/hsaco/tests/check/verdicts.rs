@@ -1,7 +1,7 @@
 //! An error is a fact: `check` gives one exactly when HIP refuses a damaged object or its kernels go wrong.
 
 use goblin::elf::program_header::{PT_LOAD, PT_NOTE};
-use hsaco::check::{Platform, Severity};
+use hsaco::check::{Checks, Severity};
 use hsaco::note::Value;
 use hsaco_test_support::runtime::{self, ALL_RIGHT, MODULE_RIGHT, Runtime, Runtimes};
 use hsaco_test_support::{Scratch, read};
@@ -144,9 +144,8 @@ fn assert_agreement(gpu: &str, rows: fn(&[u8]) -> Vec<Row>) {
     runtimes.sweep(&sound, |runtime, object| hip_fails(runtime, object).map_or(Ok(()), Err));
 
     runtimes.sweep(&rows(good), |runtime, (rule, damage, object)| {
-        let mut platform = Platform::default();
-        platform.rocm = Some(runtime.release().parse().unwrap());
-        let found = findings(object, &platform);
+        let checks = Checks::new().rocm(Some(runtime.release().parse().unwrap()));
+        let found = findings(object, &checks);
         let gravest = found.iter().filter(|it| it.rule == *rule).map(|it| it.severity).max();
         let failure = hip_fails(runtime, object);
         if gravest.is_none() || (gravest == Some(Severity::Error)) != failure.is_some() {

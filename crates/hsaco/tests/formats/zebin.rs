@@ -205,10 +205,9 @@ fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
 
 /// Each finding's rule and message.
 fn findings(bytes: &[u8], gpus: &str) -> Vec<String> {
-    let mut platform = hsaco::check::Platform::default();
-    platform.gpus = gpus.split_whitespace().map(|gpu| gpu.parse().unwrap()).collect();
-    let findings = hsaco::check::file(&hsaco::File::new(bytes), &platform).unwrap();
-    findings.iter().map(|(_, finding)| format!("{}: {}", finding.rule, finding.message)).collect()
+    let checks = hsaco::check::Checks::new().gpus(gpus.split_whitespace().map(|gpu| gpu.parse().unwrap()));
+    let found = hsaco::Files::from_bytes(bytes.to_vec()).check(&checks).unwrap();
+    found.iter().map(|it| format!("{}: {}", it.finding.rule, it.finding.message)).collect()
 }
 
 #[track_caller]

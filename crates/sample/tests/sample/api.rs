@@ -15,7 +15,7 @@ const _: () = {
     error::<hsaco_sample::Error>();
 
     shared::<(hsaco::File, hsaco::Entry, hsaco::CodeObject, hsaco::Kernel, hsaco::Edit, hsaco::Change)>();
-    shared::<(check::Finding, check::Platform, diff::Snapshot, emit::Module, emit::Output)>();
+    shared::<(check::Finding, check::Checks, diff::Comparison, emit::Module, emit::Output)>();
     shared::<(note::Note, note::Document, note::Metadata, note::Dump, note::Value)>();
     shared::<(descriptor::Descriptor, descriptor::ProgramInfo, target::TargetId)>();
     shared::<(hsaco_sample::Sampler, hsaco_sample::Sample, hsaco_sample::Mutator, hsaco_sample::Mutant)>();

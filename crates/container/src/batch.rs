@@ -114,6 +114,8 @@ pub struct Batch<'a> {
     pub(crate) kpack: Option<(Arc<str>, Vec<TargetId>)>,
     /// Whether a triple in its ids lacks a part, which a compressed bundle needs.
     pub(crate) has_incomplete_id: bool,
+    /// In a kpack archive: whether that has bytes which are neither a payload, a table nor zero.
+    pub(crate) lies_among_unknown_bytes: bool,
     /// Whether the host's row, which is no entry, has contents.
     pub(crate) has_host_payload: bool,
 }
@@ -130,6 +132,7 @@ impl<'a> Batch<'a> {
             kpack: None,
             is_plain_data: false,
             has_incomplete_id: false,
+            lies_among_unknown_bytes: false,
             has_host_payload: false,
         }
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use hsaco_elf::{Elf, abi};
 
 use crate::batch::{Batch, Loaded};
+use crate::fields::{expect_only_padding, span};
 use crate::formats::bundle::{self, Table};
 use crate::formats::ccob::{self, Header};
 
@@ -35,7 +36,7 @@ fn elf_parts(elf: &Elf<'_>) -> Option<Vec<Range<usize>>> {
     let segments = elf.segments().iter();
     let segments = segments.flat_map(|it| [(it.header_offset, program_header_size), (it.offset, it.file_size)]);
     let parts = sections.chain(segments).filter(|part| part.1 > 0);
-    parts.map(|(offset, size)| crate::fields::span(offset, size, elf.bytes().len()).ok()).collect()
+    parts.map(|(offset, size)| span(offset, size, elf.bytes().len()).ok()).collect()
 }
 
 /// Whether every byte of a batch is known to be an entry, a table of them, or zero. Only then may its file be deleted.
@@ -45,24 +46,14 @@ pub(crate) fn holds_only_its_entries(batch: &Batch<'_>, loaded: &Loaded<'_>) -> 
         let reloaded = if is_whole { None } else { batch.load_prefix(u64::MAX).ok() };
         let plain = reloaded.as_ref().unwrap_or(loaded).all();
         let Ok(table) = Table::parse(plain, plain.len()) else { return false };
-        return is_rest_zero(plain, table.rows.into_iter().map(|row| row.range).chain(Some(0..table.size)));
+        return expect_only_padding(plain, table.rows.into_iter().map(|row| row.range).chain(Some(0..table.size)), "")
+            .is_ok();
     }
     if batch.kpack_name().is_some() {
-        return true;
+        return !batch.lies_among_unknown_bytes;
     }
     // A bare object is all that its file holds, so it must account for the bytes itself.
     let Some(elf) = Elf::parse(loaded.all()).ok().filter(|_| batch.is_single) else { return false };
     let header = 0..if elf.header().is_64 { 64 } else { 52 };
-    elf_parts(&elf).is_some_and(|parts| is_rest_zero(elf.bytes(), parts.into_iter().chain([header])))
-}
-
-fn is_rest_zero(bytes: &[u8], parts: impl Iterator<Item = Range<usize>>) -> bool {
-    let mut parts: Vec<_> = parts.chain([bytes.len()..bytes.len()]).collect();
-    parts.sort_unstable_by_key(|part| part.start);
-    let mut end = 0;
-    parts.into_iter().all(|part| {
-        let is_zero = crate::fields::skip_zeros(&bytes[..part.start], end).is_none();
-        end = end.max(part.end);
-        is_zero
-    })
+    elf_parts(&elf).is_some_and(|parts| expect_only_padding(elf.bytes(), parts.into_iter().chain([header]), "").is_ok())
 }

@@ -62,56 +62,39 @@
 //! # Ok::<(), hsaco::Error>(())
 //! ```
 
-mod bindings;
-mod bytes;
-pub mod check;
-#[doc(hidden)]
-pub mod code;
-pub mod diff;
-mod draft;
-mod edit;
-pub mod emit;
-mod error;
-mod file;
-mod files;
-mod findings;
-mod format;
-#[doc(hidden)]
-pub mod internal;
-mod json;
-mod kernel;
-mod launch;
-pub mod limits;
-mod mapping;
-mod merge;
-mod message;
-pub mod names;
-mod notes;
-mod object;
-mod observer;
-mod outline;
-mod patch;
-mod pool;
-mod release;
-mod report;
-pub mod rows;
-mod rules;
-pub mod save;
-mod stamp;
-mod symbols;
+// The layers. Each imports only those before it, which `tests/layers.rs` holds them to.
+mod support;
 
-pub use bindings::Language;
-pub use bytes::Bytes;
-pub use edit::{Change, Edit, Kernels};
-pub use error::{Error, ErrorKind, Result};
-pub use file::{Entry, File};
-pub use files::{Files, Object, Options, Selection, open};
-pub use format::Format;
+mod object;
+
+pub mod emit;
+mod isa;
+
+mod files;
+
+pub mod rows;
+
+mod ops;
+
+mod api;
+
+#[cfg(feature = "fuzzing")]
+pub use api::fuzzing;
+#[doc(hidden)]
+pub use api::internal;
+pub use files::{Entry, File, Files, Object, Options, Selection, open};
 pub use hsaco_descriptor as descriptor;
 pub use hsaco_note as note;
 pub use hsaco_target as target;
-pub use kernel::Kernel;
-pub use launch::Launch;
 pub use object::CodeObject;
-pub use observer::Observer;
-pub use patch::{Assignment, Changed, Destination, NoteChange, Patch, Patched, Plan};
+pub use object::edit::{Change, Edit, Kernels};
+pub use object::format::Format;
+pub use object::kernel::Kernel;
+pub use object::launch::Launch;
+pub use ops::bindings::Language;
+pub use ops::patch::{Assignment, Changed, Destination, NoteChange, Patch, Patched, Plan};
+pub use ops::{check, diff};
+pub use support::bytes::Bytes;
+pub use support::error::{Error, ErrorKind, Result};
+pub use support::observer::Observer;
+pub use support::{limits, names, save};

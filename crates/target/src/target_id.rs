@@ -97,6 +97,11 @@ impl TargetId {
         }
     }
 
+    /// Whether the processor has a name, and not only a number in e_flags that is not known.
+    pub fn has_name(&self) -> bool {
+        unknown_mach(self.name()).is_none()
+    }
+
     /// The processor, if it is known.
     pub fn processor(&self) -> Option<&'static Processor> {
         match self.chip {

@@ -4,8 +4,8 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use hsaco::check::Checks;
-use hsaco::code::Listing;
-use hsaco::internal::{StandIn, with_stand_in};
+use hsaco::fuzzing::{FakeLlvm, with_fake_llvm};
+use hsaco::rows::Listing;
 use hsaco::rows::Query;
 use hsaco::{CodeObject, Files, Patch};
 use hsaco_elf::Elf;
@@ -90,7 +90,7 @@ impl Pretender {
 #[derive(Debug)]
 struct Shared(Arc<Pretender>);
 
-impl StandIn for Shared {
+impl FakeLlvm for Shared {
     fn answer(&self, options: &[String], input: &[u8]) -> Vec<u8> {
         let (llvm, has) = (&self.0, |option| options.iter().any(|it| it == option));
         if has("--filetype=obj") {
@@ -134,7 +134,7 @@ pub fn code(input: &[u8]) {
     if CodeObject::parse(&llvm.object).is_err() {
         return;
     }
-    let with_code = |files: &Files| with_stand_in(files, Shared(llvm.clone()));
+    let with_code = |files: &Files| with_fake_llvm(files, Shared(llvm.clone()));
     let plain = strict().open_bytes(llvm.object.clone());
     let (files, choice) = (with_code(&plain), choice(input));
     match choice % 8 {
@@ -162,7 +162,7 @@ fn listings(files: &Files, object: &[u8], with_source: bool) {
     let elf = Elf::parse(object).unwrap();
     for listing in &all {
         let Some(first) = listing.lines.first() else { continue };
-        let follows = |pair: &[hsaco::code::Line]| pair[0].address + pair[0].bytes.len() as u64 == pair[1].address;
+        let follows = |pair: &[hsaco::rows::Line]| pair[0].address + pair[0].bytes.len() as u64 == pair[1].address;
         assert!(listing.lines.windows(2).all(follows), "each line follows the last");
         let bytes: Vec<_> = listing.lines.iter().flat_map(|line| &line.bytes).copied().collect();
         let holds_them = |section: &hsaco_elf::Section| {
@@ -209,7 +209,7 @@ fn lower_vgprs(files: &Files, with_code: impl Fn(&Files) -> Files, count: usize)
 fn agprs_that_only_the_code_shows_keep_their_room() {
     let text = "v_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]\ns_endpgm";
     let llvm = Arc::new(Pretender::new(text.into(), include_bytes!("../../../testdata/v5-gfx90a.hsaco")));
-    let files = with_stand_in(&strict().open_bytes(llvm.object.clone()), Shared(llvm));
+    let files = with_fake_llvm(&strict().open_bytes(llvm.object.clone()), Shared(llvm));
     let refusal = files.patch(&Patch::set(".vgpr_count", 37u32).code(true)).expect_err("a[0:3] would lie beyond v39");
     assert!(format!("{refusal:?}").contains("accum_offset=4, and a .vgpr_count of at least 8"), "{refusal:?}");
 }

@@ -2,7 +2,7 @@
 
 use super::ensure;
 use crate::Error;
-use crate::error::error;
+use crate::support::error::error;
 
 /// Before v5 each hidden argument takes a slot of this many bytes. The block is aligned to it in every version.
 pub(super) const SLOT: u32 = 8;

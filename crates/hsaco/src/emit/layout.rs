@@ -3,7 +3,7 @@
 use super::hidden::{self, PlacedHidden, SLOT};
 use super::{Hidden, Kernel, check_version, ensure};
 use crate::Error;
-use crate::error::error;
+use crate::support::error::error;
 
 /// The segment is read in dwords.
 const LEAST_ALIGNMENT: u32 = 4;

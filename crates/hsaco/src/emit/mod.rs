@@ -49,7 +49,7 @@ use crate::Error;
 macro_rules! ensure {
     ($condition:expr, $($message:tt)+) => {
         if !$condition {
-            return Err($crate::error::error!(Invalid, $($message)+));
+            return Err($crate::support::error::error!(Invalid, $($message)+));
         }
     };
 }

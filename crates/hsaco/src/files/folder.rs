@@ -9,7 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::Source;
 use crate::Result;
-use crate::save::is_temporary;
+use crate::support::save::is_temporary;
 
 /// The folder and all below it, in the order of their names. No link is followed, and our unfinished files are left out.
 pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = Result<DirEntry, walkdir::Error>> {

@@ -1,9 +1,9 @@
 //! From paths, URIs and bytes to code objects.
 
+mod borrowed;
 pub(crate) mod folder;
 mod object;
 mod options;
-pub(crate) mod ordered;
 pub(crate) mod per_gpu;
 mod selection;
 mod source;
@@ -16,18 +16,19 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use self::borrowed::{Entry, File};
 pub use self::object::Object;
-pub use self::options::Options;
+pub use self::options::{Options, container_options};
 pub use self::selection::Selection;
 pub(crate) use self::selection::{Pattern, Selector};
 pub(crate) use self::source::{Contents, Source};
-pub(crate) use self::triton::Triton;
 pub(crate) use self::walk::{Walked, Work};
 use crate::Launch;
-use crate::bytes::Bytes;
-use crate::error::{Error, Result, bail};
-use crate::observer::Observer;
-use crate::save::{Origin, Output};
+use crate::isa::Llvm;
+use crate::support::bytes::Bytes;
+use crate::support::error::{Error, Result, bail};
+use crate::support::observer::{Nobody, Observer, Recorder};
+use crate::support::save::{Origin, Output};
 
 /// Opens a file, a folder, a ROCm URI such as `file:///lib.so#offset=4096&size=9504`, or `-` for standard input.
 ///
@@ -42,16 +43,16 @@ pub fn open(path: impl AsRef<Path>) -> Result<Files> {
 /// gone, the work on it fails with [`ErrorKind::Conflict`](crate::ErrorKind).
 #[derive(Clone, Debug)]
 pub struct Files {
-    pub(crate) sources: Vec<Arc<Source>>,
-    pub(crate) selector: Arc<Selector>,
-    pub(crate) options: Options,
+    sources: Vec<Arc<Source>>,
+    selector: Arc<Selector>,
+    options: Options,
     /// The paths as they were given.
-    pub(crate) title: String,
-    pub(crate) path_count: usize,
+    title: String,
+    path_count: usize,
     /// Why some of them led nowhere, which the observer let pass.
-    pub(crate) lost_paths: Vec<Error>,
+    lost_paths: Vec<Error>,
     /// The other files that edits have read, such as a dump.
-    pub(crate) ingredients: Vec<Origin>,
+    ingredients: Vec<Origin>,
 }
 
 impl Files {
@@ -89,9 +90,13 @@ impl Files {
     }
 
     /// Whether there are several files or a folder, so that a row needs to say which one it comes from.
-    #[doc(hidden)]
     pub fn are_many(&self) -> bool {
         self.sources.len() > 1 || self.sources.iter().any(|source| source.in_folder.is_some())
+    }
+
+    /// What is selected.
+    pub fn selection(&self) -> &Selection {
+        &self.selector.selection
     }
 
     /// The paths as they were given.
@@ -105,13 +110,11 @@ impl Files {
     }
 
     /// The path of the only file, also of one that a URI has named.
-    #[doc(hidden)]
     pub fn path(&self) -> Option<&Path> {
         self.only_source().ok().map(|source| &*source.path)
     }
 
     /// Each file that holds GPU code, sound or damaged, by itself. One without is a fault, unless it lies in a folder.
-    #[doc(hidden)]
     pub fn each(&self) -> Result<Vec<Self>> {
         let mut each = Vec::new();
         for source in &self.sources {
@@ -183,7 +186,94 @@ impl Files {
         self.find(&source.location()).cloned().unwrap_or(source)
     }
 
+    pub(crate) fn sources(&self) -> &[Arc<Source>] {
+        &self.sources
+    }
+
+    /// Puts an edited file in the place of the one at `position`, or after the last.
+    pub(crate) fn set_source(&mut self, position: Option<usize>, source: Source) {
+        match position {
+            Some(position) => self.sources[position] = source.into(),
+            None => self.sources.push(source.into()),
+        }
+    }
+
+    /// One of these files alone, with the same selection. Nobody hears of the work on it.
+    pub(crate) fn quietly(&self, source: &Source) -> Self {
+        Self { sources: vec![source.clone().into()], ..self.observed_by(Arc::new(Nobody)) }
+    }
+
+    /// A new file in memory, which is made of what these hold.
+    pub(crate) fn made_into(&self, bytes: Vec<u8>) -> Self {
+        Self { ingredients: self.origins(), ..self.options.open_bytes(bytes) }
+    }
+
+    pub(crate) fn ingredients(&self) -> &[Origin] {
+        &self.ingredients
+    }
+
+    /// How many paths were given.
+    pub(crate) fn path_count(&self) -> usize {
+        self.path_count
+    }
+
+    pub(crate) fn lost_paths(&self) -> &[Error] {
+        &self.lost_paths
+    }
+
+    pub(crate) fn selector(&self) -> &Selector {
+        &self.selector
+    }
+
+    pub(crate) fn container_options(&self, source: &Source) -> hsaco_container::Options {
+        self.options.container(source)
+    }
+
+    pub(crate) fn thread_count(&self) -> usize {
+        self.options.thread_count()
+    }
+
+    /// Whether plain data is searched too.
+    pub(crate) fn scans(&self) -> bool {
+        self.options.scan
+    }
+
+    /// What the caller has said of the launch.
+    pub(crate) fn stated_launch(&self) -> Launch {
+        self.options.launch
+    }
+
+    /// There if instructions are to be read.
+    pub(crate) fn llvm(&self) -> Option<&Llvm> {
+        self.options.llvm.as_deref()
+    }
+
+    pub(crate) fn with_llvm(&self) -> Result<Self> {
+        match self.llvm() {
+            Some(_) => Ok(self.clone()),
+            None => Ok(self.decoded_by(Llvm::find(self.thread_count())?)),
+        }
+    }
+
+    pub(crate) fn decoded_by(&self, llvm: Llvm) -> Self {
+        let mut files = self.clone();
+        files.options.llvm = Some(llvm.into());
+        files
+    }
+
     pub(crate) fn observer(&self) -> &dyn Observer {
         &*self.options.observer
+    }
+
+    /// The same files, with their faults also written down. A fault that repeats the one before it is dropped.
+    pub(crate) fn recording_faults(&self) -> (Self, Arc<Recorder>) {
+        let recorder = Arc::new(Recorder::new(self.options.observer.clone()));
+        (self.observed_by(recorder.clone()), recorder)
+    }
+
+    fn observed_by(&self, observer: Arc<dyn Observer>) -> Self {
+        let mut files = self.clone();
+        files.options.observer = observer;
+        files
     }
 }

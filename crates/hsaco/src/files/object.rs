@@ -1,45 +1,40 @@
 //! A code object together with the place where it was found.
 
 use std::fmt;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use hsaco_container::Entry;
 use hsaco_target::TargetId;
 
-use super::{Selector, Source, Triton};
+use super::triton::Triton;
+use super::{Files, Selector, Source};
+use crate::isa::{self, Code, Progress, Usage};
+use crate::support::error::{bail, error};
 use crate::{CodeObject, Error, Format, Kernel, Launch, Result};
 
-/// A selected code object of some [`Files`](crate::Files).
+/// A selected code object of some [`Files`].
 pub struct Object<'a> {
-    pub(crate) source: &'a Source,
-    pub(crate) entry: &'a Entry,
-    pub(crate) selector: &'a Selector,
-    pub(crate) options: &'a crate::Options,
-    /// What the caller has said of the launch.
-    pub(crate) launch: Launch,
+    source: &'a Source,
+    entry: &'a Entry,
+    files: &'a Files,
     /// Read when it is first needed.
-    pub(crate) triton: OnceLock<Result<Option<Triton>>>,
+    triton: OnceLock<Result<Option<Triton>>>,
     bytes: &'a [u8],
     code: Result<CodeObject<'a>>,
     /// What went wrong without ending the work on this object.
     faults: Mutex<Vec<Error>>,
-    /// What the instructions of each selected kernel use, once they have been read.
-    usages: OnceLock<Vec<Option<std::sync::Arc<crate::code::Usage>>>>,
 }
 
 impl<'a> Object<'a> {
-    pub(crate) fn new(source: &'a Source, entry: &'a Entry, bytes: &'a [u8], files: &'a crate::Files) -> Self {
+    pub(crate) fn new(source: &'a Source, entry: &'a Entry, bytes: &'a [u8], files: &'a Files) -> Self {
         Self {
             source,
             entry,
-            selector: &files.selector,
-            options: &files.options,
-            launch: Launch::new(),
+            files,
             triton: OnceLock::new(),
             bytes,
             code: CodeObject::parse(bytes),
             faults: Mutex::default(),
-            usages: OnceLock::new(),
         }
     }
 
@@ -54,7 +49,6 @@ impl<'a> Object<'a> {
     }
 
     /// The file's name, and in an archive the member's as if that were a folder.
-    #[doc(hidden)]
     pub fn file_and_member(&self) -> String {
         self.member().iter().fold(self.file().into(), |file, member| format!("{file}/{member}"))
     }
@@ -81,28 +75,11 @@ impl<'a> Object<'a> {
 
     /// The selected kernels. A part that cannot be read is a fault of the walk, which comes after this object's result.
     pub fn kernels(&self) -> Result<Vec<Kernel<'_>>> {
-        let mut kernels = self.kernels_without_code()?;
-        if self.reads_code() && self.usages.get().is_none() {
-            self.read_code(&mut kernels)?;
-            self.usages.get_or_init(|| kernels.iter().map(|kernel| kernel.usage.clone()).collect());
-        }
-        self.recall_code(&mut kernels);
-        Ok(kernels)
-    }
-
-    /// Gives the selected kernels what has been read of their instructions before.
-    fn recall_code(&self, kernels: &mut [Kernel]) {
-        let usages = self.usages.get().into_iter().flatten();
-        usages.zip(kernels).for_each(|(usage, kernel)| kernel.usage.clone_from(usage));
-    }
-
-    /// Without the work of reading their instructions, even where that is asked for.
-    pub(crate) fn kernels_without_code(&self) -> Result<Vec<Kernel<'_>>> {
         let code = self.code()?;
         code.faults().iter().for_each(|fault| self.fault(fault.clone()));
         // This reuses the memory of the list.
         let readable = code.backend.kernels().into_iter().filter_map(|it| it.map_err(|fault| self.fault(fault)).ok());
-        Ok(readable.filter(|kernel| self.selector.selects_kernel(kernel.name())).collect())
+        Ok(readable.filter(|kernel| self.selector().selects_kernel(kernel.name())).collect())
     }
 
     /// `None` for what is no GPU code that we know, such as another maker's in a bundle.
@@ -113,13 +90,78 @@ impl<'a> Object<'a> {
     /// The target as a compiler would name it. For a processor that we do not know, e_flags hold only a number, and
     /// the name must come from the label or the metadata.
     pub(crate) fn named_target(&self) -> Option<TargetId> {
-        let is_named = |target: &TargetId| !target.name().starts_with("unknown-");
+        let is_named = |target: &TargetId| target.has_name();
         let stated = || self.code().ok()?.metadata().ok()??.view().ok()?.root().target()?.parse().ok();
         match self.target() {
             Some(own) if is_named(own) => Some(own.clone()),
             // A name that we know has another number, so it cannot be this object's.
             _ => self.entry.target.clone().or_else(stated).filter(|it| is_named(it) && it.processor().is_none()),
         }
+    }
+
+    pub(crate) fn source(&self) -> &'a Source {
+        self.source
+    }
+
+    pub(crate) fn entry(&self) -> &'a Entry {
+        self.entry
+    }
+
+    pub(crate) fn selector(&self) -> &'a Selector {
+        self.files.selector()
+    }
+
+    pub(crate) fn decompressed_limit(&self) -> u64 {
+        self.files.options.decompressed_limit
+    }
+
+    /// Whether the object has instructions of AMD's, and they are to be read.
+    pub(crate) fn reads_code(&self) -> bool {
+        self.files.llvm().is_some() && matches!(self.format(), Some(Format::Hsa | Format::Pal | Format::Mesa))
+    }
+
+    /// Fails unless it [`reads_code`](Self::reads_code).
+    pub(crate) fn machine_code(&self) -> Result<Code<'_>> {
+        let object = self.code()?;
+        let Some(llvm) = self.files.llvm().filter(|_| self.reads_code()) else {
+            bail!(Unsupported, "it is {}, which has no instructions that LLVM decodes", object.format());
+        };
+        let target = self.named_target().ok_or_else(|| error!(Unsupported, "it does not name its processor"))?;
+        let progress = self.entry.offset.map(|offset| Progress { observer: self.files.observer(), offset });
+        Ok(Code { object, target, llvm, progress })
+    }
+
+    /// What the instructions of each of these kernels use. Empty if they are not to be read.
+    pub(crate) fn usages(&self, kernels: &[Kernel]) -> Result<Vec<Option<Arc<Usage>>>> {
+        if !self.reads_code() || kernels.is_empty() {
+            return Ok(Vec::new());
+        }
+        isa::usages(&self.machine_code()?, kernels)
+    }
+
+    /// Whether anything may be known of the launch of its kernels.
+    pub(crate) fn has_launch(&self) -> bool {
+        self.files.stated_launch() != Launch::new() || !matches!(self.triton(), Ok(None))
+    }
+
+    /// `None` if the LDS is not known, because Triton's file cannot be read.
+    pub(crate) fn launch_of(&self, kernel: &Kernel) -> Option<Launch> {
+        let stated = self.files.stated_launch();
+        match self.triton() {
+            Ok(Some(triton)) => Some(stated.or(triton.launch(kernel))),
+            Err(_) if stated.dynamic_lds.is_none() => None,
+            _ => Some(stated),
+        }
+    }
+
+    fn triton(&self) -> &Result<Option<Triton>> {
+        self.triton.get_or_init(|| {
+            let triton = Triton::beside(self);
+            if let (Err(error), None) = (&triton, self.files.stated_launch().dynamic_lds) {
+                self.fault(error.clone());
+            }
+            triton
+        })
     }
 
     pub(crate) fn fault(&self, fault: Error) {
@@ -145,7 +187,11 @@ impl<'a> Object<'a> {
 
     /// Gives an error this object's place.
     pub(crate) fn locate(&self, error: Error) -> Error {
-        error.at(self.place()).about_file(self.file()).about_object(self.entry)
+        let error = match self.entry.place() {
+            place if place.is_empty() => error,
+            place => error.at(format_args!("object {} ({place})", self.number())),
+        };
+        error.at_file(self.file()).about_object(self.entry)
     }
 
     pub(crate) fn take_faults(&self) -> Vec<Error> {

@@ -5,27 +5,29 @@ use std::num::NonZero;
 use std::path::Path;
 use std::sync::Arc;
 
-use hsaco_container::Search;
+use hsaco_container::{Limits, Search};
 
-use super::{Files, Source, folder, ordered};
-use crate::bytes::{Bytes, MAPPING_PINS_FILE};
-use crate::file::container_options;
-use crate::limits::MAX_DECOMPRESSED_SIZE;
-use crate::observer::{Nobody, Observer};
-use crate::{Launch, Result, message, save};
+use super::{Files, Source, folder};
+use crate::support::bytes::{Bytes, MAPPING_PINS_FILE};
+use crate::support::limits::{MAX_CONTAINER_DEPTH, MAX_DECOMPRESSED_SIZE};
+use crate::support::message;
+use crate::support::observer::{Nobody, Observer};
+use crate::support::ordered;
+use crate::support::save;
+use crate::{Format, Launch, Result};
 
 /// How to open [`Files`].
 #[derive(Clone)]
 #[must_use]
 pub struct Options {
     threads: Option<NonZero<usize>>,
-    pub(crate) decompressed_limit: u64,
-    pub(crate) scan: bool,
+    pub(super) decompressed_limit: u64,
+    pub(super) scan: bool,
     copied_below: u64,
-    pub(crate) observer: Arc<dyn Observer>,
+    pub(super) observer: Arc<dyn Observer>,
     /// There if instructions are to be read.
-    pub(crate) llvm: Option<Arc<crate::code::Llvm>>,
-    pub(crate) launch: Launch,
+    pub(super) llvm: Option<Arc<crate::isa::Llvm>>,
+    pub(super) launch: Launch,
 }
 
 impl Options {
@@ -134,7 +136,7 @@ impl Options {
         }
     }
 
-    pub(crate) fn container(&self, source: &Source) -> hsaco_container::Options {
+    pub(super) fn container(&self, source: &Source) -> hsaco_container::Options {
         let search = match source.in_folder {
             _ if self.scan => Search::Always,
             Some(_) => Search::Never,
@@ -143,7 +145,7 @@ impl Options {
         hsaco_container::Options { search, ..container_options(self.decompressed_limit) }
     }
 
-    pub(crate) fn thread_count(&self) -> usize {
+    pub(super) fn thread_count(&self) -> usize {
         // Each thread may hold a whole decompressed bundle.
         const MOST_BY_DEFAULT: usize = 16;
         const MOST: usize = 256;
@@ -154,6 +156,16 @@ impl Options {
         let (wanted, room) =
             self.threads.map_or_else(|| (cores(), ROOM_FOR_LARGE_BUNDLES), |it| (it.get(), LEAST_ROOM));
         wanted.min((memory_limit() / room).clamp(1, MOST as u64) as usize)
+    }
+}
+
+/// How the containers of a file are read.
+pub fn container_options(decompressed_limit: u64) -> hsaco_container::Options {
+    let limits = Limits { decompressed_size: decompressed_limit, depth: MAX_CONTAINER_DEPTH };
+    hsaco_container::Options {
+        limits,
+        is_payload: |bytes| Format::of(bytes).is_some_and(Format::stands_alone),
+        search: Search::Never,
     }
 }
 

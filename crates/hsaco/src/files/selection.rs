@@ -7,8 +7,8 @@ use hsaco_container::Entry;
 use hsaco_target::{Feature, TargetId};
 
 use super::Object;
-use crate::error::{Error, Result, error};
-use crate::names;
+use crate::support::error::{Error, Result, error};
+use crate::support::names;
 
 /// What to work on. Within each of its lists any item is enough, the lists must all match, and an empty one always does.
 ///
@@ -146,7 +146,7 @@ impl Selector {
 
     /// The rest of the answer, for an entry that [`may_select`](Self::may_select) has passed.
     pub(crate) fn selects(&self, object: &Object) -> bool {
-        let label = object.entry.target.as_ref();
+        let label = object.entry().target.as_ref();
         let is_for_target = match label {
             Some(label) if label.processor().is_some() || self.selects_target(Some(label)) => true,
             // What cannot be read may be what was asked for, and its error should be seen.

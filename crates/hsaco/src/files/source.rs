@@ -9,11 +9,11 @@ use std::sync::Arc;
 use hsaco_container::{MAGIC_SIZE, MAX_COMPANION_SIZE};
 
 use super::uri::{self, Span};
-use crate::bytes::Bytes;
-use crate::error::{Error, Result, error};
-use crate::file::container_options;
-use crate::save::Origin;
-use crate::stamp::Stamp;
+use crate::files::container_options;
+use crate::support::bytes::Bytes;
+use crate::support::error::{Error, Result, error};
+use crate::support::save::Origin;
+use crate::support::stamp::Stamp;
 
 /// Below this size, reading a file costs less than mapping it.
 const SMALL: u64 = 64 << 10;

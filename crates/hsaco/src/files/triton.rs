@@ -3,10 +3,11 @@
 use hsaco_note::Value;
 
 use super::Object;
-use crate::error::{Result, ensure, error};
-use crate::launch::{Given, Origin};
-use crate::message::brief;
-use crate::{Bytes, Kernel, Launch, json};
+use crate::object::launch::{Given, Origin};
+use crate::support::error::{Result, ensure, error};
+use crate::support::json;
+use crate::support::message::brief;
+use crate::{Bytes, Kernel, Launch};
 
 /// How Triton launches the kernel of an object.
 #[derive(Clone, Debug)]
@@ -76,7 +77,7 @@ impl Triton {
 /// The bytes of `NAME.json`, on disk or in the same wheel.
 fn companion(object: &Object) -> Result<Option<Bytes>> {
     match object.member() {
-        Some(_) => Ok(object.entry.companion.clone().map(Bytes::new)),
-        None => object.source.companion(),
+        Some(_) => Ok(object.entry().companion.clone().map(Bytes::new)),
+        None => object.source().companion(),
     }
 }

@@ -10,9 +10,10 @@ use std::sync::Arc;
 use hsaco_container::{Batch, scan};
 
 use super::split::{SplitLibrary, key_of};
-use super::{Files, Object, Selection, Source, ordered};
-use crate::Format;
-use crate::error::{Error, Result, bail, error};
+use super::{Files, Object, Selection, Source};
+use crate::support::error::{Error, Result, bail, error};
+use crate::support::ordered;
+use crate::{Bytes, Format};
 
 /// Many files go to the threads in groups, since a small one is less work than handing it over.
 const MOST_FILES_IN_A_JOB: usize = 32;
@@ -89,8 +90,8 @@ struct Receiver<'s, T> {
     walked: Walked,
     /// Bytes of the files that have ended.
     behind: u64,
-    /// Why nothing is found, should it come to that.
-    excuse: Option<Error>,
+    /// The first library whose code lies elsewhere. It is reported only if nothing else is found.
+    split_library_error: Option<Error>,
 }
 
 impl<'s, T: Send> Receiver<'s, T> {
@@ -120,7 +121,7 @@ impl<'s, T: Send> Receiver<'s, T> {
         let is_named = library.source.in_folder.is_none() && library.member.is_none();
         self.walked.has_found |= is_answered;
         if !is_answered && !is_named {
-            self.excuse.get_or_insert(error);
+            self.split_library_error.get_or_insert(error);
             return Ok(());
         }
         let archives = library.archives_on_disk();
@@ -149,18 +150,16 @@ impl<'s, T: Send> Receiver<'s, T> {
     }
 
     fn split(&mut self, source: &Source) -> Result<()> {
-        let read = source
-            .loaded()
-            .and_then(|source| source.with_part(|file| self.split_bytes(&source, file, &|| file.expect_intact())));
+        let read = source.loaded().and_then(|source| source.with_part(|file| self.split_bytes(&source, file)));
         read.unwrap_or_else(|error| self.receive(vec![Event::Failed(error)]))
     }
 
-    /// Nothing is handed on unless `expect_intact` passes after it has been read.
-    fn split_bytes(&mut self, source: &Source, file: &[u8], expect_intact: &dyn Fn() -> Result<()>) -> Result<()> {
+    /// Nothing is handed on unless the file is still as it was opened.
+    fn split_bytes(&mut self, source: &Source, file: &Bytes) -> Result<()> {
         let (files, work) = (self.files, self.work);
         let jobs = files.jobs(source, file);
         let run = |job| files.run(source, file, job, work);
-        let receive = |events| expect_intact().and_then(|()| self.receive(events));
+        let receive = |events| file.expect_intact().and_then(|()| self.receive(events));
         ordered::run(|| files.options.thread_count(), jobs, run, receive)?;
         self.receive(vec![Event::FileEnded(file.len() as u64)])
     }
@@ -180,7 +179,6 @@ impl Files {
     }
 
     /// The result for the only selected object that `work` has one for. If there are several, the error lists them.
-    #[doc(hidden)]
     pub fn walk_one<T: Send>(&self, work: impl Fn(&Object<'_>) -> Result<Option<T>> + Sync) -> Result<T> {
         let (mut first, mut titles) = (None, Vec::new());
         let titled = |object: &Object| Ok(work(object)?.map(|result| (object.title(), result)));
@@ -222,28 +220,24 @@ impl Files {
     ) -> Result<Walked> {
         let on_object = |object: &Object, _: &Batch| work(object);
         let work = Work::on_objects(&on_object);
-        self.expect_selected(self.walk_batches(None, &work, &mut take)?)
+        self.expect_selected(self.walk_batches(&work, &mut take)?)
     }
 
-    /// `borrowed` stands for the bytes of the only file. Here it is no error if nothing is selected.
+    /// Here it is no error if nothing is selected.
     pub(crate) fn walk_batches<T: Send>(
         &self,
-        borrowed: Option<&[u8]>,
         work: &Work<T>,
         take: &mut dyn FnMut(T) -> Result<()>,
     ) -> Result<Walked> {
         self.observer().start("reading", &|| self.sources.iter().map(|source| source.size()).sum());
         let walked = Walked { has_found: false, has_failed: !self.lost_paths.is_empty() };
-        let mut receiver = Receiver { files: self, work, take, walked, behind: 0, excuse: None };
-        let outcome = match borrowed {
-            Some(file) => receiver.split_bytes(self.only_source()?, file, &|| Ok(())),
-            None => receiver.all(),
-        };
+        let mut receiver = Receiver { files: self, work, take, walked, behind: 0, split_library_error: None };
+        let outcome = receiver.all();
         self.observer().finish();
         outcome?;
         let is_fruitless = !receiver.walked.has_found && self.selector.selection == Selection::new();
-        let excuse = receiver.excuse.take().filter(|_| is_fruitless);
-        receiver.receive(Vec::from_iter(excuse.map(Event::Failed))).map(|()| receiver.walked)
+        let split_library_error = receiver.split_library_error.take().filter(|_| is_fruitless);
+        receiver.receive(Vec::from_iter(split_library_error.map(Event::Failed))).map(|()| receiver.walked)
     }
 
     /// Fails if the selection has matched nothing, and remarks on each of its items that has not.
@@ -309,8 +303,7 @@ impl Files {
             Vec::from_iter(starts_batch.then(|| (work.on_batch)(source, file, &batch)).flatten().map(Event::Done));
         for entry in batch.entries()[entries].iter().filter(|entry| self.selector.may_select(entry)) {
             let object = loaded.bytes(entry).map(|bytes| Object::new(source, entry, bytes, self));
-            let Some(mut object) = object.filter(|object| self.selector.selects(object)) else { continue };
-            object.launch = self.options.launch;
+            let Some(object) = object.filter(|object| self.selector.selects(object)) else { continue };
             match (work.on_object)(&object, &batch) {
                 Ok(result) => events.push(Event::Done(result)),
                 Err(error) => object.fault(error),

@@ -7,7 +7,7 @@ use std::fmt;
 use hsaco_note::Value;
 use hsaco_target::OccupancyStep;
 
-use crate::names::printable;
+use crate::support::names::printable;
 
 /// One value of a row. It displays as tables show it.
 #[derive(Clone, Debug, PartialEq)]

@@ -8,11 +8,11 @@ use hsaco_note::Value;
 use hsaco_target::{Feature, Limit, Processor, TargetId};
 
 use super::{Cell, Field, KernelRow, Kind};
-use crate::error::{Error, Result, bail, ensure, error};
 use crate::files::Pattern;
-use crate::launch::Origin;
-use crate::message::{list, nearest};
-use crate::names;
+use crate::object::launch::Origin;
+use crate::support::error::{Error, Result, bail, ensure, error};
+use crate::support::message::{list, nearest};
+use crate::support::names;
 
 const MAX_DEPTH: usize = 64;
 const LIMITS: [Limit; 5] = [Limit::Hardware, Limit::Workgroup, Limit::Lds, Limit::Vgpr, Limit::Sgpr];
@@ -62,7 +62,6 @@ impl Condition {
     }
 
     /// The fields that it looks at.
-    #[doc(hidden)]
     pub fn fields(&self) -> Vec<Field> {
         self.root.fields()
     }

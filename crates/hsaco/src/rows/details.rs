@@ -6,12 +6,11 @@ use hsaco_descriptor::EntryRegister;
 use hsaco_note::{Fields, Printf, Value};
 
 use super::{Row, row};
-use crate::error::{Result, error};
+use crate::support::error::{Result, error};
 use crate::{Kernel, Object};
 
 impl Kernel<'_> {
     /// The names in [`details`](Self::details).
-    #[doc(hidden)]
     pub fn detail_names() -> impl Iterator<Item = &'static str> {
         Kernel::new("".into(), None).details().into_iter().map(|(name, _)| name)
     }
@@ -36,7 +35,6 @@ impl Kernel<'_> {
     }
 
     /// Appends `,"name":value` for each of the [`details`](Self::details), as [`Cell::write_json`](super::Cell) would.
-    #[doc(hidden)]
     pub fn write_details_json(&self, out: &mut Vec<u8>) {
         let start = out.len();
         if self.write_usual_details(out).is_none() {
@@ -95,17 +93,14 @@ impl Kernel<'_> {
     }
 }
 
-impl Object<'_> {
-    /// The assembler's block for the descriptor of each selected kernel.
-    pub fn descriptors_as_assembly(&self) -> Result<String> {
-        let code = self.code()?;
-        let block = |kernel: &Kernel| {
-            let ((descriptor, target), version) = (kernel.descriptor().zip(code.target()).zip(code.version()))
-                .ok_or_else(|| error!(Unsupported, "{} has no descriptor to write as assembly", kernel.name()))?;
-            Ok(descriptor.to_assembly(kernel.name(), target, version))
-        };
-        self.kernels()?.iter().map(block).collect()
-    }
+pub(crate) fn descriptors_as_assembly(object: &Object) -> Result<String> {
+    let code = object.code()?;
+    let block = |kernel: &Kernel| {
+        let ((descriptor, target), version) = (kernel.descriptor().zip(code.target()).zip(code.version()))
+            .ok_or_else(|| error!(Unsupported, "{} has no descriptor to write as assembly", kernel.name()))?;
+        Ok(descriptor.to_assembly(kernel.name(), target, version))
+    };
+    object.kernels()?.iter().map(block).collect()
 }
 
 #[inline(always)]

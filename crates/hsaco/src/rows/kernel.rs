@@ -1,21 +1,24 @@
 //! The fields of a kernel's row. Rows, conditions, `diff`, the report and the docs all come from this one table.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use hsaco_target::Occupancy;
 
 use super::owned::Kept;
 use super::{Cell, Row};
-use crate::code::Usage;
-use crate::error::{Error, Result, error};
-use crate::{Kernel, Launch, Object, message, names};
+use crate::isa::Usage;
+use crate::object::edit::RegisterUse;
+use crate::support::error::{Error, Result, error};
+use crate::support::message;
+use crate::support::names;
+use crate::{Files, Kernel, Launch, Object};
 
 /// What a field holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub enum Kind {
     /// A count or a size.
     Number,
@@ -191,7 +194,6 @@ impl Field {
     }
 
     /// The heading in a table, which a release may change.
-    #[doc(hidden)]
     pub fn heading(self) -> &'static str {
         FIELDS[self.0].heading
     }
@@ -202,7 +204,6 @@ impl Field {
     }
 
     /// What it holds.
-    #[doc(hidden)]
     pub fn kind(self) -> Kind {
         FIELDS[self.0].kind
     }
@@ -245,39 +246,34 @@ impl fmt::Debug for Field {
 /// The object that a row's kernel lies in.
 #[derive(Clone, Copy)]
 pub(super) enum Home<'a> {
-    Unknown,
     Walked(&'a Object<'a>),
     Kept(&'a Kept),
 }
 
 impl<'a> Home<'a> {
-    fn file(self) -> Option<&'a str> {
+    fn file(self) -> &'a str {
         match self {
-            Self::Unknown => None,
-            Self::Walked(object) => Some(object.file()),
-            Self::Kept(kept) => Some(&kept.file),
+            Self::Walked(object) => object.file(),
+            Self::Kept(kept) => &kept.file,
         }
     }
 
-    fn number(self) -> Option<usize> {
+    fn number(self) -> usize {
         match self {
-            Self::Unknown => None,
-            Self::Walked(object) => Some(object.number()),
-            Self::Kept(kept) => Some(kept.number),
+            Self::Walked(object) => object.number(),
+            Self::Kept(kept) => kept.number,
         }
     }
 
     fn member(self) -> Option<&'a str> {
         match self {
-            Self::Unknown => None,
             Self::Walked(object) => object.member(),
             Self::Kept(kept) => kept.member.as_deref(),
         }
     }
 
-    fn file_and_member(self) -> Option<String> {
-        let file = self.file()?;
-        Some(self.member().map_or_else(|| file.into(), |member| format!("{file}/{member}")))
+    fn file_and_member(self) -> String {
+        self.member().map_or_else(|| self.file().into(), |member| format!("{}/{member}", self.file()))
     }
 }
 
@@ -289,6 +285,8 @@ pub struct KernelRow<'a> {
     kernel: &'a Kernel<'a>,
     /// `None` if it should be known, and is not.
     pub(crate) launch: Option<Launch>,
+    /// What its instructions use, if they have been read.
+    pub(crate) usage: Option<&'a Arc<Usage>>,
     pub(super) occupancy: OnceLock<Option<Occupancy>>,
 }
 
@@ -300,12 +298,12 @@ impl fmt::Debug for KernelRow<'_> {
 
 impl<'a> KernelRow<'a> {
     pub(super) fn new(home: Home<'a>, target: Option<&'a str>, kernel: &'a Kernel<'a>, launch: Option<Launch>) -> Self {
-        Self { home, target, kernel, launch, occupancy: OnceLock::new() }
+        Self { home, target, kernel, launch, usage: None, occupancy: OnceLock::new() }
     }
 
-    /// For a kernel's figures alone.
-    pub(crate) fn without_place(kernel: &'a Kernel<'a>) -> Self {
-        Self::new(Home::Unknown, None, kernel, Some(Launch::new()))
+    /// As if nothing were known of the launch.
+    pub(crate) fn without_launch(&self) -> Self {
+        Self { launch: Some(Launch::new()), occupancy: OnceLock::new(), ..self.clone() }
     }
 
     /// The kernel itself.
@@ -321,7 +319,6 @@ impl<'a> KernelRow<'a> {
 
     /// As [`get`](Self::get), but as a table shows it: the name demangled, the file with its member, the
     /// address in hexadecimal, and the step in words.
-    #[doc(hidden)]
     pub fn get_for_people(&self, field: Field) -> Cell<'a> {
         match field.name() {
             "name" => names::short(self.kernel.name()).into(),
@@ -333,7 +330,7 @@ impl<'a> KernelRow<'a> {
     }
 
     fn usage(&self) -> Option<&'a Usage> {
-        self.kernel.usage.as_deref()
+        self.usage.map(|usage| &**usage)
     }
 
     /// A copy of some fields, which outlives the file.
@@ -356,7 +353,6 @@ impl<'a> KernelRow<'a> {
 
     pub(crate) fn code_hash(&self) -> Option<String> {
         let object = match self.home {
-            Home::Unknown => return None,
             Home::Walked(object) => object,
             Home::Kept(kept) => return kept.code_hash(self.kernel).ok()?,
         };
@@ -368,11 +364,27 @@ impl<'a> KernelRow<'a> {
     }
 }
 
-impl Object<'_> {
-    /// Shows `look` the rows of these kernels of the object.
-    pub(crate) fn with_rows<T>(&self, kernels: &[Kernel], look: impl FnOnce(Vec<KernelRow>) -> T) -> T {
-        let target = self.target().map(ToString::to_string);
-        let row = |kernel| KernelRow::new(Home::Walked(self), target.as_deref(), kernel, self.launch_of(kernel));
-        look(kernels.iter().map(row).collect())
-    }
+/// Shows `look` the rows of some kernels of an object. `usages` is empty, or has an item for each.
+pub(crate) fn with_rows<T>(
+    object: &Object,
+    kernels: &[Kernel],
+    usages: &[Option<Arc<Usage>>],
+    look: impl FnOnce(Vec<KernelRow>) -> T,
+) -> T {
+    let target = object.target().map(ToString::to_string);
+    let row = |(position, kernel)| KernelRow {
+        usage: usages.get(position).and_then(Option::<Arc<Usage>>::as_ref),
+        ..KernelRow::new(Home::Walked(object), target.as_deref(), kernel, object.launch_of(kernel))
+    };
+    look(kernels.iter().enumerate().map(row).collect())
+}
+
+/// The fields that a kernel's row has unless others are asked for.
+pub(crate) fn default_fields(files: &Files) -> Vec<Field> {
+    Field::usual().chain(Field::all().filter(|field| field.needs_code() && files.llvm().is_some())).collect()
+}
+
+/// The files, with their code if one of the fields needs it.
+pub(crate) fn ready_for(files: &Files, mut fields: impl Iterator<Item = Field>) -> Result<Cow<'_, Files>> {
+    Ok(if fields.any(Field::needs_code) { Cow::Owned(files.with_llvm()?) } else { Cow::Borrowed(files) })
 }

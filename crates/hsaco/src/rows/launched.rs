@@ -3,11 +3,11 @@
 use hsaco_target::{Limit, Occupancy, OccupancyStep};
 
 use super::KernelRow;
-use crate::error::{Result, error};
-use crate::files::Triton;
-use crate::launch::{Given, Obstacle, Origin};
-use crate::message::counted;
-use crate::{Kernel, Launch, Object, names};
+use crate::object::launch::{Given, Obstacle, Origin};
+use crate::support::error::{Result, error};
+use crate::support::message::counted;
+use crate::support::names;
+use crate::{Launch, Object};
 
 impl KernelRow<'_> {
     /// How many waves fit on a SIMD, with what the [`Launch`] adds. None fit if the launch would be refused.
@@ -34,51 +34,29 @@ impl KernelRow<'_> {
     }
 }
 
-impl Object<'_> {
-    /// Shows `look` the rows of the selected kernels.
-    ///
-    /// A kernel that cannot take the caller's [`Launch`] is a fault of the walk, which comes after this object's result.
-    pub fn rows<T>(&self, look: impl FnOnce(&[KernelRow<'_>]) -> T) -> Result<T> {
-        Ok(self.with_rows(&self.kernels()?, |rows| {
-            self.fault_impossible_launches(&rows);
-            look(&rows)
-        }))
-    }
+/// Shows `look` the rows of those selected kernels that are `wanted`.
+pub(crate) fn of_selected<T>(
+    object: &Object,
+    wanted: impl FnMut(&KernelRow) -> bool,
+    look: impl FnOnce(Vec<KernelRow>) -> T,
+) -> Result<T> {
+    let kernels = object.kernels()?;
+    Ok(super::with_rows(object, &kernels, &object.usages(&kernels)?, |mut rows| {
+        rows.retain(wanted);
+        fault_impossible_launches(object, &rows);
+        look(rows)
+    }))
+}
 
-    /// Whether anything may be known of the launch of its kernels.
-    pub(crate) fn has_launch(&self) -> bool {
-        self.launch != Launch::new() || !matches!(self.triton(), Ok(None))
-    }
-
-    /// `None` if the LDS is not known, because Triton's file cannot be read.
-    pub(crate) fn launch_of(&self, kernel: &Kernel) -> Option<Launch> {
-        match self.triton() {
-            Ok(Some(triton)) => Some(self.launch.or(triton.launch(kernel))),
-            Err(_) if self.launch.dynamic_lds.is_none() => None,
-            _ => Some(self.launch),
-        }
-    }
-
-    fn triton(&self) -> &Result<Option<Triton>> {
-        self.triton.get_or_init(|| {
-            let triton = Triton::beside(self);
-            if let (Err(error), None) = (&triton, self.launch.dynamic_lds) {
-                self.fault(error.clone());
-            }
-            triton
-        })
-    }
-
-    /// Triton's cache also holds kernels that it has found too large. Listing those is no fault: `check` judges them.
-    pub(crate) fn fault_impossible_launches(&self, rows: &[KernelRow]) {
-        let obstacle = |row: &KernelRow| row.obstacles().find(|obstacle| obstacle.by == Origin::Caller);
-        let mut refused = rows.iter().filter_map(|row| Some((row.kernel().name(), obstacle(row)?)));
-        if let Some((name, first)) = refused.next() {
-            let others = match refused.count() {
-                0 => String::new(),
-                count => format!(". Nor can {} be launched so", counted(count, "other kernel")),
-            };
-            self.fault(error!(Invalid, "{}: {}{others}", names::short(name), first.message));
-        }
+/// Triton's cache also holds kernels that it has found too large. Listing those is no fault: `check` judges them.
+pub(crate) fn fault_impossible_launches(object: &Object, rows: &[KernelRow]) {
+    let obstacle = |row: &KernelRow| row.obstacles().find(|obstacle| obstacle.by == Origin::Caller);
+    let mut refused = rows.iter().filter_map(|row| Some((row.kernel().name(), obstacle(row)?)));
+    if let Some((name, first)) = refused.next() {
+        let others = match refused.count() {
+            0 => String::new(),
+            count => format!(". Nor can {} be launched so", counted(count, "other kernel")),
+        };
+        object.fault(error!(Invalid, "{}: {}{others}", names::short(name), first.message));
     }
 }

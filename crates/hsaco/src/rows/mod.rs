@@ -12,33 +12,36 @@
 
 mod cell;
 mod condition;
-mod details;
-mod hashes;
+pub(crate) mod details;
+pub(crate) mod instructions;
 mod kernel;
 mod launched;
-mod notes;
-mod objects;
-mod owned;
-mod query;
+pub(crate) mod locate;
+pub(crate) mod notes;
+pub(crate) mod objects;
+pub(crate) mod owned;
+pub(crate) mod query;
 mod rules;
-mod sizes;
+pub(crate) mod sizes;
+pub(crate) mod symbols;
 
 use std::ops::Index;
 
 pub use self::cell::Cell;
 pub use self::condition::Condition;
 pub(crate) use self::details::without_dots;
-pub(crate) use self::hashes::CodeHashes;
-#[doc(hidden)]
-pub use self::kernel::Kind;
-pub use self::kernel::{Field, KernelRow};
+pub use self::instructions::Listing;
+pub use self::kernel::{Field, KernelRow, Kind};
+pub(crate) use self::kernel::{default_fields, ready_for, with_rows};
+pub(crate) use self::launched::{fault_impossible_launches, of_selected};
 pub use self::notes::NoteChoice;
 pub use self::objects::DumpFormat;
 pub use self::owned::OwnedKernel;
 pub use self::query::Query;
 pub use self::sizes::SizeBy;
-pub(crate) use self::sizes::{Parts, Tally};
-pub use crate::symbols::{Address, Base};
+pub(crate) use self::sizes::{Parts, SizeSums};
+pub use crate::isa::Line;
+pub use crate::object::symbols::address::{Address, Base};
 
 /// Values by their names, in order. `row["name"]` is null for a name that the row lacks.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -5,8 +5,8 @@ use std::str::FromStr;
 use hsaco_note::{Note, NoteKind, v2};
 
 use super::{Row, row};
-use crate::error::{Error, Result, bail, error};
-use crate::message::{counted, parse_number};
+use crate::support::error::{Error, Result, bail, error};
+use crate::support::message::{counted, parse_number};
 use crate::{CodeObject, Files, Object};
 
 /// Some note records of an object. It parses from `3`, `OWNER` or `OWNER:TYPE`.
@@ -47,37 +47,31 @@ impl NoteChoice {
     }
 }
 
-impl Object<'_> {
-    /// The rows of `hsaco notes`.
-    pub fn note_rows(&self) -> Result<Vec<Row>> {
-        let code = self.code()?;
-        let notes = if code.format().is_compiled() { code.notes()? } else { Vec::new() };
-        let row = |(number, note): (usize, Note)| {
-            row! {
-                file: self.file(),
-                object: self.number(),
-                note: number,
-                offset: note.offset(),
-                owner: String::from_utf8_lossy(note.owner()),
-                type: note.note_type(),
-                size: note.data().len(),
-                name: note.kind().map(NoteKind::name),
-                contents: contents(&note).map_err(|fault| self.fault(fault)).ok(),
-            }
-        };
-        Ok(notes.into_iter().filter_map(|note| note.map_err(|it| self.fault(it)).ok()).enumerate().map(row).collect())
-    }
+pub(crate) fn note_rows(object: &Object) -> Result<Vec<Row>> {
+    let code = object.code()?;
+    let notes = if code.format().is_compiled() { code.notes()? } else { Vec::new() };
+    let row = |(number, note): (usize, Note)| {
+        row! {
+            file: object.file(),
+            object: object.number(),
+            note: number,
+            offset: note.offset(),
+            owner: String::from_utf8_lossy(note.owner()),
+            type: note.note_type(),
+            size: note.data().len(),
+            name: note.kind().map(NoteKind::name),
+            contents: contents(&note).map_err(|fault| object.fault(fault)).ok(),
+        }
+    };
+    Ok(notes.into_iter().filter_map(|note| note.map_err(|it| object.fault(it)).ok()).enumerate().map(row).collect())
 }
 
-impl Files {
-    /// The data of one record of the only selected object.
-    pub fn note_data(&self, choice: &NoteChoice) -> Result<Vec<u8>> {
-        self.walk_one(|object| match &choice.records(object.code()?)?[..] {
-            [] => bail!(Invalid, "it has no such note: `hsaco notes` lists what there is"),
-            [(_, note)] => Ok(Some(note.data().to_vec())),
-            several => bail!(Invalid, "it has {} such notes: choose one by its number", several.len()),
-        })
-    }
+pub(crate) fn note_data(files: &Files, choice: &NoteChoice) -> Result<Vec<u8>> {
+    files.walk_one(|object| match &choice.records(object.code()?)?[..] {
+        [] => bail!(Invalid, "it has no such note: `hsaco notes` lists what there is"),
+        [(_, note)] => Ok(Some(note.data().to_vec())),
+        several => bail!(Invalid, "it has {} such notes: choose one by its number", several.len()),
+    })
 }
 
 /// A line on what a record holds.

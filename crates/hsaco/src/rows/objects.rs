@@ -20,61 +20,53 @@ pub enum DumpFormat {
     Msgpack,
 }
 
-impl Object<'_> {
-    /// The row of `hsaco ls`. An object that cannot be read has one too, and is a fault of the walk.
-    pub fn row(&self) -> Row {
-        row! {
-                    file: self.file(),
-                    object: self.number(),
-                    format: self.format().map_or("unknown", Format::name),
-                    target: self.target().map(TargetId::to_string),
-                    version: self.code().ok().and_then(CodeObject::version),
-                    kernel_count: self.kernel_count(),
-                    size: self.entry.size,
-                    compressed: self.entry.compressed,
-                    uri: self.entry.offset.and_then(|offset| self.source.uri(offset, self.entry.size)),
-                    member: self.member(),
-        producer: self.producer(),
-                }
-    }
-
-    fn kernel_count(&self) -> Option<usize> {
-        self.format().filter(|format| format.is_compiled())?;
-        self.kernels().map(|kernels| kernels.len()).map_err(|fault| self.fault(fault)).ok()
-    }
-
-    /// The metadata as one document. `None` if the object has none.
-    pub fn dump(&self, format: DumpFormat) -> Result<Option<Vec<u8>>> {
-        let (code, mut out) = (self.code()?, Vec::new());
-        code.faults().iter().for_each(|fault| self.fault(fault.clone()));
-        let Some(document) = code.metadata()? else { return Ok(None) };
-        match format {
-            DumpFormat::Yaml => document.write_yaml(&mut out),
-            DumpFormat::Json => document.write_json(&mut out),
-            DumpFormat::Msgpack => document.to_msgpack().map(|bytes| out = bytes.into_owned()),
-        }
-        .map_err(|error| Error::from(error).at("metadata"))?;
-        Ok(Some(out))
-    }
+pub(crate) fn object_row(object: &Object) -> Row {
+    row! {
+                file: object.file(),
+                object: object.number(),
+                format: object.format().map_or("unknown", Format::name),
+                target: object.target().map(TargetId::to_string),
+                version: object.code().ok().and_then(CodeObject::version),
+                kernel_count: kernel_count(object),
+                size: object.entry().size,
+                compressed: object.entry().compressed,
+                uri: object.entry().offset.and_then(|offset| object.source().uri(offset, object.entry().size)),
+                member: object.member(),
+    producer: super::symbols::producer(object),
+            }
 }
 
-impl Files {
-    /// The [row](Object::row) of each selected object.
-    pub fn objects(&self) -> Result<Vec<Row>> {
-        Ok(self.gather(|object| Ok([object.row()]))?.0)
-    }
+fn kernel_count(object: &Object) -> Option<usize> {
+    object.format().filter(|format| format.is_compiled())?;
+    object.kernels().map(|kernels| kernels.len()).map_err(|fault| object.fault(fault)).ok()
+}
 
-    /// A row for each target, with its `object_count`, `kernel_count` and `size`.
-    pub fn targets(&self) -> Result<Vec<Row>> {
-        let mut totals = BTreeMap::<_, (usize, usize, u64)>::new();
-        let figures = |object: &Object| Ok([(object.target().cloned(), object.kernel_count(), object.entry.size)]);
-        for (target, kernels, size) in self.gather(figures)?.0 {
-            let total = totals.entry(target).or_default();
-            *total = (total.0 + 1, total.1 + kernels.unwrap_or(0), total.2 + size);
-        }
-        let row = |(target, (objects, kernels, size)): (Option<TargetId>, (usize, usize, u64))| {
-            row! { target: target.map(|it| it.to_string()), object_count: objects, kernel_count: kernels, size: size }
-        };
-        Ok(totals.into_iter().map(row).collect())
+pub(crate) fn dump(object: &Object, format: DumpFormat) -> Result<Option<Vec<u8>>> {
+    let (code, mut out) = (object.code()?, Vec::new());
+    code.faults().iter().for_each(|fault| object.fault(fault.clone()));
+    let Some(document) = code.metadata()? else { return Ok(None) };
+    match format {
+        DumpFormat::Yaml => document.write_yaml(&mut out),
+        DumpFormat::Json => document.write_json(&mut out),
+        DumpFormat::Msgpack => document.to_msgpack().map(|bytes| out = bytes.into_owned()),
     }
+    .map_err(|error| Error::from(error).at("metadata"))?;
+    Ok(Some(out))
+}
+
+pub(crate) fn objects(files: &Files) -> Result<Vec<Row>> {
+    Ok(files.gather(|object| Ok([object_row(object)]))?.0)
+}
+
+pub(crate) fn targets(files: &Files) -> Result<Vec<Row>> {
+    let mut totals = BTreeMap::<_, (usize, usize, u64)>::new();
+    let figures = |object: &Object| Ok([(object.target().cloned(), kernel_count(object), object.entry().size)]);
+    for (target, kernels, size) in files.gather(figures)?.0 {
+        let total = totals.entry(target).or_default();
+        *total = (total.0 + 1, total.1 + kernels.unwrap_or(0), total.2 + size);
+    }
+    let row = |(target, (objects, kernels, size)): (Option<TargetId>, (usize, usize, u64))| {
+        row! { target: target.map(|it| it.to_string()), object_count: objects, kernel_count: kernels, size: size }
+    };
+    Ok(totals.into_iter().map(row).collect())
 }

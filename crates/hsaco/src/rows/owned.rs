@@ -7,8 +7,10 @@ use hsaco_note::Root;
 use self_cell::self_cell;
 
 use super::kernel::Home;
-use super::{Cell, CodeHashes, Field, KernelRow, Query};
-use crate::kernel::Placed;
+use super::{Cell, Field, KernelRow, Query};
+use crate::isa::Usage;
+use crate::object::hashes::CodeHashes;
+use crate::object::kernel::Placed;
 use crate::{Bytes, Files, Kernel, Launch, Object, Result};
 
 /// A copy of what some kernels of one object are read from.
@@ -26,7 +28,13 @@ pub(super) struct Kept {
     hashes: CodeHashes,
 }
 
-type Kernels<'a> = Vec<(Kernel<'a>, Option<Launch>)>;
+struct KeptKernel<'a> {
+    kernel: Kernel<'a>,
+    launch: Option<Launch>,
+    usage: Option<Arc<Usage>>,
+}
+
+type Kernels<'a> = Vec<KeptKernel<'a>>;
 
 self_cell! {
     struct KeptKernels {
@@ -36,19 +44,14 @@ self_cell! {
     }
 }
 
-impl Files {
-    /// As [`kernels`](Self::kernels), but no field is decoded until it is asked for.
-    ///
-    /// The kernels have their own copy of the metadata and the descriptors.
-    pub fn owned_kernels(&self, query: &Query) -> Result<Vec<OwnedKernel>> {
-        let mut all = Vec::new();
-        let take = |kernel| {
-            all.push(kernel);
-            Ok(())
-        };
-        self.query(query, &OwnedKernel::all_of, &OwnedKernel::all_of, take)?;
-        Ok(all)
-    }
+pub(crate) fn owned_kernels(files: &Files, query: &Query) -> Result<Vec<OwnedKernel>> {
+    let mut all = Vec::new();
+    let take = |kernel| {
+        all.push(kernel);
+        Ok(())
+    };
+    super::query::run(files, query, &OwnedKernel::all_of, &OwnedKernel::all_of, take)?;
+    Ok(all)
 }
 
 impl Kept {
@@ -64,7 +67,7 @@ impl Kept {
             target: object.target().map(ToString::to_string),
             documents: roots.into_iter().map(|document| (document.as_ptr().addr(), document.to_vec())).collect(),
             descriptors: descriptors.concat(),
-            object: object.source.share(object.bytes()).unwrap_or_else(|| Bytes::joined(&object.bytes().into())),
+            object: object.source().share(object.bytes()).unwrap_or_else(|| Bytes::joined(&object.bytes().into())),
             // The caller asks kernel by kernel, and so decides how much work is done.
             hashes: CodeHashes::without_limit(),
         }
@@ -91,10 +94,9 @@ impl Kept {
                 descriptor,
                 fields: old.fields.clone(),
                 code_size: old.code_size,
-                usage: old.usage.clone(),
                 code_start: old.code_start,
             };
-            (kernel, row.launch)
+            KeptKernel { kernel, launch: row.launch, usage: row.usage.cloned() }
         };
         rows.iter().map(copy).collect()
     }
@@ -126,8 +128,10 @@ impl OwnedKernel {
     /// in [`get`](Self::get).
     pub fn row(&self) -> KernelRow<'_> {
         let kept = self.kernels.borrow_owner();
-        let (kernel, launch) = &self.kernels.borrow_dependent()[self.position];
-        KernelRow::new(Home::Kept(kept), kept.target.as_deref(), kernel, *launch)
+        let KeptKernel { kernel, launch, usage } = &self.kernels.borrow_dependent()[self.position];
+        let mut row = KernelRow::new(Home::Kept(kept), kept.target.as_deref(), kernel, *launch);
+        row.usage = usage.as_ref();
+        row
     }
 
     /// The value of a field.

@@ -51,11 +51,7 @@ impl Query {
     }
 
     fn with_rows<T>(&self, object: &Object, look: impl FnOnce(Vec<KernelRow>) -> T) -> Result<T> {
-        Ok(object.with_rows(&object.kernels()?, |mut rows| {
-            rows.retain(|row| self.conditions.iter().all(|condition| condition.holds(row)));
-            object.fault_impossible_launches(&rows);
-            look(rows)
-        }))
+        super::of_selected(object, |row| self.conditions.iter().all(|condition| condition.holds(row)), look)
     }
 
     fn order(&self, a: &[Cell], b: &[Cell]) -> Ordering {
@@ -68,64 +64,60 @@ impl Query {
     }
 }
 
-impl Files {
-    /// A row for each selected kernel.
-    pub fn kernels(&self, query: &Query) -> Result<Vec<Row>> {
-        let fields = if query.fields.is_empty() { self.fields() } else { query.fields.clone() };
-        let copy = |rows: &[KernelRow]| rows.iter().map(|row| row.to_row(fields.clone())).collect::<Vec<_>>();
-        let mut all = Vec::new();
-        self.walk_kernels(query, copy, |rows| {
-            all.extend(rows);
-            Ok(())
-        })?;
-        Ok(all)
-    }
+pub(crate) fn kernels(files: &Files, query: &Query) -> Result<Vec<Row>> {
+    let fields = if query.fields.is_empty() { super::default_fields(files) } else { query.fields.clone() };
+    let copy = |rows: &[KernelRow]| rows.iter().map(|row| row.to_row(fields.clone())).collect::<Vec<_>>();
+    let mut all = Vec::new();
+    walk_kernels(files, query, copy, |rows| {
+        all.extend(rows);
+        Ok(())
+    })?;
+    Ok(all)
+}
 
-    /// As [`walk`](Self::walk), for runs of kernels. Unless the query sorts, nothing is held but what waits for `take`.
-    pub fn walk_kernels<T: Send>(
-        &self,
-        query: &Query,
-        work: impl Fn(&[KernelRow<'_>]) -> T + Sync,
-        take: impl FnMut(T) -> Result<()>,
-    ) -> Result<()> {
-        let one_by_one = |rows: &[KernelRow]| rows.chunks(1).map(&work).collect();
-        self.query(query, &|rows| vec![work(rows)], &one_by_one, take)
-    }
+pub(crate) fn walk_kernels<T: Send>(
+    files: &Files,
+    query: &Query,
+    work: impl Fn(&[KernelRow<'_>]) -> T + Sync,
+    take: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    let one_by_one = |rows: &[KernelRow]| rows.chunks(1).map(&work).collect();
+    run(files, query, &|rows| vec![work(rows)], &one_by_one, take)
+}
 
-    /// Both kinds of work get rows of one object. `on_each` is for kernels that are yet to be sorted or cut off among
-    /// those of other objects, and must give one result for each row.
-    pub(super) fn query<T: Send>(
-        &self,
-        query: &Query,
-        on_run: &(dyn Fn(&[KernelRow<'_>]) -> Vec<T> + Sync),
-        on_each: &(dyn Fn(&[KernelRow<'_>]) -> Vec<T> + Sync),
-        mut take: impl FnMut(T) -> Result<()>,
-    ) -> Result<()> {
-        let conditions = query.conditions.iter().flat_map(Condition::fields);
-        let files = self.ready_for(conditions.chain(query.sort.iter().chain(&query.fields).copied()))?;
-        if query.sort.is_empty() && query.top.is_none() {
-            let take_all = |results: Vec<T>| results.into_iter().try_for_each(&mut take);
-            return files.walk(|object| query.with_rows(object, |rows| on_run(&rows)), take_all);
-        }
-        let top = query.top.unwrap_or(usize::MAX);
-        // Only the best of each object can be among the best of all, so only they are worked on.
-        let best = |rows: Vec<KernelRow>| {
-            let keys = |row: &KernelRow| query.sort.iter().map(|&it| row.get(it).into_owned()).collect::<Vec<_>>();
-            let mut rows: Vec<_> = rows.into_iter().map(|row| (keys(&row), row)).collect();
-            rows.sort_by(|a, b| query.order(&a.0, &b.0));
-            let (keys, rows): (Vec<_>, Vec<_>) = rows.into_iter().take(top).unzip();
-            keys.into_iter().zip(on_each(&rows)).collect::<Vec<_>>()
-        };
-        let (mut all, mut has_enough) = (Vec::new(), false);
-        let gather = |rows| {
-            all.extend(rows);
-            has_enough = query.sort.is_empty() && all.len() >= top;
-            if has_enough { Err(Error::incomplete()) } else { Ok(()) }
-        };
-        files
-            .walk(|object| query.with_rows(object, best), gather)
-            .or_else(|error| has_enough.then_some(()).ok_or(error))?;
-        all.sort_by(|a, b| query.order(&a.0, &b.0));
-        all.into_iter().take(top).try_for_each(|(_, result)| take(result))
+/// Both kinds of work get rows of one object. `on_each` is for kernels that are yet to be sorted or cut off among
+/// those of other objects, and must give one result for each row.
+pub(super) fn run<T: Send>(
+    files: &Files,
+    query: &Query,
+    on_run: &(dyn Fn(&[KernelRow<'_>]) -> Vec<T> + Sync),
+    on_each: &(dyn Fn(&[KernelRow<'_>]) -> Vec<T> + Sync),
+    mut take: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    let conditions = query.conditions.iter().flat_map(Condition::fields);
+    let files = super::ready_for(files, conditions.chain(query.sort.iter().chain(&query.fields).copied()))?;
+    if query.sort.is_empty() && query.top.is_none() {
+        let take_all = |results: Vec<T>| results.into_iter().try_for_each(&mut take);
+        return files.walk(|object| query.with_rows(object, |rows| on_run(&rows)), take_all);
     }
+    let top = query.top.unwrap_or(usize::MAX);
+    // Only the best of each object can be among the best of all, so only they are worked on.
+    let best = |rows: Vec<KernelRow>| {
+        let keys = |row: &KernelRow| query.sort.iter().map(|&it| row.get(it).into_owned()).collect::<Vec<_>>();
+        let mut rows: Vec<_> = rows.into_iter().map(|row| (keys(&row), row)).collect();
+        rows.sort_by(|a, b| query.order(&a.0, &b.0));
+        let (keys, rows): (Vec<_>, Vec<_>) = rows.into_iter().take(top).unzip();
+        keys.into_iter().zip(on_each(&rows)).collect::<Vec<_>>()
+    };
+    let (mut all, mut has_enough) = (Vec::new(), false);
+    let gather = |rows| {
+        all.extend(rows);
+        has_enough = query.sort.is_empty() && all.len() >= top;
+        if has_enough { Err(Error::incomplete()) } else { Ok(()) }
+    };
+    files
+        .walk(|object| query.with_rows(object, best), gather)
+        .or_else(|error| has_enough.then_some(()).ok_or(error))?;
+    all.sort_by(|a, b| query.order(&a.0, &b.0));
+    all.into_iter().take(top).try_for_each(|(_, result)| take(result))
 }

@@ -1,7 +1,7 @@
 //! The rules of `check` as rows.
 
 use super::{Row, row};
-use crate::check::Rule;
+use crate::object::rules::Rule;
 
 impl Rule {
     /// The row of `hsaco check --list-rules`, and the evidence that `--explain` adds.

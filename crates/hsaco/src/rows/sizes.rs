@@ -10,7 +10,8 @@ use hsaco_note::Value;
 
 use super::{Row, row};
 use crate::files::Work;
-use crate::{Files, Kernel, Object, Result, names};
+use crate::support::names;
+use crate::{Files, Kernel, Object, Result};
 
 /// The name of the row that makes the others add up.
 const REST: &str = "(rest)";
@@ -65,12 +66,12 @@ impl Parts {
 
 /// The parts of many objects, summed by their names.
 #[derive(Default)]
-pub(crate) struct Tally<Name> {
+pub(crate) struct SizeSums<Name> {
     sums: HashMap<Name, Sum>,
     total: Sum,
 }
 
-impl<Name: Hash + Ord + ToString> Tally<Name> {
+impl<Name: Hash + Ord + ToString> SizeSums<Name> {
     pub(crate) fn add(&mut self, Parts { named, size, stored_per_byte }: Parts<Name>) {
         self.total.add(size, stored_per_byte);
         // Two kernels may share their code, and a damaged object may claim anything.
@@ -90,24 +91,19 @@ impl<Name: Hash + Ord + ToString> Tally<Name> {
     }
 }
 
-impl Files {
-    /// The rows of `hsaco size`, the largest first. Their sizes add up to those of [`objects`](Self::objects).
-    ///
-    /// A last row named `(rest)` has the bytes that belong to no other, and those of the rows beyond the `top` ones.
-    pub fn sizes(&self, by: SizeBy, top: Option<usize>) -> Result<Vec<Row>> {
-        let on_object = &|object: &Object, batch: &Batch| {
-            let needs_kernels = matches!(by, SizeBy::Kernel | SizeBy::Template) && object.is_compiled();
-            let kernels = if needs_kernels { object.kernels() } else { Ok(Vec::new()) };
-            Ok(object.parts(by, batch, &kernels.map_err(|fault| object.fault(fault)).unwrap_or_default()))
-        };
-        let mut tally = Tally::default();
-        let mut take = |parts| {
-            tally.add(parts);
-            Ok(())
-        };
-        self.expect_selected(self.walk_batches(None, &Work::on_objects(on_object), &mut take)?)?;
-        Ok(tally.into_rows(top))
-    }
+pub(crate) fn sizes(files: &Files, by: SizeBy, top: Option<usize>) -> Result<Vec<Row>> {
+    let on_object = &|object: &Object, batch: &Batch| {
+        let needs_kernels = matches!(by, SizeBy::Kernel | SizeBy::Template) && is_compiled(object);
+        let kernels = if needs_kernels { object.kernels() } else { Ok(Vec::new()) };
+        Ok(parts(object, by, batch, &kernels.map_err(|fault| object.fault(fault)).unwrap_or_default()))
+    };
+    let mut sums = SizeSums::default();
+    let mut take = |parts| {
+        sums.add(parts);
+        Ok(())
+    };
+    files.expect_selected(files.walk_batches(&Work::on_objects(on_object), &mut take)?)?;
+    Ok(sums.into_rows(top))
 }
 
 fn rows(sums: Vec<(String, Sum)>, total: Sum) -> Vec<Row> {
@@ -128,24 +124,22 @@ fn rows(sums: Vec<(String, Sum)>, total: Sum) -> Vec<Row> {
     rows
 }
 
-impl Object<'_> {
-    /// What cannot be read is a fault of the walk, and its bytes count among the rest.
-    pub(crate) fn parts(&self, by: SizeBy, batch: &Batch, kernels: &[Kernel]) -> Parts {
-        let size = self.entry.size;
-        let named = match by {
-            SizeBy::Target => Vec::from_iter(self.target().map(|target| (target.to_string(), size))),
-            SizeBy::File => vec![(self.file_and_member(), size)],
-            _ if !self.is_compiled() => Vec::new(),
-            SizeBy::Section => sections(self.bytes()).map_err(|fault| self.fault(fault)).unwrap_or_default(),
-            SizeBy::Kernel => machine_code(kernels, |name| name.into()),
-            SizeBy::Template => machine_code(kernels, names::template),
-        };
-        Parts { named, size, stored_per_byte: batch.stored_per_byte() }
-    }
+/// What cannot be read is a fault of the walk, and its bytes count among the rest.
+pub(crate) fn parts(object: &Object, by: SizeBy, batch: &Batch, kernels: &[Kernel]) -> Parts {
+    let size = object.entry().size;
+    let named = match by {
+        SizeBy::Target => Vec::from_iter(object.target().map(|target| (target.to_string(), size))),
+        SizeBy::File => vec![(object.file_and_member(), size)],
+        _ if !is_compiled(object) => Vec::new(),
+        SizeBy::Section => sections(object.bytes()).map_err(|fault| object.fault(fault)).unwrap_or_default(),
+        SizeBy::Kernel => machine_code(kernels, |name| name.into()),
+        SizeBy::Template => machine_code(kernels, names::template),
+    };
+    Parts { named, size, stored_per_byte: batch.stored_per_byte() }
+}
 
-    fn is_compiled(&self) -> bool {
-        self.format().is_some_and(|format| format.is_compiled())
-    }
+fn is_compiled(object: &Object) -> bool {
+    object.format().is_some_and(|format| format.is_compiled())
 }
 
 fn machine_code(kernels: &[Kernel], group: fn(&str) -> Cow<'_, str>) -> Vec<(String, u64)> {

@@ -1,6 +1,6 @@
 use anyhow::{Result, ensure};
 use hsaco::Files;
-use hsaco::code::Listing;
+use hsaco::rows::Listing;
 
 use super::Status;
 use crate::input::{Inputs, Settings};

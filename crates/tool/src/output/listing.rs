@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use clap::builder::styling::{AnsiColor, Style};
-use hsaco::code::{Line, Listing};
 use hsaco::names::{demangled, printable};
+use hsaco::rows::{Line, Listing};
 
 use super::style;
 

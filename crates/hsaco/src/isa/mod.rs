@@ -1,0 +1,24 @@
+//! The machine code of AMD's kernels: listing it, and what it really uses. LLVM does the decoding.
+
+mod assembly;
+mod check;
+mod function;
+mod image;
+mod instruction;
+mod listing;
+pub(crate) mod llvm;
+mod reader;
+mod reference;
+mod retarget;
+mod summary;
+mod unset;
+mod usage;
+
+pub(crate) use self::assembly::assembly;
+pub(crate) use self::check::{Decoded, check};
+pub use self::listing::Line;
+pub(crate) use self::listing::{Routine, routines};
+pub(crate) use self::llvm::Llvm;
+pub(crate) use self::reader::{Code, Progress};
+pub(crate) use self::retarget::expect_instructions_on;
+pub(crate) use self::usage::{Usage, usages};

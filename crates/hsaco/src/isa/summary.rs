@@ -1,0 +1,225 @@
+//! What one function uses. It is small, so that the instructions need not be kept.
+
+use std::fmt;
+
+use super::function::Function;
+use super::image::{Image, Role};
+use super::instruction::{Bank, Flow, Instruction, Registers};
+use super::unset::{self, UnsetRead};
+
+/// The longest instruction of any processor has 20 bytes.
+const LONGEST_INSTRUCTION: usize = 20;
+
+/// An instruction that a message points to.
+#[derive(Clone, Debug)]
+pub(crate) struct Witness {
+    pub(super) address: u64,
+    text: String,
+    /// Whether every run of the kernel comes to it.
+    pub(super) is_certain: bool,
+}
+
+impl Witness {
+    pub(super) fn new(image: &Image, instruction: &Instruction, is_certain: bool) -> Self {
+        let text = if instruction.is_decoded() {
+            instruction.text.clone()
+        } else {
+            super::listing::as_data(instruction.bytes)
+        };
+        Self { address: image.shown(instruction.address), text, is_certain }
+    }
+}
+
+impl fmt::Display for Witness {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "`{}` at {:#x}", self.text, self.address)
+    }
+}
+
+/// For each [`Bank`]: its highest register plus 1, and the first instruction that names it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Highest([Option<(u32, Witness)>; 3]);
+
+impl Highest {
+    pub(super) fn get(&self, bank: Bank) -> Option<&(u32, Witness)> {
+        self.0[bank as usize].as_ref()
+    }
+
+    pub(super) fn count(&self, bank: Bank) -> u32 {
+        self.get(bank).map_or(0, |highest| highest.0)
+    }
+
+    fn raise(&mut self, bank: Bank, count: u32, witness: impl FnOnce() -> Witness) {
+        if count > self.count(bank) {
+            self.0[bank as usize] = Some((count, witness()));
+        }
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        for bank in Bank::ALL {
+            other.get(bank).into_iter().for_each(|(count, witness)| self.raise(bank, *count, || witness.clone()));
+        }
+    }
+}
+
+/// The instructions of one kind.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Occurrences {
+    pub(super) count: u64,
+    /// The first that some path leads to.
+    pub(super) first: Option<Witness>,
+}
+
+impl Occurrences {
+    fn note(&mut self, witness: impl FnOnce() -> Option<Witness>) {
+        self.count += 1;
+        self.first = self.first.take().or_else(witness);
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        self.count += other.count;
+        self.first = self.first.take().or_else(|| other.first.clone());
+    }
+}
+
+/// What adds up over a kernel and the functions that it calls.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Totals {
+    pub(super) named: Highest,
+    /// Without the instructions that no path leads to, which may be data.
+    pub(super) reached: Highest,
+    pub(super) instructions: u64,
+    pub(super) matrix: u64,
+    pub(super) lds: Occurrences,
+    pub(super) scratch: Occurrences,
+    /// Buffer instructions that use the resource which a kernel may get in `s[0:3]`: that of its scratch.
+    pub(super) scratch_buffer: Occurrences,
+    pub(super) undecoded: Occurrences,
+    pub(super) indexing: Occurrences,
+    /// Jumps and calls to an address that we cannot tell.
+    pub(super) lost: Occurrences,
+    pub(super) uses_vcc: bool,
+    pub(super) uses_flat_scratch: bool,
+    /// Whether some instruction ends the wave, or might.
+    pub(super) can_end: bool,
+}
+
+impl Totals {
+    pub(super) fn add(&mut self, other: &Self) {
+        self.named.add(&other.named);
+        self.reached.add(&other.reached);
+        self.instructions += other.instructions;
+        self.matrix += other.matrix;
+        self.lds.add(&other.lds);
+        self.scratch.add(&other.scratch);
+        self.scratch_buffer.add(&other.scratch_buffer);
+        self.undecoded.add(&other.undecoded);
+        self.indexing.add(&other.indexing);
+        self.lost.add(&other.lost);
+        self.uses_vcc |= other.uses_vcc;
+        self.uses_flat_scratch |= other.uses_flat_scratch;
+        self.can_end |= other.can_end;
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Summary {
+    pub(super) totals: Totals,
+    /// The instruction after which control leaves the function's end, and the code that it then runs into.
+    pub(super) overrun: Option<(Witness, Option<u64>)>,
+    /// The bytes from the first word on that cannot be decoded.
+    pub(super) undecoded_bytes: Vec<u8>,
+    pub(super) unset_reads: Vec<UnsetRead>,
+}
+
+impl Summary {
+    pub(super) fn of(image: &Image, function: &Function) -> Self {
+        let is_kernel = function.part.role == Role::Kernel;
+        let opening = if is_kernel { function.opening() } else { Default::default() };
+        let witness_at = |index| Witness::new(image, &function.instructions[index], opening.contains(&index));
+        let (mut summary, mut resource) = (Self::default(), ScratchResource::at_entry());
+        let totals = &mut summary.totals;
+        for (index, instruction) in function.body().iter().enumerate() {
+            let (step, is_reached) = (function.steps[index], function.is_reached[index]);
+            let witness = || is_reached.then(|| witness_at(index));
+            if !instruction.is_decoded() {
+                if is_reached && totals.undecoded.first.is_none() {
+                    let rest =
+                        &function.part.piece.bytes[(instruction.address - function.part.piece.address) as usize..];
+                    summary.undecoded_bytes = rest[..rest.len().min(LONGEST_INSTRUCTION)].into();
+                }
+                totals.undecoded.note(witness);
+                continue;
+            }
+            totals.instructions += 1;
+            totals.can_end |= matches!(instruction.flow(), Flow::End | Flow::Trap);
+            // LLVM skips one word of what it does not know, and may take the second for an instruction.
+            if index > 0 && !function.instructions[index - 1].is_decoded() && !is_reached {
+                continue;
+            }
+            for Registers { bank, last, .. } in instruction.registers() {
+                totals.named.raise(bank, u32::from(last) + 1, || witness_at(index));
+                totals.reached.raise(bank, if is_reached { u32::from(last) + 1 } else { 0 }, || witness_at(index));
+            }
+            totals.matrix += u64::from(instruction.is_matrix());
+            totals.uses_vcc |= instruction.text.contains("vcc") || instruction.text.starts_with("v_div_fmas");
+            totals.uses_flat_scratch |= instruction.text.contains("flat_scratch");
+            let leaves_code = step.target.is_some_and(|it| it != function.part.end() && image.part_at(it).is_none());
+            let kinds = [
+                (&mut totals.lds, instruction.accesses_lds()),
+                (&mut totals.scratch, instruction.text.starts_with("scratch_")),
+                (&mut totals.scratch_buffer, resource.is_used_by(instruction)),
+                (&mut totals.indexing, instruction.indexes_registers()),
+                (&mut totals.lost, step.is_lost || leaves_code || splits_instruction(function, step.target)),
+            ];
+            kinds.into_iter().filter(|kind| kind.1).for_each(|(tally, _)| tally.note(witness));
+        }
+        let continuation = function.continuation(image).map(|part| part.piece.address);
+        summary.overrun = function.overrun().map(|last| (Witness::new(image, last, false), continuation));
+        if is_kernel {
+            summary.unset_reads = unset::reads(function, witness_at);
+        }
+        summary
+    }
+}
+
+/// Then the bytes there run as other instructions than those that we have read.
+fn splits_instruction(function: &Function, target: Option<u64>) -> bool {
+    let own = function.part.piece.address..function.part.end();
+    target.is_some_and(|target| own.contains(&target) && function.position(target).is_none())
+}
+
+/// Follows the four SGPRs that describe scratch as a buffer. Compilers copy them, and add to the first two.
+struct ScratchResource {
+    /// A bit for each SGPR that holds a copy of the third.
+    copies: u128,
+}
+
+impl ScratchResource {
+    fn at_entry() -> Self {
+        Self { copies: 1 << 2 }
+    }
+
+    /// Takes the instructions in order.
+    fn is_used_by(&mut self, instruction: &Instruction) -> bool {
+        let scalar = |registers: &Registers| registers.bank == Bank::Scalar;
+        let holds = |number: u16| number < 128 && self.copies >> number & 1 == 1;
+        if instruction.text.starts_with("buffer_") {
+            return instruction
+                .registers()
+                .filter(scalar)
+                .any(|it| it.last.checked_sub(it.first) == Some(3) && holds(it.last - 1));
+        }
+        let is_scalar_work = instruction.text.starts_with("s_") || instruction.text.starts_with("v_read");
+        if self.copies != 0 && is_scalar_work {
+            let source =
+                instruction.operand_registers(1).filter(|it| scalar(it) && instruction.text.starts_with("s_mov_b"));
+            let is_copy = source.is_some_and(|source| holds(source.first));
+            for written in instruction.writes_and_reads().0.into_iter().filter(|it| scalar(it) && it.last < 128) {
+                (written.first..=written.last).for_each(|number| self.copies &= !(1 << number));
+                self.copies |= u128::from(is_copy) << written.first;
+            }
+        }
+        false
+    }
+}

@@ -1,0 +1,177 @@
+//! What a kernel's instructions use, with those of the functions that it calls.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use hsaco_descriptor::{Descriptor, EntryValue, RegisterFile};
+use hsaco_target::{Processor, TargetId};
+
+use super::instruction::Bank;
+use super::reader::{Code, Reader};
+use super::summary::{Occurrences, Summary, Totals, Witness};
+use super::unset::UnsetRead;
+use crate::object::edit::RegisterUse;
+use crate::support::error::error;
+use crate::support::limits::MAX_CODE_EXPANSION;
+use crate::{Kernel, Result};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Usage {
+    pub(super) totals: Totals,
+    /// `None` where buffer instructions reach scratch, and we cannot tell which.
+    pub(super) scratch: Option<Occurrences>,
+    /// The instruction after which control runs into what is not the kernel's code.
+    pub(super) overrun: Option<Witness>,
+    pub(super) undecoded_bytes: Vec<u8>,
+    pub(super) unset_reads: Vec<UnsetRead>,
+}
+
+/// For each kernel, unless its first instruction cannot be found.
+pub(crate) fn usages(code: &Code, kernels: &[Kernel]) -> Result<Vec<Option<Arc<Usage>>>> {
+    let reader = Reader::new(code)?;
+    let image = &reader.image;
+    let explored = reader.explore(kernels, |function| Summary::of(image, function))?;
+    let has_code = |address| explored.get(address).is_some_and(|it: &Summary| it.totals.instructions > 0);
+    let mut by_entry = HashMap::default();
+    let mut allowance = code.object.bytes().len().saturating_mul(MAX_CODE_EXPANSION);
+    let mut usages = Vec::with_capacity(kernels.len());
+    for kernel in kernels {
+        let Some(entry) = reader.entry(kernel) else {
+            usages.push((kernel.code_size == Some(0)).then(|| Arc::new(Usage::default().for_kernel(kernel))));
+            continue;
+        };
+        let usage = match by_entry.entry(entry) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let reached = explored.reached_from([entry]);
+                let steps = reached.iter().map(|&address| 1 + explored.link_count(address)).sum();
+                allowance = allowance.checked_sub(steps).ok_or_else(|| {
+                    error!(
+                        Limit,
+                        "its kernels together reach more than {MAX_CODE_EXPANSION} functions for each of its bytes"
+                    )
+                })?;
+                let summaries: Vec<_> = reached.into_iter().filter_map(|it| explored.get(it)).collect();
+                place.insert(Usage::of(&summaries, has_code))
+            }
+        };
+        usages.push(Some(Arc::new(usage.clone().for_kernel(kernel))));
+    }
+    Ok(usages)
+}
+
+impl Usage {
+    /// What all kernels that start at one address have in common. The summary of that address comes first.
+    fn of(summaries: &[&Summary], has_code: impl Fn(u64) -> bool) -> Self {
+        let mut usage = Self::default();
+        for summary in summaries {
+            usage.totals.add(&summary.totals);
+            let overrun = summary.overrun.iter().find(|(_, next)| !next.is_some_and(&has_code));
+            usage.overrun = usage.overrun.or_else(|| overrun.map(|(witness, _)| witness.clone()));
+            if usage.undecoded_bytes.is_empty() {
+                usage.undecoded_bytes.clone_from(&summary.undecoded_bytes);
+            }
+        }
+        usage.unset_reads = summaries.first().map_or(Vec::new(), |own| own.unset_reads.clone());
+        usage
+    }
+
+    /// Adds what depends on the kernel's descriptor.
+    fn for_kernel(mut self, kernel: &Kernel) -> Self {
+        let mut scratch = self.totals.scratch.clone();
+        if kernel.entry_registers().iter().any(|it| it.value == Some(EntryValue::PrivateSegmentBuffer)) {
+            scratch.add(&self.totals.scratch_buffer);
+        }
+        // A graphics driver hands the resource over in a table, where we do not follow it.
+        let is_hidden = kernel.descriptor.is_none()
+            && kernel.private_segment_fixed_size() != Some(0)
+            && !kernel.processor.is_some_and(Processor::has_architected_flat_scratch);
+        self.scratch = (!is_hidden).then_some(scratch);
+        self
+    }
+
+    pub(crate) fn used_sgprs(&self) -> u32 {
+        self.totals.named.count(Bank::Scalar)
+    }
+
+    pub(crate) fn instruction_count(&self) -> u64 {
+        self.totals.instructions
+    }
+
+    pub(crate) fn matrix_count(&self) -> u64 {
+        self.totals.matrix
+    }
+
+    pub(crate) fn scratch_count(&self) -> Option<u64> {
+        self.scratch.as_ref().map(|scratch| scratch.count)
+    }
+
+    pub(crate) fn lds_count(&self) -> u64 {
+        self.totals.lds.count
+    }
+
+    pub(crate) fn undecoded_count(&self) -> u64 {
+        self.totals.undecoded.count
+    }
+
+    pub(crate) fn is_lower_bound(&self) -> bool {
+        self.doubt().is_some()
+    }
+
+    /// Whether instructions may run that have not been counted.
+    pub(crate) fn misses_instructions(&self) -> bool {
+        self.totals.undecoded.first.is_some() || self.totals.lost.first.is_some()
+    }
+}
+
+impl RegisterUse for Usage {
+    fn used_vgprs(&self) -> u32 {
+        self.totals.named.count(Bank::Vector)
+    }
+
+    fn used_agprs(&self) -> u32 {
+        self.totals.named.count(Bank::Accumulation)
+    }
+
+    fn doubt(&self) -> Option<String> {
+        let Totals { undecoded, lost, indexing, .. } = &self.totals;
+        let doubts = [
+            (undecoded, "cannot be decoded"),
+            (lost, "leads to code that cannot be found"),
+            (indexing, "indexes registers at run time"),
+        ];
+        doubts.into_iter().find_map(|(tally, reason)| Some(format!("{} {reason}", tally.first.as_ref()?)))
+    }
+
+    fn needs(&self, descriptor: Option<&Descriptor>, target: Option<&TargetId>) -> [(u32, String); 3] {
+        let named = |bank: Bank| match self.totals.named.get(bank) {
+            Some((count, witness)) => (*count, witness.to_string()),
+            None => (0, "its start".into()),
+        };
+        let [mut vgprs, agprs, mut sgprs] = Bank::ALL.map(named);
+        // The hardware fills these, whether or not the code looks at them.
+        for entry in descriptor.into_iter().flat_map(|descriptor| descriptor.entry_registers([])) {
+            let need = match entry.register.file {
+                RegisterFile::Vector => &mut vgprs,
+                RegisterFile::Scalar => &mut sgprs,
+                _ => continue,
+            };
+            if entry.register.last >= need.0 {
+                *need = (entry.register.last + 1, format!("{} in {}", entry.name, entry.register));
+            }
+        }
+        let first_agpr = descriptor.and_then(Descriptor::accum_offset).unwrap_or(0);
+        if agprs.0 > 0 && first_agpr + agprs.0 > vgprs.0 {
+            vgprs = (first_agpr + agprs.0, agprs.1.clone());
+        }
+        if let Some((target, processor)) = target.and_then(|target| Some((target, target.processor()?))) {
+            let Totals { uses_vcc, uses_flat_scratch, .. } = self.totals;
+            let special = hsaco_descriptor::special_sgprs(processor, uses_vcc, uses_flat_scratch, target.xnack());
+            if special > 0 {
+                sgprs = (sgprs.0 + special, format!("{}, and {special} special ones such as VCC", sgprs.1));
+            }
+        }
+        [vgprs, agprs, sgprs]
+    }
+}

@@ -1,0 +1,109 @@
+//! What the rules have found.
+
+use std::fmt;
+use std::ops::{Bound, RangeBounds};
+
+use crate::object::release::Release;
+use crate::object::rules::{Rule, Severity};
+
+/// One thing that is wrong.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The stable name of the rule.
+    pub rule: &'static str,
+    /// How much it matters.
+    pub severity: Severity,
+    /// The kernel that it is about.
+    pub kernel: Option<String>,
+    /// What is wrong, and where.
+    pub message: String,
+    /// The releases that refuse it, if only some do.
+    refused_by: Option<(Bound<Release>, Bound<Release>)>,
+}
+
+impl Finding {
+    pub(crate) fn new(rule: &Rule, kernel: Option<&str>, message: String) -> Self {
+        Self {
+            rule: rule.name(),
+            severity: rule.severity(),
+            kernel: kernel.map(String::from),
+            message,
+            refused_by: None,
+        }
+    }
+}
+
+/// Makes errors of the warnings that hold for this release.
+pub(crate) fn under(rocm: Option<Release>, mut findings: Vec<Finding>) -> Vec<Finding> {
+    for finding in &mut findings {
+        if finding.refused_by.zip(rocm).is_some_and(|(releases, rocm)| releases.contains(&rocm)) {
+            finding.severity = Severity::Error;
+        }
+    }
+    findings
+}
+
+/// Gathers findings. It costs nothing until a rule fires.
+#[derive(Debug, Default)]
+pub(crate) struct Findings {
+    found: Vec<Finding>,
+    exempt: &'static [&'static Rule],
+}
+
+impl Findings {
+    pub(crate) fn without(exempt: &'static [&'static Rule]) -> Self {
+        Self { found: Vec::new(), exempt }
+    }
+
+    /// [`report`] is the short way to call it.
+    #[cold]
+    pub(crate) fn add(&mut self, rule: &Rule, kernel: Option<&str>, message: fmt::Arguments) {
+        if !self.exempt.iter().any(|exempt| exempt.name() == rule.name()) {
+            self.found.push(Finding::new(rule, kernel, message.to_string()));
+        }
+    }
+
+    /// A fault that only some releases of ROCm mind: a warning, until [`under`] is told of one of them.
+    #[cold]
+    pub(crate) fn add_under(
+        &mut self,
+        releases: impl RangeBounds<Release>,
+        rule: &Rule,
+        kernel: Option<&str>,
+        message: fmt::Arguments,
+    ) {
+        let (count, refused_by) = (self.found.len(), (releases.start_bound().cloned(), releases.end_bound().cloned()));
+        self.add(rule, kernel, message);
+        if let Some(finding) = self.found.get_mut(count) {
+            (finding.severity, finding.refused_by) = (Severity::Warning, Some(refused_by));
+        }
+    }
+
+    /// A form of a rule's fault that no runtime minds.
+    pub(crate) fn add_warning(&mut self, rule: &Rule, kernel: Option<&str>, message: fmt::Arguments) {
+        self.add_under(Release::NONE, rule, kernel, message);
+    }
+
+    pub(crate) fn into_vec(self) -> Vec<Finding> {
+        self.found
+    }
+}
+
+/// `report!(findings, RULE, "…")` is about the object, and `report!(findings, RULE in kernel, "…")` about a kernel.
+/// `report!(findings, RULE, under ..Release(7, 0), "…")` is a warning, and an error under those releases.
+macro_rules! report {
+    ($findings:expr, $rule:ident, under $releases:expr, $($message:tt)*) => {
+        $findings.add_under($releases, &$crate::object::rules::$rule, None, format_args!($($message)*))
+    };
+    ($findings:expr, $rule:ident in $kernel:expr, under $releases:expr, $($message:tt)*) => {
+        $findings.add_under($releases, &$crate::object::rules::$rule, Some($kernel.name()), format_args!($($message)*))
+    };
+    ($findings:expr, $rule:ident in $kernel:expr, $($message:tt)*) => {
+        $findings.add(&$crate::object::rules::$rule, Some($kernel.name()), format_args!($($message)*))
+    };
+    ($findings:expr, $rule:ident, $($message:tt)*) => {
+        $findings.add(&$crate::object::rules::$rule, None, format_args!($($message)*))
+    };
+}
+pub(crate) use report;

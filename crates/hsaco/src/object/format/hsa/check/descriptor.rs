@@ -1,0 +1,226 @@
+//! A descriptor against its metadata and against the hardware.
+
+use hsaco_descriptor::fields::rsrc1::{self, WGP_MODE};
+use hsaco_descriptor::fields::rsrc2::{self, ENABLE_PRIVATE_SEGMENT, USER_SGPR_COUNT};
+use hsaco_descriptor::fields::rsrc3;
+use hsaco_descriptor::{Descriptor, Field, FieldId, Layout, RegisterFile};
+use hsaco_note::Fields;
+use hsaco_target::{Processor, Resources, WorkgroupSize};
+
+use crate::Kernel;
+use crate::object::findings::{Findings, report};
+use crate::object::release::FIRST_TO_TRUST_V2_METADATA;
+use crate::object::rules::SEGMENT_SIZE_MISMATCH;
+
+/// Where firmware that preloads arguments starts a kernel.
+const PRELOAD_PROLOGUE: u64 = 256;
+
+pub(super) fn check(kernels: &[Kernel], findings: &mut Findings) {
+    let mut suspect_bits = None;
+    for kernel in kernels {
+        let Some(descriptor) = kernel.descriptor() else { continue };
+        sizes(kernel, &descriptor, findings);
+        stack(kernel, &descriptor, findings);
+        let Some(processor) = descriptor.processor() else { continue };
+        registers(kernel, &descriptor, findings);
+        modes(kernel, &descriptor, processor, findings);
+        user_sgprs(kernel, &descriptor, processor, findings);
+        preloading(kernel, &descriptor, findings);
+        limits(kernel, &descriptor, processor, findings);
+        workgroup_fit(kernel, &descriptor, processor, findings);
+        let suspect = suspect_bits.get_or_insert_with(|| suspect_bits_of(descriptor.layout(), processor));
+        if descriptor.pack().iter().zip(&*suspect).fold(0, |set, (byte, suspect)| set | byte & suspect) != 0 {
+            reserved_bits(kernel, &descriptor, findings);
+        }
+    }
+}
+
+fn sizes(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
+    let Some(metadata) = kernel.metadata() else { return };
+    let kernarg_size = Some(descriptor.kernarg_size()).filter(|&size| size != 0);
+    // The runtime takes a missing size as 0. One of the wrong type has its own finding.
+    let is_missing = |name| metadata.fields().any(|(key, value)| key.name() == name && value.is_none());
+    let copies = [
+        (
+            ".group_segment_fixed_size",
+            metadata.group_segment_fixed_size(),
+            Some(descriptor.group_segment_size().into()),
+        ),
+        (
+            ".private_segment_fixed_size",
+            metadata.private_segment_fixed_size(),
+            Some(descriptor.private_segment_size().into()),
+        ),
+        (".kernarg_segment_size", metadata.kernarg_segment_size(), kernarg_size),
+    ];
+    for (key, stated, stored) in copies {
+        let stated = stated.or_else(|| is_missing(key).then_some(0));
+        let Some((stated, stored)) = stated.zip(stored).filter(|(stated, stored)| stated != stored) else { continue };
+        let (rule, name) = (&SEGMENT_SIZE_MISMATCH, Some(kernel.name()));
+        let message = format_args!("{key} is {stated}, but the descriptor says {stored}");
+        // Runtimes of v2's time read only the descriptor, so shipped kernels never put their metadata right.
+        match (kernel.is_v2(), stated < stored) {
+            (true, true) => findings.add_under(FIRST_TO_TRUST_V2_METADATA.., rule, name, message),
+            (true, false) => findings.add_warning(rule, name, message),
+            (false, _) => findings.add(rule, name, message),
+        }
+    }
+}
+
+fn stack(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
+    match (kernel.uses_dynamic_stack(), descriptor.uses_dynamic_stack()) {
+        (Some(true), false) => {
+            report!(findings, DYNAMIC_STACK in kernel, ".uses_dynamic_stack is true, but the descriptor's bit is clear");
+        }
+        (Some(false), true) => {
+            report!(findings, MODE_MISMATCH in kernel, ".uses_dynamic_stack is false, but the descriptor's bit is set");
+        }
+        _ => {}
+    }
+    let needs_scratch = descriptor.private_segment_size() > 0 || descriptor.uses_dynamic_stack();
+    if needs_scratch && descriptor.get(&ENABLE_PRIVATE_SEGMENT) == Some(0) {
+        report!(findings, SCRATCH_DISABLED in kernel, "the kernel has scratch, but {ENABLE_PRIVATE_SEGMENT} is 0");
+    }
+}
+
+fn registers(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
+    let excess =
+        |used: Option<u64>, allocated: Option<u32>| used.zip(allocated).filter(|&(used, has)| used > has.into());
+    if let Some((used, allocated)) = excess(kernel.vgpr_count(), descriptor.vgprs()) {
+        report!(findings, VGPR_COUNT in kernel, ".vgpr_count is {used}, but the descriptor allocates {allocated}");
+    }
+    if let Some((used, allocated)) = excess(kernel.sgpr_count(), descriptor.sgprs()) {
+        report!(findings, SGPR_COUNT in kernel, ".sgpr_count is {used}, but the descriptor allocates {allocated}");
+    }
+}
+
+fn modes(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, findings: &mut Findings) {
+    let lanes = descriptor.wavefront_size();
+    if lanes == 64 && !processor.supports_wave64() {
+        report!(findings, WAVE_SIZE in kernel, "the descriptor asks for 64 lanes, and {processor} has only 32");
+    }
+    if let Some(stated) = kernel.wavefront_size().filter(|&stated| stated != u64::from(lanes)) {
+        report!(findings, MODE_MISMATCH in kernel, ".wavefront_size is {stated}, but the kernel runs with {lanes} lanes");
+    }
+    let stated = kernel.metadata().and_then(|metadata| metadata.workgroup_processor_mode());
+    if let Some(stated) = stated.filter(|&stated| stated != descriptor.wgp_mode()) {
+        report!(findings, MODE_MISMATCH in kernel, ".workgroup_processor_mode is {stated}, but {WGP_MODE} is not");
+    }
+}
+
+fn user_sgprs(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, findings: &mut Findings) {
+    let (count, needed, most) =
+        (descriptor.user_sgpr_count(), descriptor.enabled_user_sgprs(), processor.max_user_sgprs());
+    if count < needed {
+        report!(findings, USER_SGPR_COUNT in kernel, "{USER_SGPR_COUNT} is {count}, but what is enabled needs {needed}");
+    } else if count > most {
+        report!(findings, USER_SGPR_COUNT in kernel, "{USER_SGPR_COUNT} is {count}, but {processor} fills only {most}");
+    }
+}
+
+fn preloading(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
+    let preload = descriptor.kernarg_preload();
+    if preload.is_empty() {
+        return;
+    }
+    // Other values that find no register are dropped, and compilers count on that. Preloaded arguments are not.
+    if let Some(allocated) = descriptor.sgprs().filter(|&allocated| allocated < descriptor.enabled_user_sgprs()) {
+        let registers = descriptor.entry_registers([]).into_iter().map(|entry| entry.register);
+        let last = registers.filter(|it| it.file == RegisterFile::Scalar).map(|it| it.last).max().unwrap_or(0);
+        report!(
+            findings, ENTRY_SGPRS in kernel,
+            "{} SGPRs are filled at entry, with preloaded arguments, but the descriptor allocates {allocated}", last + 1
+        );
+    }
+    if let Some(size) = kernel.kernarg_segment_size().filter(|size| size.div_ceil(4) < preload.end.into()) {
+        let end = preload.end * 4;
+        report!(findings, KERNARG_PRELOAD in kernel, "it preloads up to byte {end}, but the arguments have {size}");
+    }
+    if let Some(size @ 1..=PRELOAD_PROLOGUE) = kernel.code_size() {
+        report!(findings, KERNARG_PRELOAD in kernel, "it starts {PRELOAD_PROLOGUE} bytes into its code, which has {size}");
+    }
+}
+
+fn limits(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, findings: &mut Findings) {
+    let larger = |stated: Option<u64>, stored: u32| stated.unwrap_or(0).max(stored.into());
+    let scratch = larger(kernel.private_segment_fixed_size(), descriptor.private_segment_size());
+    let demands = [
+        ("VGPRs", descriptor.vgprs().unwrap_or(0).into(), processor.max_total_vgprs()),
+        ("AGPRs", kernel.agpr_count().unwrap_or(0), processor.max_agprs()),
+        ("SGPRs", descriptor.sgprs().unwrap_or(0).into(), processor.max_total_sgprs().next_multiple_of(8)),
+        (
+            "bytes of LDS",
+            larger(kernel.group_segment_fixed_size(), descriptor.group_segment_size()),
+            processor.max_lds(),
+        ),
+        ("bytes of scratch", scratch, processor.facts().max_wave_scratch / descriptor.wavefront_size()),
+    ];
+    for (what, demand, most) in demands {
+        if demand > most.into() {
+            report!(findings, HARDWARE_LIMIT in kernel, "it asks for {demand} {what}, and {processor} has {most}");
+        }
+    }
+    if let Some((first, total)) =
+        descriptor.accum_offset().zip(descriptor.vgprs()).filter(|(first, total)| first > total)
+    {
+        report!(findings, HARDWARE_LIMIT in kernel, "its AGPRs start at register {first}, of the {total} that it has: set .amdhsa_accum_offset={total} or less");
+    }
+    if let Some((fixed, count)) = processor.fixed_sgprs().zip(descriptor.sgprs()).filter(|(fixed, count)| count < fixed)
+    {
+        report!(findings, HARDWARE_LIMIT in kernel, "it allocates {count} SGPRs, and {processor} needs exactly {fixed}");
+    }
+}
+
+fn workgroup_fit(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, findings: &mut Findings) {
+    /// With so few, 1024 work-items fit on every processor.
+    const FEW_VGPRS: u32 = 64;
+    let Some(vgprs) = descriptor.vgprs().filter(|&vgprs| vgprs > FEW_VGPRS) else { return };
+    let required = kernel.reqd_workgroup_size().map(|size| size.into_iter().fold(1, u64::saturating_mul));
+    let required = required.filter(|&size| size > 0);
+    let Some(size) = required.or(kernel.max_flat_workgroup_size()) else { return };
+    let lanes = descriptor.wavefront_size();
+    let mut resources = Resources::default();
+    (resources.vgprs, resources.wavefront_size, resources.wgp_mode) = (vgprs, lanes, descriptor.wgp_mode());
+    resources.workgroup_size = WorkgroupSize::Fixed(lanes);
+    let Some(occupancy) = processor.occupancy(&resources) else { return };
+    let simds = if processor.supports_wgp_mode() && !descriptor.wgp_mode() { 2 } else { 4 };
+    let room = occupancy.waves * simds * lanes;
+    if size <= room.into() || descriptor.get(&rsrc3::TG_SPLIT) == Some(1) {
+        return;
+    }
+    if required.is_some() {
+        report!(findings, REQUIRED_WORKGROUP_SIZE in kernel, "a workgroup must have {size} work-items, but with {vgprs} VGPRs only {room} fit");
+    } else {
+        report!(findings, WORKGROUP_FIT in kernel, "a workgroup may have {size} work-items, but with {vgprs} VGPRs only {room} fit");
+    }
+}
+
+fn forbidden_fields(descriptor: &Descriptor) -> impl Iterator<Item = (&'static Field, i128)> {
+    /// Compilers have written these for years, to no effect.
+    const HARMLESS: [FieldId; 2] = [rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT, rsrc2::ENABLE_TRAP_HANDLER];
+    descriptor.forbidden_fields().filter(|(field, _)| !HARMLESS.contains(&field.id()))
+}
+
+/// The bits that must be 0, so that a sound descriptor takes one comparison instead of a walk over its fields.
+fn suspect_bits_of(layout: Layout, processor: &'static Processor) -> Vec<u8> {
+    let ones = Descriptor::unpack(&vec![!0; layout.size()], layout, Some(processor)).expect("it has the layout's size");
+    let mut fields = Descriptor::new(layout, Some(processor));
+    for (field, value) in forbidden_fields(&ones) {
+        fields.set(field.key(), value).expect("the value comes from the same field");
+    }
+    let mut suspect = fields.pack().to_vec();
+    for bits in ones.reserved_bits() {
+        suspect[bits.offset..].iter_mut().zip(bits.mask.to_le_bytes()).for_each(|(byte, mask)| *byte |= mask);
+    }
+    suspect
+}
+
+#[cold]
+fn reserved_bits(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
+    for (field, value) in forbidden_fields(descriptor) {
+        report!(findings, RESERVED_BITS in kernel, "{} is {value}, and must be 0", field.key());
+    }
+    for bits in descriptor.reserved_bits() {
+        report!(findings, RESERVED_BITS in kernel, "the descriptor sets the reserved bits {bits}");
+    }
+}

@@ -1,0 +1,65 @@
+//! How the loader measures an object and maps it.
+
+use hsaco_elf::abi::*;
+use hsaco_elf::{Elf, Segment};
+
+use crate::object::findings::{Findings, report};
+
+const LARGEST_GAP: u64 = 64 << 20;
+const SECTION_HEADER_SIZE: u64 = 64;
+
+pub(super) fn check(elf: &Elf, findings: &mut Findings) {
+    if elf.sections().is_empty() {
+        report!(findings, NO_SECTION_HEADERS, "the object has no section header table");
+    } else if elf.header().is_64 {
+        implied_size(elf, findings);
+    }
+    segments(elf, findings);
+}
+
+fn implied_size(elf: &Elf, findings: &mut Findings) {
+    let table = (elf.header().section_table_offset, elf.sections().len() as u64 * SECTION_HEADER_SIZE);
+    let sections = elf.sections().iter().map(|it| (it.offset, if it.kind == SHT_NOBITS { 0 } else { it.size }));
+    let end = |(offset, size): (u64, u64)| offset.saturating_add(size);
+    let size = end(sections.clone().fold(table, |last, next| if next.0 > last.0 { next } else { last }));
+
+    let segments = elf.segments().iter().filter(|segment| matches!(segment.kind, PT_LOAD | PT_NOTE));
+    let parts = segments.map(|segment| (segment.offset, segment.file_size)).chain(sections).chain([table]);
+    let needed = parts.filter(|&(_, size)| size > 0).map(end).max().unwrap_or(0);
+    let length = elf.bytes().len() as u64;
+    if size > length {
+        report!(findings, IMPLIED_SIZE, "the runtime takes the object for {size} bytes long, but it has {length}");
+    } else if size < needed {
+        report!(findings, IMPLIED_SIZE, "the runtime reads the first {size} bytes, but the contents end at {needed}");
+    }
+}
+
+fn segments(elf: &Elf, findings: &mut Findings) {
+    let mut previous: Option<&Segment> = None;
+    for load in elf.segments().iter().filter(|segment| segment.kind == PT_LOAD) {
+        let (index, address) = (load.index, load.address);
+        if let Err(fault) = elf.segment_data(load) {
+            report!(findings, LOAD_SEGMENTS, "{fault}");
+        } else if load.file_size > load.memory_size {
+            report!(findings, LOAD_SEGMENTS, "segment {index} has more bytes in the file than in memory");
+        } else if address.checked_add(load.memory_size).is_none() {
+            report!(findings, LOAD_SEGMENTS, "segment {index} runs past the last address");
+        }
+        let Some(before) = previous.replace(load) else { continue };
+        match address.checked_sub(before.address.saturating_add(before.memory_size)) {
+            None => report!(
+                findings,
+                LOAD_SEGMENTS,
+                "segment {index} starts at {address:#x}, before the end of segment {}",
+                before.index
+            ),
+            Some(gap) if gap > LARGEST_GAP => {
+                report!(findings, SPARSE_IMAGE, "{} MiB lie unused before segment {index}", gap >> 20);
+            }
+            Some(_) => {}
+        }
+    }
+    if previous.is_none() {
+        report!(findings, LOAD_SEGMENTS, "the object has no PT_LOAD");
+    }
+}

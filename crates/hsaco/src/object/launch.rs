@@ -1,0 +1,117 @@
+//! What a launch adds to a kernel, and whether the kernel can take it.
+
+use hsaco_target::{Limit, Occupancy};
+
+use crate::Kernel;
+use crate::object::rules::{self, Rule};
+
+/// The most work-items that a workgroup has on any AMD GPU.
+const LARGEST_WORKGROUP: u64 = 1024;
+
+/// What is decided when a kernel is launched, and so does not stand in its code object. Occupancy depends on it.
+///
+/// ```
+/// use hsaco::{Launch, rows::Query};
+///
+/// # let path = hsaco_test_support::testdata("v5-gfx90a.hsaco");
+/// let launched = hsaco::open(path)?.launch(Launch::new().dynamic_lds(32 << 10).workgroup_size(64));
+/// assert_eq!(launched.kernels(&Query::new())?[0]["occupancy"].as_u64(), Some(1));
+/// # Ok::<(), hsaco::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct Launch {
+    pub(crate) dynamic_lds: Option<Given>,
+    pub(crate) workgroup_size: Option<Given>,
+}
+
+/// A figure of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Given {
+    pub(crate) amount: u32,
+    pub(crate) by: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Origin {
+    Caller,
+    /// The JSON file beside the object.
+    Triton,
+}
+
+impl Origin {
+    pub(crate) const NAMES: [&str; 2] = ["option", "triton"];
+
+    pub(crate) fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+}
+
+/// Why a runtime would refuse a launch.
+pub(crate) struct Obstacle {
+    pub(crate) rule: &'static Rule,
+    pub(crate) message: String,
+    /// Who gave the figure that is at fault.
+    pub(crate) by: Origin,
+    limit: Limit,
+}
+
+impl Obstacle {
+    pub(crate) fn occupancy(&self) -> Occupancy {
+        Occupancy::none(self.limit)
+    }
+}
+
+impl Launch {
+    /// Nothing is stated. A kernel from Triton is launched as the JSON file beside it says.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Bytes of LDS that each workgroup gets on top of the kernel's own.
+    pub fn dynamic_lds(self, bytes: impl Into<Option<u32>>) -> Self {
+        Self { dynamic_lds: bytes.into().map(|amount| Given { amount, by: Origin::Caller }), ..self }
+    }
+
+    /// Work-items in each workgroup.
+    pub fn workgroup_size(self, size: impl Into<Option<u32>>) -> Self {
+        Self { workgroup_size: size.into().map(|amount| Given { amount, by: Origin::Caller }), ..self }
+    }
+
+    /// Takes from another launch what this one leaves open.
+    pub(crate) fn or(self, other: Self) -> Self {
+        Self {
+            dynamic_lds: self.dynamic_lds.or(other.dynamic_lds),
+            workgroup_size: self.workgroup_size.or(other.workgroup_size),
+        }
+    }
+
+    pub(crate) fn obstacles(&self, kernel: &Kernel) -> impl Iterator<Item = Obstacle> + use<> {
+        [self.wrong_workgroup(kernel), self.too_much_lds(kernel)].into_iter().flatten()
+    }
+
+    fn too_much_lds(&self, kernel: &Kernel) -> Option<Obstacle> {
+        let Given { amount, by } = self.dynamic_lds.filter(|it| it.amount > 0)?;
+        let (processor, own) = (kernel.processor?, kernel.group_segment_fixed_size().unwrap_or(0));
+        let most = processor.max_lds();
+        (own.saturating_add(amount.into()) > most.into()).then(|| {
+            let giver = if by == Origin::Triton { "Triton's JSON file" } else { "the launch" };
+            let message = format!(
+                "{giver} adds {amount} bytes of LDS to the kernel's {own}, and a workgroup on {processor} can have {most}"
+            );
+            Obstacle { rule: &rules::LAUNCH_LDS, message, by, limit: Limit::Lds }
+        })
+    }
+
+    fn wrong_workgroup(&self, kernel: &Kernel) -> Option<Obstacle> {
+        let Given { amount, by } = self.workgroup_size?;
+        let most = kernel.max_flat_workgroup_size().filter(|&size| size > 0).unwrap_or(LARGEST_WORKGROUP);
+        let allowed = match kernel.required_work_items() {
+            Some(required) if required != u64::from(amount) => format!("exactly {required}"),
+            None if !(1..=most).contains(&amount.into()) => format!("1 to {most}"),
+            _ => return None,
+        };
+        let message = format!("a workgroup has {amount} work-items, and the kernel is built for {allowed}");
+        Some(Obstacle { rule: &rules::LAUNCH_WORKGROUP_SIZE, message, by, limit: Limit::Workgroup })
+    }
+}

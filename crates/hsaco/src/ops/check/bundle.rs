@@ -1,0 +1,113 @@
+//! A bundle's header and table, and each entry's id against its object.
+
+use std::ops::Range;
+
+use hsaco_container::{Batch, Entry, MAX_TABLE_SIZE, Method};
+use hsaco_elf::Header;
+use hsaco_elf::abi::ET_REL;
+use hsaco_target::TargetId;
+
+use super::device::modes;
+use super::id::{self, FIRST_ON_LLVM_22, FIRST_TO_ASK_COMGR, Reception, label};
+use super::place::place;
+use crate::object::findings::{Findings, report};
+use crate::object::release::Release;
+use crate::{CodeObject, Format};
+
+pub(super) fn check(batch: &Batch, findings: &mut Findings) {
+    let Some(bundle) = batch.bundle() else { return };
+    let place = place(batch);
+    let Some(compression) = bundle.compression else {
+        if bundle.table_size > MAX_TABLE_SIZE {
+            let size = bundle.table_size;
+            report!(
+                findings,
+                BUNDLE_TABLE_SIZE, under FIRST_TO_ASK_COMGR..,
+                "the table of {place} has {size} bytes, and HIP reads {MAX_TABLE_SIZE}"
+            );
+        }
+        return;
+    };
+    if compression.version == 1 {
+        // HIP takes the decompressed size for the total, and so reads on past the end. Only zlib stops in time.
+        let message = format_args!("{place} has a header of version 1");
+        match compression.method {
+            Method::Zlib => report!(findings, BUNDLE_VERSION, under Release::NONE, "{message}"),
+            Method::Zstd => report!(findings, BUNDLE_VERSION, "{message}"),
+        }
+    }
+    if let Some(id) = &bundle.short_id {
+        report!(
+            findings,
+            BUNDLE_ID, under FIRST_ON_LLVM_22..,
+            "{place} is compressed and its id {id} has fewer than five parts, so from ROCm {FIRST_ON_LLVM_22} on HIP \
+             cannot unpack it"
+        );
+    }
+    if let Some(size) = bundle.size_before_padding {
+        report!(findings, BUNDLE_PADDING, "{place} has {size} bytes, and zeros follow it");
+    }
+    match batch.hash_matches() {
+        Ok(Some(false)) => report!(findings, BUNDLE_HASH, "the hash of {place} is not that of its contents"),
+        Ok(_) => {}
+        Err(fault) => report!(findings, UNREADABLE, "{fault}"),
+    }
+}
+
+pub(super) fn entry(batch: &Batch, entry: &Entry, object: &CodeObject, findings: &mut Findings) {
+    let Some(target) = object.target().filter(|_| object.format() == Format::Hsa) else { return };
+    if let Some(label) = label(batch, entry).filter(|label| !keeps_promise(label, target, object.version())) {
+        report!(findings, BUNDLE_TARGET, "the entry is labelled {label}, but its object is for {target}");
+    }
+    let Some(id) = id::for_hip(entry).and(batch.bundle()).and(entry.id.as_deref()) else { return };
+    if Header::parse(object.bytes()).is_ok_and(|header| header.kind == ET_REL) {
+        report!(findings, BUNDLE_UNLINKED, "the entry {id} is a relocatable object");
+    }
+    match id::reception(batch, entry) {
+        Reception::Matched => {}
+        Reception::RefusedBy(releases) => {
+            let some = describe(&releases);
+            report!(findings, BUNDLE_ID, under releases, "{some}, HIP matches the id {id} to no device");
+        }
+        Reception::Refused => report!(findings, BUNDLE_ID, "HIP matches the id {id} to no device"),
+    }
+    rivals(batch, entry, findings);
+}
+
+fn describe(releases: &Range<Release>) -> String {
+    match (releases.start, releases.end) {
+        (Release::START, end) => format!("before ROCm {end}"),
+        (start, Release::END) => format!("from ROCm {start} on"),
+        (start, end) => format!("from ROCm {start} and before {end}"),
+    }
+}
+
+/// Reports an earlier entry that HIP may take in place of this one.
+fn rivals(batch: &Batch, entry: &Entry, findings: &mut Findings) {
+    let Some(own) = label(batch, entry) else { return };
+    let earlier = batch.entries().iter().take_while(|other| other.index < entry.index);
+    let labels = earlier.filter_map(|other| id::for_hip(other).and(label(batch, other)));
+    let mut rivals = labels.filter(|other| other.name() == own.name());
+    if id::is_compressed(batch) {
+        if let Some(rival) = rivals.find(|other| modes(own).any(|mode| other.runs_on(&mode).is_ok())) {
+            report!(
+                findings,
+                BUNDLE_SHADOWED,
+                "the entries {rival} and {own} match one device, and HIP may take either"
+            );
+        }
+    } else if let Some(winner) = rivals.find(|other| modes(own).all(|mode| other.runs_on(&mode).is_ok())) {
+        report!(findings, BUNDLE_SHADOWED, "the entry {own} is never used: {winner} comes before it");
+    }
+}
+
+/// Whether the object runs on every device that its label matches.
+fn keeps_promise(label: &TargetId, target: &TargetId, version: Option<u8>) -> bool {
+    match (label.processor(), target.processor()) {
+        // A name and a number that are both unknown may well be the same processor.
+        (None, None) => true,
+        // Up to v3 an object cannot leave a feature open, although its label does.
+        _ if version <= Some(3) => target.runs_on(label).is_ok(),
+        _ => modes(label).all(|device| target.runs_on(&device).is_ok()),
+    }
+}

@@ -1,0 +1,102 @@
+//! The host binary around the bundles: whether it can be mapped, and whether each GPU has the kernels that it names.
+
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+
+use hsaco_container::{Batch, Entry, Scan};
+use hsaco_elf::Elf;
+use hsaco_elf::abi::PT_LOAD;
+
+use super::Platform;
+use super::device::modes;
+use super::id::label;
+use super::place::place;
+use super::platform::choice;
+use crate::CodeObject;
+use crate::object::findings::{Findings, report};
+use crate::object::rules;
+
+/// No host that runs ROCm has smaller pages.
+const PAGE_SIZE: u64 = 4096;
+
+pub(super) fn check(file: &[u8], batches: Scan<'_>, platform: &Platform, findings: &mut Findings) {
+    hsaco_container::wrapper_faults(file).iter().for_each(|fault| report!(findings, HOST_WRAPPER, "{fault}"));
+    // What cannot be read has a finding or an error of its own.
+    let mut batches = batches.map_while(Result::ok).peekable();
+    let Ok(host) = Elf::parse(file) else { return };
+    if batches.peek().is_none_or(|first| first.entries().iter().any(|entry| !entry.in_host)) {
+        return;
+    }
+    segments(&host, findings);
+    if !platform.gpus.is_empty() {
+        let strings = LazyCell::new(|| Strings::of(&host));
+        batches.for_each(|batch| missing_kernels(&batch, platform, &|name| strings.contains(name), findings));
+    }
+}
+
+fn segments(host: &Elf, findings: &mut Findings) {
+    for segment in host.segments().iter().filter(|segment| segment.kind == PT_LOAD) {
+        let (index, offset, address) = (segment.index, segment.offset, segment.address);
+        if offset % PAGE_SIZE != address % PAGE_SIZE {
+            report!(
+                findings,
+                HOST_SEGMENT,
+                "segment {index} maps offset {offset:#x} to address {address:#x}, at another place in its page"
+            );
+        }
+        if let Err(fault) = host.segment_data(segment) {
+            report!(findings, HOST_SEGMENT, "{fault}");
+        }
+    }
+}
+
+/// The host registers kernels with calls in its code, which we do not decode. But it needs each one's name as a string,
+/// and the other entries of the bundle say which names to look for.
+fn missing_kernels(batch: &Batch, platform: &Platform, host_names: &dyn Fn(&str) -> bool, findings: &mut Findings) {
+    let mut taken: Vec<_> = platform.gpus.iter().flat_map(modes).filter_map(|device| choice(batch, &device)).collect();
+    taken.sort_by_key(|entry| entry.index);
+    taken.dedup_by_key(|entry| entry.index);
+    if taken.is_empty() || batch.entries().len() == 1 {
+        return;
+    }
+    let Ok(loaded) = batch.load(|_| true) else { return };
+    let kernels = |entry: &Entry| -> Option<BTreeSet<String>> {
+        let object = CodeObject::parse(loaded.bytes(entry)?).ok().filter(|object| object.faults().is_empty())?;
+        object.kernels().map(|kernel| Some(kernel.ok()?.name().to_owned())).collect()
+    };
+    let others: Vec<_> = batch.entries().iter().filter_map(kernels).collect();
+    for entry in taken {
+        let Some((own, target)) = kernels(entry).zip(label(batch, entry)) else { continue };
+        // Where each of two targets has kernels of its own, the host chooses between them. rocPRIM does, by wave size.
+        let fuller = others.iter().filter(|other| !own.difference(other).any(|name| host_names(name)));
+        let missing: BTreeSet<_> = fuller.flat_map(|other| other.difference(&own)).collect();
+        for name in missing.into_iter().filter(|name| host_names(name)) {
+            let place = place(batch);
+            let message = format_args!("the host names this kernel, but {place} lacks it for {target}");
+            findings.add(&rules::GPU_MISSING_KERNEL, Some(name), message);
+        }
+    }
+}
+
+/// The strings in a host's read-only data. A linker may store one as the end of another, so they are sorted by their
+/// last bytes.
+struct Strings<'a>(Vec<&'a [u8]>);
+
+impl<'a> Strings<'a> {
+    fn of(host: &Elf<'a>) -> Self {
+        let read_only = host.sections().iter().filter(|section| section.name.starts_with(b".rodata"));
+        // Sections may overlap. Only a crafted file has more in them than its own size.
+        let mut room = host.bytes().len();
+        let data = read_only.filter_map(|section| host.section_data(section).ok());
+        let data = data.take_while(|data| room.checked_sub(data.len()).map(|rest| room = rest).is_some());
+        let mut strings: Vec<_> =
+            data.flat_map(|data| data.split(|&byte| byte == 0)).filter(|it| !it.is_empty()).collect();
+        strings.sort_unstable_by(|a, b| a.iter().rev().cmp(b.iter().rev()));
+        Self(strings)
+    }
+
+    fn contains(&self, name: &str) -> bool {
+        let first = self.0.partition_point(|string| string.iter().rev().lt(name.as_bytes().iter().rev()));
+        self.0.get(first).is_some_and(|string| string.ends_with(name.as_bytes()))
+    }
+}

@@ -1,0 +1,48 @@
+//! The parts of checking a file, which the command runs in parallel.
+
+use hsaco_container::{Batch, Entry, Scan};
+
+use super::{Finding, Platform, bundle, host, object, ocloc};
+use crate::object::findings::{Findings, report, under};
+use crate::{CodeObject, Format};
+
+/// The findings about a bundle as a whole.
+pub(super) fn check_batch(batch: &Batch<'_>, platform: &Platform) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    bundle::check(batch, &mut findings);
+    platform.check_batch(batch, &mut findings);
+    under(platform.rocm, findings.into_vec())
+}
+
+/// The findings about the host binary around the bundles.
+pub(super) fn check_host(file: &[u8], batches: Scan<'_>, platform: &Platform) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    host::check(file, batches, platform, &mut findings);
+    findings.into_vec()
+}
+
+/// The findings about the archives of `ocloc` among a file's batches, which are read only for an Intel GPU.
+pub(super) fn check_archives(batches: Scan<'_>, platform: &Platform) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    ocloc::check(batches, &platform.gpus, &mut findings);
+    findings.into_vec()
+}
+
+/// The findings about one entry.
+pub(super) fn check_entry(batch: &Batch<'_>, entry: &Entry, bytes: &[u8], platform: &Platform) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    let code = match CodeObject::parse(bytes) {
+        Ok(code) => code,
+        // A bundle may also hold code for other makers' devices.
+        Err(_) if entry.target.is_none() && Format::of(bytes).is_none() => return Vec::new(),
+        Err(fault) => {
+            report!(findings, UNREADABLE, "{fault}");
+            return findings.into_vec();
+        }
+    };
+    bundle::entry(batch, entry, &code, &mut findings);
+    platform.check_entry(batch, entry, &code, &mut findings);
+    let mut findings = findings.into_vec();
+    findings.extend(object(&code));
+    under(platform.rocm, findings)
+}

@@ -1,0 +1,283 @@
+//! Checking whole files. This is the one place that says which rule sees what.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use hsaco_container::{Batch, scan};
+use hsaco_target::TargetId;
+
+use super::ledger::Ledger;
+use super::plain_data::PlainData;
+use super::split::{ArchiveEntry, Outcome, SplitInstall};
+use super::{Checks, Finding, Found, Severity, parts};
+use crate::files::{Source, Walked, Work};
+use crate::isa::{self, Decoded};
+use crate::object::rules;
+use crate::rows::{self, Condition, KernelRow};
+use crate::support::error::{ErrorKind, Result, bail};
+use crate::support::message::{counted, list};
+use crate::{Files, Object};
+
+pub(crate) fn check(files: &Files, checks: &Checks) -> Result<Vec<Found>> {
+    let mut all = Vec::new();
+    walk_findings(files, checks, |found| {
+        all.push(found);
+        Ok(())
+    })?;
+    Ok(all)
+}
+
+pub(crate) fn walk_findings(files: &Files, checks: &Checks, take: impl FnMut(Found) -> Result<()>) -> Result<usize> {
+    Run::new(&*rows::ready_for(files, checks.deny.iter().flat_map(Condition::fields))?, checks).complete(take)
+}
+
+/// How many things were judged, and how many could not be.
+#[derive(Default)]
+struct Coverage {
+    judged: AtomicUsize,
+    unjudged: AtomicUsize,
+}
+
+impl Coverage {
+    fn count(&self, is_judged: bool) {
+        (if is_judged { &self.judged } else { &self.unjudged }).fetch_add(1, Relaxed);
+    }
+
+    fn get(&self) -> (usize, usize) {
+        (self.judged.load(Relaxed), self.unjudged.load(Relaxed))
+    }
+}
+
+pub(super) struct Run<'a> {
+    files: &'a Files,
+    checks: &'a Checks,
+    objects: Coverage,
+    /// The objects, if their instructions are to be read.
+    code: Coverage,
+    /// The kernels, for each condition.
+    kernels: Vec<Coverage>,
+    pub(super) ledger: Ledger,
+    split: SplitInstall,
+    plain_data: PlainData,
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(files: &'a Files, checks: &'a Checks) -> Self {
+        Self {
+            files,
+            checks,
+            objects: Coverage::default(),
+            code: Coverage::default(),
+            kernels: checks.deny.iter().map(|_| Coverage::default()).collect(),
+            ledger: Ledger::default(),
+            split: SplitInstall::default(),
+            plain_data: PlainData::default(),
+        }
+    }
+
+    /// Checks the files, and accounts for what it could not. Returns how many objects were looked at.
+    pub(super) fn complete(&self, take: impl FnMut(Found) -> Result<()>) -> Result<usize> {
+        let (walked, has_error) = self.over(take)?;
+        let has_failed = self.files.expect_selected(walked)?.has_failed || has_error;
+        let (judged, unjudged) = self.objects.get();
+        self.account(has_failed).map(|()| judged + unjudged)
+    }
+
+    /// Also returns whether a finding was an error.
+    fn over(&self, mut take: impl FnMut(Found) -> Result<()>) -> Result<(Walked, bool)> {
+        let work = Work {
+            on_batch: &|source, file, batch| Some(self.of_batch(source, file, batch)).filter(|found| !found.is_empty()),
+            on_object: &|object, batch| self.of_object(object, batch),
+            on_split: &|library| {
+                self.split.note_library(library);
+                true
+            },
+        };
+        let mut has_error = false;
+        let mut take = |found: Vec<Found>| {
+            let is_wanted = |found: &Found| self.checks.allow.iter().all(|rule| rule.name() != found.finding.rule);
+            found.into_iter().filter(is_wanted).try_for_each(|found| {
+                has_error |= found.finding.severity == Severity::Error;
+                take(found)
+            })
+        };
+        let walked = self.files.walk_batches(&work, &mut take)?;
+        take(self.of_alternatives())?;
+        take(self.of_sets())?;
+        Ok((walked, has_error))
+    }
+
+    fn of_sets(&self) -> Vec<Found> {
+        let mut all = Vec::new();
+        self.ledger.read(|files| {
+            for ((file, title), set) in Ledger::sets(files) {
+                let found = |finding| Found { title: title.clone(), ..Found::about_file(&file, None, finding) };
+                all.extend(self.checks.platform.check_set(&set).into_iter().map(found));
+            }
+        });
+        all
+    }
+
+    /// The findings about code of which a GPU needs only one copy, and that the walk has met piece by piece.
+    fn of_alternatives(&self) -> Vec<Found> {
+        let mut all = Vec::new();
+        for (ArchiveEntry { file, object, member, .. }, findings) in self.split.without_library() {
+            all.extend(
+                findings
+                    .into_iter()
+                    .map(|finding| Found { object, ..Found::about_file(&file, member.clone(), finding) }),
+            );
+        }
+        let mut add = |file: &str, member: Option<String>, findings: Vec<Finding>| {
+            let found = |finding| Found {
+                title: member.iter().fold(file.into(), |file, member| format!("{file}/{member}")),
+                ..Found::about_file(file, member.clone(), finding)
+            };
+            all.extend(findings.into_iter().map(found));
+        };
+        for Outcome { library, findings, has_archives, targets } in self.split.judge(self.files, &self.checks.platform)
+        {
+            if !has_archives && self.checks.platform.gpus.is_empty() {
+                self.objects.count(false);
+            }
+            self.ledger.note(&library.source.name, |facts| {
+                facts.is_judged |= has_archives;
+                facts.targets.extend(targets.iter().map(TargetId::to_string));
+            });
+            add(&library.source.name, library.member, findings);
+        }
+        for ((file, member), findings) in self.plain_data.judge(&self.checks.platform) {
+            add(&file, member, findings);
+        }
+        all
+    }
+
+    /// Says what was not judged. A check that has judged nothing must not pass, unless it `has_failed` anyway.
+    fn account(&self, has_failed: bool) -> Result<()> {
+        let (judged, unjudged) = self.objects.get();
+        if judged + unjudged == 0 && !has_failed {
+            return Err(self.files.selector().nothing_matches());
+        }
+        let objects = counted(unjudged, "object");
+        let mut gaps =
+            vec![(judged, unjudged, format!("Not judged, for want of AMD's or Intel's machine code: {objects}"))];
+        if let (read, unread @ 1..) = self.code.get() {
+            gaps.push((
+                read,
+                unread,
+                format!("Instructions not read, since they are not AMD's: {}", counted(unread, "object")),
+            ));
+        }
+        for (condition, coverage) in self.checks.deny.iter().zip(&self.kernels) {
+            let (judged, unjudged) = coverage.get();
+            let gap = match unjudged {
+                0 => format!("There is no kernel for {condition} to judge"),
+                count => format!("Not judged by {condition}, for want of the figure: {}", counted(count, "kernel")),
+            };
+            gaps.push((judged, unjudged, gap));
+        }
+        for (judged, unjudged, gap) in gaps {
+            if judged == 0 && !has_failed {
+                bail!(Unsupported, "nothing could be judged. {gap}");
+            } else if unjudged > 0 {
+                self.files.observer().remark(&format!("{gap}."));
+            }
+        }
+        Ok(())
+    }
+
+    fn of_batch(&self, source: &Source, file: &[u8], batch: &Batch) -> Vec<Found> {
+        let (platform, first) = (&self.checks.platform, batch.entries().first().map(|entry| entry.index));
+        let (mut of_batch, mut of_file) = (Vec::new(), Vec::new());
+        self.split.note_batch(batch);
+        let numbers = batch.entries().iter().map(|entry| Some(entry.index));
+        if numbers.chain([None]).any(|number| self.files.selector().selects_number(number)) {
+            of_batch = parts::check_batch(batch, platform);
+            platform.leave_to_set(source, batch, &mut of_batch);
+            self.ledger.note_batch(source, batch, platform);
+            self.split.hold_back(&source.name, batch, &mut of_batch);
+            if batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0) {
+                of_file = parts::check_host(file, scan(file, self.files.container_options(source)), platform);
+            }
+        }
+        if first == Some(0) && platform.gpus.iter().any(|gpu| gpu.intel_product().is_some()) {
+            of_file.extend(parts::check_archives(scan(file, self.files.container_options(source)), platform));
+        }
+        let found = |finding| Found {
+            object: first,
+            ..Found::about_file(&source.name, batch.member().map(String::from), finding)
+        };
+        of_batch.into_iter().chain(of_file).map(found).collect()
+    }
+
+    fn of_object(&self, object: &Object, batch: &Batch) -> Result<Vec<Found>> {
+        let code = object.code();
+        let faults = code.as_ref().map_or_else(std::slice::from_ref, |code| code.faults());
+        // A format that we do not read may be sound, and so may an object beyond a limit: the check is then not done,
+        // and has not failed.
+        if let Some(fault) = faults.iter().find(|it| matches!(it.kind(), ErrorKind::Unsupported | ErrorKind::Limit)) {
+            return Err(fault.clone());
+        }
+        let mut findings = parts::check_entry(batch, object.entry(), object.bytes(), &self.checks.platform);
+        if let Some(target) = object.target().filter(|_| batch.is_plain_data() && batch.bundle().is_none())
+            && self.checks.platform.piece(object.source(), batch).is_none()
+        {
+            self.plain_data.note(object, target);
+        }
+        // SPIR-V has no kernels to look at, but whether it loads has an answer.
+        let is_answered = object.format() == Some(crate::Format::SpirV) && !self.checks.platform.gpus.is_empty();
+        let is_judged = is_answered || object.format().is_some_and(|format| format.is_compiled());
+        self.objects.count(is_judged);
+        self.ledger.note(object.file(), |facts| facts.is_judged |= is_judged);
+        self.checks.platform.leave_to_set(object.source(), batch, &mut findings);
+        findings.retain(|finding| finding.kernel.as_ref().is_none_or(|name| object.selector().selects_kernel(name)));
+        if self.files.llvm().is_some() {
+            self.code.count(object.reads_code());
+        }
+        // What cannot be read has its own finding.
+        if let Some(code) =
+            object.code().ok().filter(|_| object.reads_code() || !self.checks.deny.is_empty() || object.has_launch())
+        {
+            let kernels: Vec<_> =
+                code.kernels().flatten().filter(|it| object.selector().selects_kernel(it.name())).collect();
+            // The other findings stand, whatever becomes of LLVM.
+            let usages = object.usages(&kernels).map_err(|error| object.fault(error)).unwrap_or_default();
+            rows::with_rows(object, &kernels, &usages, |rows| {
+                if let Some(llvm) = self.files.llvm().filter(|_| !usages.is_empty()) {
+                    let decoded: Vec<_> = rows.iter().map(decoded).collect();
+                    findings
+                        .extend(isa::check(llvm, &decoded).map_err(|error| object.fault(error)).unwrap_or_default());
+                }
+                rows.iter().for_each(|row| self.of_row(row, &mut findings));
+            });
+        }
+        let found = |finding| {
+            let title = object.title() + &object.member().map_or(String::new(), |member| format!(" in {member}"));
+            let (target, member) = (object.target().map(ToString::to_string), object.member().map(String::from));
+            let (file, object) = (object.file().into(), Some(object.number()));
+            Found { file, object, target, member, title, finding }
+        };
+        Ok(findings.into_iter().map(found).collect())
+    }
+
+    fn of_row(&self, row: &KernelRow, findings: &mut Vec<Finding>) {
+        findings.extend(row.obstacles().map(|it| Finding::new(it.rule, Some(row.kernel().name()), it.message)));
+        for (condition, coverage) in self.checks.deny.iter().zip(&self.kernels) {
+            let holds = condition.holds(row);
+            coverage.count(holds || condition.is_decided(row));
+            if holds {
+                let fields = std::collections::BTreeSet::from_iter(condition.fields());
+                let values = list(fields.into_iter().map(|field| format!("{field} is {}", row.get(field))));
+                findings.push(Finding::new(
+                    &rules::DENIED,
+                    Some(row.kernel().name()),
+                    format!("{condition}: {values}"),
+                ));
+            }
+        }
+    }
+}
+
+fn decoded<'a>(row: &KernelRow<'a>) -> Decoded<'a> {
+    let dynamic_lds = row.dynamic_lds().map(|given| given.amount);
+    Decoded { kernel: row.kernel(), usage: row.usage.map(|usage| &**usage), dynamic_lds }
+}

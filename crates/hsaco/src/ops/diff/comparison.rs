@@ -1,0 +1,228 @@
+//! Two builds side by side, and the verdict on them.
+
+use super::pairing::{Group, Pairing, Place};
+use super::side::Side;
+use super::{Difference, Gates, Snapshot};
+use crate::rows::{Row, row, without_dots};
+use crate::support::error::{Error, Result, ensure, error};
+use crate::support::message::{counted, list};
+use crate::{Change, Files};
+
+/// How two builds differ.
+#[derive(Debug)]
+pub struct Comparison {
+    pub(super) sides: [Side; 2],
+    pub(super) gates: Gates,
+    /// Their changes are worked out again when they are asked for, since all of them could take much memory.
+    pub(super) differing: Vec<Differing>,
+    failures: usize,
+    /// For each new kernel, the old one.
+    old_of: Vec<Option<usize>>,
+    /// Why the gates cannot pass, if nothing fails them.
+    doubt: Option<Error>,
+}
+
+/// A kernel that was added, removed or changed, by its position in each build.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Differing {
+    pub(super) old: Option<usize>,
+    pub(super) new: Option<usize>,
+}
+
+/// The counts of a [`Comparison`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Totals {
+    /// Kernels that both builds have.
+    pub compared: usize,
+    /// Those among them that differ.
+    pub changed: usize,
+    /// Kernels that only the new build has.
+    pub added: usize,
+    /// Kernels that only the old build has.
+    pub removed: usize,
+    /// Rows that fail.
+    pub failures: usize,
+}
+
+pub(crate) fn diff(files: &Files, new: &Files, gates: &Gates) -> Result<Comparison> {
+    gates.validate()?;
+    let sides = Side::both([files, new], gates)?;
+    // Kernels that could not be read would pass for removed or added ones.
+    if sides.iter().any(|side| side.has_failed) {
+        return Err(Error::incomplete());
+    }
+    let uncompiled = sides[0].uncompiled + sides[1].uncompiled;
+    let left_out = format!("Not compared, for want of machine code: {}", counted(uncompiled, "object"));
+    if sides.iter().all(|side| side.snapshots.is_empty()) {
+        ensure!(uncompiled == 0, Unsupported, "nothing can be compared. {left_out}");
+        ensure!(!new.selector().is_everything(), Unsupported, "nothing can be compared: neither build has a kernel");
+        return Err(new.selector().nothing_matches());
+    }
+
+    let pairing = Pairing::new(sides.each_ref().map(|it| &it.snapshots[..]), sides.each_ref().map(|it| &it.places[..]));
+    let mut remarks = Vec::from_iter((uncompiled > 0).then_some(left_out));
+    remarks.extend(gaps(&sides, gates));
+    let unused = files.selector().take_unused();
+    let unused = new.selector().take_unused().into_iter().filter(|item| unused.contains(item));
+    remarks.extend(unused.map(|item| format!("Nothing matches {item}")));
+    if pairing.old_of.iter().all(Option::is_none) {
+        let [old, new] = sides.each_ref().map(Side::contents);
+        let reason = format!("No kernel has the same target and name in both builds: OLD has {old}; NEW has {new}");
+        ensure!(gates.on_figures.is_empty(), Unsupported, "nothing can be compared. {reason}.");
+        remarks.push(reason);
+    }
+    let unjudged = unjudged(&sides, &pairing, gates, &mut remarks);
+    let doubt = guessed(&sides, &pairing.guesses, gates, &mut remarks).or(unjudged);
+    remarks.iter().for_each(|remark| new.observer().remark(&format!("{remark}.")));
+    let (mut differing, mut failures) = (Vec::new(), 0);
+    for Difference { old, new, changes } in pairing.differences() {
+        let kernel = Differing { old, new };
+        failures += shown(changes).filter(|change| fails(&sides, gates, kernel, change.as_ref())).count();
+        differing.push(kernel);
+    }
+    let old_of = pairing.old_of;
+    Ok(Comparison { sides, gates: gates.clone(), differing, failures, old_of, doubt })
+}
+
+/// What each row of a kernel shows: a change, or `None` if only one side has the kernel.
+fn shown(changes: Vec<Change>) -> impl Iterator<Item = Option<Change>> {
+    changes.is_empty().then_some(None).into_iter().chain(changes.into_iter().map(Some))
+}
+
+fn fails(sides: &[Side; 2], gates: &Gates, kernel: Differing, change: Option<&Change>) -> bool {
+    if gates.is_empty() {
+        return true;
+    }
+    let Some(((old, new), change)) = kernel.old.zip(kernel.new).zip(change) else {
+        return if kernel.old.is_none() { gates.on_added } else { gates.on_removed };
+    };
+    let (old, new) = (&sides[0].snapshots[old], &sides[1].snapshots[new]);
+    let mut gates = gates.on_figures.iter().filter(|gate| gate.field.name() == change.key);
+    gates.any(|gate| gate.judge(old, new) == Some(true))
+}
+
+/// Remarks on what is compared of some kernels only.
+fn gaps([old, new]: &[Side; 2], gates: &Gates) -> impl Iterator<Item = String> {
+    let lacks_code = |kernel: &&Snapshot| gates.compares_code && kernel.lacks_code();
+    let without_code = |side: &Side| side.snapshots.iter().filter(lacks_code).count();
+    let gaps = [
+        ("Code not compared, since its bytes cannot be found", without_code(old).max(without_code(new))),
+        ("Compared without Triton's LDS, until the baseline is saved again", old.unlaunched + new.unlaunched),
+    ];
+    gaps.into_iter().filter(|gap| gap.1 > 0).map(|(gap, count)| format!("{gap}: {}", counted(count, "kernel")))
+}
+
+/// Remarks on the kernels that lack a gate's figure. The error is for a gate that could judge none.
+fn unjudged([old, new]: &[Side; 2], pairing: &Pairing, gates: &Gates, remarks: &mut Vec<String>) -> Option<Error> {
+    let pairs =
+        || pairing.old_of.iter().zip(&new.snapshots).filter_map(|(index, new)| Some((&old.snapshots[(*index)?], new)));
+    let mut doubt = None;
+    for gate in &gates.on_figures {
+        match pairs().filter(|(old, new)| gate.judge(old, new).is_none()).count() {
+            0 => {}
+            count if count == pairs().count() => {
+                doubt =
+                    Some(error!(Unsupported, "nothing could be judged by {}: no kernel has that figure", gate.field));
+            }
+            count => remarks.push(format!(
+                "Not judged by {}, for want of the figure: {}",
+                gate.field,
+                counted(count, "kernel")
+            )),
+        }
+    }
+    doubt
+}
+
+/// Remarks on the namesakes that were paired by a guess. The error is for those that another guess would fail.
+fn guessed(sides: &[Side; 2], guesses: &[Group], gates: &Gates, remarks: &mut Vec<String>) -> Option<Error> {
+    const MOST: usize = 4;
+    let describe = |group: &Group| {
+        let [old, new] = [0, 1].map(|side| {
+            let place = |&member: &usize| match &sides[side].places[member] {
+                place if place.object.is_none_or(|number| number == 0) => place.path.to_string(),
+                place => format!("{} (object {})", place.path, place.object.unwrap_or_default()),
+            };
+            list(group[side].iter().take(MOST).map(place).chain((group[side].len() > MOST).then(|| "…".into())))
+        });
+        let kernel = &sides[1].snapshots[group[1][0]];
+        format!("{} for {}, in {old} and then in {new}", kernel.name(), kernel.target().unwrap_or("no target"))
+    };
+    remarks.extend(guesses.iter().take(MOST).map(|group| format!("Paired by a guess: {}", describe(group))));
+    remarks.extend((guesses.len() > MOST).then(|| format!("Paired by a guess: {} more", guesses.len() - MOST)));
+
+    let could_fail = |group: &&Group| {
+        let [old, new]: [Vec<&Snapshot>; 2] =
+            [0, 1].map(|side| group[side].iter().map(|&it| &sides[side].snapshots[it]).collect());
+        gates.on_figures.iter().any(|gate| gate.could_fail(&old, &new))
+    };
+    let risky: Vec<_> = guesses.iter().filter(could_fail).map(describe).collect();
+    let advice = "give the files of both builds the same paths, or select fewer";
+    (!risky.is_empty())
+        .then(|| error!(Unsupported, "the gate would fail if these were paired otherwise: {advice}").listing(risky))
+}
+
+impl Comparison {
+    /// Whether nothing fails. It is an error if that rests on a guess, or on a figure that no kernel has.
+    pub fn passes(&self) -> Result<bool> {
+        if self.totals().failures > 0 { Ok(false) } else { self.doubt.clone().map_or(Ok(true), Err) }
+    }
+
+    /// How many kernels were compared, and with what result.
+    pub fn totals(&self) -> Totals {
+        let added = self.differing.iter().filter(|it| it.old.is_none()).count();
+        let removed = self.differing.iter().filter(|it| it.new.is_none()).count();
+        let (compared, changed) = (self.sides[1].snapshots.len() - added, self.differing.len() - added - removed);
+        Totals { compared, changed, added, removed, failures: self.failures }
+    }
+
+    /// The rows of `hsaco diff`: one for each value that differs, and one for each kernel that only one build has.
+    pub fn rows(&self) -> impl Iterator<Item = Row> {
+        self.rows_with_members().map(|row| Row::new(row.into_iter().filter(|(name, _)| *name != "member")))
+    }
+
+    /// As [`rows`](Self::rows), and the row of a kernel in an archive or a wheel also has its `member`.
+    pub fn rows_with_members(&self) -> impl Iterator<Item = Row> {
+        self.differing
+            .iter()
+            .flat_map(move |&it| shown(self.changes(it)).map(move |change| self.row(it, change.as_ref())))
+    }
+
+    pub(super) fn row(&self, difference: Differing, change: Option<&Change>) -> Row {
+        let (kind, side, index) = match (difference.old, difference.new) {
+            (Some(_), Some(index)) => ("changed", &self.sides[1], index),
+            (None, Some(index)) => ("added", &self.sides[1], index),
+            (index, None) => ("removed", &self.sides[0], index.unwrap_or_default()),
+        };
+        let Place { file, member, .. } = &*side.places[index];
+        let row = row! {
+        change: kind,
+        target: side.snapshots[index].target(),
+        field: change.map(|change| change.key.as_str()),
+        old: change.and_then(|change| change.old.clone()).map(without_dots),
+        new: change.and_then(|change| change.new.clone()).map(without_dots),
+        name: side.snapshots[index].name(),
+        file: &**file,
+        object: side.places[index].object,
+        fails: self.fails(difference, change),
+        };
+        Row::new(row.into_iter().chain(member.as_deref().map(|member| ("member", member.into()))))
+    }
+
+    /// The kernels that both builds have.
+    pub(super) fn pairs(&self) -> impl Iterator<Item = (&Snapshot, &Snapshot)> {
+        let [old, new] = &self.sides;
+        self.old_of.iter().zip(&new.snapshots).filter_map(|(index, new)| Some((&old.snapshots[(*index)?], new)))
+    }
+
+    /// None for a kernel that only one side has.
+    pub(super) fn changes(&self, kernel: Differing) -> Vec<Change> {
+        let [old, new] = &self.sides;
+        kernel.old.zip(kernel.new).map_or(Vec::new(), |pair| old.snapshots[pair.0].changes(&new.snapshots[pair.1]))
+    }
+
+    pub(super) fn fails(&self, kernel: Differing, change: Option<&Change>) -> bool {
+        fails(&self.sides, &self.gates, kernel, change)
+    }
+}

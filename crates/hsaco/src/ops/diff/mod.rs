@@ -1,0 +1,30 @@
+//! What has changed between two builds, kernel by kernel.
+//!
+//! ```
+//! use hsaco::diff::Gates;
+//! use hsaco::Patch;
+//!
+//! # let path = hsaco_test_support::testdata("v5-gfx90a.hsaco");
+//! let old = hsaco::open(path)?;
+//! let new = old.patch(&Patch::set(".vgpr_spill_count", 4))?;
+//! let comparison = old.diff(&new, &Gates::new().increase(["vgpr_spill_count".parse()?]))?;
+//! assert!(!comparison.passes()?);
+//! assert_eq!(comparison.rows().next().unwrap()["new"].as_u64(), Some(4));
+//! # Ok::<(), hsaco::Error>(())
+//! ```
+
+mod baseline;
+mod comparison;
+mod figures;
+mod gates;
+mod pairing;
+mod side;
+mod snapshot;
+mod summary;
+mod versions;
+
+pub(crate) use self::comparison::diff;
+pub use self::comparison::{Comparison, Totals};
+pub use self::gates::Gates;
+use self::pairing::Difference;
+use self::snapshot::Snapshot;

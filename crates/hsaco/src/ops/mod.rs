@@ -1,0 +1,8 @@
+//! The work that takes all of some [`Files`](crate::Files) into account, as functions of them.
+
+pub(crate) mod bindings;
+pub mod check;
+pub mod diff;
+pub(crate) mod extract;
+pub(crate) mod patch;
+pub(crate) mod report;

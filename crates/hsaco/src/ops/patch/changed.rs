@@ -1,0 +1,54 @@
+//! What a patch did.
+
+use hsaco_note::Value;
+
+use crate::support::names;
+use crate::{Change, Object};
+
+/// The changes to one object, or for pruning to one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Changed {
+    /// The file, as it was named.
+    pub file: String,
+    /// The object's number in the old file.
+    pub object: Option<usize>,
+    /// The place, as people read it.
+    pub title: String,
+    /// What differs, as read back from the result.
+    pub changes: Vec<Change>,
+    /// For each change that does not read well as `key: old → new`, its position and its own words.
+    wordings: Vec<(usize, String)>,
+}
+
+impl Changed {
+    pub(super) fn in_file(file: &str) -> Self {
+        Self { file: file.into(), object: None, title: file.into(), changes: Vec::new(), wordings: Vec::new() }
+    }
+
+    pub(super) fn in_object(object: &Object, changes: Vec<Change>) -> Self {
+        Self { object: Some(object.number()), title: object.title(), changes, ..Self::in_file(object.file()) }
+    }
+
+    pub(super) fn add(&mut self, key: &str, old: impl Into<Value>, new: impl Into<Value>, wording: Option<String>) {
+        let [old, new] = [old.into(), new.into()].map(|value| Some(value).filter(|value| *value != Value::Nil));
+        self.wordings.extend(wording.map(|wording| (self.changes.len(), wording)));
+        self.changes.push(Change { kernel: None, key: key.into(), old, new });
+    }
+
+    /// A line for each change, for people: with the kernel's name demangled.
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        let mut wordings = self.wordings.iter().peekable();
+        let line = move |(index, change): (usize, &Change)| {
+            if let Some((_, wording)) = wordings.next_if(|wording| wording.0 == index) {
+                return wording.clone();
+            }
+            let kernel = change.kernel.as_deref().map(names::short);
+            let mut line = String::with_capacity(kernel.as_deref().map_or(0, str::len) + 80);
+            line.extend(kernel.iter().flat_map(|kernel| [&**kernel, ": "]));
+            change.describe(&mut line).expect("a String takes any write");
+            line
+        };
+        self.changes.iter().enumerate().map(line)
+    }
+}

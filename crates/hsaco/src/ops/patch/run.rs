@@ -1,0 +1,199 @@
+//! Carrying a patch out, file by file.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::delete::Links;
+use super::destination::{Destination, Placement};
+use super::log::Logged;
+use super::loose::LoosePlan;
+use super::objects::{self, Shares};
+use super::outcome::{Base, Fate, Outcome, Store};
+use super::plan::{self, Results};
+use super::prune::Deleting;
+use super::rewritten::{NewFile, Opened, Rewritten};
+use super::{Changed, Patch, Plan, Work, keys};
+use crate::files::{Source, Walked};
+use crate::support::error::{Result, ensure};
+use crate::support::save::FileLock;
+use crate::{CodeObject, Files, Selection};
+
+/// What a patch has made of one file: that file, and perhaps a new one beside it.
+pub(super) struct Made {
+    pub(super) files: Vec<Outcome>,
+    pub(super) changes: Vec<Logged>,
+}
+
+/// A patch, and what it has learnt of all files before it changes the first.
+pub(super) struct Run<'p> {
+    patch: &'p Patch,
+    files: Files,
+    shares: Shares<'p>,
+    loose: LoosePlan,
+    deleting: Deleting,
+    /// The files that have got a copy under another GPU's name.
+    copied: RefCell<Vec<Source>>,
+}
+
+impl<'p> Run<'p> {
+    pub(super) fn new(files: &Files, patch: &'p Patch) -> Result<Self> {
+        let files = &if patch.code { files.with_llvm()? } else { files.clone() };
+        let mut run = Self {
+            patch,
+            files: files.clone(),
+            shares: Shares::default(),
+            loose: LoosePlan::default(),
+            deleting: Deleting::default(),
+            copied: RefCell::default(),
+        };
+        match &patch.work {
+            Work::Apply { name, documents } => run.shares = Shares::deal(files, name, documents)?,
+            Work::Rename { old, new } => {
+                ensure!(!new.is_empty(), Invalid, "the new name is empty");
+                ensure!(
+                    !files.selector().names_kernels(),
+                    Invalid,
+                    "OLD names the kernel, so --kernel has no place here"
+                );
+                run.files = files.select(&files.selection().clone().kernels([old]))?;
+            }
+            Work::Retarget { target, keeps_old } => {
+                target.validate()?;
+                if *keeps_old {
+                    run.loose = LoosePlan::new(files, target, patch.force);
+                }
+            }
+            Work::Replace { .. } => {
+                ensure!(
+                    !files.are_many(),
+                    Invalid,
+                    "{} is a folder: name the file that holds the object",
+                    files.name()
+                );
+            }
+            Work::Prune(keep) => {
+                keep.iter().try_for_each(hsaco_target::TargetId::validate)?;
+                run.files = files.select(&Selection::new())?;
+                if let Some(rocm) = patch.rocm.filter(|_| patch.compress && patch.forms().of(None, 0).is_none()) {
+                    files.observer().remark(&format!("ROCm {rocm} reads no compressed bundle, so all will be plain."));
+                }
+                if patch.delete {
+                    run.deleting.links = Links::in_folders(files);
+                }
+            }
+            Work::Assign(_) | Work::Notes(_) => {}
+        }
+        Ok(run)
+    }
+
+    /// `None` if nothing in the file is selected. `keep` must let go of the old file's bytes.
+    pub(super) fn rewrite(
+        &self,
+        source: &Source,
+        mut keep: impl FnMut(&Base, NewFile) -> Result<Outcome>,
+    ) -> Result<Option<Made>> {
+        if source.is_skipped() {
+            return Ok(None);
+        }
+        source.with_contents(|contents| {
+            let read = &source.as_read(contents);
+            let file = Opened { files: &self.files, source: read, contents: contents.clone() };
+            let Some(Rewritten { file, copy, changes }) = self.change(&file)? else { return Ok(None) };
+            self.copied.borrow_mut().extend(copy.is_some().then(|| source.afresh()));
+            let files = [file].into_iter().chain(copy).map(|file| keep(&Base { source, contents }, file));
+            Ok(Some(Made { files: files.collect::<Result<_>>()?, changes }))
+        })?
+    }
+
+    fn change(&self, file: &Opened) -> Result<Option<Rewritten>> {
+        let patch = self.patch;
+        let shares = &self.shares;
+        let outcome = match &patch.work {
+            Work::Assign(all) => file.edit(patch, None, |object, edit| keys::assign(object, all, edit)),
+            Work::Apply { .. } => file.edit(patch, None, |object, edit| shares.apply(object, edit)),
+            Work::Rename { old, new } => file.edit(patch, None, |object, edit| objects::rename(object, old, new, edit)),
+            Work::Notes(all) => file.edit(patch, None, |object, edit| objects::change_notes(object, all, edit)),
+            Work::Retarget { target, keeps_old: true } => file.add_target(patch, target, &self.loose),
+            Work::Retarget { target, .. } => file.retarget(patch, target),
+            Work::Replace { name, object } => file.replace(patch, name, &CodeObject::parse(object)?),
+            Work::Prune(keep) => file.prune(patch, keep, &self.deleting),
+        };
+        match outcome {
+            Err(error) if error.cause().is_some_and(|cause| file.source.passes_over(cause)) => Ok(None),
+            outcome => outcome.map_err(|error| error.in_file(&file.source.name)),
+        }
+    }
+
+    /// `change` says whether anything in a file was selected. One that fails goes to the observer.
+    pub(super) fn each_file(&self, mut change: impl FnMut(usize, &Arc<Source>) -> Result<bool>) -> Result<Walked> {
+        let mut walked = Walked { has_found: false, has_failed: !self.files.lost_paths().is_empty() };
+        for (position, source) in self.files.sources().iter().enumerate() {
+            match change(position, source) {
+                Ok(is_selected) => walked.has_found |= is_selected,
+                Err(error) => {
+                    walked.has_failed = true;
+                    self.files.observer().fault(error)?;
+                }
+            }
+        }
+        match &self.patch.work {
+            Work::Retarget { target, .. } => {
+                let remarks = self.loose.remarks(&self.files, &self.copied.borrow(), target);
+                remarks.iter().for_each(|remark| self.files.observer().remark(remark));
+            }
+            Work::Prune(keep) if !self.patch.force => self.deleting.remains.borrow().expect_served(keep)?,
+            _ => {}
+        }
+        self.files.expect_selected(walked)
+    }
+}
+
+pub(crate) fn patch_to(
+    files: &Files,
+    patch: &Patch,
+    destination: &Destination,
+    done: impl FnMut(&[Changed]),
+) -> Result<()> {
+    plan(files, patch, destination)?.carry_out(done)
+}
+
+pub(crate) fn plan(files: &Files, patch: &Patch, destination: &Destination) -> Result<Plan> {
+    /// Each takes a descriptor. A file beyond these is still not replaced if somebody else has changed it.
+    const MOST_LOCKS: usize = 256;
+    let placement = destination.placement(files)?;
+    let run = Run::new(files, patch)?;
+    let mut store = Store::default();
+    let mut results = Results { remarks_totals: true, ..Results::default() };
+    let mut locked = HashSet::new();
+    // What it has learnt holds only for the file as it was.
+    let has_looked = matches!(patch.work, Work::Apply { .. });
+    let mut change = |source: &Source, results: &mut Results| {
+        let is_replaced = placement == Placement::InPlace && !source.is_skipped();
+        let identity = source.stamp().and_then(|stamp| stamp.identity());
+        // A second name of a file would wait for the lock on the first.
+        let lock = (is_replaced && !locked.contains(&identity)).then(|| FileLock::on_file(&source.location()));
+        let source = if is_replaced && !has_looked { &source.afresh() } else { source };
+        let Some(Made { files, mut changes }) = run.rewrite(source, |base, file| store.keep(base, file))? else {
+            return Ok(false);
+        };
+        if files[0].fate != Fate::Unchanged && results.locks.len() < MOST_LOCKS {
+            results.locks.extend(lock);
+            locked.insert(identity);
+        }
+        // The changes are those of the copy, if there is one.
+        let last = files.len() - 1;
+        for (number, outcome) in files.into_iter().enumerate() {
+            let changes = if number == last { std::mem::take(&mut changes) } else { Vec::new() };
+            results.outcomes.push((outcome.into(), changes));
+        }
+        Ok(true)
+    };
+    let walked = run.each_file(|_, source| {
+        change(source, &mut results).inspect_err(|_| results.failed.push(plan::key(files, source)))
+    })?;
+    store.close()?;
+    let mut files = files.clone();
+    files.add_ingredients(&patch.ingredients);
+    Plan::new(&files, placement, Results { has_failed: walked.has_failed, ..results })
+}

@@ -41,12 +41,15 @@ impl Container for Kpack {
 
     /// A batch for each entry, since each is compressed by itself.
     fn read<'a>(&self, source: Source<'a>) -> Result<Items<'a>> {
-        let records = Archive::parse(source.bytes())?.records()?;
+        let archive = Archive::parse(source.bytes())?;
+        let records = archive.records()?;
+        let has_unknown_bytes = !archive.is_all_of(source.bytes(), &records);
         let mut targets = HashMap::<_, Vec<_>>::new();
         records.iter().for_each(|record| targets.entry(record.name.clone()).or_default().extend(record.target.clone()));
         Ok(batches(records.into_iter().map(move |record| {
             let mut batch = record.batch(&source)?;
             batch.kpack = Some((record.name.clone(), targets.remove(&record.name).unwrap_or_default()));
+            batch.lies_among_unknown_bytes = has_unknown_bytes;
             Ok(batch)
         })))
     }
@@ -196,6 +199,15 @@ impl Archive {
     fn end(&self, file: &[u8]) -> Result<usize> {
         let contents = Document::from_msgpack(&file[self.contents_start..]);
         Ok(self.contents_start + contents.to_msgpack().map_err(|error| Error::new(error.to_string()))?.len())
+    }
+
+    /// Whether each byte of the file is the header, the table of contents, the payload of a record, or padding.
+    fn is_all_of(&self, file: &[u8], records: &[Record]) -> bool {
+        let Ok(end) = self.end(file) else { return false };
+        let frame = [0..CONTENTS_FIELD as usize + 8, self.contents_start..end];
+        let stored_payloads = self.payloads.iter().filter(|payload| !payload.is_empty()).count();
+        records.len() == stored_payloads
+            && expect_only_padding(file, self.stored_parts().into_iter().chain(frame), "the kpack archive").is_ok()
     }
 
     /// Where the payloads lie, together with the numbers that frame them.

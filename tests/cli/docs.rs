@@ -2,6 +2,7 @@
 
 mod desk;
 mod help;
+mod released;
 mod sessions;
 mod tables;
 

@@ -1,6 +1,5 @@
-//! What each release in `tests/released/` accepted and wrote still works. `scripts/record-release` made those folders.
+//! What users stored with each release in `tests/released/` still opens. `docs/released.rs` runs the last manual.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use hsaco_test_support::hip::Hip;
@@ -15,19 +14,12 @@ fn files_in(folder: PathBuf) -> Vec<PathBuf> {
     files
 }
 
-/// For each release, a shell in a copy of its folder.
-fn releases() -> impl Iterator<Item = Shell> {
-    files_in(repository("tests/released")).into_iter().map(|release| {
-        let shell = Shell::new();
-        shell.ok(&format!("cp -R '{}'/. .", release.display()));
-        shell
-    })
-}
-
-fn lines(path: PathBuf) -> Vec<String> {
-    let text = std::fs::read_to_string(&path).unwrap();
-    assert!(!text.is_empty(), "{} is empty", path.display());
-    text.lines().map(str::to_owned).collect()
+/// A shell in a copy of what a release stored, with the inputs that it had.
+fn stored_by(release: &str) -> Shell {
+    let shell = Shell::new();
+    let released = repository("tests/released");
+    shell.ok(&format!("cp -R '{0}/inputs' '{0}/{release}'/* .", released.display()));
+    shell
 }
 
 /// The output of a line that may find something, but must do its work.
@@ -40,147 +32,104 @@ fn parse(text: &str) -> Value {
 }
 
 #[test]
-fn commands_options_and_values_are_accepted() {
-    for shell in releases() {
-        // Words are parsed from the left, so `--help` is only reached if those before it are known.
-        shell.exits(2, "hsaco ls --no-such-option --help");
-        shell.exits(2, "hsaco ls --format no-such-value --help");
-        for words in lines(shell.path("options.txt")) {
-            shell.ok(&format!("hsaco {words} --help"));
-        }
-    }
-}
-
-#[test]
-fn short_options_keep_their_meaning() {
-    for shell in releases() {
-        for line in lines(shell.path("short-options.txt")) {
-            let [command, short, long] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
-            // To repeat a switch or to leave out a value is an error, whose message gives the option's long name.
-            let complaint = |option| shell.exits(2, &format!("hsaco {command} {option} {option}")).1;
-            assert_eq!(complaint(short), complaint(long), "{line}");
-        }
-    }
-}
-
-#[test]
-fn command_lines_end_with_the_same_status() {
-    for shell in releases() {
-        for line in lines(shell.path("statuses.txt")) {
-            let (status, line) = line.split_once(' ').unwrap();
-            shell.exits(status.parse().unwrap(), line);
-        }
-    }
-}
-
-#[test]
-fn rules_keep_their_names() {
-    for shell in releases() {
-        for rule in lines(shell.path("rules.txt")) {
-            shell.ok(&format!("hsaco check --explain {rule} && hsaco check inputs/v5-gfx90a.hsaco --allow {rule}"));
-        }
-    }
-}
-
-/// Every field within a value, as `[].args[].size` and, unless it is null, also as `[].args[].size: integer`.
-fn fields(path: &str, value: &Value) -> BTreeSet<String> {
-    let (kind, mut found) = match value {
-        Value::Null => return [path.to_owned()].into(),
-        Value::Bool(_) => ("boolean", BTreeSet::new()),
-        Value::Number(number) => (if number.is_f64() { "float" } else { "integer" }, BTreeSet::new()),
-        Value::String(_) => ("string", BTreeSet::new()),
-        Value::Array(items) => ("array", items.iter().flat_map(|item| fields(&format!("{path}[]"), item)).collect()),
-        Value::Object(map) => ("object", map.iter().flat_map(|(key, v)| fields(&format!("{path}.{key}"), v)).collect()),
-    };
-    found.extend([path.to_owned(), format!("{path}: {kind}")]);
-    found
-}
-
-#[test]
-fn fields_keep_their_names_types_and_order() {
-    for shell in releases() {
-        for file in files_in(shell.path("rows")) {
-            let [line, header, rows @ ..] = &lines(file)[..] else { panic!("no command line and header") };
-            assert!(!rows.is_empty(), "{line} has no rows");
-            let old = fields("", &rows.iter().map(|row| parse(row)).collect());
-            let print = |format| output(&shell, &format!("{line} --format {format}"));
-            for new in [parse(&print("json")), print("jsonl").lines().map(parse).collect()] {
-                let lost = &old - &fields("", &new);
-                assert!(lost.is_empty(), "{line} no longer prints {lost:?}");
-            }
-            let old: Vec<_> = header.split(',').collect();
-            let csv = print("csv");
-            let kept: Vec<_> = csv.lines().next().unwrap().split(',').filter(|name| old.contains(name)).collect();
-            assert_eq!(kept, old, "{line} --format csv");
-        }
-    }
-}
-
-#[test]
 fn a_dump_changes_nothing_in_its_own_object() {
-    for shell in releases() {
-        for dump in files_in(shell.path("dumps")) {
-            let input = format!("inputs/{}", dump.file_stem().unwrap().display());
-            shell.ok(&format!("hsaco apply {input} '{}' -o applied && cmp applied {input}", dump.display()));
-        }
+    let shell = stored_by("a02c2d0");
+    for dump in files_in(shell.path("dumps")) {
+        let input = format!("inputs/{}", dump.file_stem().unwrap().display());
+        shell.ok(&format!("hsaco apply {input} '{}' -o applied && cmp applied {input}", dump.display()));
     }
 }
 
 #[test]
 fn a_dump_takes_back_an_edit() {
-    for shell in releases() {
-        shell.ok("hsaco set inputs/v5-gfx90a.hsaco -k gather '.args[0].name=other' -o edited");
-        assert_ne!(shell.json("hsaco metadata edited"), shell.json("hsaco metadata inputs/v5-gfx90a.hsaco"));
-        for format in ["yaml", "json", "msgpack"] {
-            shell.ok(&format!("hsaco apply edited dumps/v5-gfx90a.hsaco.{format} -o restored"));
-            assert_eq!(shell.json("hsaco metadata restored"), shell.json("hsaco metadata inputs/v5-gfx90a.hsaco"));
-        }
+    let shell = stored_by("a02c2d0");
+    shell.ok("hsaco set inputs/v5-gfx90a.hsaco -k gather '.args[0].name=other' -o edited");
+    assert_ne!(shell.json("hsaco metadata edited"), shell.json("hsaco metadata inputs/v5-gfx90a.hsaco"));
+    for format in ["yaml", "json", "msgpack"] {
+        shell.ok(&format!("hsaco apply edited dumps/v5-gfx90a.hsaco.{format} -o restored"));
+        assert_eq!(shell.json("hsaco metadata restored"), shell.json("hsaco metadata inputs/v5-gfx90a.hsaco"));
     }
+}
+
+/// `options` are those that the baseline was saved with, as `diff` spells them.
+fn expect_match_and_rise(shell: &Shell, baseline: &str, options: &str) {
+    shell.ok("mkdir -p same worse && cp inputs/v5-gfx90a.hsaco inputs/v5-gfx1030.hsaco same");
+    shell.ok("cp inputs/much-lds.hsaco inputs/v5-gfx1030.hsaco worse");
+    for row in output(shell, &format!("hsaco diff {baseline} same {options} --format jsonl")).lines().map(parse) {
+        // Occupancy is worked out, not read, so a release may correct it. A newer field is no difference.
+        let is_occupancy = row["field"].as_str().is_some_and(|field| field.starts_with("occupancy"));
+        assert!(is_occupancy, "{baseline}: {row}");
+    }
+    let gate = "--fail-on-increase vgpr_count,group_segment_fixed_size";
+    shell.ok(&format!("hsaco diff {baseline} same {options} {gate}"));
+    shell.exits(1, &format!("hsaco diff {baseline} worse {options} {gate}"));
+}
+
+/// The fields that `hsaco diff` finds changed.
+fn changed_fields(shell: &Shell, arguments: &str) -> Vec<Value> {
+    let rows = output(shell, &format!("hsaco diff {arguments} --format jsonl"));
+    rows.lines().map(|row| parse(row)["field"].clone()).collect()
 }
 
 #[test]
 fn a_baseline_matches_its_build_and_catches_a_rise() {
-    for shell in releases() {
-        shell.ok("mkdir same worse && cp inputs/v5-gfx90a.hsaco inputs/v5-gfx1030.hsaco same");
-        shell.ok("cp inputs/much-lds.hsaco inputs/v5-gfx1030.hsaco worse");
-        for baseline in ["baseline.json", "baseline.jsonl"] {
-            for row in output(&shell, &format!("hsaco diff {baseline} same --format jsonl")).lines().map(parse) {
-                // Occupancy is worked out, not read, so a release may correct it. A newer field is no difference.
-                let is_occupancy = row["field"].as_str().is_some_and(|field| field.starts_with("occupancy"));
-                assert!(is_occupancy, "{baseline}: {row}");
-            }
-            let gate = "--fail-on-increase vgpr_count,group_segment_fixed_size";
-            shell.ok(&format!("hsaco diff {baseline} same {gate}"));
-            shell.exits(1, &format!("hsaco diff {baseline} worse {gate}"));
-        }
+    let shell = stored_by("a02c2d0");
+    for baseline in ["baseline.json", "baseline.jsonl"] {
+        expect_match_and_rise(&shell, baseline, "");
+    }
+}
+
+#[test]
+fn a_baseline_keeps_its_launch() {
+    let shell = stored_by("b868db8");
+    for baseline in ["baselines/launched.json", "baselines/launched.jsonl"] {
+        expect_match_and_rise(&shell, baseline, "--dynamic-lds 20K --workgroup-size 64");
+        let fields = changed_fields(&shell, &format!("{baseline} same --dynamic-lds 24K --workgroup-size 64"));
+        assert!(fields.contains(&json!("dynamic_lds")), "{baseline}: {fields:?}");
+    }
+}
+
+#[test]
+fn a_baseline_keeps_its_code_hashes() {
+    let shell = stored_by("b868db8");
+    // One bit of the first instruction of `reverse`.
+    let mut object = shell.read("inputs/v5-gfx90a.hsaco");
+    let elf = goblin::elf::Elf::parse(&object).unwrap();
+    let text = elf.section_headers.iter().find(|section| section.is_executable()).unwrap().sh_offset;
+    object[text as usize] ^= 1;
+    shell.ok("mkdir other && cp inputs/v5-gfx1030.hsaco other");
+    shell.write("other/v5-gfx90a.hsaco", object);
+    for baseline in ["baselines/hashed.json", "baselines/hashed.jsonl"] {
+        expect_match_and_rise(&shell, baseline, "--code");
+        let fields = changed_fields(&shell, &format!("{baseline} other --code"));
+        assert_eq!(fields.iter().filter(|field| *field == "code_hash").count(), 1, "{baseline}: {fields:?}");
     }
 }
 
 #[test]
 fn an_edited_library_can_be_read_edited_again_and_loaded() {
     let hip = Hip::default();
-    for shell in releases() {
-        let kernels = hip.load(&shell.path("inputs/library.so")).kernels;
-        for (library, objects) in [("grown.so", 4), ("pruned.so", 2)] {
-            let argument = |file: &str, kernel: &str| {
-                shell.json(&format!("hsaco show {file} -t gfx906 -k {kernel}"))[0]["args"][0]["name"].clone()
-            };
-            assert_eq!(shell.column(&format!("hsaco ls {library}"), "kernel_count"), json!(vec![1; objects]));
-            assert_eq!(argument(library, "first"), "x".repeat(5000));
+    let shell = stored_by("a02c2d0");
+    let kernels = hip.load(&shell.path("inputs/library.so")).kernels;
+    for (library, objects) in [("grown.so", 4), ("pruned.so", 2)] {
+        let argument = |file: &str, kernel: &str| {
+            shell.json(&format!("hsaco show {file} -t gfx906 -k {kernel}"))[0]["args"][0]["name"].clone()
+        };
+        assert_eq!(shell.column(&format!("hsaco ls {library}"), "kernel_count"), json!(vec![1; objects]));
+        assert_eq!(argument(library, "first"), "x".repeat(5000));
 
-            let longer = "y".repeat(9000);
-            shell.ok(&format!("hsaco set {library} -k second '.args[0].name={longer}' -o again.so"));
-            shell.ok("hsaco prune again.so --keep gfx906 --in-place && hsaco check again.so");
-            assert_eq!(argument("again.so", "first"), "x".repeat(5000));
-            assert_eq!(argument("again.so", "second"), longer);
+        let longer = "y".repeat(9000);
+        shell.ok(&format!("hsaco set {library} -k second '.args[0].name={longer}' -o again.so"));
+        shell.ok("hsaco prune again.so --keep gfx906 --in-place && hsaco check again.so");
+        assert_eq!(argument("again.so", "first"), "x".repeat(5000));
+        assert_eq!(argument("again.so", "second"), longer);
 
-            let registered = hip.load(&shell.path("again.so"));
-            assert_eq!(registered.kernels, kernels);
-            assert_eq!(registered.bundles.len(), 2);
-            for bundle in registered.bundles {
-                shell.write("registered.co", bundle);
-                assert_eq!(shell.column("hsaco ls registered.co", "target"), json!(["gfx906"]));
-            }
+        let registered = hip.load(&shell.path("again.so"));
+        assert_eq!(registered.kernels, kernels);
+        assert_eq!(registered.bundles.len(), 2);
+        for bundle in registered.bundles {
+            shell.write("registered.co", bundle);
+            assert_eq!(shell.column("hsaco ls registered.co", "target"), json!(["gfx906"]));
         }
     }
 }

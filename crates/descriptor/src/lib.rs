@@ -1,11 +1,12 @@
 //! AMD GPU kernel descriptors, amd_kernel_code_t and their PGM_RSRC fields.
 //!
 //! A [`Descriptor`] holds the bytes that the GPU reads to start a kernel, and changes only the bits it is asked to.
-//! [`ProgramInfo`] makes one from what a compiler knows.
+//! [`ProgramInfo`] makes one from what a compiler knows. The module [`target`] has the processors and target IDs that
+//! both take.
 //!
 //! ```
+//! use hsaco_descriptor::target::TargetId;
 //! use hsaco_descriptor::{Descriptor, EntryValue, Layout, ProgramInfo};
-//! use hsaco_target::TargetId;
 //!
 //! let target: TargetId = "gfx906".parse()?;
 //! let mut info = ProgramInfo::default();
@@ -38,6 +39,7 @@ pub use descriptor::{Descriptor, Layout, ReservedBits};
 pub use entry::{EntryRegister, EntryValue, Register, RegisterFile};
 pub use error::Error;
 pub use field::{Field, Group};
+pub use hsaco_target as target;
 #[doc(hidden)]
 pub use program_info::special_sgprs;
 pub use program_info::{DebuggerRegisters, ProgramInfo};

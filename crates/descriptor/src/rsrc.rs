@@ -10,7 +10,7 @@ use crate::{Descriptor, Error, Field, Group, Layout};
 ///
 /// ```
 /// use hsaco_descriptor::{Group, Rsrc};
-/// use hsaco_target::Generation;
+/// use hsaco_descriptor::target::Generation;
 ///
 /// let mut rsrc2 = Rsrc::new(Group::Rsrc2, 0x891, Some(Generation::Gfx9));
 /// assert_eq!(rsrc2.get("user_sgpr_count"), Some(8));

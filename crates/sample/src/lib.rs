@@ -2,10 +2,11 @@
 //!
 //! [`Sampler`] makes valid objects without a compiler. [`Mutator`] damages one place of any file that holds GPU code.
 //! [`reduce()`] shrinks a file while it still shows a fault. [`Fuzzer`] puts all three to work on a [`Program`]. Within
-//! one release, the same seed gives the same bytes on every platform.
+//! one release, the same seed gives the same bytes on every platform. The crate [`hsaco`] is re-exported, since this API
+//! takes and returns its types.
 //!
 //! ```
-//! use hsaco_sample::{Damage, Mutator, Sampler};
+//! use hsaco_sample::{Damage, Mutator, Sampler, hsaco};
 //!
 //! let sample = Sampler::new().targets(["gfx90a".parse()?]).kernels(3..=3).sample(7)?;
 //! assert_eq!(hsaco::CodeObject::parse(&sample.bytes)?.kernels().count(), 3);
@@ -31,6 +32,7 @@ mod stored;
 mod tree;
 
 pub use fuzz::{Finding, Fuzzer, Progress, Report};
+pub use hsaco;
 pub use mutate::{Damage, Mutant, Mutator, mutate_inside, truncations};
 pub use program::{Outcome, Program};
 pub use reduce::{Reduction, reduce};

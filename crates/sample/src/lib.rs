@@ -18,7 +18,6 @@
 //! ```
 
 mod corpus;
-mod dice;
 mod fuzz;
 mod generated;
 mod layers;
@@ -27,6 +26,7 @@ mod mutate;
 mod parts;
 mod program;
 mod reduce;
+mod rng;
 mod sample;
 mod stored;
 mod tree;

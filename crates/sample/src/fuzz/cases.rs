@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use hsaco::Files;
 
-use crate::dice::Dice;
 use crate::program::extension_of;
+use crate::rng::Rng;
 use crate::{Mutator, Sampler};
 
 /// One file in so many is a sample left whole.
@@ -94,17 +94,17 @@ impl<'a> Cases<'a> {
 
     /// A file that has no place for the kinds of damage stays whole.
     pub(super) fn of(&self, seed: u64) -> hsaco::Result<Case<'a>> {
-        // Not the sampler's own dice, or the kind of damage would follow from its choices.
-        let dice = &mut Dice::Seeded(!seed);
-        let input = dice.index(self.inputs.len()).map(|index| &self.inputs[index]);
-        let mut case = match (input, self.sampler.filter(|_| input.is_none() || dice.flag())) {
+        // Not the sampler's own rng, or the kind of damage would follow from its choices.
+        let rng = &mut Rng::Seeded(!seed);
+        let input = rng.index(self.inputs.len()).map(|index| &self.inputs[index]);
+        let mut case = match (input, self.sampler.filter(|_| input.is_none() || rng.flag())) {
             (_, Some(sampler)) => Self::sample(sampler, seed)?,
             (Some(input), None) => Case { seed: Some(seed), ..input.case() },
             (None, None) => unreachable!("the program has read a sample or an input"),
         };
-        let stays_valid = case.source.is_none() && dice.one_in(VALID_ONE_IN);
-        for _ in 0..if stays_valid { 0 } else { 1 + u32::from(dice.one_in(TWICE_ONE_IN)) } {
-            let Some(mutant) = self.mutator.mutate(&case.bytes, dice.up_to(u64::MAX)) else { break };
+        let stays_valid = case.source.is_none() && rng.one_in(VALID_ONE_IN);
+        for _ in 0..if stays_valid { 0 } else { 1 + u32::from(rng.one_in(TWICE_ONE_IN)) } {
+            let Some(mutant) = self.mutator.mutate(&case.bytes, rng.up_to(u64::MAX)) else { break };
             let object = mutant.object.map(|number| format!("object {number}: ")).unwrap_or_default();
             case.damage.push(format!("{object}{}", mutant.description));
             case.bytes = mutant.bytes.into();

@@ -1,10 +1,10 @@
 //! The whole loop: from a program to the small files that it fails on.
 
 mod cases;
-mod crew;
 mod folder;
 mod groups;
 mod search;
+mod workers;
 
 use std::num::NonZero;
 use std::path::Path;

@@ -8,8 +8,8 @@ use hsaco::internal::invalid;
 
 use super::Progress;
 use super::cases::{Case, Cases, Input};
-use super::crew::share_out;
 use super::groups::{Groups, Witness};
+use super::workers::share_out;
 use crate::Sampler;
 use crate::program::{Halt, Outcome, Program, Run, Runner};
 

@@ -9,7 +9,7 @@ use super::damage::Damage::*;
 use super::damage::Outcome;
 use super::elf;
 use super::fields::{Shape, Survey};
-use crate::dice::Dice;
+use crate::rng::Rng;
 use crate::stored;
 
 pub(crate) const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -158,7 +158,7 @@ fn coff(survey: &mut Survey, header: usize) -> Option<()> {
 }
 
 /// Wraps a file in one container after another.
-pub(super) fn nest(bytes: &[u8], dice: &mut Dice) -> Outcome {
+pub(super) fn nest(bytes: &[u8], rng: &mut Rng) -> Outcome {
     fn plain(inner: &[u8]) -> Option<Vec<u8>> {
         Some(hsaco_container::plain_bundle(&[("hipv4-amdgcn-amd-amdhsa--gfx900", inner)], 8))
     }
@@ -171,7 +171,7 @@ pub(super) fn nest(bytes: &[u8], dice: &mut Dice) -> Outcome {
     }
     type Wrap = fn(&[u8]) -> Option<Vec<u8>>;
     let (what, wrap) =
-        dice.pick([("bundles", plain as Wrap), ("compressed bundles", compressed), ("archives", archive)]);
-    let depth = dice.pick([2, 3, hsaco::limits::MAX_CONTAINER_DEPTH + 1, 40]);
+        rng.pick([("bundles", plain as Wrap), ("compressed bundles", compressed), ("archives", archive)]);
+    let depth = rng.pick([2, 3, hsaco::limits::MAX_CONTAINER_DEPTH + 1, 40]);
     Some(((0..depth).try_fold(bytes.to_vec(), |inner, _| wrap(&inner))?, format!("lies within {depth} {what}")))
 }

@@ -9,8 +9,8 @@ use hsaco_elf::Elf;
 
 use super::damage::{Damage, Outcome};
 use super::values::wrong;
-use crate::dice::Dice;
 use crate::parts::{Defined, overwrite};
+use crate::rng::Rng;
 
 const SIZES: &[FieldId] = &[
     kd::GROUP_SEGMENT_FIXED_SIZE,
@@ -48,17 +48,17 @@ const OFFSETS: &[FieldId] = &[
     rsrc3::ACCUM_OFFSET,
 ];
 
-pub(super) fn damage(object: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
+pub(super) fn damage(object: &[u8], kind: Damage, rng: &mut Rng) -> Outcome {
     let symbols = Defined::all(&Elf::parse(object).ok()?);
     let (symbol, (layout, old)) =
-        dice.choose(symbols.iter().filter_map(|symbol| Some((symbol, symbol.descriptor()?))))?;
+        rng.choose(symbols.iter().filter_map(|symbol| Some((symbol, symbol.descriptor()?))))?;
     let processor = CodeObject::parse(object).ok()?.target().and_then(TargetId::processor);
     let mut descriptor = Descriptor::unpack(old, layout, processor).ok()?;
     let place = format!("descriptor at {:#x}", symbol.offset);
 
     if kind == Damage::ReservedBits {
-        let reserved = dice.choose(Descriptor::unpack(&[0xff; 256], layout, processor).ok()?.reserved_bits())?;
-        let bit = 8 * reserved.offset + dice.choose((0..32).filter(|bit| reserved.mask >> bit & 1 == 1))?;
+        let reserved = rng.choose(Descriptor::unpack(&[0xff; 256], layout, processor).ok()?.reserved_bits())?;
+        let bit = 8 * reserved.offset + rng.choose((0..32).filter(|bit| reserved.mask >> bit & 1 == 1))?;
         let new = overwrite(object, symbol.offset + bit / 8, &[old[bit / 8] | 1 << (bit % 8)])?;
         return Some((new, format!("{place}: reserved bit {bit} is set")));
     }
@@ -69,9 +69,9 @@ pub(super) fn damage(object: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
         Damage::Offsets => OFFSETS.contains(&id),
         _ => kind == Damage::Values,
     };
-    let (field, value) = dice.choose(descriptor.fields().filter(|(field, _)| is_wanted(field.id())))?;
+    let (field, value) = rng.choose(descriptor.fields().filter(|(field, _)| is_wanted(field.id())))?;
     let landmarks = [object.len() as u64, symbol.offset as u64, symbol.symbol.value];
-    let bits = wrong(dice, kind, value as u64, field.bits().len().min(64) as u32, landmarks);
+    let bits = wrong(rng, kind, value as u64, field.bits().len().min(64) as u32, landmarks);
     let mut new = i128::from(bits);
     if new > *field.range().end() {
         new += 2 * field.range().start();

@@ -11,25 +11,25 @@ use super::containers::KPACK_MAGIC;
 use super::damage::{Damage, Outcome, put_back};
 use super::raw;
 use super::values::extreme;
-use crate::dice::Dice;
 use crate::parts::{Payload, Syntax};
+use crate::rng::Rng;
 use crate::tree;
 
 /// Stands in for a value until the document is encoded.
 const PLACEHOLDER: &str = "hsaco0placeholder";
 
-pub(super) fn damage(file: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
+pub(super) fn damage(file: &[u8], kind: Damage, rng: &mut Rng) -> Outcome {
     if let Some(header) = file.strip_prefix(KPACK_MAGIC) {
         let start = usize::try_from(header.get(4..)?.read_u64::<LE>().ok()?).ok()?;
         let (front, contents) = file.split_at_checked(start)?;
-        let (contents, description) = damage_document(&Document::from_msgpack(contents), kind, dice)?;
+        let (contents, description) = damage_document(&Document::from_msgpack(contents), kind, rng)?;
         return Some(([front, &contents].concat(), format!("the table of contents: {description}")));
     }
     let elf = Elf::parse(file).ok()?;
-    let part = dice.choose(Payload::all(&elf).into_iter().filter(|part| part.syntax != Syntax::Other))?;
+    let part = rng.choose(Payload::all(&elf).into_iter().filter(|part| part.syntax != Syntax::Other))?;
     let outcome = match part.syntax {
-        Syntax::Lines => raw::lines(part.bytes, kind, dice),
-        _ => damage_document(&part.document()?, kind, dice),
+        Syntax::Lines => raw::lines(part.bytes, kind, rng),
+        _ => damage_document(&part.document()?, kind, rng),
     };
     put_back(&elf, &part, outcome)
 }
@@ -44,7 +44,7 @@ enum Change {
     Cut,
 }
 
-fn damage_document(document: &Document, kind: Damage, dice: &mut Dice) -> Outcome {
+fn damage_document(document: &Document, kind: Damage, rng: &mut Rng) -> Outcome {
     let mut root = document.to_value().ok()?;
     let wanted: fn(&Value) -> bool = match kind {
         Damage::Counts | Damage::DuplicateKeys | Damage::MissingKeys => |value| tree::child_count(value) > 0,
@@ -59,10 +59,10 @@ fn damage_document(document: &Document, kind: Damage, dice: &mut Dice) -> Outcom
         Damage::DisagreeingCopies => places.retain(|place| has_copy(&tree::describe(&root, place))),
         _ => {}
     }
-    let place = dice.choose(places)?;
+    let place = rng.choose(places)?;
     let path = tree::describe(&root, &place);
     let value = tree::at(&mut root, &place)?;
-    let (change, what) = change(value, kind, document.is_yaml(), dice)?;
+    let (change, what) = change(value, kind, document.is_yaml(), rng)?;
 
     let placeholder = if document.is_yaml() { PLACEHOLDER.into() } else { Value::Ext(0, PLACEHOLDER.into()) };
     let needle = if document.is_yaml() { PLACEHOLDER.into() } else { placeholder.to_msgpack() };
@@ -84,21 +84,21 @@ fn has_copy(path: &str) -> bool {
     endings.iter().any(|ending| path.ends_with(ending))
 }
 
-fn change(value: &mut Value, kind: Damage, is_yaml: bool, dice: &mut Dice) -> Option<(Change, String)> {
-    let position = dice.index(tree::child_count(value)).unwrap_or(0);
+fn change(value: &mut Value, kind: Damage, is_yaml: bool, rng: &mut Rng) -> Option<(Change, String)> {
+    let position = rng.index(tree::child_count(value)).unwrap_or(0);
     let child = value.entries().get(position).map_or(format!("item {position}"), |(key, _)| format!("the key {key}"));
     let new = match (kind, &mut *value) {
         (Damage::Truncation, _) => return Some((Change::Cut, "and all after it is cut off".into())),
-        (Damage::Nesting, _) => return Some(nested(is_yaml, dice)),
-        (Damage::Lengths | Damage::Counts, _) if !is_yaml => return Some(miscounted(value, dice)),
+        (Damage::Nesting, _) => return Some(nested(is_yaml, rng)),
+        (Damage::Lengths | Damage::Counts, _) if !is_yaml => return Some(miscounted(value, rng)),
         (Damage::Counts, Value::Array(items)) => {
-            let count = dice.pick([0, 1, items.len() - 1, items.len() + 1, 2 * items.len()]);
+            let count = rng.pick([0, 1, items.len() - 1, items.len() + 1, 2 * items.len()]);
             *items = items.iter().cycle().take(count).cloned().collect();
             return Some((Change::Done, format!("has {count} items")));
         }
         (Damage::DuplicateKeys, Value::Map(entries)) => {
             let (key, old) = entries[position].clone();
-            entries.push((key, if dice.flag() { old } else { other_type(dice) }));
+            entries.push((key, if rng.flag() { old } else { other_type(rng) }));
             return Some((Change::Done, format!("has {child} twice")));
         }
         (Damage::DuplicateKeys, Value::Array(items)) => {
@@ -109,18 +109,18 @@ fn change(value: &mut Value, kind: Damage, is_yaml: bool, dice: &mut Dice) -> Op
             tree::retain(value, |other| other != position);
             return Some((Change::Done, format!("has lost {child}")));
         }
-        (Damage::Types, Value::Map(entries)) if !entries.is_empty() && dice.flag() => {
-            entries[position].0 = other_type(dice);
+        (Damage::Types, Value::Map(entries)) if !entries.is_empty() && rng.flag() => {
+            entries[position].0 = other_type(rng);
             return Some((Change::Done, format!("has {} in place of {child}", entries[position].0)));
         }
-        (Damage::Types, _) => other_type(dice),
-        (Damage::Values, Value::Text(_)) if dice.one_in(4) => {
+        (Damage::Types, _) => other_type(rng),
+        (Damage::Values, Value::Text(_)) if rng.one_in(4) => {
             let marker = (!is_yaml).then_some(Marker::FixStr(4).to_u8());
             let text = [marker.as_slice(), b"a\xff\xc0z"].concat();
             return Some((Change::Splice(text), "is not UTF-8".into()));
         }
-        (Damage::Values, Value::Text(text)) => odd_text(text, dice).into(),
-        (Damage::Values | Damage::Offsets, Value::Int(old)) => Value::Int(extreme(*old, dice)),
+        (Damage::Values, Value::Text(text)) => odd_text(text, rng).into(),
+        (Damage::Values | Damage::Offsets, Value::Int(old)) => Value::Int(extreme(*old, rng)),
         (Damage::DisagreeingCopies, Value::Int(old)) => Value::Int(*old ^ 1),
         (Damage::DisagreeingCopies, Value::Text(text)) => format!("{text}0").into(),
         _ => return None,
@@ -136,8 +136,8 @@ fn brief(value: &Value) -> String {
     text.char_indices().nth(MOST).map_or_else(|| text.clone(), |(end, _)| format!("{}…", &text[..end]))
 }
 
-fn other_type(dice: &mut Dice) -> Value {
-    dice.pick([
+fn other_type(rng: &mut Rng) -> Value {
+    rng.pick([
         Value::Nil,
         true.into(),
         1u32.into(),
@@ -154,19 +154,19 @@ fn other_type(dice: &mut Dice) -> Value {
     ])
 }
 
-fn odd_text(old: &str, dice: &mut Dice) -> String {
-    match dice.within(0..=5) {
+fn odd_text(old: &str, rng: &mut Rng) -> String {
+    match rng.within(0..=5) {
         0 => String::new(),
-        1 => "a".repeat(dice.pick([32, 256, 65_536])),
+        1 => "a".repeat(rng.pick([32, 256, 65_536])),
         2 => old.chars().take(old.len() / 2).collect(),
         // Among them printf records that promise more operands than they have.
-        3 => dice.pick(["1:4294967295:4:%d", "1:2:4", "amdgcn-amd-amdhsa--", "hidden_none", "_ZN1a", ".kd"]).into(),
-        _ => format!("{old}{}", dice.pick(["\0x", "\n", "\x1b[2J", "\u{202e}", "\\", "%n", ":", "/../", "'\"<"])),
+        3 => rng.pick(["1:4294967295:4:%d", "1:2:4", "amdgcn-amd-amdhsa--", "hidden_none", "_ZN1a", ".kd"]).into(),
+        _ => format!("{old}{}", rng.pick(["\0x", "\n", "\x1b[2J", "\u{202e}", "\\", "%n", ":", "/../", "'\"<"])),
     }
 }
 
 /// The MessagePack of a text, a list or a map, under a 32-bit header that is wrong.
-fn miscounted(value: &Value, dice: &mut Dice) -> (Change, String) {
+fn miscounted(value: &Value, rng: &mut Rng) -> (Change, String) {
     let (marker, length, contents) = match value {
         Value::Text(text) => (Marker::Str32, text.len(), text.clone().into_bytes()),
         Value::Array(items) => (Marker::Array32, items.len(), items.iter().flat_map(Value::to_msgpack).collect()),
@@ -176,20 +176,20 @@ fn miscounted(value: &Value, dice: &mut Dice) -> (Change, String) {
         }
     };
     let length = length as u32;
-    let stated = dice.pick([length.wrapping_sub(1), length + 1, length + 0x1_0000, i32::MAX as u32, u32::MAX]);
+    let stated = rng.pick([length.wrapping_sub(1), length + 1, length + 0x1_0000, i32::MAX as u32, u32::MAX]);
     let bytes = [&[marker.to_u8()][..], &stated.to_be_bytes(), &contents].concat();
     (Change::Splice(bytes), format!("claims a length of {stated}, not {length}"))
 }
 
-fn nested(is_yaml: bool, dice: &mut Dice) -> (Change, String) {
-    if is_yaml && dice.one_in(3) {
-        let levels = dice.pick([3, 12, 40]);
+fn nested(is_yaml: bool, rng: &mut Rng) -> (Change, String) {
+    if is_yaml && rng.one_in(3) {
+        let levels = rng.pick([3, 12, 40]);
         let level = |number| format!(", &a{} [*a{number}, *a{number}, *a{number}, *a{number}]", number + 1);
         let text = format!("[&a0 [x]{}]", (0..levels).map(level).collect::<String>());
         return (Change::Splice(text.into()), format!("has aliases that unfold to 4^{levels} items"));
     }
-    let depth = dice.pick([2, MAX_NESTING - 5, MAX_NESTING, 1000, 50_000]);
-    let (open, close): (&[u8], &[u8]) = match (is_yaml, dice.flag()) {
+    let depth = rng.pick([2, MAX_NESTING - 5, MAX_NESTING, 1000, 50_000]);
+    let (open, close): (&[u8], &[u8]) = match (is_yaml, rng.flag()) {
         (true, false) => (b"[", b"]"),
         (true, true) => (b"{a: ", b"}"),
         (false, false) => (&[Marker::FixArray(1).to_u8()], b""),

@@ -9,8 +9,8 @@ use hsaco_elf::abi::*;
 use super::damage::Damage::{self, *};
 use super::damage::Outcome;
 use super::fields::{Shape, Survey};
-use crate::dice::Dice;
 use crate::parts::{Defined, Home, Payload, tables};
+use crate::rng::Rng;
 
 /// The records whose form depends on the class.
 struct Class {
@@ -202,13 +202,13 @@ fn notes(survey: &mut Survey, area: &[u8], start: usize) -> Option<()> {
 }
 
 /// Repeats or drops a whole note record.
-pub(super) fn damage_record(bytes: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
+pub(super) fn damage_record(bytes: &[u8], kind: Damage, rng: &mut Rng) -> Outcome {
     let elf = Elf::parse(bytes).ok()?;
     let notes = Payload::all(&elf).into_iter().filter_map(|part| match part.home {
         Home::Note(note) => Some((part, note)),
         _ => None,
     });
-    let (part, note) = dice.choose(notes)?;
+    let (part, note) = rng.choose(notes)?;
     let (count, what) = match kind {
         DuplicateKeys => (2, "stands twice"),
         MissingKeys => (0, "is gone"),

@@ -6,8 +6,8 @@ use byteorder::{LE, ReadBytesExt};
 
 use super::damage::{Damage, Outcome};
 use super::values::wrong;
-use crate::dice::Dice;
 use crate::parts::overwrite;
+use crate::rng::Rng;
 
 /// A name, a width in bytes, and the kind of damage that another value is.
 pub(super) type Field = (&'static str, usize, Damage);
@@ -84,26 +84,26 @@ impl<'a> Survey<'a> {
         format!("cut at {offset:#x} of {:#x} bytes, before {next}", self.file.len())
     }
 
-    pub(super) fn damage(&self, kind: Damage, dice: &mut Dice) -> Outcome {
+    pub(super) fn damage(&self, kind: Damage, rng: &mut Rng) -> Outcome {
         if kind == Damage::Truncation {
-            let boundary = dice.choose(self.boundaries())?;
+            let boundary = rng.choose(self.boundaries())?;
             return Some((self.file[..boundary.offset].to_vec(), self.describe(boundary)));
         }
         let has_kind = |record: &&Record| record.shape.fields.iter().any(|field| field.2 == kind);
-        let group = dice.choose(self.records.values().filter(|records| records.iter().any(|it| has_kind(&it))))?;
-        let record = dice.choose(group.iter().filter(has_kind))?;
-        let (offset, &(name, width, _)) = dice.choose(record.fields().filter(|(_, field)| field.2 == kind))?;
+        let group = rng.choose(self.records.values().filter(|records| records.iter().any(|it| has_kind(&it))))?;
+        let record = rng.choose(group.iter().filter(has_kind))?;
+        let (offset, &(name, width, _)) = rng.choose(record.fields().filter(|(_, field)| field.2 == kind))?;
         let place = format!("{} at {:#x}: {name}", record.shape.name, record.offset);
         if width > 8 {
             // Only the decimal fields of `ar` are this wide.
-            let text = format!("{:<width$}", dice.pick(["0", "1", "-1", "9999999999", "0x10", ""]));
+            let text = format!("{:<width$}", rng.pick(["0", "1", "-1", "9999999999", "0x10", ""]));
             return Some((overwrite(self.file, offset, text.as_bytes())?, format!("{place} is {:?}", text.trim())));
         }
         let old = self.number(offset, width)?;
         // The same field of another record makes two things overlap.
-        let sibling = dice.choose(group).and_then(|other| self.number(other.offset + offset - record.offset, width));
+        let sibling = rng.choose(group).and_then(|other| self.number(other.offset + offset - record.offset, width));
         let landmarks = [self.file.len() as u64, (self.file.len() - offset) as u64, sibling.unwrap_or(0)];
-        let new = wrong(dice, kind, old, 8 * width as u32, landmarks);
+        let new = wrong(rng, kind, old, 8 * width as u32, landmarks);
         Some((overwrite(self.file, offset, &new.to_le_bytes()[..width])?, format!("{place} {old:#x} → {new:#x}")))
     }
 }

@@ -17,8 +17,8 @@ use hsaco_elf::Elf;
 pub(crate) use self::containers::BUNDLE_MAGIC;
 pub use self::damage::Damage;
 use self::damage::{Outcome, put_back};
-use crate::dice::Dice;
 use crate::parts::{Payload, Syntax};
+use crate::rng::Rng;
 use crate::{layers, stored};
 
 /// How many places are tried for one kind of damage, before the next kind gets its turn.
@@ -74,11 +74,11 @@ impl Mutator {
     ///
     /// The file may be damaged already, so mutants can be mutated again.
     pub fn mutate(&self, file: &[u8], seed: u64) -> Option<Mutant> {
-        let dice = &mut Dice::Seeded(seed);
-        let first = dice.index(self.kinds.len())?;
+        let rng = &mut Rng::Seeded(seed);
+        let first = rng.index(self.kinds.len())?;
         let kinds = self.kinds.iter().cycle().skip(first).take(self.kinds.len());
         kinds.flat_map(|&kind| std::iter::repeat_n(kind, ATTEMPTS)).find_map(|kind| {
-            let (bytes, description, object) = descend(file, dice, |bytes, dice| damage(bytes, kind, dice))?;
+            let (bytes, description, object) = descend(file, rng, |bytes, rng| damage(bytes, kind, rng))?;
             (bytes != file).then_some(Mutant { bytes, kind, object, description })
         })
     }
@@ -136,14 +136,14 @@ impl Mutator {
 /// With libFuzzer's own mutation as `change`, that reaches what a compressed bundle or a note's size would guard.
 /// `None` if the changed bytes cannot be put back.
 pub fn mutate_inside(file: &[u8], seed: u64, change: impl FnOnce(&mut Vec<u8>)) -> Option<Vec<u8>> {
-    let act = |bytes: &[u8], dice: &mut Dice| {
-        in_some_part(bytes, dice, |bytes, _| {
+    let act = |bytes: &[u8], rng: &mut Rng| {
+        in_some_part(bytes, rng, |bytes, _| {
             let mut bytes = bytes.to_vec();
             change(&mut bytes);
             Some((bytes, String::new()))
         })
     };
-    descend(file, &mut Dice::Seeded(seed), act).map(|(bytes, ..)| bytes)
+    descend(file, &mut Rng::Seeded(seed), act).map(|(bytes, ..)| bytes)
 }
 
 /// The file cut at every boundary of its headers, tables and sections; then each of its objects, in a whole file.
@@ -167,37 +167,37 @@ fn cuts(bytes: &[u8]) -> BTreeMap<usize, String> {
 /// Acts on one layer: the file, the bundle that it is compressed from, or one of its objects.
 fn descend(
     file: &[u8],
-    dice: &mut Dice,
-    act: impl FnOnce(&[u8], &mut Dice) -> Outcome,
+    rng: &mut Rng,
+    act: impl FnOnce(&[u8], &mut Rng) -> Outcome,
 ) -> Option<(Vec<u8>, String, Option<usize>)> {
-    if let Some(entry) = dice.choose(layers::entries(file)).filter(|_| !dice.one_in(3)) {
-        let (object, description) = act(&layers::object(file, entry.index)?, dice)?;
+    if let Some(entry) = rng.choose(layers::entries(file)).filter(|_| !rng.one_in(3)) {
+        let (object, description) = act(&layers::object(file, entry.index)?, rng)?;
         return Some((layers::replace(file, entry.index, &object)?, description, Some(entry.index)));
     }
-    if let Some((plain, form)) = dice.flag().then(|| layers::decompress(file)).flatten() {
-        let (new, description) = act(&plain, dice).filter(|(new, _)| *new != plain)?;
+    if let Some((plain, form)) = rng.flag().then(|| layers::decompress(file)).flatten() {
+        let (new, description) = act(&plain, rng).filter(|(new, _)| *new != plain)?;
         return Some((stored::compress(&new, form)?, format!("decompressed: {description}"), None));
     }
-    act(file, dice).map(|(bytes, description)| (bytes, description, None))
+    act(file, rng).map(|(bytes, description)| (bytes, description, None))
 }
 
 /// Acts on a part of an ELF file, by preference on its metadata. Any other file is one part.
-fn in_some_part(bytes: &[u8], dice: &mut Dice, act: impl FnOnce(&[u8], &mut Dice) -> Outcome) -> Outcome {
-    let Ok(elf) = Elf::parse(bytes) else { return act(bytes, dice) };
+fn in_some_part(bytes: &[u8], rng: &mut Rng, act: impl FnOnce(&[u8], &mut Rng) -> Outcome) -> Outcome {
+    let Ok(elf) = Elf::parse(bytes) else { return act(bytes, rng) };
     let parts = Payload::all(&elf);
-    let metadata = dice.choose(parts.iter().filter(|part| part.syntax != Syntax::Other)).filter(|_| !dice.one_in(3));
-    let part = metadata.or_else(|| dice.choose(&parts))?;
-    put_back(&elf, part, act(part.bytes, dice))
+    let metadata = rng.choose(parts.iter().filter(|part| part.syntax != Syntax::Other)).filter(|_| !rng.one_in(3));
+    let part = metadata.or_else(|| rng.choose(&parts))?;
+    put_back(&elf, part, act(part.bytes, rng))
 }
 
-fn damage(bytes: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
-    let outcome = match dice.within(0..=7) {
-        _ if kind == Damage::Noise => in_some_part(bytes, dice, raw::noise),
-        0..3 => containers::survey_file(bytes).damage(kind, dice),
-        3..6 => document::damage(bytes, kind, dice),
-        6 => descriptor::damage(bytes, kind, dice),
-        _ if kind == Damage::Nesting => containers::nest(bytes, dice),
-        _ => elf::damage_record(bytes, kind, dice),
+fn damage(bytes: &[u8], kind: Damage, rng: &mut Rng) -> Outcome {
+    let outcome = match rng.within(0..=7) {
+        _ if kind == Damage::Noise => in_some_part(bytes, rng, raw::noise),
+        0..3 => containers::survey_file(bytes).damage(kind, rng),
+        3..6 => document::damage(bytes, kind, rng),
+        6 => descriptor::damage(bytes, kind, rng),
+        _ if kind == Damage::Nesting => containers::nest(bytes, rng),
+        _ => elf::damage_record(bytes, kind, rng),
     };
     outcome.filter(|(new, _)| new != bytes)
 }

@@ -2,21 +2,21 @@
 
 use super::damage::{Damage, Outcome};
 use super::values::extreme;
-use crate::dice::Dice;
+use crate::rng::Rng;
 
-pub(super) fn noise(bytes: &[u8], dice: &mut Dice) -> Outcome {
-    let (start, count) = (dice.index(bytes.len())?, dice.within(1..=8));
-    let noise = dice.bytes(count.min(u32::try_from(bytes.len() - start).unwrap_or(count)));
+pub(super) fn noise(bytes: &[u8], rng: &mut Rng) -> Outcome {
+    let (start, count) = (rng.index(bytes.len())?, rng.within(1..=8));
+    let noise = rng.bytes(count.min(u32::try_from(bytes.len() - start).unwrap_or(count)));
     let description = format!("{} random bytes at {start:#x}", noise.len());
     Some((crate::parts::overwrite(bytes, start, &noise)?, description))
 }
 
 /// Damages one of AMDIL's `;key:field:field` lines.
-pub(super) fn lines(text: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
+pub(super) fn lines(text: &[u8], kind: Damage, rng: &mut Rng) -> Outcome {
     let lines: Vec<_> = str::from_utf8(text).ok()?.split_inclusive('\n').collect();
-    let number = dice.index(lines.len())?;
+    let number = rng.index(lines.len())?;
     let mut fields: Vec<_> = lines[number].trim_end().split(':').map(str::to_owned).collect();
-    let position = dice.index(fields.len())?;
+    let position = rng.index(fields.len())?;
     let join = |fields: &[String]| fields.join(":") + "\n";
     let (new, rest) = match kind {
         Damage::Truncation => (fields[..position].join(":"), lines.len()),
@@ -25,11 +25,11 @@ pub(super) fn lines(text: &[u8], kind: Damage, dice: &mut Dice) -> Outcome {
         Damage::Counts => (join(&fields[..position]), number + 1),
         Damage::Nesting => (format!(";ARGSTART:inner\n{}", lines[number]), number + 1),
         Damage::Types => {
-            fields[position] = dice.pick(["", "text", "1.5", "0x10", ";"]).into();
+            fields[position] = rng.pick(["", "text", "1.5", "0x10", ";"]).into();
             (join(&fields), number + 1)
         }
         Damage::Values => {
-            fields[position] = extreme(fields[position].parse::<i64>().ok()?.into(), dice).to_string();
+            fields[position] = extreme(fields[position].parse::<i64>().ok()?.into(), rng).to_string();
             (join(&fields), number + 1)
         }
         _ => return None,

@@ -10,9 +10,9 @@ use super::{Program, extension_of};
 use crate::reduce::{Reduction, remains};
 
 /// A run that hangs or grows uses up its whole limit, so the search goes by limits that are this much lower.
-const HASTE: u32 = 8;
+const LIMIT_DIVISOR: u32 = 8;
 /// Below these limits, a lowered one would catch runs that are sound.
-const LEAST_FOR_HASTE: (Duration, u64) = (Duration::from_millis(800), 256 << 20);
+const MIN_LIMITS_TO_DIVIDE: (Duration, u64) = (Duration::from_millis(800), 256 << 20);
 
 impl Program {
     /// Shrinks a file as [`reduce`](crate::reduce()) does, while the program ends as it does on the whole: with the same
@@ -35,7 +35,7 @@ impl Program {
             return Err(invalid(format!("{name}: the command does not fail on it, so there is nothing to keep"), []));
         };
         if first.text.is_none() && !self.texts.is_empty() {
-            let message = format!("{name}: the command fails on it, but does not print the text of --match");
+            let message = format!("{name}: the command fails on it, but does not print the text to match");
             return Err(invalid(message, first.last_words()));
         }
         let is_same = |run: &Run| {
@@ -47,7 +47,7 @@ impl Program {
 }
 
 /// What the runs on smaller files have given.
-struct Tally {
+struct ReductionRuns {
     /// The smallest file that is known to show the fault, and the run on it.
     best: (Vec<u8>, Run),
     same: u64,
@@ -75,32 +75,32 @@ impl Runner<'_> {
         is_same: &dyn Fn(&Run) -> bool,
         patience: Option<u32>,
     ) -> hsaco::Result<(Reduction, Run)> {
-        let can_hurry = match first.ending {
-            Ending::Timeout => self.program.timeout >= LEAST_FOR_HASTE.0,
-            Ending::Memory => self.program.memory >= Some(LEAST_FOR_HASTE.1),
+        let can_lower_limits = match first.ending {
+            Ending::Timeout => self.program.timeout >= MIN_LIMITS_TO_DIVIDE.0,
+            Ending::Memory => self.program.memory >= Some(MIN_LIMITS_TO_DIVIDE.1),
             Ending::Output | Ending::Status(_) => false,
         };
-        let mut tally = Tally { best: (bytes.to_vec(), first.clone()), same: 0, passed: 0, other: 0 };
+        let mut runs = ReductionRuns { best: (bytes.to_vec(), first.clone()), same: 0, passed: 0, other: 0 };
         // Its end, unless the result no longer shows the fault under the true limits.
-        let mut attempt = |haste| {
-            self.haste = haste;
-            let (small, end) = self.search(bytes, extension, is_same, patience, &mut tally);
-            self.haste = 1;
+        let mut attempt = |limit_divisor| {
+            self.limit_divisor = limit_divisor;
+            let (small, end) = self.search(bytes, extension, is_same, patience, &mut runs);
+            self.limit_divisor = 1;
             if let End::Halted(_) = end {
                 return Some(end);
             }
             match self.run(&small, extension) {
                 Ok(last) if is_same(&last) => {
-                    (tally.best, tally.same) = ((small, last), tally.same + 1);
+                    (runs.best, runs.same) = ((small, last), runs.same + 1);
                     Some(end)
                 }
                 Ok(_) => None,
                 Err(halt) => Some(End::Halted(halt)),
             }
         };
-        let end = can_hurry.then(|| attempt(HASTE)).flatten().or_else(|| attempt(1));
+        let end = can_lower_limits.then(|| attempt(LIMIT_DIVISOR)).flatten().or_else(|| attempt(1));
 
-        let Tally { best: (bytes, run), same, passed, other } = tally;
+        let ReductionRuns { best: (bytes, run), same, passed, other } = runs;
         let reason = match end {
             Some(End::AtRest) => format!(
                 "nothing more can go: of the smaller files, the command accepts {passed} and fails otherwise on {other}. {}",
@@ -123,27 +123,27 @@ impl Runner<'_> {
         extension: &str,
         is_same: &dyn Fn(&Run) -> bool,
         patience: Option<u32>,
-        tally: &mut Tally,
+        runs: &mut ReductionRuns,
     ) -> (Vec<u8>, End) {
         let (mut smallest, mut slow_runs) = (bytes.to_vec(), 0);
         let result = crate::reduce(bytes, |candidate| {
-            if patience.is_some_and(|patience| slow_runs == patience * self.haste) {
+            if patience.is_some_and(|patience| slow_runs == patience * self.limit_divisor) {
                 return Err(End::OutOfPatience);
             }
             let start = Instant::now();
             let run = self.run(candidate, extension).map_err(End::Halted)?;
-            slow_runs += u32::from(start.elapsed() > self.program.timeout / self.haste / 2);
+            slow_runs += u32::from(start.elapsed() > self.program.timeout / self.limit_divisor / 2);
             let is_same = is_same(&run);
             match run.cause() {
-                _ if is_same => tally.same += 1,
-                None => tally.passed += 1,
-                Some(_) => tally.other += 1,
+                _ if is_same => runs.same += 1,
+                None => runs.passed += 1,
+                Some(_) => runs.other += 1,
             }
             if is_same && candidate.len() <= smallest.len() {
                 smallest = candidate.to_vec();
                 // Under lowered limits, a step is not yet known to show the fault.
-                if self.haste == 1 {
-                    tally.best = (smallest.clone(), run);
+                if self.limit_divisor == 1 {
+                    runs.best = (smallest.clone(), run);
                 }
             }
             Ok(is_same)

@@ -81,7 +81,7 @@ impl Run {
 pub(crate) struct Runner<'a> {
     pub(super) program: &'a Program,
     /// The limits are divided by this.
-    pub(super) haste: u32,
+    pub(super) limit_divisor: u32,
     folder: TempDir,
     /// After the folder, so that it stays until that is removed.
     guard: Guard,
@@ -96,7 +96,7 @@ impl<'a> Runner<'a> {
         }
         let folder = TempDir::new().map_err(|error| with_context("cannot make a temporary folder", &error))?;
         let guard = Guard::start(folder.path());
-        Ok(Self { program, haste: 1, folder, guard, goes_on, _no_core_files: NoCoreFiles::new() })
+        Ok(Self { program, limit_divisor: 1, folder, guard, goes_on, _no_core_files: NoCoreFiles::new() })
     }
 
     pub(crate) fn run(&mut self, bytes: &[u8], extension: &str) -> Result<Run, Halt> {
@@ -128,8 +128,9 @@ impl<'a> Runner<'a> {
     fn run_to_end(&mut self, command: &mut Command, outputs: &[File; 2], most_output: u64) -> Result<Ending, Halt> {
         let mut group = Group::start(command, &self.guard)
             .map_err(|error| with_context(format_args!("cannot start {}", command.get_program().display()), &error))?;
-        let (timeout, haste) = (self.program.timeout / self.haste, u64::from(self.haste));
-        let has_flooded = || outputs.iter().any(|it| it.metadata().is_ok_and(|it| it.len() > most_output / haste));
+        let (timeout, limit_divisor) = (self.program.timeout / self.limit_divisor, u64::from(self.limit_divisor));
+        let has_flooded =
+            || outputs.iter().any(|it| it.metadata().is_ok_and(|it| it.len() > most_output / limit_divisor));
         let (start, mut next_look) = (Instant::now(), BETWEEN_LOOKS);
         loop {
             let (elapsed, status) = (start.elapsed(), group.status()?);
@@ -142,7 +143,7 @@ impl<'a> Runner<'a> {
             } else if elapsed >= next_look {
                 if has_flooded() {
                     return Ok(Ending::Output);
-                } else if self.program.memory.is_some_and(|most| group.memory() > most / haste) {
+                } else if self.program.memory.is_some_and(|most| group.memory() > most / limit_divisor) {
                     return Ok(Ending::Memory);
                 }
                 // A process that grows steadily passes its limit by no more than this eighth.

@@ -63,7 +63,7 @@ struct Subject<'a, E> {
 }
 
 /// How many parts of an object cannot be read.
-fn faults(object: &[u8]) -> usize {
+fn errors(object: &[u8]) -> usize {
     CodeObject::parse(object).map_or(usize::MAX, |object| object.kernels().filter(Result::is_err).count())
 }
 
@@ -97,7 +97,7 @@ impl<'a, E> Subject<'a, E> {
     fn offer(&mut self, candidate: Option<Vec<u8>>) -> Result<bool, E> {
         let is_step = |new: &Vec<u8>| if self.is_cut { new.len() < self.bytes.len() } else { *new != self.bytes };
         let Some(candidate) = candidate.filter(is_step) else { return Ok(false) };
-        let is_taken = faults(&candidate) <= faults(&self.bytes) && (self.is_interesting)(&candidate)?;
+        let is_taken = errors(&candidate) <= errors(&self.bytes) && (self.is_interesting)(&candidate)?;
         if is_taken {
             self.bytes = candidate;
             self.steps += 1;
@@ -220,12 +220,12 @@ impl<'a, E> Subject<'a, E> {
     /// Cuts out bytes and then headers, from the end to the start so that the offsets of the others hold.
     fn cut(&mut self) -> Result<(), E> {
         self.is_cut = true;
-        let inner_faults = |file: &[u8]| -> Vec<_> {
+        let inner_errors = |file: &[u8]| -> Vec<_> {
             let objects = layers::entries(file).into_iter().map(|entry| layers::object(file, entry.index));
-            objects.map(|object| object.as_deref().map(faults)).collect()
+            objects.map(|object| object.as_deref().map(errors)).collect()
         };
-        let before = inner_faults(&self.bytes);
-        let if_as_readable = |file: Vec<u8>| (inner_faults(&file) == before).then_some(file);
+        let before = inner_errors(&self.bytes);
+        let if_as_readable = |file: Vec<u8>| (inner_errors(&file) == before).then_some(file);
 
         for Piece { range, unit } in Outline::of(&self.bytes).pieces().into_iter().rev() {
             let file = self.bytes.clone();

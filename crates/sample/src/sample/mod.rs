@@ -17,8 +17,8 @@ use hsaco_container::{Compression, Method};
 
 pub use self::error::Error;
 use self::producer::Producer;
-use crate::dice::Dice;
 use crate::link::{self, Function, Object};
+use crate::rng::Rng;
 use crate::stored;
 
 /// Whether an object has been through the linker.
@@ -80,10 +80,10 @@ impl fmt::Debug for Sample {
 
 impl<'a> Arbitrary<'a> for Sample {
     fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
-        let mut dice = Dice::Bytes(input.peek_bytes(input.len()).unwrap_or_default());
+        let mut rng = Rng::Bytes(input.peek_bytes(input.len()).unwrap_or_default());
         let sampler = Sampler::new().wrappings([Wrapping::Bare, Wrapping::Bundle, Wrapping::Compressed]).kernels(0..=8);
-        let sample = sampler.draw(&mut dice).expect("whatever is drawn without a restriction is valid");
-        if let Dice::Bytes(rest) = dice {
+        let sample = sampler.draw(&mut rng).expect("whatever is drawn without a restriction is valid");
+        if let Rng::Bytes(rest) = rng {
             input.bytes(input.len() - rest.len())?;
         }
         Ok(sample)
@@ -151,46 +151,46 @@ impl Sampler {
 
     /// The sample of a seed. It fails, for every seed alike, if the restrictions leave nothing.
     pub fn sample(&self, seed: u64) -> Result<Sample, Error> {
-        self.draw(&mut Dice::Seeded(seed))
+        self.draw(&mut Rng::Seeded(seed))
     }
 
-    fn draw(&self, dice: &mut Dice) -> Result<Sample, Error> {
+    fn draw(&self, rng: &mut Rng) -> Result<Sample, Error> {
         if self.kernels.is_empty() {
             return Err(Error::of("the range of kernel counts is empty"));
         }
-        let wrapping = *dice.choose(&self.wrappings).ok_or_else(|| Error::of("no wrapping is allowed"))?;
-        let (version, targets) = self.draw_targets(dice, wrapping)?;
-        let varied = if wrapping == Wrapping::Bare && dice.one_in(4) { Linkage::Relocatable } else { Linkage::Linked };
+        let wrapping = *rng.choose(&self.wrappings).ok_or_else(|| Error::of("no wrapping is allowed"))?;
+        let (version, targets) = self.draw_targets(rng, wrapping)?;
+        let varied = if wrapping == Wrapping::Bare && rng.one_in(4) { Linkage::Relocatable } else { Linkage::Linked };
         let linkage = self.linkage.unwrap_or(varied);
-        let count = dice.skewed(self.kernels.clone()).max(u32::from(!dice.one_in(4))).min(*self.kernels.end());
-        let (kernels, printf) = source::draw(dice, version, count);
+        let count = rng.skewed(self.kernels.clone()).max(u32::from(!rng.one_in(4))).min(*self.kernels.end());
+        let (kernels, printf) = source::draw(rng, version, count);
 
         let (mut objects, mut files) = (Vec::new(), Vec::new());
         for target in targets {
-            let compile = |kernel: &Kernel| program::compile(dice, kernel, &target, version);
+            let compile = |kernel: &Kernel| program::compile(rng, kernel, &target, version);
             let kernels = kernels.iter().map(compile).collect::<Result<_, _>>()?;
             let mut module = Module::new(target, version);
             (module.kernels, module.printf) = (kernels, printf.clone());
-            files.push(write(dice, &module, linkage)?);
+            files.push(write(rng, &module, linkage)?);
             objects.push(module);
         }
-        Ok(Sample { bytes: wrap(dice, wrapping, &objects, files)?, objects, linkage, wrapping })
+        Ok(Sample { bytes: wrap(rng, wrapping, &objects, files)?, objects, linkage, wrapping })
     }
 
     /// A version, and targets with different processors that it can name.
-    fn draw_targets(&self, dice: &mut Dice, wrapping: Wrapping) -> Result<(u8, Vec<TargetId>), Error> {
+    fn draw_targets(&self, rng: &mut Rng, wrapping: Wrapping) -> Result<(u8, Vec<TargetId>), Error> {
         let pairs = self.versions.iter().flat_map(|&version| self.targets.iter().map(move |target| (version, target)));
-        let Some((version, first)) = dice.choose(pairs.clone().filter(|&(version, target)| fits(target, version)))
+        let Some((version, first)) = rng.choose(pairs.clone().filter(|&(version, target)| fits(target, version)))
         else {
             let refusal = pairs.clone().find_map(|(version, target)| Module::new(target.clone(), version).emit().err());
             return Err(refusal.map_or_else(|| Error::of("no target or no version is allowed"), Error::of));
         };
         let mut chosen = vec![first];
-        for _ in 0..if wrapping == Wrapping::Bare { 0 } else { dice.within(0..=2) } {
+        for _ in 0..if wrapping == Wrapping::Bare { 0 } else { rng.within(0..=2) } {
             let is_new = |target: &&TargetId| chosen.iter().all(|other| other.name() != target.name());
-            chosen.extend(dice.choose(self.targets.iter().filter(|target| fits(target, version)).filter(is_new)));
+            chosen.extend(rng.choose(self.targets.iter().filter(|target| fits(target, version)).filter(is_new)));
         }
-        Ok((version, chosen.into_iter().map(|target| with_features(dice, target, version)).collect()))
+        Ok((version, chosen.into_iter().map(|target| with_features(rng, target, version)).collect()))
     }
 }
 
@@ -202,8 +202,8 @@ fn fits(target: &TargetId, version: u8) -> bool {
 }
 
 /// Settles some of the open features, and gives the target as it will read: before v4 none stays open.
-fn with_features(dice: &mut Dice, target: &TargetId, version: u8) -> TargetId {
-    let mut vary = |old| if old == Feature::Any { dice.pick([Feature::Any, Feature::Off, Feature::On]) } else { old };
+fn with_features(rng: &mut Rng, target: &TargetId, version: u8) -> TargetId {
+    let mut vary = |old| if old == Feature::Any { rng.pick([Feature::Any, Feature::Off, Feature::On]) } else { old };
     let varied = target.clone().with_xnack(vary(target.xnack())).with_sramecc(vary(target.sramecc()));
     let target = if fits(&varied, version) { varied } else { target.clone() };
     match version {
@@ -213,14 +213,14 @@ fn with_features(dice: &mut Dice, target: &TargetId, version: u8) -> TargetId {
     .unwrap_or(target)
 }
 
-fn write(dice: &mut Dice, module: &Module, linkage: Linkage) -> Result<Vec<u8>, Error> {
+fn write(rng: &mut Rng, module: &Module, linkage: Linkage) -> Result<Vec<u8>, Error> {
     // A linker leaves one note for each of its inputs. comgr reads only the first of v2, and one list of printf calls.
-    let note_count = if module.version > 2 && dice.one_in(5) { dice.within(2..=3) } else { 1 };
+    let note_count = if module.version > 2 && rng.one_in(5) { rng.within(2..=3) } else { 1 };
     let share = module.kernels.len().div_ceil(note_count as usize).max(1);
     let units = module.kernels.chunks(share).chain(module.kernels.is_empty().then_some(&[][..]));
 
     let (is_linked, abi_version) = (linkage == Linkage::Linked, module.version - 2);
-    let (producer, notes) = (Producer::draw(dice, module.version), foreign_note(dice));
+    let (producer, notes) = (Producer::draw(rng, module.version), foreign_note(rng));
     let mut object =
         Object { is_linked, abi_version, e_flags: 0, notes, functions: Vec::new(), habits: producer.habits };
     let mut printf = module.printf.clone();
@@ -233,28 +233,28 @@ fn write(dice: &mut Dice, module: &Module, linkage: Linkage) -> Result<Vec<u8>, 
         for (kernel, KernelOutput { descriptor, .. }) in kernels.iter().zip(output.kernels) {
             // A compiler leaves no code for a kernel that cannot be reached. Only here do we decide what follows it.
             let may_be_empty = is_linked && module.version > 2 && descriptor.kernarg_preload().is_empty();
-            let is_empty = may_be_empty && dice.one_in(16);
+            let is_empty = may_be_empty && rng.one_in(16);
             let code = link::end_of_program(&descriptor).filter(|_| !is_empty).unwrap_or_default();
             object.functions.push(Function { name: kernel.name.clone().into(), code, descriptor });
         }
     }
-    object.notes.extend(foreign_note(dice));
+    object.notes.extend(foreign_note(rng));
     Ok(object.write())
 }
 
 /// Now and then, a record that a reader must pass over.
-fn foreign_note(dice: &mut Dice) -> Vec<u8> {
+fn foreign_note(rng: &mut Rng) -> Vec<u8> {
     const NT_GNU_BUILD_ID: u32 = 3;
-    let note = dice.maybe(8, |dice| {
-        let size = dice.within(0..=21);
+    let note = rng.maybe(8, |rng| {
+        let size = rng.within(0..=21);
         let (owner, note_type, size) =
-            dice.pick([("GNU", NT_GNU_BUILD_ID, 20), ("vendor", 32, size), ("x", 0x1234, size)]);
-        Note::record(owner, note_type, &dice.bytes(size))
+            rng.pick([("GNU", NT_GNU_BUILD_ID, 20), ("vendor", 32, size), ("x", 0x1234, size)]);
+        Note::record(owner, note_type, &rng.bytes(size))
     });
     note.unwrap_or_default()
 }
 
-fn wrap(dice: &mut Dice, wrapping: Wrapping, modules: &[Module], files: Vec<Vec<u8>>) -> Result<Vec<u8>, Error> {
+fn wrap(rng: &mut Rng, wrapping: Wrapping, modules: &[Module], files: Vec<Vec<u8>>) -> Result<Vec<u8>, Error> {
     if wrapping == Wrapping::Bare {
         return Ok(files.concat());
     }
@@ -264,6 +264,6 @@ fn wrap(dice: &mut Dice, wrapping: Wrapping, modules: &[Module], files: Vec<Vec<
         return Ok(plain);
     }
     // HIP misreads the size of a version 1 header.
-    let compression = Compression { version: dice.pick([2, 3]), method: dice.pick([Method::Zstd, Method::Zlib]) };
+    let compression = Compression { version: rng.pick([2, 3]), method: rng.pick([Method::Zstd, Method::Zlib]) };
     stored::compress(&plain, compression).ok_or_else(|| Error::of("the bundle is too large to be compressed"))
 }

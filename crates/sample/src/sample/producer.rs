@@ -6,8 +6,8 @@ use hsaco::target::TargetId;
 use hsaco::target::triple::retarget_triple;
 
 use super::Error;
-use crate::dice::Dice;
 use crate::link::Habits;
+use crate::rng::Rng;
 
 /// The keys of v2's `CodeProps`, and their names up to LLVM 5.
 const EARLY_KEYS: [(&str, &str); 4] = [
@@ -31,15 +31,15 @@ enum Spelling {
 }
 
 impl Producer {
-    pub(super) fn draw(dice: &mut Dice, version: u8) -> Self {
+    pub(super) fn draw(rng: &mut Rng, version: u8) -> Self {
         let spelling = match version {
-            2 if dice.one_in(4) => Spelling::Early,
-            5.. if dice.one_in(4) => Spelling::Subarchitecture(dice.pick(["unknown", ""])),
+            2 if rng.one_in(4) => Spelling::Early,
+            5.. if rng.one_in(4) => Spelling::Subarchitecture(rng.pick(["unknown", ""])),
             _ => Spelling::Usual,
         };
-        let is_old = version <= 4 && dice.flag();
-        let [late_notes, no_gnu_hash, long_relro] = [(); 3].map(|()| is_old && dice.flag());
-        let local_symbols = matches!(spelling, Spelling::Early) && dice.flag();
+        let is_old = version <= 4 && rng.flag();
+        let [late_notes, no_gnu_hash, long_relro] = [(); 3].map(|()| is_old && rng.flag());
+        let local_symbols = matches!(spelling, Spelling::Early) && rng.flag();
         Self { habits: Habits { late_notes, no_gnu_hash, long_relro, local_symbols }, spelling }
     }
 

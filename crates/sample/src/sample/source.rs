@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use hsaco::emit::{Access, AddressSpace, Argument, ArgumentKind, Hidden, Kernel, KernelKind, Printf};
 
-use crate::dice::Dice;
+use crate::rng::Rng;
 
 const PLAIN_NAMES: [&str; 8] = ["add", "scale", "gemm", "count", "input", "output", "reduce_f32", "x"];
 /// Text that YAML takes for a number, a truth value or nothing.
@@ -46,112 +46,112 @@ const VALUE_TYPES: [(&str, u32, u32); 10] = [
     ("pair<int, long>", 16, 8),
 ];
 
-pub(super) fn draw(dice: &mut Dice, version: u8, count: u32) -> (Vec<Kernel>, Vec<Printf>) {
-    let calls = dice.maybe(4, |dice| dice.within(1..=4)).filter(|_| count > 0).unwrap_or(0);
-    let printf: Vec<_> = (1..=calls).map(|id| printf(dice, id)).collect();
+pub(super) fn draw(rng: &mut Rng, version: u8, count: u32) -> (Vec<Kernel>, Vec<Printf>) {
+    let calls = rng.maybe(4, |rng| rng.within(1..=4)).filter(|_| count > 0).unwrap_or(0);
+    let printf: Vec<_> = (1..=calls).map(|id| printf(rng, id)).collect();
     let mut names = HashSet::new();
     let kernels = (0..count).map(|number| {
-        let mut name = name(dice);
+        let mut name = name(rng);
         // comgr reads such a name in v2 as a number or a truth value, quoted or not, and then finds no symbol.
         while version == 2 && SCALAR_NAMES.contains(&name.as_str()) || !names.insert(name.clone()) {
             name += &format!("_{number}");
         }
-        let prints = calls > 0 && (number == 0 || dice.flag());
-        kernel(dice, name, version, prints)
+        let prints = calls > 0 && (number == 0 || rng.flag());
+        kernel(rng, name, version, prints)
     });
     (kernels.collect(), printf)
 }
 
-fn name(dice: &mut Dice) -> String {
-    match dice.within(0..=39) {
-        0..30 => dice.pick(PLAIN_NAMES).into(),
-        30..33 => dice.pick(SCALAR_NAMES).into(),
-        33..39 => dice.pick(ODD_NAMES).into(),
+fn name(rng: &mut Rng) -> String {
+    match rng.within(0..=39) {
+        0..30 => rng.pick(PLAIN_NAMES).into(),
+        30..33 => rng.pick(SCALAR_NAMES).into(),
+        33..39 => rng.pick(ODD_NAMES).into(),
         // At the lengths where MessagePack takes a wider header.
-        _ => "long_".chars().cycle().take(dice.pick([31, 32, 255, 256, 1000])).collect(),
+        _ => "long_".chars().cycle().take(rng.pick([31, 32, 255, 256, 1000])).collect(),
     }
 }
 
-fn printf(dice: &mut Dice, id: u32) -> Printf {
+fn printf(rng: &mut Rng, id: u32) -> Printf {
     let operands = [("%d", 4), ("%c", 4), ("%lu", 8), ("%f", 4), ("%v4hlf", 16), ("%p", 8)];
-    let (mut format, mut sizes) = (String::from(dice.pick(["at", "a:b", "100%%", "tab\t", "'q'", "é"])), Vec::new());
-    for _ in 0..dice.within(0..=4) {
-        let (conversion, size) = dice.pick(operands);
+    let (mut format, mut sizes) = (String::from(rng.pick(["at", "a:b", "100%%", "tab\t", "'q'", "é"])), Vec::new());
+    for _ in 0..rng.within(0..=4) {
+        let (conversion, size) = rng.pick(operands);
         format += &format!(" {conversion}");
         sizes.push(size);
     }
-    Printf::new(id, sizes, format + dice.pick(["\n", "", "\r\n"]))
+    Printf::new(id, sizes, format + rng.pick(["\n", "", "\r\n"]))
 }
 
-fn kernel(dice: &mut Dice, name: String, version: u8, prints: bool) -> Kernel {
+fn kernel(rng: &mut Rng, name: String, version: u8, prints: bool) -> Kernel {
     let mut kernel = Kernel::new(name);
-    if version >= 3 && !prints && dice.one_in(24) {
+    if version >= 3 && !prints && rng.one_in(24) {
         // The runtime launches these with one work-item and no arguments.
-        kernel.kind = dice.pick([KernelKind::Init, KernelKind::Fini]);
+        kernel.kind = rng.pick([KernelKind::Init, KernelKind::Fini]);
         kernel.max_flat_workgroup_size = Some(1);
         return kernel;
     }
-    let is_described = dice.flag();
-    kernel.arguments = (0..dice.skewed(0..=20)).map(|_| argument(dice, is_described)).collect();
-    if prints || dice.flag() {
-        kernel.hidden = hidden(dice, version, prints);
+    let is_described = rng.flag();
+    kernel.arguments = (0..rng.skewed(0..=20)).map(|_| argument(rng, is_described)).collect();
+    if prints || rng.flag() {
+        kernel.hidden = hidden(rng, version, prints);
     }
     if let Some((language, language_version)) =
-        dice.pick([None, Some(("OpenCL C", [1, 2])), Some(("OpenCL C", [2, 0])), Some(("HIP", [6, 3]))])
+        rng.pick([None, Some(("OpenCL C", [1, 2])), Some(("OpenCL C", [2, 0])), Some(("HIP", [6, 3]))])
     {
         (kernel.language, kernel.language_version) = (Some(language.into()), Some(language_version));
     }
-    let shape = |dice: &mut Dice| dice.pick([[64, 1, 1], [1, 1, 1], [16, 16, 1], [8, 4, 2], [3, 5, 7], [1, 1, 1024]]);
-    kernel.reqd_workgroup_size = dice.maybe(4, shape);
+    let shape = |rng: &mut Rng| rng.pick([[64, 1, 1], [1, 1, 1], [16, 16, 1], [8, 4, 2], [3, 5, 7], [1, 1, 1024]]);
+    kernel.reqd_workgroup_size = rng.maybe(4, shape);
     kernel.max_flat_workgroup_size = Some(match kernel.reqd_workgroup_size {
         Some(size) => size.iter().product(),
-        None => dice.pick([256, 1024, 64, 128, 512, 768, 100]),
+        None => rng.pick([256, 1024, 64, 128, 512, 768, 100]),
     });
-    kernel.workgroup_size_hint = dice.maybe(8, shape);
-    kernel.vec_type_hint = dice.maybe(8, |dice| dice.pick(["int", "float4", "uchar16"]).into());
-    kernel.max_num_workgroups = [(); 3].map(|()| dice.maybe(16, |dice| dice.skewed(1..=u32::MAX - 1)));
-    kernel.uniform_work_group_size = dice.flag();
-    kernel.cluster_dims = dice.maybe(2, |dice| dice.pick([[2, 1, 1], [2, 2, 2]])).filter(|_| version >= 6);
+    kernel.workgroup_size_hint = rng.maybe(8, shape);
+    kernel.vec_type_hint = rng.maybe(8, |rng| rng.pick(["int", "float4", "uchar16"]).into());
+    kernel.max_num_workgroups = [(); 3].map(|()| rng.maybe(16, |rng| rng.skewed(1..=u32::MAX - 1)));
+    kernel.uniform_work_group_size = rng.flag();
+    kernel.cluster_dims = rng.maybe(2, |rng| rng.pick([[2, 1, 1], [2, 2, 2]])).filter(|_| version >= 6);
     kernel
 }
 
-fn hidden(dice: &mut Dice, version: u8, prints: bool) -> Vec<Hidden> {
+fn hidden(rng: &mut Rng, version: u8, prints: bool) -> Vec<Hidden> {
     let mut wanted = vec![if prints { Hidden::PrintfBuffer } else { Hidden::GlobalOffsetX }];
     for &hidden in Hidden::ALL {
         let is_free = |offset| wanted.iter().all(|other| other.offset(version) != Some(offset));
-        if hidden != Hidden::PrintfBuffer && hidden.offset(version).is_some_and(is_free) && dice.one_in(4) {
+        if hidden != Hidden::PrintfBuffer && hidden.offset(version).is_some_and(is_free) && rng.one_in(4) {
             wanted.push(hidden);
         }
     }
     wanted
 }
 
-fn argument(dice: &mut Dice, is_described: bool) -> Argument {
-    let access = |dice: &mut Dice| dice.pick([Access::ReadOnly, Access::WriteOnly, Access::ReadWrite]);
-    let (kind, type_name) = match dice.within(0..=15) {
+fn argument(rng: &mut Rng, is_described: bool) -> Argument {
+    let access = |rng: &mut Rng| rng.pick([Access::ReadOnly, Access::WriteOnly, Access::ReadWrite]);
+    let (kind, type_name) = match rng.within(0..=15) {
         0..5 => {
-            let (name, size, alignment) = dice.pick(VALUE_TYPES);
+            let (name, size, alignment) = rng.pick(VALUE_TYPES);
             (ArgumentKind::Value { size, alignment }, name)
         }
         5..9 => (ArgumentKind::Buffer(AddressSpace::Global), "float*"),
         9 => (ArgumentKind::Buffer(AddressSpace::Constant), "int*"),
         10 => (ArgumentKind::Buffer(AddressSpace::Generic), "void*"),
-        11 => (ArgumentKind::DynamicShared { pointee_alignment: 1 << dice.within(0..=7) }, "char*"),
-        12 => (ArgumentKind::Image, dice.pick(["image2d_t", "image3d_t", "image1d_buffer_t"])),
+        11 => (ArgumentKind::DynamicShared { pointee_alignment: 1 << rng.within(0..=7) }, "char*"),
+        12 => (ArgumentKind::Image, rng.pick(["image2d_t", "image3d_t", "image1d_buffer_t"])),
         13 => (ArgumentKind::Sampler, "sampler_t"),
         14 => (ArgumentKind::Pipe, "int"),
         _ => (ArgumentKind::Queue, "queue_t"),
     };
     let mut argument = Argument::new(kind);
     match kind {
-        ArgumentKind::Image => argument.access = Some(access(dice)),
-        ArgumentKind::Pipe => argument.access = Some(dice.pick([Access::ReadOnly, Access::WriteOnly])),
+        ArgumentKind::Image => argument.access = Some(access(rng)),
+        ArgumentKind::Pipe => argument.access = Some(rng.pick([Access::ReadOnly, Access::WriteOnly])),
         ArgumentKind::Buffer(_) => {
-            argument.actual_access = dice.maybe(3, access);
+            argument.actual_access = rng.maybe(3, access);
             argument.is_const = argument.actual_access == Some(Access::ReadOnly);
-            (argument.is_restrict, argument.is_volatile) = (dice.one_in(4), dice.one_in(8));
+            (argument.is_restrict, argument.is_volatile) = (rng.one_in(4), rng.one_in(8));
         }
         _ => {}
     }
-    if is_described { argument.named(name(dice)).typed(type_name) } else { argument }
+    if is_described { argument.named(name(rng)).typed(type_name) } else { argument }
 }

@@ -10,7 +10,7 @@ impl Sampler {
         let mut all = Vec::new();
         for glob in globs {
             let glob = glob.as_ref();
-            all.extend(matching(glob).map_err(|cause| Error(format!("--target {glob}: {cause}")))?);
+            all.extend(matching(glob).map_err(|cause| Error(format!("target {glob}: {cause}")))?);
         }
         Ok(if all.is_empty() { self } else { self.targets(all) })
     }

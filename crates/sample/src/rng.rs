@@ -3,14 +3,14 @@
 use std::ops::RangeInclusive;
 
 /// Choices that depend neither on the platform nor on a dependency.
-pub(crate) enum Dice<'a> {
+pub(crate) enum Rng<'a> {
     /// The state of SplitMix64.
     Seeded(u64),
     /// A fuzzer's input, in which a small change makes a small difference. Past its end every choice is the first.
     Bytes(&'a [u8]),
 }
 
-impl Dice<'_> {
+impl Rng<'_> {
     /// A number from 0 to `most`.
     pub(crate) fn up_to(&mut self, most: u64) -> u64 {
         let bits = match self {
@@ -78,12 +78,12 @@ impl Dice<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::Dice;
+    use super::Rng;
 
     #[test]
     fn the_generator_is_splitmix64() {
-        let mut dice = Dice::Seeded(0);
+        let mut rng = Rng::Seeded(0);
         let published = [0xe220_a839_7b1d_cdaf, 0x6e78_9e6a_a1b9_65f4, 0x06c4_5d18_8009_454f];
-        assert_eq!([(); 3].map(|()| dice.up_to(u64::MAX)), published);
+        assert_eq!([(); 3].map(|()| rng.up_to(u64::MAX)), published);
     }
 }

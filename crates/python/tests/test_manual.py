@@ -25,7 +25,9 @@ def released_sections() -> list[str]:
 
 def cases(sections: list[str]) -> list[Any]:
     assert sections
-    return [pytest.param(it, id=it.split("\n")[0], marks=[pytest.mark.live] * ("librocrand.so" in it)) for it in sections]
+    return [
+        pytest.param(it, id=it.split("\n")[0], marks=[pytest.mark.live] * ("librocrand.so" in it)) for it in sections
+    ]
 
 
 def prepare(section: str) -> doctest.DocTest:

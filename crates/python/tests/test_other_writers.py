@@ -107,7 +107,11 @@ def test_a_chain_of_edits_has_every_change_and_can_branch() -> None:
     for count in range(1, 4):
         file = file.set({".vgpr_spill_count": count}, kernel="gather")
     branches = [file.set({".vgpr_spill_count": count}, kernel="gather") for count in (7, 8)]
-    assert [[change.new for change in it.changes] for it in (file, *branches)] == [[1, 2, 3], [1, 2, 3, 7], [1, 2, 3, 8]]
+    assert [[change.new for change in it.changes] for it in (file, *branches)] == [
+        [1, 2, 3],
+        [1, 2, 3, 7],
+        [1, 2, 3, 8],
+    ]
 
 
 def test_an_empty_list_of_gpus_is_no_check() -> None:

@@ -49,7 +49,7 @@ impl Dice {
 
 fn handed_over(hip: &Hip, library: &Path) -> Bundles {
     let objects = |bundle: &Vec<u8>| {
-        let batch = scan(bundle, hsaco::internal::container_options(1 << 30)).next().unwrap().unwrap();
+        let batch = scan(bundle, hsaco::container_options(1 << 30)).next().unwrap().unwrap();
         let loaded = batch.load(|_| true).unwrap();
         let object = |entry| (entry, loaded.bytes(entry).unwrap().to_vec());
         let objects = batch.entries().iter().map(object);

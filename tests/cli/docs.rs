@@ -1,6 +1,7 @@
 //! The manual against the command. With `UPDATE_DOCS=1`, a stale page is rewritten instead of failing its test.
 
 mod desk;
+mod fields;
 mod help;
 mod released;
 mod sessions;

@@ -163,12 +163,14 @@ impl Pruning {
         let foreign = match &self.foreign_members[..] {
             _ if !self.deleted.is_empty() => None,
             [] => None,
-            [(only, _)] => {
-                Some(format!("{file} keeps {}, which is only for other GPUs: --delete drops it.", printable(only)))
-            }
-            all => {
-                Some(format!("{file} keeps {} members that are only for other GPUs: --delete drops them.", all.len()))
-            }
+            [(only, _)] => Some(format!(
+                "{file} keeps {}, which is only for other GPUs, since deleting was not asked for.",
+                printable(only)
+            )),
+            all => Some(format!(
+                "{file} keeps {} members that are only for other GPUs, since deleting was not asked for.",
+                all.len()
+            )),
         };
         unserved.into_iter().chain(doubts).chain(foreign).collect()
     }
@@ -210,7 +212,7 @@ impl Pruning {
                     continue;
                 }
                 Verdict::Unlabelled => self.doubt(match &entry.id {
-                    Some(id) => format!("labelled {}, which names no known GPU", printable(id)),
+                    Some(id) => format!("with the id {}, which names no known GPU", printable(id)),
                     None => "whose target cannot be told".into(),
                 }),
                 Verdict::Doubtful(reason) => self.doubt(reason),
@@ -240,7 +242,7 @@ fn judge(entry: &Entry, own: Option<&TargetId>, gpu: &TargetId) -> Verdict {
     let other = own.filter(|own| own.name() != label.name() && (is_known(own) || is_known(label)));
     match (judge_target(label, gpu), other) {
         (Verdict::Useless, Some(own)) if judge_target(own, gpu) != Verdict::Useless => {
-            Verdict::Doubtful(format!("labelled {label} but built for {own}"))
+            Verdict::Doubtful(format!("with the target ID {label} but built for {own}"))
         }
         (verdict, _) => verdict,
     }

@@ -80,8 +80,9 @@ mod api;
 
 #[cfg(feature = "fuzzing")]
 pub use api::fuzzing;
+pub use api::schemas;
 #[doc(hidden)]
-pub use api::internal;
+pub use files::container_options;
 pub use files::{Entry, File, Files, Object, Options, Selection, open};
 pub use hsaco_descriptor as descriptor;
 pub use hsaco_note as note;
@@ -94,6 +95,7 @@ pub use object::launch::Launch;
 pub use ops::bindings::Language;
 pub use ops::patch::{Assignment, Changed, Destination, NoteChange, Patch, Patched, Plan};
 pub use ops::{check, diff};
+pub use support::advice::Advice;
 pub use support::bytes::Bytes;
 pub use support::error::{Error, ErrorKind, Result};
 pub use support::observer::Observer;

@@ -3,7 +3,7 @@
 use std::error::Error as _;
 use std::{fmt, io};
 
-use hsaco::ErrorKind;
+use hsaco::{Advice, ErrorKind};
 use pyo3::prelude::*;
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
@@ -71,7 +71,11 @@ pub(crate) fn exception<'py>(py: Python<'py>, error: &hsaco::Error) -> PyResult<
         ErrorKind::Incomplete => "IncompleteError",
         _ => "Error",
     };
-    let exception = class(py, name)?.call1((error.to_string(),))?;
+    let message = match error.advice().and_then(advice) {
+        Some(advice) => format!("{error}\n  {advice}"),
+        None => error.to_string(),
+    };
+    let exception = class(py, name)?.call1((message,))?;
     exception.setattr("file", error.file())?;
     exception.setattr("member", error.member())?;
     exception.setattr("object", error.object())?;
@@ -82,4 +86,20 @@ pub(crate) fn exception<'py>(py: Python<'py>, error: &hsaco::Error) -> PyResult<
         exception.setattr("filename", error.file())?;
     }
     Ok(exception)
+}
+
+fn advice(advice: Advice) -> Option<&'static str> {
+    Some(match advice {
+        Advice::Force => "If you know better, force=True makes the change anyway.",
+        Advice::Create => "If it is spelt as you meant it, create=True allows it.",
+        Advice::RaiseLimit => "If you trust the file, max_decompressed of hsaco.open raises the limit.",
+        Advice::SelectOne => "Choose with object=, target= or kernel=.",
+        Advice::GiveBase => "Give base=, the address that the object was loaded at.",
+        Advice::SaveBaseline => "A baseline is a JSON list with the to_dict() of each kernel.",
+        Advice::SaveCodeHashes => "Save the baseline with the code_hash of each kernel.",
+        Advice::ListFields => "help(hsaco.Kernel) lists the fields.",
+        Advice::ListRules => "hsaco.rules() lists the rules.",
+        Advice::ListDirectives => "descriptor_assembly() gives the directives that there are.",
+        _ => return None,
+    })
 }

@@ -73,7 +73,7 @@ pub(crate) fn fuzz<'py>(
     for (name, list) in
         [("findings", report.findings), ("refused", report.refused), ("unconfirmed", report.unconfirmed)]
     {
-        fields.set_item(name, values::rows(py, "Fault", list.iter().map(Finding::row))?)?;
+        fields.set_item(name, values::rows(py, &Finding::SCHEMA, list.iter().map(Finding::row))?)?;
     }
     fields.set_item("runs", report.runs)?;
     Ok(values::class(py, "Faults")?.call((), Some(&fields))?)

@@ -1,7 +1,7 @@
 //! `hsaco.Kernel`. Its attributes are made from the library's table of fields.
 
 use hsaco::names;
-use hsaco::rows::{Field, OwnedKernel};
+use hsaco::rows::{Field, OwnedKernel, SchemaField};
 use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyDict};
 
@@ -53,8 +53,7 @@ pub(crate) fn add_attributes(py: Python) -> PyResult<()> {
             values::cell(py, &kernel.get(field).map_err(Failure::from)?)
         })?;
     }
-    for name in hsaco::Kernel::detail_names() {
-        let meaning = "As in `hsaco show --format json`";
+    for &SchemaField { name, meaning, .. } in hsaco::schemas::DETAILS.fields {
         add_property(py, name, meaning, move |py, kernel| values::cell(py, &kernel.row().kernel().details()[name]))?;
     }
     Ok(())

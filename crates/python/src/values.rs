@@ -2,7 +2,7 @@
 
 use hsaco::limits::MAX_NESTING;
 use hsaco::note::Value;
-use hsaco::rows::{Cell, Row};
+use hsaco::rows::{Cell, Row, Schema};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -20,10 +20,10 @@ pub(crate) fn class<'py>(py: Python<'py>, name: &str) -> PyResult<Any<'py>> {
 /// Each row as an instance of such a class, with an attribute for each of its fields.
 pub(crate) fn rows<'py>(
     py: Python<'py>,
-    class_name: &str,
-    rows: impl IntoIterator<Item: IntoIterator<Item = (&'static str, Cell<'static>)>>,
+    schema: &Schema,
+    rows: impl IntoIterator<Item = Row>,
 ) -> Result<Vec<Any<'py>>> {
-    let class = class(py, class_name)?;
+    let class = class(py, schema.name)?;
     let instance = |row| Ok(class.call((), Some(&dict(py, row)?))?);
     rows.into_iter().map(instance).collect()
 }

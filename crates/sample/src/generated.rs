@@ -5,7 +5,7 @@
 use std::fs;
 use std::path::Path;
 
-use hsaco::internal::invalid;
+use crate::invalid;
 use hsaco::note::Value;
 use hsaco::rows::Row;
 use hsaco::save::write_in;

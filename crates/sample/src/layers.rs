@@ -11,7 +11,7 @@ const LEAST_LIMIT: u64 = 16 << 20;
 const MOST_RATIO: u64 = 256;
 
 fn options(file: &[u8]) -> Options {
-    hsaco::internal::container_options(LEAST_LIMIT.max(file.len() as u64 * MOST_RATIO))
+    hsaco::container_options(LEAST_LIMIT.max(file.len() as u64 * MOST_RATIO))
 }
 
 /// The entries of a container. A bare object has none.

@@ -37,3 +37,8 @@ pub use mutate::{Damage, Mutant, Mutator, mutate_inside, truncations};
 pub use program::{Outcome, Program};
 pub use reduce::{Reduction, reduce};
 pub use sample::{Error, Linkage, Sample, Sampler, Wrapping};
+
+/// An error about a request, with lines that go on to explain it.
+fn invalid(message: impl Into<String>, details: impl IntoIterator<Item = String>) -> hsaco::Error {
+    hsaco::Error::new(hsaco::ErrorKind::Invalid, message).listing(details)
+}

@@ -17,13 +17,13 @@ pub(crate) struct Writing {
     /// Write the result here: a file, `-`, or a folder if the input is one
     #[arg(short, long, value_name = "OUT", conflicts_with = "in_place")]
     output: Option<PathBuf>,
-    /// Also copy the folder's other files and links to OUT, so that it can stand in for the input
+    /// Also copy the folder's other files and links to OUT, to make it a drop-in copy of the input
     #[arg(long, requires = "output")]
     copy_rest: bool,
     /// Replace the input
     #[arg(short, long)]
     in_place: bool,
-    /// Only print what would change, and with -o or --in-place each path that would
+    /// Only print what would change, and with -o or --in-place the paths too
     #[arg(short = 'n', long)]
     pub(crate) dry_run: bool,
     /// Make a change that would otherwise be refused

@@ -9,18 +9,20 @@ use hsaco::note::{Key, Scope, Type};
 use hsaco::target::{Generation, Processor};
 use hsaco_sample::Damage;
 
-use super::help::{help, section};
-use super::{expect_generated, text_of};
-use crate::harness::Shell;
+use super::expect_generated;
 
-fn table<const N: usize>(title: &str, headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub(super) fn table<const N: usize>(
+    title: &str,
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     let line = |cells: [String; N]| format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "));
     let rows: String = rows.into_iter().map(line).collect();
     format!("\n## {title}\n\n{}|{}\n{rows}", line(headings.map(String::from)), "---|".repeat(N))
 }
 
 /// `a`, `b`, in backticks.
-fn code(words: impl IntoIterator<Item = impl Display>) -> String {
+pub(super) fn code(words: impl IntoIterator<Item = impl Display>) -> String {
     words.into_iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
 }
 
@@ -162,49 +164,4 @@ fn the_table_of_limits_is_fresh() {
 fn the_table_of_damage_is_fresh() {
     let rows = Damage::ALL.iter().map(|kind| [code([kind]), kind.description().into()]);
     expect_generated("docs/fuzzing.md", &table("Kinds of damage", ["Kind", "Damage"], rows));
-}
-
-#[test]
-fn the_table_of_kernel_fields_is_fresh() {
-    let help = help(&Shell::new(), "kernels", "--help");
-    let row = |line: &str| {
-        let (name, rest) = line.split_once(' ').unwrap();
-        let (heading, meaning) = rest.trim_start().split_once(' ').unwrap();
-        [code([name]), heading.into(), meaning.trim_start().into()]
-    };
-    let rows: Vec<_> = section(&help, "Fields").into_iter().map(row).collect();
-    assert!(rows.len() > 1, "{help}");
-    expect_generated("docs/fields.md", &table("kernels", ["Field", "In a table", "Meaning"], rows));
-}
-
-#[test]
-fn every_field_of_json_is_documented() {
-    let (shell, page) = (Shell::new(), text_of("docs/fields.md"));
-    let documented = |heading: &str| {
-        let section = page.split("\n## ").find(|section| section.starts_with(&format!("{heading}\n"))).expect(heading);
-        let first_cells = section.lines().filter_map(|line| line.strip_prefix("| ")?.split(" | ").next());
-        first_cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect::<Vec<_>>()
-    };
-    let lines = [
-        ("ls", "v5-gfx90a.hsaco"),
-        ("ls --summary", "v5-gfx90a.hsaco"),
-        ("show", "v5-gfx90a.hsaco"),
-        ("size", "v5-gfx90a.hsaco -C"),
-        ("notes", "v5-gfx90a.hsaco"),
-        ("symbols", "v5-gfx90a.hsaco -C"),
-        ("locate", "v5-gfx90a.hsaco gather+0 -C"),
-        ("check", "v5-gfx90a.hsaco -C"),
-        ("check --summary", "v5-gfx90a.hsaco"),
-        ("check --list-rules", ""),
-        ("diff", "v5-gfx90a.hsaco v5-gfx90a.hsaco -C"),
-        ("diff --summary", "v5-gfx90a.hsaco v5-gfx90a.hsaco"),
-        ("extract", "v5-gfx90a.hsaco -o objects"),
-        ("fuzz", "-o found --count 1 -- true"),
-    ];
-    for (command, arguments) in lines {
-        let csv = shell.ok(&format!("hsaco {command} --format csv {arguments}"));
-        let mut fields: Vec<_> = csv.lines().next().unwrap().split(',').collect();
-        fields.retain(|field| command != "show" || !documented("kernels").contains(field));
-        assert_eq!(documented(command), fields, "{command}");
-    }
 }

@@ -90,7 +90,7 @@ fn summary(old: &Files) {
     let changed = rows.iter().filter(|row| row["field"].as_str() == Some(FIELD)).count() as u64;
     let line = summary.iter().find(|row| row["field"].as_str() == Some(FIELD));
     assert_eq!(line.map_or(Some(0), |row| row["changed"].as_u64()), Some(changed), "the summary counts the rows");
-    let all: Vec<_> = comparison.rows_with_members().collect();
+    let all: Vec<_> = comparison.rows().collect();
     assert!(comparison.regressions(5).iter().all(|row| all.contains(row)), "a regression is one of the rows");
 }
 

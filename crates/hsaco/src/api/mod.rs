@@ -3,5 +3,5 @@
 mod files;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
-pub mod internal;
 mod object;
+pub mod schemas;

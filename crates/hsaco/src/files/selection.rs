@@ -1,5 +1,6 @@
 //! Choosing kernels, targets and objects.
 
+use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use globset::{GlobBuilder, GlobMatcher};
@@ -46,18 +47,31 @@ impl Selection {
     }
 }
 
+/// One thing that is asked for, such as the kernel `gather`.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Criterion {
+    /// `kernel`, `target` or `object`.
+    pub(crate) noun: &'static str,
+    pub(crate) text: String,
+}
+
+impl fmt::Display for Criterion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {} {}", self.noun, self.text)
+    }
+}
+
 /// An item of a list, and whether it has selected anything yet.
 #[derive(Debug)]
 struct Item<T> {
-    /// As it is typed on the command line.
-    option: String,
+    criterion: Criterion,
     wanted: T,
     is_used: AtomicBool,
 }
 
 impl<T> Item<T> {
-    fn new(option: String, wanted: T) -> Self {
-        Self { option, wanted, is_used: false.into() }
+    fn new(noun: &'static str, text: &impl ToString, wanted: T) -> Self {
+        Self { criterion: Criterion { noun, text: text.to_string() }, wanted, is_used: false.into() }
     }
 }
 
@@ -119,13 +133,12 @@ impl Selector {
         for list in &selection.targets {
             let texts: Vec<_> = if list.contains('{') { vec![list.as_str()] } else { list.split(',').collect() };
             for text in texts {
-                let option = format!("--target {text}");
-                GlobBuilder::new(text).build().map_err(|cause| error!(Invalid, "{option}: {cause}"))?;
-                targets.push(Item::new(option, TargetPattern(Pattern::new(text), text.parse().ok())));
+                GlobBuilder::new(text).build().map_err(|cause| error!(Invalid, "the target {text}: {cause}"))?;
+                targets.push(Item::new("target", &text, TargetPattern(Pattern::new(text), text.parse().ok())));
             }
         }
-        let kernels = selection.kernels.iter().map(|text| Item::new(format!("--kernel {text}"), Pattern::new(text)));
-        let objects = selection.objects.iter().map(|&number| Item::new(format!("--object {number}"), number));
+        let kernels = selection.kernels.iter().map(|text| Item::new("kernel", text, Pattern::new(text)));
+        let objects = selection.objects.iter().map(|number| Item::new("object", number, *number));
         Ok(Self { selection: selection.clone(), kernels: kernels.collect(), targets, objects: objects.collect() })
     }
 
@@ -181,35 +194,38 @@ impl Selector {
         any(name) || is_worth_demangling() && names::readable_forms(name).any(|form| any(&form))
     }
 
-    /// The options of the command that make this selection, each with its value.
-    pub(crate) fn options(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.items().filter_map(|(option, _)| option.split_once(' '))
+    pub(crate) fn criteria(&self) -> impl Iterator<Item = &Criterion> {
+        self.items().map(|(criterion, _)| criterion)
     }
 
-    /// Each item as it was typed, and its mark.
-    fn items(&self) -> impl Iterator<Item = (&str, &AtomicBool)> {
-        fn of<T>(items: &[Item<T>]) -> impl Iterator<Item = (&str, &AtomicBool)> {
-            items.iter().map(|item| (item.option.as_str(), &item.is_used))
+    /// Each criterion, and whether it has selected anything.
+    fn items(&self) -> impl Iterator<Item = (&Criterion, &AtomicBool)> {
+        fn of<T>(items: &[Item<T>]) -> impl Iterator<Item = (&Criterion, &AtomicBool)> {
+            items.iter().map(|item| (&item.criterion, &item.is_used))
         }
         of(&self.kernels).chain(of(&self.targets)).chain(of(&self.objects))
     }
 
     /// The items that have matched nothing while others have, which is what a misspelt one does. Each is given once.
-    pub(crate) fn take_unused(&self) -> Vec<&str> {
+    pub(crate) fn take_unused(&self) -> Vec<&Criterion> {
         self.items().filter(|(_, is_used)| !is_used.swap(true, Ordering::Relaxed)).map(|item| item.0).collect()
     }
 
     /// For when no object is selected.
     pub(crate) fn nothing_matches(&self) -> Error {
-        let options: Vec<_> = self.items().map(|item| item.0).collect();
+        let criteria: Vec<_> = self.criteria().map(ToString::to_string).collect();
         let command = if self.names_kernels() { "kernels" } else { "ls" };
         let hint = match &self.kernels[..] {
             [Item { wanted: Pattern { text, glob: None }, .. }] => format!(", and '*{text}*' matches part of a name"),
             _ => String::new(),
         };
-        match &options[..] {
+        match &criteria[..] {
             [] => error!(Malformed, "found no GPU code"),
-            _ => error!(Invalid, "nothing matches {}: `hsaco {command}` lists what there is{hint}", options.join(" ")),
+            _ => error!(
+                Invalid,
+                "nothing matches {}: `hsaco {command}` lists what there is{hint}",
+                criteria.join(" and ")
+            ),
         }
     }
 }

@@ -193,8 +193,7 @@ impl Files {
         match first {
             Some(result) if titles.len() == 1 => Ok(result),
             Some(_) => {
-                Err(error!(Invalid, "this takes one object: choose with --object, --target or --kernel")
-                    .listing(titles))
+                Err(error!(Invalid + SelectOne, "this takes one object, and several are selected").listing(titles))
             }
             None => bail!(Invalid, "none of the selected objects has what this command needs"),
         }

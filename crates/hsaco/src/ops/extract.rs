@@ -7,7 +7,8 @@ use std::sync::{Mutex, PoisonError};
 use foldhash::HashMap;
 use hsaco_target::TargetId;
 
-use crate::rows::{Row, row};
+use crate::rows::Row;
+use crate::schema;
 use crate::support::save::{self, Draft, Target, Waiting};
 use crate::{Files, Format, Object, Result};
 
@@ -40,7 +41,7 @@ pub(crate) fn extract(files: &Files, folder: impl AsRef<Path>, mut take: impl Fn
         let count = *taken.entry(stem.to_lowercase()).and_modify(|count| *count += 1).or_insert(1);
         let twin = if count == 1 { String::new() } else { format!("~{count}") };
         let place = target.join(format!("{stem}{twin}.{extension}"));
-        rows.push((lock().len(), row! { file: file, object: number, target: gpu, path: place.name.to_string_lossy() }));
+        rows.push((lock().len(), extracted_row(file, number, gpu, &place.name)));
         // The files of an earlier run are inputs too, if they lie in the folder that is read.
         let is_done = files.find(&place.path).is_some() && fs::read(&place.path)? == fs::read(hidden.path())?;
         if is_done { Ok(()) } else { lock().rename(&place, hidden) }
@@ -86,4 +87,19 @@ fn stem(object: &Object) -> String {
     let joined = parts.into_iter().flatten().collect::<Vec<_>>().join(".");
     let safe = joined.replace(|it: char| !it.is_ascii_alphanumeric() && !".+-".contains(it), "_");
     safe[safe.len().saturating_sub(MOST_BYTES)..].trim_start_matches(['.', '-']).to_owned()
+}
+
+schema! {
+    /// An object that has been copied out.
+    pub const EXTRACTED = Extracted, "extract";
+    fn extracted_row(file: String, number: usize, target: Option<String>, path: &Path) {
+        /// The file, as it was named
+        file "FILE": Path = file;
+        /// The number of the object in it
+        object "OBJ": Number = number;
+        /// The object's target ID
+        target "TARGET": Word or null = target;
+        /// The file that was written
+        path "WRITTEN TO": Path = path.to_string_lossy();
+    }
 }

@@ -5,15 +5,30 @@ use std::io::Write;
 use hsaco_descriptor::EntryRegister;
 use hsaco_note::{Fields, Printf, Value};
 
-use super::{Row, row};
+use super::Row;
 use crate::support::error::{Result, error};
-use crate::{Kernel, Object};
+use crate::{Kernel, Object, schema};
+
+schema! {
+    /// What follows the fields of `kernels`.
+    pub const DETAILS = Details, "show";
+    fn details_row(kernel: &Kernel, args: Option<Value>, groups: Value, metadata: Option<Value>) {
+        /// A list of the arguments, each with its [keys](keys.md#argument) without the dot
+        args: Any or null = args.map(without_dots);
+        /// The [fields](descriptor.md) by group: `{"kd": {…}, "rsrc1": {…}, …}`
+        descriptor: Any or null = groups;
+        /// A list such as `[{"name": "kernarg_segment_ptr", "register": "s[4:5]"}]`. Where values share a register,
+        /// `bits` gives the first and the last
+        entry_registers: List or null =
+            kernel.descriptor().map(|_| kernel.entry_registers().into_iter().map(register).collect::<Value>());
+        /// A list of the module's calls, each with `id`, `operand_sizes` and `format`
+        printf: List = kernel.printf().map(call).collect::<Value>();
+        /// Every other key of the kernel, without the dot
+        metadata: Any or null = metadata.map(without_dots);
+    }
+}
 
 impl Kernel<'_> {
-    /// The names in [`details`](Self::details).
-    pub fn detail_names() -> impl Iterator<Item = &'static str> {
-        Kernel::new("".into(), None).details().into_iter().map(|(name, _)| name)
-    }
     /// What `hsaco show` adds to a kernel's row: `args`, `descriptor`, `entry_registers`, `printf` and `metadata`.
     pub fn details(&self) -> Row {
         let mut metadata = self.metadata().and_then(|metadata| metadata.node().to_value().ok());
@@ -25,13 +40,7 @@ impl Kernel<'_> {
                 None => groups.insert(field.group().name(), Value::map([(field.name(), Value::Int(value))])),
             }
         }
-        row! {
-            args: args.map(without_dots),
-            descriptor: groups,
-            entry_registers: self.descriptor().map(|_| self.entry_registers().into_iter().map(register).collect::<Value>()),
-            printf: self.printf().map(call).collect::<Value>(),
-            metadata: metadata.map(without_dots),
-        }
+        details_row(self, args, groups, metadata)
     }
 
     /// Appends `,"name":value` for each of the [`details`](Self::details), as [`Cell::write_json`](super::Cell) would.

@@ -1,10 +1,10 @@
 //! Instructions as rows, kernel by kernel.
 
-use super::{Row, row};
+use super::Row;
 use crate::isa::{self, Line, Routine};
 use crate::support::error::error;
 use crate::support::message::counted;
-use crate::{Error, Files, Object, Result};
+use crate::{Error, Files, Object, Result, schema};
 
 /// The instructions of a kernel, or of a function that one calls.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,44 +27,44 @@ pub struct Listing {
 }
 
 impl Listing {
-    /// The fields of [`rows`](Self::rows), in order.
-    pub const FIELDS: &[&str] = &[
-        "file",
-        "object",
-        "target",
-        "name",
-        "address",
-        "offset",
-        "bytes",
-        "label",
-        "text",
-        "decoded",
-        "refers_to",
-        "source_file",
-        "source_line",
-        "member",
-    ];
-
     /// The rows of `hsaco disasm`: one for each line.
     pub fn rows(&self) -> impl Iterator<Item = Row> {
-        self.lines.iter().map(|line| {
-            row! {
-                file: self.file.as_str(),
-                object: self.object,
-                target: self.target.as_str(),
-                name: self.name.as_str(),
-                address: line.address,
-                offset: line.address.wrapping_sub(self.lines[0].address),
-                bytes: line.bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>(),
-                label: line.label.as_deref(),
-                text: line.text.as_str(),
-                decoded: line.is_decoded,
-                refers_to: line.refers_to.as_deref(),
-                source_file: line.source.as_ref().map(|source| source.0.as_str()),
-                source_line: line.source.as_ref().map(|source| source.1),
-                member: self.member.as_deref(),
-            }
-        })
+        self.lines.iter().map(|line| instruction_row(self, line))
+    }
+}
+
+schema! {
+    /// An instruction.
+    pub const INSTRUCTION = Instruction, "disasm", mangled name;
+    fn instruction_row(listing: &Listing, line: &Line) {
+        /// The file, as it was named
+        file "FILE": Path = listing.file.as_str();
+        /// The number of the object in it
+        object "OBJ": Number = listing.object;
+        /// The object's target ID
+        target "TARGET": Word = listing.target.as_str();
+        /// The kernel, or the function that one calls
+        name: Name = listing.name.as_str();
+        /// Where the instruction lies in the object
+        address: Number = line.address;
+        /// Where it lies in the function
+        offset: Number = line.address.wrapping_sub(listing.lines[0].address);
+        /// Its encoding in hexadecimal, in the order of the file
+        bytes: Word = line.bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+        /// The name by which branches lead to it
+        label: Word or null = line.label.as_deref();
+        /// The instruction
+        text: Text = line.text.as_str();
+        /// False if LLVM cannot decode it. `text` is then `.long` or `.byte`
+        decoded: Flag = line.is_decoded;
+        /// The symbol whose address it works out or calls, such as `table+0x10`
+        refers_to: Name or null = line.refers_to.as_deref();
+        /// With `--source`: the file that it was compiled from
+        source_file: Path or null = line.source.as_ref().map(|source| source.0.as_str());
+        /// With `--source`: the line in that file
+        source_line: Number or null = line.source.as_ref().map(|source| source.1);
+        /// The member of the archive or wheel that holds the object
+        member "MEMBER": Path or null = listing.member.as_deref();
     }
 }
 
@@ -126,7 +126,7 @@ pub(crate) fn walk_listings<T: Send>(
         return Err(passed_over.swap_remove(0));
     }
     let remarks = [
-        (passed_over.len(), "Left out, for want of AMD's machine code", "object"),
+        (passed_over.len(), "Left out, since they hold no AMD machine code", "object"),
         (without_source, "Without lines of source, which `-g` gives", "object"),
         (undecoded, "Shown as data, since LLVM cannot decode them", "word"),
     ];

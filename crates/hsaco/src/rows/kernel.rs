@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use hsaco_target::Occupancy;
 
 use super::owned::Kept;
-use super::{Cell, Row};
+use super::{Cell, Kind, Row, SchemaField};
 use crate::isa::Usage;
 use crate::object::edit::RegisterUse;
 use crate::support::error::{Error, Result, error};
@@ -16,35 +16,17 @@ use crate::support::message;
 use crate::support::names;
 use crate::{Files, Kernel, Launch, Object};
 
-/// What a field holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Kind {
-    /// A count or a size.
-    Number,
-    /// True or false.
-    Flag,
-    /// Short text.
-    Word,
-    /// The path of a file or a member.
-    Path,
-    /// A kernel's name, which can be very long.
-    Name,
-    /// A [`Cell::Size`].
-    Size,
-    /// A [`Cell::Step`].
-    Step,
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     /// It says which kernel this is, or follows from other fields.
-    Label,
+    Context,
     /// `diff` compares it.
-    Figure,
+    Metric,
     /// A row has it only on request.
     Extra,
-    /// A figure that a row has only if the instructions are read.
+    /// As `Extra`, and it reads the bytes of the machine code.
+    Hash,
+    /// A metric that a row has only if the instructions are read.
     Code,
 }
 
@@ -55,6 +37,10 @@ struct Definition {
     kind: Kind,
     role: Role,
     read: for<'a> fn(&KernelRow<'a>) -> Cell<'a>,
+    /// How a table shows it, if that differs.
+    shown: Option<for<'a> fn(&KernelRow<'a>) -> Cell<'a>>,
+    /// Whether the instructions leave the true value open.
+    is_open: fn(&Usage) -> bool,
     /// The only values that it has, if they are few.
     choices: &'static [u64],
     /// Whether its absence says that the kernel has none, and not that we cannot tell.
@@ -62,11 +48,11 @@ struct Definition {
 }
 
 /// A row is: meaning, role, name, heading, kind, and how to read it unless [`Kernel`] has a method of that name. Then
-/// may come `choices` and `none_if`.
+/// may come `shown`, `open_if`, `choices` and `none_if`.
 macro_rules! fields {
     ($(
         #[doc = $meaning:literal] $role:ident $name:ident $heading:literal $kind:ident $(|$row:ident| $read:expr)?
-        $(, choices $choices:expr)? $(, none_if $none_if:expr)?;
+        $(, shown $shown:expr)? $(, open_if $open_if:expr)? $(, choices $choices:expr)? $(, none_if $none_if:expr)?;
     )*) => {
         &[$(Definition {
             name: stringify!($name),
@@ -75,6 +61,8 @@ macro_rules! fields {
             kind: Kind::$kind,
             role: Role::$role,
             read: fields!(@first $(|$row| $read.into(),)? |row| row.kernel.$name().into(),),
+            shown: fields!(@first $(Some($shown),)? None,),
+            is_open: fields!(@first $($open_if,)? Usage::misses_instructions,),
             choices: fields!(@first $(&$choices,)? &[],),
             is_none_if_absent: fields!(@first $($none_if,)? |_| false,),
         }),*]
@@ -84,79 +72,82 @@ macro_rules! fields {
 
 const FIELDS: &[Definition] = fields! {
     /// The file, as it was named
-    Label file "FILE" Path |row| row.home.file();
+    Context file "FILE" Path |row| row.home.file(), shown |row| row.home.file_and_member().into();
     /// The object's number in it
-    Label object "OBJ" Number |row| row.home.number();
-    /// The target id
-    Label target "TARGET" Word |row| row.target;
+    Context object "OBJ" Number |row| row.home.number();
+    /// The target ID
+    Context target "TARGET" Word |row| row.target;
     /// The name in the file
-    Label name "NAME" Name;
+    Context name "NAME" Name, shown |row| names::short(row.kernel.name()).into();
     /// Vector registers, with AGPRs
-    Figure vgpr_count "VGPR" Number;
+    Metric vgpr_count "VGPR" Number;
     /// Accumulation registers
-    Figure agpr_count "AGPR" Number, none_if |kernel| kernel.processor.is_some_and(|it| it.max_agprs() == 0);
+    Metric agpr_count "AGPR" Number, none_if |kernel| kernel.processor.is_some_and(|it| it.max_agprs() == 0);
     /// Scalar registers
-    Figure sgpr_count "SGPR" Number;
+    Metric sgpr_count "SGPR" Number;
     /// Spills of vector registers
-    Figure vgpr_spill_count "VSPILL" Number;
+    Metric vgpr_spill_count "VSPILL" Number;
     /// Spills of scalar registers
-    Figure sgpr_spill_count "SSPILL" Number;
+    Metric sgpr_spill_count "SSPILL" Number;
     /// LDS bytes per workgroup
-    Figure group_segment_fixed_size "LDS" Number;
+    Metric group_segment_fixed_size "LDS" Number;
     /// Scratch bytes per work-item
-    Figure private_segment_fixed_size "SCRATCH" Number;
+    Metric private_segment_fixed_size "SCRATCH" Number;
     /// Bytes of arguments
-    Figure kernarg_segment_size "KERNARG" Number;
+    Metric kernarg_segment_size "KERNARG" Number;
     /// The largest workgroup
-    Figure max_flat_workgroup_size "MAX_WG" Number;
+    Metric max_flat_workgroup_size "MAX_WG" Number;
     /// The required one, as [x,y,z]
-    Figure reqd_workgroup_size "REQD_WG" Size, none_if |kernel| kernel.metadata().is_some();
+    Metric reqd_workgroup_size "REQD_WG" Size, none_if |kernel| kernel.metadata().is_some();
     /// Work-items in a wave
-    Figure wavefront_size "LANES" Number, choices [1, 8, 16, 32, 64];
+    Metric wavefront_size "LANES" Number, choices [1, 8, 16, 32, 64];
     /// Whether the stack can grow
-    Figure uses_dynamic_stack "DYN_STACK" Flag, choices [0, 1],
+    Metric uses_dynamic_stack "DYN_STACK" Flag, choices [0, 1],
         none_if |kernel| kernel.descriptor().is_some_and(|it| !it.uses_dynamic_stack());
     /// Bytes of machine code
-    Figure code_size "CODE" Number;
+    Metric code_size "CODE" Number;
     /// Waves per SIMD
-    Figure occupancy "WAVES" Number |row| row.occupancy().map(|occupancy| occupancy.waves),
+    Metric occupancy "WAVES" Number |row| row.occupancy().map(|occupancy| occupancy.waves),
         choices [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20];
     /// What limits the waves
-    Figure occupancy_limit "LIMIT" Word |row| row.occupancy().map(|occupancy| occupancy.limit.name());
+    Metric occupancy_limit "LIMIT" Word |row| row.occupancy().map(|occupancy| occupancy.limit.name());
     /// What to cut for more waves
-    Label occupancy_step "NEXT" Step |row| row.occupancy_step(), none_if |kernel| kernel.occupancy().is_some();
+    Context occupancy_step "NEXT" Step |row| row.occupancy_step(),
+        shown |row| row.occupancy_step().map(|step| step.to_string()).into(),
+        none_if |kernel| kernel.occupancy().is_some();
     /// Of the first instruction
-    Label address "ADDRESS" Number;
+    Context address "ADDRESS" Number, shown |row| row.kernel.address().map(|it| format!("{it:#x}")).into();
     /// The VGPRs that limit the waves
-    Figure allocated_vgprs "ALLOC" Number;
+    Metric allocated_vgprs "ALLOC" Number;
     /// LDS bytes that the launch adds
-    Figure dynamic_lds "DYN_LDS" Number |row| row.dynamic_lds().map(|given| given.amount);
+    Metric dynamic_lds "DYN_LDS" Number |row| row.dynamic_lds().map(|given| given.amount);
     /// Who says so: option or triton
-    Label dynamic_lds_source "DYN_FROM" Word |row| row.dynamic_lds().map(|given| given.by.name()), none_if |_| true;
+    Context dynamic_lds_source "DYN_FROM" Word |row| row.dynamic_lds().map(|given| given.by.name()), none_if |_| true;
     /// SHA-256 of the machine code
-    Extra code_hash "HASH" Word |row| row.code_hash();
+    Hash code_hash "HASH" Word |row| row.code_hash();
     /// The demangled name
     Extra demangled "DEMANGLED" Name |row| names::demangled(row.kernel.name());
     /// The member of an archive
     Extra member "MEMBER" Path |row| row.home.member(), none_if |_| true;
     /// The highest VGPR named, plus 1
-    Code used_vgprs "V_USED" Number |row| row.usage().map(Usage::used_vgprs);
+    Code used_vgprs "USED VGPR" Number |row| row.usage().map(Usage::used_vgprs), open_if Usage::is_lower_bound;
     /// The highest AGPR named, plus 1
-    Code used_agprs "A_USED" Number |row| row.usage().map(Usage::used_agprs);
+    Code used_agprs "USED AGPR" Number |row| row.usage().map(Usage::used_agprs), open_if Usage::is_lower_bound;
     /// The highest SGPR named, plus 1
-    Code used_sgprs "S_USED" Number |row| row.usage().map(Usage::used_sgprs);
+    Code used_sgprs "USED SGPR" Number |row| row.usage().map(Usage::used_sgprs), open_if Usage::is_lower_bound;
     /// Instructions, with those of calls
     Code instruction_count "INSTR" Number |row| row.usage().map(Usage::instruction_count);
     /// Matrix instructions
     Code matrix_count "MATRIX" Number |row| row.usage().map(Usage::matrix_count);
     /// Instructions that use scratch
-    Code scratch_count "N_SCRATCH" Number |row| row.usage().and_then(Usage::scratch_count);
+    Code scratch_count "SCRATCH INSTR" Number |row| row.usage().and_then(Usage::scratch_count);
     /// Instructions that use LDS
-    Code lds_count "N_LDS" Number |row| row.usage().map(Usage::lds_count);
+    Code lds_count "LDS INSTR" Number |row| row.usage().map(Usage::lds_count);
     /// Words that LLVM cannot decode
     Code undecoded_count "UNDECODED" Number |row| row.usage().map(Usage::undecoded_count);
     /// Whether the code may use more
-    Code is_lower_bound "AT_LEAST" Flag |row| row.usage().map(Usage::is_lower_bound), choices [0, 1];
+    Code is_lower_bound "LOWER BOUND" Flag |row| row.usage().map(Usage::is_lower_bound), open_if |_| false,
+        choices [0, 1];
 };
 
 /// A field of a kernel's row. It parses from its name, such as `vgpr_count`.
@@ -171,7 +162,7 @@ impl Field {
 
     /// Those that a row has unless others are asked for.
     pub fn usual() -> impl Iterator<Item = Self> + Clone {
-        Self::all().filter(|field| !matches!(FIELDS[field.0].role, Role::Extra | Role::Code))
+        Self::all().filter(|field| !matches!(FIELDS[field.0].role, Role::Extra | Role::Hash | Role::Code))
     }
 
     /// Whether it comes from the instructions. Asking for such a field implies [`with_code`](crate::Files::with_code).
@@ -180,12 +171,12 @@ impl Field {
     }
 
     pub(super) fn reads_code_bytes(self) -> bool {
-        self.name() == "code_hash"
+        FIELDS[self.0].role == Role::Hash
     }
 
     /// Those that two builds are compared by.
     pub(crate) fn figures() -> impl Iterator<Item = Self> + Clone {
-        Self::all().filter(|field| matches!(FIELDS[field.0].role, Role::Figure | Role::Code))
+        Self::all().filter(|field| matches!(FIELDS[field.0].role, Role::Metric | Role::Code))
     }
 
     /// The name in JSON and in conditions.
@@ -213,6 +204,13 @@ impl Field {
     }
 }
 
+impl From<Field> for SchemaField {
+    fn from(field: Field) -> Self {
+        let Definition { name, heading, meaning, kind, .. } = FIELDS[field.0];
+        Self { name, heading, meaning, kind, is_optional: true }
+    }
+}
+
 impl FromStr for Field {
     type Err = Error;
 
@@ -222,11 +220,7 @@ impl FromStr for Field {
             // People type what a table shows, but its headings may change.
             let meant = Self::all().find(|it| it.heading().eq_ignore_ascii_case(name)).map_or(name, |it| it.name());
             let names = Self::all().map(|field| -> &str { field.name() });
-            error!(
-                Invalid,
-                "there is no field {name}{}",
-                message::nearest(meant, names, "`hsaco kernels --help` lists them")
-            )
+            error!(Invalid + ListFields, "there is no field {name}{}", message::suggestion(meant, names))
         })
     }
 }
@@ -320,13 +314,8 @@ impl<'a> KernelRow<'a> {
     /// As [`get`](Self::get), but as a table shows it: the name demangled, the file with its member, the
     /// address in hexadecimal, and the step in words.
     pub fn get_for_people(&self, field: Field) -> Cell<'a> {
-        match field.name() {
-            "name" => names::short(self.kernel.name()).into(),
-            "file" => self.home.file_and_member().into(),
-            "address" => self.kernel.address().map(|address| format!("{address:#x}")).into(),
-            "occupancy_step" => self.occupancy_step().map(|step| step.to_string()).into(),
-            _ => self.get(field),
-        }
+        let definition = &FIELDS[field.0];
+        definition.shown.unwrap_or(definition.read)(self)
     }
 
     fn usage(&self) -> Option<&'a Usage> {
@@ -335,17 +324,12 @@ impl<'a> KernelRow<'a> {
 
     /// A copy of some fields, which outlives the file.
     pub fn to_row(&self, fields: impl IntoIterator<Item = Field>) -> Row {
-        Row::new(fields.into_iter().map(|field| (field.name(), self.get(field))))
+        fields.into_iter().map(|field| (field.name(), self.get(field))).collect()
     }
 
     /// Whether a gate can judge the kernel by this field.
     pub(crate) fn knows(&self, field: Field) -> bool {
-        let is_open = |usage: &Usage| match field.name() {
-            "used_vgprs" | "used_agprs" | "used_sgprs" => usage.is_lower_bound(),
-            "is_lower_bound" => false,
-            _ => usage.misses_instructions(),
-        };
-        if field.needs_code() && self.usage().is_some_and(is_open) {
+        if field.needs_code() && self.usage().is_some_and(FIELDS[field.0].is_open) {
             return false;
         }
         self.get(field) != Cell::Null || (FIELDS[field.0].is_none_if_absent)(self.kernel)

@@ -55,7 +55,7 @@ pub(crate) fn fault_impossible_launches(object: &Object, rows: &[KernelRow]) {
     if let Some((name, first)) = refused.next() {
         let others = match refused.count() {
             0 => String::new(),
-            count => format!(". Nor can {} be launched so", counted(count, "other kernel")),
+            count => format!(". The launch also fails for {}", counted(count, "more kernel")),
         };
         object.fault(error!(Invalid, "{}: {}{others}", names::short(name), first.message));
     }

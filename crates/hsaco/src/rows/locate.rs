@@ -8,10 +8,10 @@ use crate::object::symbols::address::{Address, Base, Spelling};
 use crate::object::symbols::debug_sections::debug_address;
 use crate::object::symbols::frames::{self, Frame};
 use crate::object::symbols::table::{self, Kind, Symbol};
-use crate::rows::{Cell, Row, row};
+use crate::rows::Row;
 use crate::support::error::{Error, Result, error};
 use crate::support::names;
-use crate::{Files, Object};
+use crate::{Files, Object, schema};
 
 /// An address that has turned out to lie in an object.
 struct Hit<'s, 'a> {
@@ -29,13 +29,57 @@ impl Hit<'_, '_> {
     }
 }
 
+/// A hit that has outlived its object, to wait until all others are counted.
+struct Location {
+    address: u64,
+    name: Option<String>,
+    offset: Option<u64>,
+    frames: Option<Value>,
+    kind: Option<Kind>,
+    section: String,
+    file: String,
+    object: usize,
+    target: Option<String>,
+    member: Option<String>,
+}
+
+schema! {
+    /// A place that an address fits.
+    pub const LOCATION = Location, "locate", mangled name;
+    fn location_row(place: Location, fit_count: usize) {
+        /// The [address](addresses.md), with `--base` in it
+        address: Number = place.address;
+        /// The symbol around it. Null between symbols
+        name: Name or null = place.name;
+        /// The bytes from the symbol's start
+        offset: Number or null = place.offset;
+        /// `[{"function": …, "file": …, "line": …}]`, innermost first, with mangled names. Empty without debug
+        /// information, and null if that cannot be read
+        frames: List or null = place.frames;
+        /// As in `symbols`
+        kind: Word or null = place.kind.map(Kind::name);
+        /// The section that holds it
+        section: Name = place.section;
+        /// The file, as it was named
+        file "FILE": Path = place.file;
+        /// The number of the object in it
+        object "OBJ": Number = place.object;
+        /// The object's target ID
+        target "TARGET": Word or null = place.target;
+        /// The member of the archive or wheel that holds the object
+        member "MEMBER": Path or null = place.member;
+        /// How many places the address fits. Above 1, this row may not be the one that ran
+        fit_count: Number = fit_count;
+    }
+}
+
 pub(crate) fn locate(files: &Files, addresses: &[Address], base: impl Into<Option<Base>>) -> Result<Vec<Row>> {
     let base = base.into();
-    let mut found = vec![Vec::new(); addresses.len()];
+    let mut found: Vec<_> = addresses.iter().map(|_| Vec::new()).collect();
     let (mut loaded_objects, mut rows) = (0, Vec::new());
-    let take = |hits: Option<Vec<(usize, Row)>>| {
+    let take = |hits: Option<Vec<(usize, Location)>>| {
         loaded_objects += usize::from(hits.is_some());
-        hits.into_iter().flatten().for_each(|(asked, row)| found[asked].push(row));
+        hits.into_iter().flatten().for_each(|(asked, place)| found[asked].push(place));
         Ok(())
     };
     files.walk(|object| find(object, addresses, base.unwrap_or_default()), take)?;
@@ -46,20 +90,21 @@ pub(crate) fn locate(files: &Files, addresses: &[Address], base: impl Into<Optio
         ));
     }
     for (address, places) in addresses.iter().zip(found) {
-        match places.len() {
-                0 => files.observer().fault(fits_nothing(address, base))?,
-                1 => {}
-                count => files.observer().remark(&format!(
-                    "{address} fits {count} places. To choose one, give the object's URI, the range that it was loaded at, --target, --kernel or --object."
-                )),
-            }
         let count = places.len();
-        rows.extend(places.into_iter().map(|row| Row::new(row.into_iter().chain([("fit_count", count.into())]))));
+        if count == 0 {
+            files.observer().fault(fits_nothing(address, base))?;
+        } else if count > 1 {
+            let advice =
+                "give the object's URI or the range that it was loaded at, or select a target, kernel or object";
+            files.observer().remark(&format!("{address} fits {count} places. To choose one, {advice}."));
+        }
+        rows.extend(places.into_iter().map(|place| location_row(place, count)));
     }
     Ok(rows)
 }
 
 fn fits_nothing(address: &Address, base: Option<Base>) -> Error {
+    const NOWHERE: &str = "lies in the code or data of no selected object";
     let advice = match (&address.0, base) {
         (Spelling::Symbol { name, .. }, _) => format!(": none has a symbol {name} that reaches so far"),
         (Spelling::Accessed(_), _) => {
@@ -71,15 +116,15 @@ fn fits_nothing(address: &Address, base: Option<Base>) -> Error {
             format!(": it is below the base {:#x}", base.start)
         }
         (&Spelling::Number(address), None) if address > u32::MAX.into() => {
-            ": give --base, the address that the object was loaded at".into()
+            return error!(Invalid + GiveBase, "{address} {NOWHERE}");
         }
         _ => String::new(),
     };
-    error!(Invalid, "{address} lies in the code or data of no selected object{advice}")
+    error!(Invalid, "{address} {NOWHERE}{advice}")
 }
 
-/// A row for each hit, with the position of its address. `None` if this cannot be the object that was loaded.
-fn find(object: &Object, addresses: &[Address], base: Base) -> Result<Option<Vec<(usize, Row)>>> {
+/// Each hit, with the position of its address. `None` if this cannot be the object that was loaded.
+fn find(object: &Object, addresses: &[Address], base: Base) -> Result<Option<Vec<(usize, Location)>>> {
     let elf = super::symbols::elf(object)?.filter(|elf| base.size.is_none_or(|size| size == size_in_memory(elf)));
     let Some(elf) = elf else { return Ok(None) };
     let symbols = table::read(&elf, object.code()?)?;
@@ -92,29 +137,29 @@ fn find(object: &Object, addresses: &[Address], base: Base) -> Result<Option<Vec
         if probes.is_empty() { Ok(Vec::new()) } else { frames::find(&elf, &probes, object.decompressed_limit()) };
     // The symbol is still worth having where the lines cannot be read.
     let mut frames = frames.map_err(|fault| object.fault(fault)).unwrap_or_default().into_iter();
-    let row = |hit: &Hit| {
-        (hit.asked, row_of(object, hit, base, if hit.is_code() { frames.next() } else { Some(Vec::new()) }))
+    let located = |hit: &Hit| {
+        (hit.asked, location(object, hit, base, if hit.is_code() { frames.next() } else { Some(Vec::new()) }))
     };
-    Ok(Some(hits.iter().map(row).collect()))
+    Ok(Some(hits.iter().map(located).collect()))
 }
 
-fn row_of(object: &Object, hit: &Hit, base: Base, mut frames: Option<Vec<Frame>>) -> Row {
+fn location(object: &Object, hit: &Hit, base: Base, mut frames: Option<Vec<Frame>>) -> Location {
     let name = hit.symbol.map(|symbol| String::from_utf8_lossy(symbol.name));
     // With line tables alone, DWARF has only the bare name of a function, and for assembly it has none.
     if let Some((outermost, name)) = frames.as_mut().and_then(|frames| frames.last_mut()).zip(name.as_ref()) {
         outermost.function = Some(name.to_string());
     }
-    row! {
+    Location {
         address: hit.address.wrapping_add(base.start),
-        name: name,
+        name: name.map(String::from),
         offset: hit.symbol.map(|symbol| hit.address - symbol.address),
-        frames: frames.map_or(Cell::Null, |frames| frames.into_iter().collect::<Value>().into()),
-        kind: hit.symbol.map(|symbol| symbol.kind.name()),
-        section: String::from_utf8_lossy(hit.section.name),
-        file: object.file(),
+        frames: frames.map(Value::from_iter),
+        kind: hit.symbol.map(|symbol| symbol.kind),
+        section: String::from_utf8_lossy(hit.section.name).into(),
+        file: object.file().into(),
         object: object.number(),
         target: object.target().map(ToString::to_string),
-        member: object.member(),
+        member: object.member().map(String::from),
     }
 }
 

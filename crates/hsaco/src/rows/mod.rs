@@ -21,8 +21,10 @@ pub(crate) mod notes;
 pub(crate) mod objects;
 pub(crate) mod owned;
 pub(crate) mod query;
-mod rules;
+pub(crate) mod rules;
+mod schema;
 pub(crate) mod sizes;
+pub(crate) mod steps;
 pub(crate) mod symbols;
 
 use std::ops::Index;
@@ -31,13 +33,14 @@ pub use self::cell::Cell;
 pub use self::condition::Condition;
 pub(crate) use self::details::without_dots;
 pub use self::instructions::Listing;
-pub use self::kernel::{Field, KernelRow, Kind};
+pub use self::kernel::{Field, KernelRow};
 pub(crate) use self::kernel::{default_fields, ready_for, with_rows};
 pub(crate) use self::launched::{fault_impossible_launches, of_selected};
 pub use self::notes::NoteChoice;
 pub use self::objects::DumpFormat;
 pub use self::owned::OwnedKernel;
 pub use self::query::Query;
+pub use self::schema::{Kind, Schema, SchemaField};
 pub use self::sizes::SizeBy;
 pub(crate) use self::sizes::{Parts, SizeSums};
 pub use crate::isa::Line;
@@ -48,13 +51,15 @@ pub use crate::object::symbols::address::{Address, Base};
 pub struct Row(Vec<(&'static str, Cell<'static>)>);
 
 impl Row {
-    pub(crate) fn new<'a>(cells: impl IntoIterator<Item = (&'static str, Cell<'a>)>) -> Self {
-        Self(cells.into_iter().map(|(name, cell)| (name, cell.into_owned())).collect())
-    }
-
     /// Each name with its value.
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, &Cell<'static>)> {
         self.0.iter().map(|(name, cell)| (*name, cell))
+    }
+}
+
+impl<'a> FromIterator<(&'static str, Cell<'a>)> for Row {
+    fn from_iter<Cells: IntoIterator<Item = (&'static str, Cell<'a>)>>(cells: Cells) -> Self {
+        Self(cells.into_iter().map(|(name, cell)| (name, cell.into_owned())).collect())
     }
 }
 
@@ -74,11 +79,3 @@ impl Index<&str> for Row {
         self.iter().find(|cell| cell.0 == name).map_or(&Cell::Null, |cell| cell.1)
     }
 }
-
-/// `row! { size: 4u32 }`, with anything that converts to a [`Cell`].
-macro_rules! row {
-    ($($name:tt: $value:expr),* $(,)?) => {
-        $crate::rows::Row::new([$((stringify!($name), $crate::rows::Cell::from($value))),*])
-    };
-}
-pub(crate) use row;

@@ -4,10 +4,10 @@ use std::str::FromStr;
 
 use hsaco_note::{Note, NoteKind, v2};
 
-use super::{Row, row};
+use super::Row;
 use crate::support::error::{Error, Result, bail, error};
 use crate::support::message::{counted, parse_number};
-use crate::{CodeObject, Files, Object};
+use crate::{CodeObject, Files, Object, schema};
 
 /// Some note records of an object. It parses from `3`, `OWNER` or `OWNER:TYPE`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -47,22 +47,35 @@ impl NoteChoice {
     }
 }
 
+schema! {
+    /// A raw note record.
+    pub const NOTE = Note, "notes";
+    fn note_row(object: &Object, number: usize, note: &Note) {
+        /// The file, as it was named
+        file "FILE": Path = object.file();
+        /// The number of the object in it
+        object "OBJ": Number = object.number();
+        /// The number of the record, from 0
+        note "NOTE": Number = number;
+        /// Where it starts in the object
+        offset "OFFSET": Number = note.offset();
+        /// Its owner's name
+        owner "OWNER": Text = String::from_utf8_lossy(note.owner());
+        /// Its type as a number
+        type "TYPE": Number = note.note_type();
+        /// The bytes of its data
+        size "SIZE": Number = note.data().len();
+        /// The name of a known type, such as `NT_AMDGPU_METADATA`
+        name "NAME": Word or null = note.kind().map(NoteKind::name);
+        /// A summary for people
+        contents "CONTENTS": Text or null = contents(note).map_err(|error| object.fault(error)).ok();
+    }
+}
+
 pub(crate) fn note_rows(object: &Object) -> Result<Vec<Row>> {
     let code = object.code()?;
     let notes = if code.format().is_compiled() { code.notes()? } else { Vec::new() };
-    let row = |(number, note): (usize, Note)| {
-        row! {
-            file: object.file(),
-            object: object.number(),
-            note: number,
-            offset: note.offset(),
-            owner: String::from_utf8_lossy(note.owner()),
-            type: note.note_type(),
-            size: note.data().len(),
-            name: note.kind().map(NoteKind::name),
-            contents: contents(&note).map_err(|fault| object.fault(fault)).ok(),
-        }
-    };
+    let row = |(number, note)| note_row(object, number, &note);
     Ok(notes.into_iter().filter_map(|note| note.map_err(|it| object.fault(it)).ok()).enumerate().map(row).collect())
 }
 

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{Cell, Condition, Field, KernelRow, Row};
+use crate::support::error::ensure;
 use crate::{Error, Files, Object, Result};
 
 /// Which kernels to list, and in what order. The default is all, in the order of the input.
@@ -94,6 +95,7 @@ pub(super) fn run<T: Send>(
     on_each: &(dyn Fn(&[KernelRow<'_>]) -> Vec<T> + Sync),
     mut take: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
+    ensure!(!query.is_reversed || !query.sort.is_empty(), Invalid, "reversing needs a field to sort by");
     let conditions = query.conditions.iter().flat_map(Condition::fields);
     let files = super::ready_for(files, conditions.chain(query.sort.iter().chain(&query.fields).copied()))?;
     if query.sort.is_empty() && query.top.is_none() {

@@ -8,10 +8,10 @@ use hsaco_container::Batch;
 use hsaco_elf::{Elf, abi};
 use hsaco_note::Value;
 
-use super::{Row, row};
+use super::Row;
 use crate::files::Work;
 use crate::support::names;
-use crate::{Files, Kernel, Object, Result};
+use crate::{Files, Kernel, Object, Result, schema};
 
 /// The name of the row that makes the others add up.
 const REST: &str = "(rest)";
@@ -106,20 +106,35 @@ pub(crate) fn sizes(files: &Files, by: SizeBy, top: Option<usize>) -> Result<Vec
     Ok(sums.into_rows(top))
 }
 
+schema! {
+    /// The bytes of a section, a target, a kernel, a template or a file.
+    pub const SIZE = Size, "size", mangled name;
+    fn size_row(name: String, size: u64, count: Option<u64>, stored: f64, total: Sum) {
+        /// What it is. The last row, `(rest)`, has the bytes that belong to no other
+        name "NAME": Name = name;
+        /// Its bytes, uncompressed. For a kernel or a template, those of the machine code
+        size "SIZE": Number = size;
+        /// Its part of all rows' bytes, from 0 to 1
+        share "SHARE": Fraction = Value::Float(size as f64 / total.size.max(1) as f64);
+        /// How many sections, objects or kernels it stands for. Null for the rest
+        count "COUNT": Number or null = count;
+        /// What it takes in the file. The compressed bytes of a bundle or a zip member are shared out in proportion to
+        /// `size`, so for a part of one this is an estimate
+        stored_size "STORED": Number = stored as u64;
+    }
+}
+
 fn rows(sums: Vec<(String, Sum)>, total: Sum) -> Vec<Row> {
-    let make = |name: String, size: u64, count: Option<u64>, stored: f64| {
-        let share = Value::Float(size as f64 / total.size.max(1) as f64);
-        row! { name: name, size: size, share: share, count: count, stored_size: stored as u64 }
-    };
     let (mut rows, mut before) = (Vec::new(), Sum::default());
     for (name, sum) in sums {
         // Rounding the running total, and not each row, keeps the column's sum exact.
         let stored = (before.stored + sum.stored).round() - before.stored.round();
-        rows.push(make(name, sum.size, Some(sum.count), stored));
+        rows.push(size_row(name, sum.size, Some(sum.count), stored, total));
         (before.size, before.stored) = (before.size + sum.size, before.stored + sum.stored);
     }
     if before.size < total.size {
-        rows.push(make(REST.into(), total.size - before.size, None, total.stored.round() - before.stored.round()));
+        let stored = total.stored.round() - before.stored.round();
+        rows.push(size_row(REST.into(), total.size - before.size, None, stored, total));
     }
     rows
 }

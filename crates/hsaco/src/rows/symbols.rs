@@ -1,8 +1,33 @@
 //! What an object defines and needs, as rows.
 
 use crate::object::symbols::table::{self, Kind, Symbol};
-use crate::rows::{Row, row};
-use crate::{Files, Object, Result};
+use crate::rows::Row;
+use crate::{Files, Object, Result, schema};
+
+schema! {
+    /// Something that an object defines or needs.
+    pub const SYMBOL = Symbol, "symbols", mangled name;
+    fn symbol_row(object: &Object, target: Option<&str>, symbol: &Symbol) {
+        /// The file, as it was named
+        file "FILE": Path = object.file();
+        /// The number of the object in it
+        object "OBJ": Number = object.number();
+        /// The object's target ID
+        target "TARGET": Word or null = target;
+        /// The symbol's name
+        name "NAME": Name = String::from_utf8_lossy(symbol.name);
+        /// `kernel`, `descriptor`, `function`, `variable` or `undefined`
+        kind "KIND": Word = symbol.kind.name();
+        /// Its address in the object. In an unlinked one it counts from the start of the section
+        address "ADDRESS": Number or null = symbol.section.map(|_| symbol.address);
+        /// Its bytes. Null where the symbol states none
+        size "SIZE": Number or null = (symbol.kind != Kind::Undefined && symbol.size > 0).then_some(symbol.size);
+        /// The section that holds it
+        section "SECTION": Name or null = symbol.section.map(|section| String::from_utf8_lossy(section.name));
+        /// The member of the archive or wheel that holds the object
+        member "MEMBER": Path or null = object.member();
+    }
+}
 
 pub(crate) fn symbol_rows(object: &Object) -> Result<Vec<Row>> {
     let Some(elf) = elf(object)? else { return Ok(Vec::new()) };
@@ -11,19 +36,7 @@ pub(crate) fn symbol_rows(object: &Object) -> Result<Vec<Row>> {
         !object.selector().names_kernels()
             || symbol.kernel.as_ref().is_some_and(|kernel| object.selector().selects_kernel(kernel))
     };
-    let row = |symbol: &Symbol| {
-        row! {
-            file: object.file(),
-            object: object.number(),
-            target: target.as_deref(),
-            name: String::from_utf8_lossy(symbol.name),
-            kind: symbol.kind.name(),
-            address: symbol.section.map(|_| symbol.address),
-            size: (symbol.kind != Kind::Undefined).then_some(symbol.size).filter(|&size| size > 0),
-            section: symbol.section.map(|section| String::from_utf8_lossy(section.name)),
-            member: object.member(),
-        }
-    };
+    let row = |symbol| symbol_row(object, target.as_deref(), symbol);
     Ok(table::read(&elf, object.code()?)?.iter().filter(is_selected).map(row).collect())
 }
 

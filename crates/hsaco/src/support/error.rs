@@ -6,6 +6,7 @@ use std::{fmt, io};
 
 use hsaco_note::{Path, Place};
 
+use crate::support::advice::Advice;
 use crate::support::names::printable;
 
 /// The result of anything that can fail here.
@@ -55,6 +56,7 @@ struct Circumstances {
     object: Option<usize>,
     offset: Option<u64>,
     details: Vec<String>,
+    advice: Option<Advice>,
     source: Option<Source>,
 }
 
@@ -77,9 +79,16 @@ impl PartialEq for Source {
 impl Eq for Source {}
 
 impl Error {
+    /// An error of the caller's own, such as one that ends a [walk](crate::Files::walk).
     #[cold]
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), path: None, circumstances: Box::default() }
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let advice = match kind {
+            ErrorKind::Refused => Some(Advice::Force),
+            ErrorKind::UnknownKey => Some(Advice::Create),
+            _ => None,
+        };
+        let circumstances = Circumstances { advice, ..Circumstances::default() };
+        Self { kind, message: message.into(), path: None, circumstances: circumstances.into() }
     }
 
     fn caused_by(kind: ErrorKind, offset: Option<u64>, source: impl std::error::Error + Send + Sync + 'static) -> Self {
@@ -136,8 +145,14 @@ impl Error {
         self
     }
 
-    /// Adds a list, of which only the start is kept.
-    pub(crate) fn listing(mut self, items: impl IntoIterator<Item = String>) -> Self {
+    pub(crate) fn advising(mut self, advice: Advice) -> Self {
+        self.circumstances.advice = Some(advice);
+        self
+    }
+
+    /// Adds a list to the [`details`](Self::details). Only its start is kept.
+    #[must_use]
+    pub fn listing(mut self, items: impl IntoIterator<Item = String>) -> Self {
         const MOST: usize = 20;
         let (mut items, details) = (items.into_iter().fuse(), &mut self.circumstances.details);
         details.extend(items.by_ref().take(MOST));
@@ -158,6 +173,11 @@ impl Error {
     /// What the message goes on to list, such as the objects to choose among.
     pub fn details(&self) -> &[String] {
         &self.circumstances.details
+    }
+
+    /// A way past it, if there is one. The message does not have it.
+    pub fn advice(&self) -> Option<Advice> {
+        self.circumstances.advice
     }
 
     /// The file, as it was named.
@@ -231,14 +251,19 @@ impl From<hsaco_container::Error> for Error {
     fn from(error: hsaco_container::Error) -> Self {
         let kind = if error.is_limit() { ErrorKind::Limit } else { ErrorKind::Malformed };
         let member = error.member().map(String::from);
+        let advice = error.is_limit().then_some(Advice::RaiseLimit);
         let mut error = Self::caused_by(kind, error.offset(), error);
         error.circumstances.member = member;
+        error.circumstances.advice = advice;
         error
     }
 }
 
-/// An [`Error`] of some kind with a formatted message.
+/// An [`Error`] of some kind with a formatted message. `Invalid + SelectOne` gives it an [`Advice`].
 macro_rules! error {
+    ($kind:ident + $advice:ident, $($message:tt)*) => {
+        $crate::support::error::error!($kind, $($message)*).advising($crate::Advice::$advice)
+    };
     ($kind:ident, $($message:tt)*) => { $crate::Error::new($crate::ErrorKind::$kind, format!($($message)*)) };
 }
 

@@ -1,5 +1,6 @@
 //! What any program needs, and that knows nothing of GPUs: errors, limits, names, threads, and reading and writing files.
 
+pub(crate) mod advice;
 pub(crate) mod bytes;
 pub(crate) mod error;
 pub(crate) mod json;

@@ -1,5 +1,6 @@
 //! `disasm`.
 
+use hsaco::schemas;
 use pyo3::prelude::*;
 
 use super::File;
@@ -14,7 +15,7 @@ impl File {
     /// `source` adds the file and line of each. It needs LLVM, and raises UnsupportedError without.
     #[pyo3(signature = (*, source = false, **selection))]
     fn disasm<'py>(&self, py: Python<'py>, source: bool, selection: Option<Keywords>) -> Result<Vec<Any<'py>>> {
-        values::rows(py, "Instruction", self.read(py, selection, |files| files.disassemble(source))?)
+        values::rows(py, &schemas::INSTRUCTION, self.read(py, selection, |files| files.disassemble(source))?)
     }
 
     /// The only selected object as a file that clang assembles again, as `hsaco disasm --format asm` prints it.

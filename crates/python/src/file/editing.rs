@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use hsaco::rows::{Cell, NoteChoice};
+use hsaco::rows::NoteChoice;
 use hsaco::save::Step;
+use hsaco::schemas;
 use hsaco::{Assignment, Changed, Destination, Files, NoteChange, Patch, Patched};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyMapping};
@@ -103,9 +104,9 @@ impl File {
         self.patch(py, Patch::rename(old, new).force(force), selection)
     }
 
-    /// A new file with code labelled for another target that runs it unchanged. With `add`, the old entry stays too.
+    /// A new file in which code has the target ID of another GPU that runs it. With `add`, the old entry stays too.
     ///
-    /// With `add` and no selection, it chooses the donor in each bundle, and passes over what already serves the target.
+    /// With `add` and no selection, it chooses the source target in each bundle, and passes over what already serves the target.
     /// In a folder, a file that is named after its GPU gets a copy under the new name.
     /// With `code`, which needs LLVM, not even `force` moves code to a processor that lacks one of its instructions.
     #[pyo3(signature = (to, *, add = false, code = false, force = false, **selection))]
@@ -167,9 +168,6 @@ impl File {
         force: bool,
     ) -> Result<Self> {
         let (keep, rocm) = (listed(keep, str::parse)?, rocm.map(str::parse).transpose()?);
-        if keep.is_empty() && (delete || !compress && !strip_debug && rocm.is_none()) {
-            return Err(Failure::invalid("there is nothing to do: name the GPUs to keep, or compress or strip"));
-        }
         let patch = Patch::prune(keep).compress(compress).rocm(rocm).strip_debug(strip_debug).delete(delete);
         self.patch(py, patch.force(force), None)
     }
@@ -184,7 +182,7 @@ impl File {
     #[getter]
     fn changes<'py>(&self, py: Python<'py>) -> Result<Vec<Any<'py>>> {
         let State::Edited(patched) = &self.state else { return Ok(Vec::new()) };
-        values::rows(py, "Change", patched.changes().iter().flat_map(change_rows))
+        values::rows(py, &schemas::CHANGE, patched.changes().iter().flat_map(Changed::rows))
     }
 
     /// Writes the file, or for a folder those of its files in which an edit selected something. With `copy_rest`, the
@@ -222,34 +220,10 @@ impl File {
             let steps = plan.steps();
             plan.dry_run(|_| ()).map(|()| steps)
         })?;
-        values::rows(py, "Step", steps.into_iter().map(step_row))
+        values::rows(py, &schemas::STEP, steps.iter().map(Step::row))
     }
 }
 
 fn destination(output: PathBuf, copy_rest: bool) -> Destination {
     if copy_rest { Destination::StandIn(output) } else { Destination::Path(output) }
-}
-
-fn step_row(step: Step) -> [(&'static str, Cell<'static>); 4] {
-    let text = |path: PathBuf| path.to_string_lossy().into_owned();
-    [
-        ("action", step.action.name().into()),
-        ("path", text(step.path).into()),
-        ("source", step.source.map(text).into()),
-        ("size", step.size.into()),
-    ]
-}
-
-fn change_rows(changed: &Changed) -> impl Iterator<Item = [(&'static str, Cell<'static>); 7]> {
-    changed.changes.iter().cloned().zip(changed.lines()).map(|(change, line)| {
-        [
-            ("file", changed.file.clone().into()),
-            ("object", changed.object.into()),
-            ("kernel", change.kernel.into()),
-            ("key", change.key.into()),
-            ("old", change.old.into()),
-            ("new", change.new.into()),
-            ("message", line.into()),
-        ]
-    })
 }

@@ -4,6 +4,7 @@ use std::num::NonZero;
 
 use hsaco::check::{self, Checks, Found, Rule};
 use hsaco::diff::Gates;
+use hsaco::schemas;
 use pyo3::prelude::*;
 
 use super::File;
@@ -40,7 +41,7 @@ impl File {
     ) -> Result<Vec<Any<'py>>> {
         let (checks, launch) = (checks(gpu, rocm, deny, allow)?, launch(dynamic_lds, workgroup_size));
         let found = self.read(py, selection, |files| with_code(files.launch(launch), code)?.check(&checks))?;
-        values::rows(py, "Finding", found.iter().map(Found::row))
+        values::rows(py, &schemas::FINDING, found.iter().map(Found::row))
     }
 
     /// One verdict for each file: the rows of `hsaco check --summary`. It takes what `check` does.
@@ -62,7 +63,7 @@ impl File {
     ) -> Result<Vec<Any<'py>>> {
         let (checks, launch) = (checks(gpu, rocm, deny, allow)?, launch(dynamic_lds, workgroup_size));
         let verdicts = self.read(py, selection, |files| with_code(files.launch(launch), code)?.verdicts(&checks))?;
-        values::rows(py, "Verdict", verdicts)
+        values::rows(py, &schemas::VERDICT, verdicts)
     }
 
     /// Compares the kernels with those of a newer build. Either may be a saved `hsaco kernels --format json`.
@@ -119,5 +120,5 @@ fn checks(
 #[pyo3(signature = (name = None))]
 pub(crate) fn rules(py: Python<'_>, name: Option<Many<String>>) -> Result<Vec<Any<'_>>> {
     let rules = if name.is_some() { listed(name, Rule::find)? } else { Rule::all().collect() };
-    values::rows(py, "Rule", rules.into_iter().map(Rule::row))
+    values::rows(py, &schemas::RULE, rules.into_iter().map(Rule::row))
 }

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use hsaco::Language;
 use hsaco::rows::{DumpFormat, NoteChoice, Query, SizeBy};
+use hsaco::schemas;
 use pyo3::prelude::*;
 
 use super::File;
 use super::code::with_code;
 use crate::arguments::{Keywords, Many, NumberOrText, choice, launch, listed, parsed};
-use crate::errors::{Failure, Result};
+use crate::errors::Result;
 use crate::kernel::Kernel;
 use crate::values::{self, Any, collect, gather};
 
@@ -19,13 +20,13 @@ impl File {
     /// The code objects: the rows of `hsaco ls`.
     #[pyo3(signature = (**selection))]
     fn objects<'py>(&self, py: Python<'py>, selection: Option<Keywords>) -> Result<Vec<Any<'py>>> {
-        values::rows(py, "Object", self.read(py, selection, |files| files.objects())?)
+        values::rows(py, &schemas::OBJECT, self.read(py, selection, |files| files.objects())?)
     }
 
     /// Each target with its objects, kernels and bytes: the rows of `hsaco ls --summary`.
     #[pyo3(signature = (**selection))]
     fn targets<'py>(&self, py: Python<'py>, selection: Option<Keywords>) -> Result<Vec<Any<'py>>> {
-        values::rows(py, "Target", self.read(py, selection, |files| files.targets())?)
+        values::rows(py, &schemas::TARGET, self.read(py, selection, |files| files.targets())?)
     }
 
     /// The kernels, with all that `hsaco kernels` and `hsaco show` say of them.
@@ -33,7 +34,7 @@ impl File {
     /// `where` is a condition such as "occupancy<4 && wavefront_size==64". `sort` names fields: numbers go from the
     /// largest and text from A, unless `reverse` is set. `top` keeps only so many. Occupancy takes in what a launch adds:
     /// `dynamic_lds` in bytes, and `workgroup_size` in work-items. `code` reads the instructions too, with LLVM, for
-    /// figures such as `used_vgprs`.
+    /// fields such as `used_vgprs`.
     #[pyo3(signature = (
         *, r#where = None, sort = None, reverse = false, top = None, dynamic_lds = None, workgroup_size = None,
         code = false, **selection
@@ -50,9 +51,6 @@ impl File {
         code: bool,
         selection: Option<Keywords>,
     ) -> Result<Vec<Kernel>> {
-        if reverse && sort.is_none() {
-            return Err(Failure::invalid("reverse needs sort"));
-        }
         let query = Query::new().conditions(parsed(r#where)?).sort(listed(sort, str::parse)?).reverse(reverse).top(top);
         let launch = launch(dynamic_lds, workgroup_size);
         let kernels = self.read(py, selection, |files| with_code(files.launch(launch), code)?.owned_kernels(&query))?;
@@ -74,7 +72,7 @@ impl File {
         let choices =
             [("section", Section), ("target", Target), ("kernel", Kernel), ("template", Template), ("file", File)];
         let by = choice("by", by, &choices)?;
-        values::rows(py, "Size", self.read(py, selection, |files| files.sizes(by, top))?)
+        values::rows(py, &schemas::SIZE, self.read(py, selection, |files| files.sizes(by, top))?)
     }
 
     /// The assembler's block for the descriptor of each kernel, as `hsaco show --format asm` prints them.
@@ -106,7 +104,7 @@ impl File {
     /// The raw note records: the rows of `hsaco notes`.
     #[pyo3(signature = (**selection))]
     fn notes<'py>(&self, py: Python<'py>, selection: Option<Keywords>) -> Result<Vec<Any<'py>>> {
-        values::rows(py, "Note", self.read(py, selection, |files| gather(files, |object| object.note_rows()))?)
+        values::rows(py, &schemas::NOTE, self.read(py, selection, |files| gather(files, |object| object.note_rows()))?)
     }
 
     /// The data of one record of the only selected object. `note` is its number, "OWNER" or "OWNER:TYPE".
@@ -125,7 +123,11 @@ impl File {
     /// Copies each object into a file of its own in a folder, which is made if need be, and says where each went.
     #[pyo3(signature = (output, **selection))]
     fn extract<'py>(&self, py: Python<'py>, output: PathBuf, selection: Option<Keywords>) -> Result<Vec<Any<'py>>> {
-        values::rows(py, "Extracted", self.read(py, selection, |files| collect(|take| files.extract(output, take)))?)
+        values::rows(
+            py,
+            &schemas::EXTRACTED,
+            self.read(py, selection, |files| collect(|take| files.extract(output, take)))?,
+        )
     }
 
     /// Source code with a struct for the argument block of each kernel. `lang` is "c", "rust" or "python".

@@ -1,5 +1,6 @@
 //! `symbols` and `locate`.
 
+use hsaco::schemas;
 use pyo3::prelude::*;
 
 use super::File;
@@ -12,7 +13,7 @@ impl File {
     /// What the objects define and need: the rows of `hsaco symbols`.
     #[pyo3(signature = (**selection))]
     fn symbols<'py>(&self, py: Python<'py>, selection: Option<Keywords>) -> Result<Vec<Any<'py>>> {
-        values::rows(py, "Symbol", self.read(py, selection, |files| files.symbols())?)
+        values::rows(py, &schemas::SYMBOL, self.read(py, selection, |files| files.symbols())?)
     }
 
     /// Which kernel and which line of source lie at each address: the rows of `hsaco locate`.
@@ -29,6 +30,6 @@ impl File {
     ) -> Result<Vec<Any<'py>>> {
         let addresses = items(Some(address)).into_iter().map(|it| it.read(Into::into)).collect::<Result<Vec<_>>>()?;
         let base = base.map(|base| base.read(hsaco::rows::Base::from)).transpose()?;
-        values::rows(py, "Location", self.read(py, selection, |files| files.locate(&addresses, base))?)
+        values::rows(py, &schemas::LOCATION, self.read(py, selection, |files| files.locate(&addresses, base))?)
     }
 }

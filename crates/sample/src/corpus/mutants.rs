@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::invalid;
 use hsaco::Files;
-use hsaco::internal::{invalid, row};
 use hsaco::rows::{Cell, Row};
 use hsaco::save::write_in;
 
@@ -120,13 +120,14 @@ fn remember(folder: &Path, mut earlier: BTreeMap<String, Option<u64>>) -> hsaco:
         _ = fs::remove_file(folder.join(EARLIER.name));
         return Ok(());
     }
-    let rows = earlier.into_iter().map(|(name, crc32)| row([("file", Cell::from(name)), ("crc32", crc32.into())]));
+    let rows =
+        earlier.into_iter().map(|(name, crc32)| Row::from_iter([("file", Cell::from(name)), ("crc32", crc32.into())]));
     EARLIER.write(folder, rows)
 }
 
 impl Named<'_> {
     fn row(&self) -> Row {
-        row([
+        Row::from_iter([
             ("file", Cell::from(self.name.as_str())),
             ("source", self.source.name().into()),
             ("seed", self.seed.into()),

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::invalid;
 use hsaco::CodeObject;
-use hsaco::internal::invalid;
 use hsaco::save::write_in;
 
 use super::has_name_like;

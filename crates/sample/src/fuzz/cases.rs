@@ -24,7 +24,7 @@ pub(super) struct Input {
 impl Input {
     /// Each file, or each selected object if there is a selection.
     pub(super) fn all(files: &Files) -> hsaco::Result<Vec<Self>> {
-        if !hsaco::internal::is_narrowed(files) {
+        if *files.selection() == hsaco::Selection::new() {
             let whole = |file: &Files| {
                 Ok(Self { name: file.name().into(), extension: extension_of(file.path()), bytes: file.bytes()? })
             };
@@ -87,7 +87,7 @@ pub(super) struct Cases<'a> {
 
 impl<'a> Cases<'a> {
     pub(super) fn sample(sampler: &Sampler, seed: u64) -> hsaco::Result<Case<'static>> {
-        let sample = sampler.sample(seed).map_err(|error| hsaco::internal::invalid(error.to_string(), []))?;
+        let sample = sampler.sample(seed).map_err(|error| crate::invalid(error.to_string(), []))?;
         let extension = sample.extension();
         Ok(Case { bytes: sample.bytes.into(), extension, seed: Some(seed), source: None, damage: Vec::new() })
     }

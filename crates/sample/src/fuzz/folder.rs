@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use hsaco::names::printable;
-use hsaco::rows::{Cell, Row};
+use hsaco::rows::{Row, Schema};
 use hsaco::save::write_in;
 
 use super::groups::{Group, Groups};
@@ -45,19 +45,37 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The fields of [`row`](Self::row).
+    pub const SCHEMA: Schema = FINDING;
+
     /// As it stands in `findings.json`.
     pub fn row(&self) -> Row {
-        hsaco::internal::row([
-            ("outcome", Cell::from(self.outcome.name())),
-            ("count", self.count.into()),
-            ("file", self.file.as_str().into()),
-            ("seed", self.seed.into()),
-            ("description", self.description.as_str().into()),
-            ("cause", self.cause.as_str().into()),
-            ("source", self.source.as_deref().into()),
-            ("size", self.size.into()),
-            ("command", self.command.as_str().into()),
-        ])
+        finding_row(self)
+    }
+}
+
+hsaco::schema! {
+    /// The runs that went wrong for one cause. These are also the rows of `findings.json`.
+    const FINDING = Fault, "fuzz";
+    fn finding_row(finding: &Finding) {
+        /// [How the command failed](fuzzing.md#what-is-a-finding)
+        outcome: Word = finding.outcome.name();
+        /// How many runs had this cause
+        count "COUNT": Number = finding.count;
+        /// The file that shows it, from the folder
+        file "FILE": Word = finding.file.as_str();
+        /// That of the file before it was reduced. Null for a file as it was given
+        seed: Number or null = finding.seed;
+        /// What was damaged. Offsets are those before it was reduced
+        description: Text = finding.description.as_str();
+        /// The innermost functions, or else what the command said last
+        cause "CAUSE": Text = finding.cause.as_str();
+        /// The given file that it was made from. Null for a sample
+        source: Path or null = finding.source.as_deref();
+        /// Of the file, in bytes
+        size "BYTES": Number = finding.size;
+        /// What to type into a shell to see it again
+        command: Text = finding.command.as_str();
     }
 }
 

@@ -10,8 +10,8 @@ use std::num::NonZero;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use crate::invalid;
 use hsaco::Files;
-use hsaco::internal::invalid;
 
 use self::cases::{Cases, Input};
 pub use self::folder::Finding;

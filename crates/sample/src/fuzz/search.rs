@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use hsaco::internal::invalid;
+use crate::invalid;
 
 use super::Progress;
 use super::cases::{Case, Cases, Input};

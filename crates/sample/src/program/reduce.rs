@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use crate::invalid;
 use hsaco::Files;
-use hsaco::internal::invalid;
 
 use super::run::{Ending, Halt, Run, Runner};
 use super::{Program, extension_of};

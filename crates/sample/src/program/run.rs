@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
-use hsaco::internal::invalid;
+use crate::invalid;
 use memchr::memmem;
 use tempfile::TempDir;
 

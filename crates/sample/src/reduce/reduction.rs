@@ -18,7 +18,6 @@ pub struct Reduction {
     /// Why it is no smaller, and what remains in it.
     pub reason: String,
     /// How the program ends on it, if a [`Program`](crate::Program) was the judge.
-    #[doc(hidden)]
     pub ending: Option<String>,
 }
 
@@ -30,7 +29,6 @@ impl fmt::Debug for Reduction {
 
 impl Reduction {
     /// Does the same as [`reduce`](crate::reduce()), and tells more.
-    #[doc(hidden)]
     pub fn of<E>(file: &[u8], mut is_interesting: impl FnMut(&[u8]) -> Result<bool, E>) -> Result<Self, E> {
         let mut runs = 0;
         let bytes = crate::reduce(file, |candidate| {

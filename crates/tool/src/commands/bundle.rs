@@ -7,8 +7,8 @@ use crate::input::{Inputs, Settings};
 
 /// Put code objects for several targets into one bundle
 ///
-/// It is laid out as clang does it for HIP. The objects may come out of other bundles or libraries. Each is labelled
-/// with its own target.
+/// It is laid out as clang does it for HIP. The objects may come out of other bundles or libraries. Each gets
+/// its own target ID.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco bundle gfx90a.hsaco gfx1030.hsaco --compress -o kernels.co")]
 pub(crate) struct Args {

@@ -1,15 +1,15 @@
 use anyhow::{Context, Result};
 use clap::builder::styling::Style;
-use hsaco::Files;
 use hsaco::check::{self, Checks, Release, Rule, Severity};
 use hsaco::rows::Condition;
 use hsaco::target::TargetId;
+use hsaco::{Files, schemas};
 
 use super::Status;
 use crate::input::{Launch, Selection, Settings};
-use crate::output::findings::{Folded, Tally, counted};
+use crate::output::findings::{Folded, SeverityCounts, counted};
 use crate::output::findings_ci::{Kept, is_failure, print_verdicts};
-use crate::output::{self, Column, Format, GateFormat, Kind, Rows, messages, terminal_width, wrap};
+use crate::output::{self, Column, Format, GateFormat, Rows, messages, terminal_width, wrap};
 
 /// Find what would keep code from loading or running
 ///
@@ -83,63 +83,57 @@ impl Args {
             return summarise(files, &checks, self.format);
         }
         let Some(format) = self.format.rows() else { return self.check_for_ci(files, &checks) };
-        let mut tally = Tally::default();
+        let mut counts = SeverityCounts::default();
         let printing = if format == Format::Table {
             let mut folded = Folded::new(self.all, self.notes || self.all);
             let objects = messages::remarks_last(|| {
                 let objects = files.walk_findings(&checks, |found| {
-                    tally.add(&found);
+                    counts.add(&found);
                     folded.add(found);
                     Ok(())
                 });
                 folded.print().map_err(hsaco::Error::from).and(objects)
             });
-            objects.map(|objects| tally.remark(objects, self.notes || self.all)).map_err(Into::into)
+            objects.map(|objects| counts.remark(objects, self.notes || self.all)).map_err(Into::into)
         } else {
-            let names = ["file", "object", "kernel", "rule", "severity", "message", "target", "member"];
-            let rows = Rows::of_fields(format, names.into_iter().chain(self.demangle.then_some("demangled")));
+            let rows = Rows::of_fields(format, &schemas::FINDING, self.demangle);
             let mut printer = rows.printer();
             let work = files.walk_findings(&checks, |found| {
-                tally.add(&found);
-                Ok(printer.print(&rows.picked(&found.row(), "kernel"))?)
+                counts.add(&found);
+                Ok(printer.print(&rows.of(&found.row()))?)
             });
             printer.finish(work.map(drop))
         };
-        Status::of_gate(tally.count(Severity::Error) > 0, printing)
+        Status::of_gate(counts.count(Severity::Error) > 0, printing)
     }
 
     fn check_for_ci(&self, files: &Files, checks: &Checks) -> Result<Status> {
-        let (mut tally, mut kept, shows_notes) = (Tally::default(), Kept::default(), self.notes || self.all);
+        let (mut counts, mut kept, shows_notes) = (SeverityCounts::default(), Kept::default(), self.notes || self.all);
         let objects = messages::remarks_last(|| {
             let objects = files.walk_findings(checks, |found| {
-                tally.add(&found);
+                counts.add(&found);
                 if shows_notes || found.finding.severity != Severity::Note {
                     kept.add(found);
                 }
                 Ok(())
             });
             let checked = objects.as_ref().map_or("Found".into(), |&it| format!("Checked {}:", counted(it, "object")));
-            let verdict = objects.clone().map(|_| tally.count(Severity::Error) == 0);
-            kept.print(self.format, &verdict, &format!("{checked} {}.", tally.counts()))?;
+            let verdict = objects.clone().map(|_| counts.count(Severity::Error) == 0);
+            kept.print(self.format, &verdict, &format!("{checked} {}.", counts.in_words()))?;
             objects
         });
-        let printing = objects.map(|objects| tally.remark(objects, shows_notes)).map_err(Into::into);
-        Status::of_gate(tally.count(Severity::Error) > 0, printing)
+        let printing = objects.map(|objects| counts.remark(objects, shows_notes)).map_err(Into::into);
+        Status::of_gate(counts.count(Severity::Error) > 0, printing)
     }
 }
 
 fn summarise(files: &Files, checks: &Checks, format: GateFormat) -> Result<Status> {
-    let columns = [
-        Column::new("file", "FILE", Kind::Path),
-        Column::new("verdict", "VERDICT", Kind::Word),
-        Column::new("target", "TARGET", Kind::Word),
-        Column::new("error_count", "ERRORS", Kind::Number).expendable(1),
-        Column::new("warning_count", "WARNINGS", Kind::Number).expendable(2),
-        Column::new("reason", "REASON", Kind::Text).wrapped(),
-    ];
+    let ranks = [("file", 0), ("verdict", 0), ("target", 0), ("error_count", 1), ("warning_count", 2)];
+    let mut columns = Column::ranked(&schemas::VERDICT, &ranks);
+    columns.push(Column::of(&schemas::VERDICT, "reason").wrapped());
     let run = || {
         let verdicts = files.verdicts(checks)?;
-        let printing = match format.rows().map(|format| Rows::new(format, columns.to_vec())) {
+        let printing = match format.rows().map(|format| Rows::new(format, columns.clone())) {
             Some(rows) => rows.print_all(verdicts.iter().map(|row| rows.of(row))),
             None => print_verdicts(format, &columns, &verdicts).map_err(Into::into),
         };
@@ -157,20 +151,7 @@ fn explain(rule: &Rule) -> Result<()> {
     Ok(output::print(format!("{bold}{}{bold:#} ({})\n{text}", rule.name(), rule.severity()).as_bytes())?)
 }
 
-fn list_rules(mut rules: impl Iterator<Item = &'static Rule>, format: Format) -> Result<()> {
-    let columns = [
-        Column::new("rule", "RULE", Kind::Word),
-        Column::new("severity", "SEVERITY", Kind::Word),
-        Column::new("problem", "PROBLEM", Kind::Text),
-        Column::new("fix", "FIX", Kind::Text),
-        Column::new("group", "GROUP", Kind::Word),
-    ];
-    let count = if format == Format::Table { 3 } else { columns.len() };
-    let rows = Rows::new(format, columns[..count].to_vec());
-    let mut printer = rows.printer();
-    let work = rules.try_for_each(|rule| {
-        let cells = [rule.name(), rule.severity().name(), rule.problem(), rule.fix(), rule.group()];
-        printer.print(&rows.one(cells.into_iter().take(count).map(Into::into)))
-    });
-    printer.finish(work.map_err(Into::into))
+fn list_rules(rules: impl Iterator<Item = &'static Rule>, format: Format) -> Result<()> {
+    let rows = Rows::of_schema(format, &schemas::RULE, &[("rule", 0), ("severity", 0), ("problem", 0)]);
+    rows.print_all(rules.map(|rule| rows.of(&rule.row())))
 }

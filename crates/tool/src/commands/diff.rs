@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use hsaco::diff::Gates;
 use hsaco::rows::Field;
+use hsaco::schemas;
 
 use super::Status;
 use crate::input::{Launch, Selection, Settings, expect_one_pipe};
@@ -52,9 +53,6 @@ pub(crate) struct Args {
     launch: Launch,
 }
 
-const FIELDS: [&str; 9] = ["change", "target", "field", "old", "new", "name", "file", "object", "fails"];
-const SUMMARY_FIELDS: [&str; 7] = ["field", "changed", "worse", "better", "old", "new", "failures"];
-
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         expect_one_pipe([&self.old, &self.new])?;
@@ -80,12 +78,12 @@ impl Args {
             None => differences.print_markdown(),
             Some(Format::Table) => differences.print_table(),
             Some(format) if self.summary => {
-                let rows = Rows::of_fields(format, SUMMARY_FIELDS);
+                let rows = Rows::of_fields(format, &schemas::FIELD_TOTALS, false);
                 rows.print_all(differences.comparison.summary().iter().map(|row| rows.of(row)))
             }
             Some(format) => {
-                let rows = Rows::of_fields(format, FIELDS.into_iter().chain(self.demangle.then_some("demangled")));
-                rows.print_all(differences.comparison.rows().map(|row| rows.picked(&row, "name")))
+                let rows = Rows::of_fields(format, &schemas::DIFFERENCE, self.demangle);
+                rows.print_all(differences.comparison.rows().map(|row| rows.of(&row)))
             }
         }
     }

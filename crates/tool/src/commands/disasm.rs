@@ -60,7 +60,7 @@ impl Args {
     }
 
     fn print_rows(&self, files: &Files, format: output::Format) -> Result<()> {
-        let rows = Rows::of_fields(format, Listing::FIELDS.iter().copied().chain(self.demangle.then_some("demangled")));
+        let rows = Rows::of_fields(format, &hsaco::schemas::INSTRUCTION, self.demangle);
         let render = |listing: Listing| {
             let (mut chunk, demangled) =
                 (Chunk::default(), self.demangle.then(|| hsaco::names::demangled(&listing.name)));

@@ -4,8 +4,7 @@ use anyhow::Result;
 
 use super::Status;
 use crate::input::{Inputs, Settings};
-use crate::output::Kind::{Number, Path, Word};
-use crate::output::{Column, Format, Rows};
+use crate::output::{Format, Rows};
 
 /// Copy code objects out into files of their own
 ///
@@ -24,18 +23,14 @@ pub(crate) struct Args {
     inputs: Inputs,
 }
 
-const COLUMNS: [Column; 4] = [
-    Column::new("file", "FILE", Path).expendable(2),
-    Column::new("object", "OBJ", Number),
-    Column::new("target", "TARGET", Word).expendable(1),
-    Column::new("path", "WRITTEN TO", Path),
-];
+const TABLE: &[(&str, u8)] = &[("file", 2), ("object", 0), ("target", 1), ("path", 0)];
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         // Standard output takes the object itself, and a table without rows adds nothing to it.
         let format = if hsaco::save::is_stdout(&self.output) { Format::Table } else { self.format };
-        let (files, rows) = (self.inputs.open(settings)?, Rows::new(format, COLUMNS.to_vec()));
+        let files = self.inputs.open(settings)?;
+        let rows = Rows::of_schema(format, &hsaco::schemas::EXTRACTED, TABLE);
         let mut printer = rows.printer();
         let work = files.extract(&self.output, |row| Ok(printer.print(&rows.of(&row))?));
         printer.finish(work).map(|()| Status::Fine)

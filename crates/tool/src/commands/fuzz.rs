@@ -8,8 +8,7 @@ use hsaco_sample::{Finding, Fuzzer, Program, Progress, Report};
 use super::Status;
 use crate::corpus::{Damages, Samples};
 use crate::input::{Selection, Settings, parse_number, parse_seconds, parse_size};
-use crate::output::Kind::{Number, Text, Word};
-use crate::output::{Column, Format, Rows, messages, progress};
+use crate::output::{Format, Rows, messages, progress};
 use crate::signals::Interruption;
 
 /// Run a parser on mutants, and reduce its crashes
@@ -58,13 +57,7 @@ pub(crate) struct Args {
     selection: Selection,
 }
 
-const COLUMNS: [Column; 4] = [
-    Column::new("count", "COUNT", Number),
-    Column::new("size", "BYTES", Number),
-    Column::new("file", "FILE", Word),
-    Column::new("cause", "CAUSE", Text),
-];
-const FIELDS: [&str; 9] = ["outcome", "count", "file", "seed", "description", "cause", "source", "size", "command"];
+const TABLE: &[(&str, u8)] = &[("count", 0), ("size", 0), ("file", 0), ("cause", 0)];
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
@@ -76,10 +69,7 @@ impl Args {
         })?;
         progress::finish();
 
-        let rows = match self.format {
-            Format::Table => Rows::new(Format::Table, COLUMNS.to_vec()),
-            format => Rows::of_fields(format, FIELDS),
-        };
+        let rows = Rows::of_schema(self.format, &Finding::SCHEMA, TABLE);
         let printing = rows.print_all(report.findings.iter().map(|finding| rows.of(&finding.row())));
         self.sum_up(&report);
         if interruption.has_come() {
@@ -123,7 +113,7 @@ impl Args {
             }
         };
         apart(&report.refused, "sound files that were refused", "refused");
-        apart(&report.unconfirmed, "faults that a second run did not show", "unconfirmed");
+        apart(&report.unconfirmed, "failures that a second run did not show", "unconfirmed");
         report.remarks.iter().for_each(messages::remark);
     }
 }

@@ -25,7 +25,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     sort: Vec<Field>,
     /// Sort the other way round
-    #[arg(short, long, requires = "sort")]
+    #[arg(short, long)]
     reverse: bool,
     /// Only the first N rows
     #[arg(long, value_name = "N")]
@@ -83,7 +83,7 @@ const CODE_TABLE: [(&str, u8); 8] = [
 
 /// A line for each field: its name, its heading in a table, and what it means.
 fn help() -> String {
-    Field::all().map(|field| format!("  {field:26}  {:9}  {}\n", field.heading(), field.meaning())).collect()
+    Field::all().map(|field| format!("  {field:26}  {:13}  {}\n", field.heading(), field.meaning())).collect()
 }
 
 impl Args {

@@ -35,9 +35,6 @@ pub(crate) struct Args {
     selection: Selection,
 }
 
-const FIELDS: [&str; 11] =
-    ["address", "name", "offset", "frames", "kind", "section", "file", "object", "target", "member", "fit_count"];
-
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         let files = settings.open([&self.path], &self.selection)?;
@@ -46,8 +43,8 @@ impl Args {
             if self.format == Format::Table {
                 return Ok(output::print(found.iter().map(describe).collect::<String>().as_bytes())?);
             }
-            let rows = Rows::of_fields(self.format, FIELDS.into_iter().chain(self.demangle.then_some("demangled")));
-            rows.print_all(found.iter().map(|row| rows.picked(row, "name")))
+            let rows = Rows::of_fields(self.format, &hsaco::schemas::LOCATION, self.demangle);
+            rows.print_all(found.iter().map(|row| rows.of(row)))
         })
         .map(|()| Status::Fine)
     }

@@ -2,12 +2,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use hsaco::rows::NoteChoice;
-use hsaco::{Files, NoteChange, Object, Patch};
+use hsaco::{Files, NoteChange, Object, Patch, schemas};
 
 use super::Status;
 use crate::input::{Settings, expect_one_pipe};
-use crate::output::Kind::{self, Number, Text, Word};
-use crate::output::{Column, Format, Rows, Stdout};
+use crate::output::{Format, Rows, Stdout};
 use crate::writing::Editing;
 
 /// List, dump, add, remove or merge raw note records
@@ -37,16 +36,16 @@ pub(crate) struct Args {
     editing: Editing,
 }
 
-const COLUMNS: [Column; 9] = [
-    Column::new("file", "FILE", Kind::Path).expendable(1),
-    Column::new("object", "OBJ", Number),
-    Column::new("note", "NOTE", Number),
-    Column::new("offset", "OFFSET", Number).expendable(2),
-    Column::new("owner", "OWNER", Text),
-    Column::new("type", "TYPE", Number),
-    Column::new("size", "SIZE", Number),
-    Column::new("name", "NAME", Word),
-    Column::new("contents", "CONTENTS", Text),
+const TABLE: &[(&str, u8)] = &[
+    ("file", 1),
+    ("object", 0),
+    ("note", 0),
+    ("offset", 2),
+    ("owner", 0),
+    ("type", 0),
+    ("size", 0),
+    ("name", 0),
+    ("contents", 0),
 ];
 
 fn parse_addition(text: &str) -> Result<(String, u32, PathBuf)> {
@@ -70,7 +69,7 @@ impl Args {
     }
 
     fn list(&self, files: &Files) -> Result<()> {
-        let rows = Rows::new(self.format, COLUMNS.to_vec());
+        let rows = Rows::of_schema(self.format, &schemas::NOTE, TABLE);
         let mut printer = rows.printer();
         let notes = |object: &Object| object.note_rows();
         let work = files.walk(notes, |notes| Ok(notes.iter().try_for_each(|row| printer.print(&rows.of(row)))?));

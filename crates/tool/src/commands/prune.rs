@@ -19,7 +19,7 @@ pub(crate) struct Args {
     /// A file, a folder or `-`
     path: PathBuf,
     /// The GPUs that the file must still serve
-    #[arg(long, value_name = "TARGET_ID", value_delimiter = ',', required_unless_present_any = ["compress", "rocm", "strip_debug"])]
+    #[arg(long, value_name = "TARGET_ID", value_delimiter = ',')]
     keep: Vec<TargetId>,
     /// Compress all bundles with zstd, in the one form that ROCm reads from 6.2 on
     #[arg(long)]
@@ -31,7 +31,7 @@ pub(crate) struct Args {
     #[arg(long)]
     strip_debug: bool,
     /// Drop whole files that hold nothing but code for other GPUs, and the links to them
-    #[arg(long, requires = "keep")]
+    #[arg(long)]
     delete: bool,
     #[command(flatten)]
     writing: Writing,

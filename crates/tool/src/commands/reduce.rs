@@ -14,7 +14,7 @@ use crate::signals::Interruption;
 ///
 /// Containers go first, then objects, kernels, code, sections, notes, arguments and keys, and then runs of bytes. A step
 /// is kept if COMMAND ends as it did on the whole file: with the same exit status, signal or limit, and at the same place
-/// if it reports one. The result shows the fault, and is not meant to run on a GPU. Ctrl-C keeps the smallest file so far.
+/// if it reports one. The result shows the crash, and is not meant to run on a GPU. Ctrl-C keeps the smallest file so far.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco reduce big.hsaco -o small.hsaco --match 'out of range' -- ./loader {}")]
 pub(crate) struct Args {
@@ -23,7 +23,7 @@ pub(crate) struct Args {
     /// Write the result here, or to standard output for `-`
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Keep a step only if COMMAND also prints this, so that one fault does not turn into another
+    /// Keep a step only if COMMAND also prints this, so that one crash does not turn into another
     #[arg(long = "match", value_name = "TEXT")]
     text: Option<String>,
     /// End COMMAND after so many seconds

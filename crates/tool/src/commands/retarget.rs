@@ -8,10 +8,10 @@ use super::Status;
 use crate::input::Settings;
 use crate::writing::Editing;
 
-/// Label code for another target that runs it unchanged
+/// Change the target ID of code that another GPU runs unchanged
 ///
 /// This changes e_flags, the metadata and the bundle id, and no instruction. With --add and no selection, it chooses
-/// the donor in each bundle, and passes over what already serves the target. In a folder, a file that is named after
+/// the source target in each bundle, and passes over what already serves the target. In a folder, a file that is named after
 /// its GPU gets a copy under the new name.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco retarget librocrand.so --to gfx1031 --add -o patched.so")]

@@ -19,7 +19,7 @@ pub(crate) struct Args {
     /// A file, a folder, `-` or a ROCm URI
     path: PathBuf,
     /// The changes, made in this order
-    #[arg(value_name = "KEY=VALUE", value_parser = parse_assignment, required_unless_present = "unset")]
+    #[arg(value_name = "KEY=VALUE", value_parser = parse_assignment)]
     assignments: Vec<Assignment>,
     /// Remove a key, or an item of a list, after the other changes
     #[arg(long, value_name = "KEY")]

@@ -1,10 +1,10 @@
 use anyhow::Result;
 use hsaco::rows::{KernelRow, Query};
-use hsaco::{Files, Kernel, Object};
+use hsaco::{Files, Object, schemas};
 
 use super::Status;
 use crate::input::{Inputs, Launch, Settings};
-use crate::output::{self, Chunk, Rows, Stdout, kernel_text, messages};
+use crate::output::{self, Chunk, Column, Rows, Stdout, kernel_text, messages};
 
 /// Show kernels in full: arguments, descriptor, registers
 #[derive(Debug, clap::Args)]
@@ -50,7 +50,8 @@ impl Args {
 
     fn print_rows(&self, files: &Files, format: output::Format) -> Result<()> {
         let fields: Vec<_> = files.fields().into_iter().chain(self.demangle.then_some("demangled".parse()?)).collect();
-        let rows = Rows::of_fields(format, fields.iter().map(|field| field.name()).chain(Kernel::detail_names()));
+        let details = schemas::DETAILS.fields.iter().map(|&field| Column::from(field));
+        let rows = Rows::new(format, fields.iter().map(|&field| field.into()).chain(details).collect());
         let render = |kernels: &[KernelRow]| {
             let mut chunk = Chunk::default();
             for (index, row) in kernels.iter().enumerate() {

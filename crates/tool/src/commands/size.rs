@@ -1,10 +1,9 @@
 use anyhow::Result;
-use hsaco::names;
-use hsaco::rows::{Cell, Row, SizeBy};
+use hsaco::rows::{Cell, Kind, Row, SizeBy};
+use hsaco::{names, schemas};
 
 use super::Status;
 use crate::input::{Inputs, Settings};
-use crate::output::Kind::{Name, Number, Path};
 use crate::output::{Column, Format, Rows};
 
 /// Show where the bytes of GPU code go
@@ -58,9 +57,8 @@ impl Args {
         if self.format == Format::Table {
             self.print_table(&sizes)?;
         } else {
-            let names = ["name", "size", "share", "count", "stored_size"];
-            let rows = Rows::of_fields(self.format, names.into_iter().chain(self.demangle.then_some("demangled")));
-            rows.print_all(sizes.iter().map(|row| rows.picked(row, "name")))?;
+            let rows = Rows::of_fields(self.format, &schemas::SIZE, self.demangle);
+            rows.print_all(sizes.iter().map(|row| rows.of(row)))?;
         }
         Ok(Status::Fine)
     }
@@ -69,18 +67,19 @@ impl Args {
         let sum = |field| sizes.iter().filter_map(|row| row[field].as_u64()).sum::<u64>();
         let (total, total_stored) = (sum("size"), sum("stored_size"));
         let is_compressed = total != total_stored;
-        let columns = [
-            Some(Column::new("size", "SIZE", Number)),
-            is_compressed.then_some(Column::new("stored_size", "STORED", Number)),
-            Some(Column::new("share", "SHARE", Number)),
-            Some(Column::new("count", "COUNT", Number)),
-            Some(Column::new("name", "NAME", if self.by == By::File { Path } else { Name })),
-        ];
-        let rows = Rows::new(Format::Table, columns.into_iter().flatten().collect());
+        let column = |name| Column::of(&schemas::SIZE, name);
+        let mut columns = vec![column("size")];
+        columns.extend(is_compressed.then(|| column("stored_size")));
+        let mut name = column("name");
+        if self.by == By::File {
+            name.kind = Kind::Path;
+        }
+        columns.extend([column("share"), column("count"), name]);
+        let rows = Rows::new(Format::Table, columns);
         let line = |size: u64, stored: Cell<'static>, count: Cell<'static>, name: &str| {
             let share = format!("{:.1}%", 100.0 * size as f64 / total.max(1) as f64);
-            let figures = [size.into()].into_iter().chain(is_compressed.then_some(stored));
-            rows.one(figures.chain([share.into(), count, names::short(name).into_owned().into()]))
+            let sizes = [size.into()].into_iter().chain(is_compressed.then_some(stored));
+            rows.one(sizes.chain([share.into(), count, names::short(name).into_owned().into()]))
         };
         let of_row = |row: &Row| {
             let (size, name) = (row["size"].as_u64().unwrap_or_default(), row["name"].as_str().unwrap_or_default());

@@ -1,10 +1,9 @@
 use anyhow::Result;
 use hsaco::rows::{Cell, Row};
-use hsaco::{Object, names};
+use hsaco::{Object, names, schemas};
 
 use super::Status;
 use crate::input::{Inputs, Settings};
-use crate::output::Kind::{Name, Number, Path, Word};
 use crate::output::{Chunk, Column, Format, Rows};
 
 /// List what objects define and need
@@ -24,31 +23,21 @@ pub(crate) struct Args {
     inputs: Inputs,
 }
 
-const FIELDS: [&str; 9] = ["file", "object", "target", "name", "kind", "address", "size", "section", "member"];
-
-const TABLE: [Column; 8] = [
-    Column::new("file", "FILE", Path),
-    Column::new("object", "OBJ", Number),
-    Column::new("target", "TARGET", Word).expendable(1),
-    Column::new("kind", "KIND", Word),
-    Column::new("address", "ADDRESS", Number),
-    Column::new("size", "SIZE", Number).expendable(2),
-    Column::new("section", "SECTION", Name).expendable(3),
-    Column::new("name", "NAME", Name),
-];
+const TABLE: &[(&str, u8)] =
+    &[("file", 0), ("object", 0), ("target", 1), ("kind", 0), ("address", 0), ("size", 2), ("section", 3), ("name", 0)];
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         let files = self.inputs.open(settings)?;
         let table = &TABLE[usize::from(!files.are_many())..];
         let rows = match self.format {
-            Format::Table => Rows::new(Format::Table, table.to_vec()),
-            format => Rows::of_fields(format, FIELDS.into_iter().chain(self.demangle.then_some("demangled"))),
+            Format::Table => Rows::new(Format::Table, Column::ranked(&schemas::SYMBOL, table)),
+            format => Rows::of_fields(format, &schemas::SYMBOL, self.demangle),
         };
         let render = |object: &Object| {
             let chunk = |row: &Row| match self.format {
-                Format::Table => rows.one(table.iter().map(|column| for_people(object, row, column.name))),
-                _ => rows.picked(row, "name"),
+                Format::Table => rows.one(rows.columns().iter().map(|column| for_people(object, row, column.name))),
+                _ => rows.of(row),
             };
             Ok(object.symbol_rows()?.iter().map(chunk).collect())
         };

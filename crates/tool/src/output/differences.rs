@@ -5,36 +5,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 use hsaco::check::Severity;
 use hsaco::diff::{Comparison, Totals};
-use hsaco::names;
 use hsaco::rows::{Cell, Row};
+use hsaco::{names, schemas};
 
-use super::Kind::{Name, Number, Path, Text, Word};
+use super::Kind::{Name, Number, Text, Word};
 use super::findings::{counted, grouped};
 use super::github::{Annotation, Annotations, kernel_name};
 use super::markdown::{MOST_ROWS, Page};
 use super::{Column, Format, Rows, cut};
 
-const CHANGES: [Column; 8] = [
-    Column::new("change", "CHANGE", Word),
-    Column::new("file", "FILE", Path),
-    Column::new("object", "OBJ", Number),
-    Column::new("target", "TARGET", Word),
-    Column::new("field", "FIELD", Text),
-    Column::new("old", "OLD", Text),
-    Column::new("new", "NEW", Text),
-    Column::new("name", "NAME", Name),
-];
-
-const TOTALS: [Column; 8] = [
-    Column::new("field", "FIELD", Text),
-    Column::new("changed", "KERNELS", Number),
-    Column::new("worse", "WORSE", Number),
-    Column::new("better", "BETTER", Number),
-    Column::new("old", "OLD SUM", Number).expendable(2),
-    Column::new("new", "NEW SUM", Number).expendable(2),
-    Column::new("percent", "BY", Number).expendable(1),
-    Column::new("failures", "FAIL", Number),
-];
+const CHANGES: [&str; 8] = ["change", "file", "object", "target", "field", "old", "new", "name"];
 
 const ONE_SIDED: [Column; 4] = [
     Column::new("change", "CHANGE", Word),
@@ -76,9 +56,9 @@ impl Differences<'_> {
 
     pub(crate) fn print_table(&self) -> Result<()> {
         if !self.is_summary {
-            let columns = self.columns(self.comparison.rows_with_members());
+            let columns = self.columns(self.comparison.rows());
             let rows = Rows::new(Format::Table, columns.clone());
-            return rows.print_all(self.comparison.rows_with_members().map(|row| rows.one(self.cells(&row, &columns))));
+            return rows.print_all(self.comparison.rows().map(|row| rows.one(self.cells(&row, &columns))));
         }
         for (index, Section { title, columns, rows }) in self.sections().into_iter().enumerate() {
             super::print(format!("{}{title}\n", if index > 0 { "\n" } else { "" }).as_bytes())?;
@@ -96,10 +76,10 @@ impl Differences<'_> {
                 page.table(&columns, &rows, rows.len());
             }
         } else {
-            let those = |wanted| self.comparison.rows_with_members().filter(move |row| fails(row) == wanted);
+            let those = |wanted| self.comparison.rows().filter(move |row| fails(row) == wanted);
             let rows: Vec<_> = those(true).chain(those(false)).take(MOST_ROWS).collect();
             let Section { columns, rows, .. } = self.changes("", rows);
-            page.table(&columns, &rows, self.comparison.rows_with_members().count());
+            page.table(&columns, &rows, self.comparison.rows().count());
         }
         Ok(page.print()?)
     }
@@ -110,9 +90,7 @@ impl Differences<'_> {
         for row in &worst {
             annotations.add(if fails(row) { Severity::Error } else { Severity::Warning }, || annotation(row));
         }
-        for row in
-            self.comparison.rows_with_members().filter(|row| (fails(row) || !self.is_summary) && !worst.contains(row))
-        {
+        for row in self.comparison.rows().filter(|row| (fails(row) || !self.is_summary) && !worst.contains(row)) {
             annotations.add(if fails(&row) { Severity::Error } else { Severity::Note }, || annotation(&row));
         }
         if self.is_summary {
@@ -137,7 +115,10 @@ impl Differences<'_> {
     }
 
     fn totals_by_field(&self) -> Section {
-        let columns: Vec<_> = TOTALS.into_iter().filter(|it| it.name != "failures" || self.has_gates).collect();
+        let ranks = [("field", 0), ("changed", 0), ("worse", 0), ("better", 0), ("old", 2), ("new", 2)];
+        let mut columns = Column::ranked(&schemas::FIELD_TOTALS, &ranks);
+        columns.push(Column::new("percent", "BY", Number).expendable(1));
+        columns.extend(self.has_gates.then(|| Column::of(&schemas::FIELD_TOTALS, "failures")));
         let cell = |row: &Row, name| match (name, row["old"].as_u64().zip(row["new"].as_u64())) {
             ("percent", Some((old @ 1.., new))) => format!("{:+.1}%", (new as f64 / old as f64 - 1.0) * 100.0).into(),
             _ => row[name].clone(),
@@ -156,7 +137,7 @@ impl Differences<'_> {
     /// A line for the added kernels, and one for the removed.
     fn one_sided(&self) -> Section {
         let mut kinds = BTreeMap::<_, (usize, BTreeSet<_>, Row)>::new();
-        for row in self.comparison.rows_with_members().filter(|row| row["field"] == Cell::Null) {
+        for row in self.comparison.rows().filter(|row| row["field"] == Cell::Null) {
             let kind = kinds.entry(row["change"].to_string()).or_insert_with(|| (0, BTreeSet::new(), row.clone()));
             kind.0 += 1;
             kind.1.insert(row["target"].to_string());
@@ -193,7 +174,7 @@ impl Differences<'_> {
             "object" => namesakes().any(|(a, b)| a.1 == b.1),
             _ => true,
         };
-        CHANGES.into_iter().filter(is_needed).collect()
+        CHANGES.into_iter().map(|name| Column::of(&schemas::DIFFERENCE, name)).filter(is_needed).collect()
     }
 
     fn cells(&self, row: &Row, columns: &[Column]) -> Vec<Cell<'static>> {

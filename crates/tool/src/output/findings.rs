@@ -15,9 +15,9 @@ const SHOWN: usize = 5;
 
 /// How many findings there are of each severity.
 #[derive(Debug, Default)]
-pub(crate) struct Tally([usize; 3]);
+pub(crate) struct SeverityCounts([usize; 3]);
 
-impl Tally {
+impl SeverityCounts {
     pub(crate) fn add(&mut self, found: &Found) {
         self.0[found.finding.severity as usize] += 1;
     }
@@ -37,11 +37,11 @@ impl Tally {
         } else {
             ""
         };
-        messages::remark(format_args!("Checked {}: {}{flag}.{hint}", counted(objects, "object"), self.counts()));
+        messages::remark(format_args!("Checked {}: {}{flag}.{hint}", counted(objects, "object"), self.in_words()));
     }
 
     /// `1 error, 0 warnings, 2 notes`.
-    pub(crate) fn counts(&self) -> String {
+    pub(crate) fn in_words(&self) -> String {
         [Severity::Error, Severity::Warning, Severity::Note].map(|it| counted(self.count(it), it.name())).join(", ")
     }
 }

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use clap::builder::styling::AnsiColor;
 use hsaco::names::printable;
-use hsaco::{ErrorKind, Observer};
+use hsaco::{Advice, ErrorKind, Observer};
 
 use super::{progress, wrap};
 
@@ -84,22 +84,20 @@ pub(crate) fn report(error: &anyhow::Error) {
     write(&text);
 }
 
-fn advice(error: &hsaco::Error) -> Option<&'static str> {
-    match error.kind() {
-        ErrorKind::Refused if error.details().is_empty() => {
-            Some("If you know better, --force makes the change anyway.")
-        }
-        ErrorKind::UnknownKey => Some("If it is spelt as you meant it, --create allows it."),
-        ErrorKind::Limit if is_about_decompression(error) => {
-            Some("If you trust the file, --max-decompressed raises the limit.")
-        }
-        _ => None,
-    }
-}
-
-/// Only the limits of containers can be raised. The others come from the metadata, or have no lower cause.
-fn is_about_decompression(error: &hsaco::Error) -> bool {
-    std::error::Error::source(error).is_some_and(|cause| !cause.is::<hsaco::note::Error>())
+pub(crate) fn advice(error: &hsaco::Error) -> Option<&'static str> {
+    Some(match error.advice()? {
+        Advice::Force => "If you know better, --force makes the change anyway.",
+        Advice::Create => "If it is spelt as you meant it, --create allows it.",
+        Advice::RaiseLimit => "If you trust the file, --max-decompressed raises the limit.",
+        Advice::SelectOne => "Choose with --object, --target or --kernel.",
+        Advice::GiveBase => "Give --base, the address that the object was loaded at.",
+        Advice::SaveBaseline => "Save a baseline with `hsaco kernels PATH --format json`.",
+        Advice::SaveCodeHashes => "Save the baseline with `hsaco kernels --code-hash`.",
+        Advice::ListFields => "`hsaco kernels --help` lists the fields.",
+        Advice::ListRules => "`hsaco check --list-rules` lists the rules.",
+        Advice::ListDirectives => "`hsaco show --format asm` prints the directives that there are.",
+        _ => return None,
+    })
 }
 
 /// Prints something that is neither data nor an error.

@@ -20,8 +20,9 @@ use std::sync::LazyLock;
 
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::Style;
+use hsaco::rows::Kind;
 
-pub(crate) use self::rows::{Chunk, Column, Format, GateFormat, Kind, Rows};
+pub(crate) use self::rows::{Chunk, Column, Format, GateFormat, Rows};
 
 /// Standard output, buffered unless someone is watching.
 pub(crate) struct Stdout {

@@ -4,10 +4,12 @@ use std::convert::identity;
 use std::io::{self, Write};
 
 use hsaco::names;
-use hsaco::rows::{self, Cell, Field, Row};
+use hsaco::rows::{Cell, Field, Kind, Row, Schema, SchemaField};
 
 use super::Stdout;
 use super::table::Table;
+
+const DEMANGLED: &str = "demangled";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -43,21 +45,6 @@ impl GateFormat {
     }
 }
 
-/// What a column holds, which decides how a table lays it out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Number,
-    Flag,
-    /// Short text, cut only when nothing else helps.
-    Word,
-    /// A narrow terminal cuts its start.
-    Path,
-    /// A narrow terminal cuts its end.
-    Text,
-    /// A kernel's. A narrow terminal drops its namespaces, and then cuts its end.
-    Name,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Column {
     /// The field of JSON and CSV.
@@ -76,6 +63,16 @@ impl Column {
         Self { name, heading, kind, expendable: 0, is_wrapped: false }
     }
 
+    /// The column of a field that the schema has.
+    pub(crate) fn of(schema: &Schema, name: &str) -> Self {
+        schema.field(name).expect("a table shows only fields of its rows").into()
+    }
+
+    /// The columns of a table, from each field's name and its [rank](Self::expendable).
+    pub(crate) fn ranked(schema: &Schema, ranks: &[(&str, u8)]) -> Vec<Self> {
+        ranks.iter().map(|&(name, rank)| Self::of(schema, name).expendable(rank)).collect()
+    }
+
     pub(crate) const fn wrapped(self) -> Self {
         Self { is_wrapped: true, ..self }
     }
@@ -85,16 +82,23 @@ impl Column {
     }
 }
 
+impl From<SchemaField> for Column {
+    fn from(field: SchemaField) -> Self {
+        // Tables know fewer kinds. A narrow terminal cuts the start of a path, the end of a text, the namespaces of a
+        // name, and a word only when nothing else helps.
+        let kind = match field.kind {
+            Kind::Number | Kind::Fraction => Kind::Number,
+            Kind::Flag | Kind::Word | Kind::Path | Kind::Name => field.kind,
+            Kind::Size | Kind::Step => Kind::Word,
+            _ => Kind::Text,
+        };
+        Self::new(field.name, field.heading, kind)
+    }
+}
+
 impl From<Field> for Column {
     fn from(field: Field) -> Self {
-        let kind = match field.kind() {
-            rows::Kind::Number => Kind::Number,
-            rows::Kind::Flag => Kind::Flag,
-            rows::Kind::Path => Kind::Path,
-            rows::Kind::Name => Kind::Name,
-            _ => Kind::Word,
-        };
-        Self::new(field.name(), field.heading(), kind)
+        SchemaField::from(field).into()
     }
 }
 
@@ -118,6 +122,8 @@ pub(crate) struct Rows {
     columns: Vec<Column>,
     /// What comes before each value in JSON.
     keys: Vec<Key>,
+    /// The field that the column `demangled` is made from.
+    mangled: Option<&'static str>,
 }
 
 /// A short text, padded to whole blocks. Copying a block and taking some back is faster than a copy of any length.
@@ -146,12 +152,27 @@ impl Rows {
         let opening = if format == Format::Json { ",\n{" } else { "{" };
         let key =
             |(index, column): (_, &Column)| format!("{}\"{}\":", if index == 0 { opening } else { "," }, column.name);
-        Self { format, keys: columns.iter().enumerate().map(|it| Key::new(&key(it))).collect(), columns }
+        Self { format, keys: columns.iter().enumerate().map(|it| Key::new(&key(it))).collect(), columns, mangled: None }
     }
 
-    /// For the formats that need only the names of the columns.
-    pub(crate) fn of_fields(format: Format, names: impl IntoIterator<Item = &'static str>) -> Self {
-        Self::new(format, names.into_iter().map(|name| Column::new(name, name, Kind::Text)).collect())
+    /// A table has the `table` columns, with their ranks. The other formats have every field.
+    pub(crate) fn of_schema(format: Format, schema: &Schema, table: &[(&str, u8)]) -> Self {
+        match format {
+            Format::Table => Self::new(format, Column::ranked(schema, table)),
+            _ => Self::of_fields(format, schema, false),
+        }
+    }
+
+    /// Every field, and `demangled` if it is asked for.
+    pub(crate) fn of_fields(format: Format, schema: &Schema, demangle: bool) -> Self {
+        let mangled = schema.mangled.filter(|_| demangle);
+        let demangled = mangled.map(|_| Column::new(DEMANGLED, DEMANGLED, Kind::Name));
+        let columns = schema.fields.iter().map(|&field| field.into()).chain(demangled);
+        Self { mangled, ..Self::new(format, columns.collect()) }
+    }
+
+    pub(crate) fn columns(&self) -> &[Column] {
+        &self.columns
     }
 
     /// Renders a row, which has a cell for each column.
@@ -213,13 +234,10 @@ impl Rows {
 
     /// A chunk of the row's values for our columns.
     pub(crate) fn of(&self, row: &Row) -> Chunk {
-        self.one(self.columns.iter().map(|column| row[column.name].clone()))
-    }
-
-    /// As [`of`](Self::of). A column `demangled` is made from the field `name`.
-    pub(crate) fn picked(&self, row: &Row, name: &str) -> Chunk {
-        let demangled = || row[name].as_str().map(names::demangled).into();
-        self.one(self.columns.iter().map(|it| if it.name == "demangled" { demangled() } else { row[it.name].clone() }))
+        self.one(self.columns.iter().map(|column| match self.mangled {
+            Some(mangled) if column.name == DEMANGLED => row[mangled].as_str().map(names::demangled).into(),
+            _ => row[column.name].clone(),
+        }))
     }
 
     pub(crate) fn print_all(&self, chunks: impl IntoIterator<Item = Chunk>) -> anyhow::Result<()> {

@@ -7,7 +7,7 @@ use hsaco_note::Scope;
 use crate::Kernel;
 use crate::object::draft::Setting;
 use crate::support::error::{Result, bail, ensure};
-use crate::support::message::nearest;
+use crate::support::message::suggestion;
 
 pub(super) const PREFIX: &str = "amdhsa_";
 
@@ -34,8 +34,7 @@ pub(super) fn translate(directive: &str, value: i128, kernel: &Kernel) -> Result
             Some((_, id)) => (Setting::Field(id), value),
             None => {
                 let names = fields().map(|field| -> &str { field.0 }).chain(REGISTER_DIRECTIVES);
-                let hint = nearest(directive, names, "`hsaco show --format asm` prints those that there are");
-                bail!(Invalid, "there is no directive {directive}{hint}")
+                bail!(Invalid + ListDirectives, "there is no directive {directive}{}", suggestion(directive, names))
             }
         },
     };

@@ -9,7 +9,7 @@ super::rules! {
          result is not written.";
     CODE_COUNT "code-count" Note
         "An instruction names a register beyond the metadata's count, but within the allocation. The kernel runs, and \
-         tools show too small a figure."
+         tools show too small a count."
         "Correct the count with `hsaco set`.";
     CODE_SCRATCH "code-scratch" Error
         "An instruction uses scratch, and the kernel gets none. It is a warning if a branch can avoid the instruction."

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::support::error::{Result, error};
-use crate::support::message::nearest;
+use crate::support::message::suggestion;
 
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -58,9 +58,8 @@ impl Rule {
     /// As [`from_name`](Self::from_name), with an error that suggests the nearest name.
     pub fn find(name: &str) -> Result<&'static Self> {
         Self::from_name(name.trim()).ok_or_else(|| {
-            let hint =
-                nearest(name, Self::all().map(|rule| -> &str { rule.name }), "`hsaco check --list-rules` lists them");
-            error!(Invalid, "there is no such rule{hint}")
+            let hint = suggestion(name, Self::all().map(|rule| -> &str { rule.name }));
+            error!(Invalid + ListRules, "there is no such rule{hint}")
         })
     }
 

@@ -4,7 +4,8 @@ super::rules! {
     GPU_NO_CODE "gpu-no-code" Error
         "With `--gpu`: a bundle or object has no code for the processor or its generic target. HIP answers \
          \"invalid device function\" or \"no kernel image is available\"."
-        "Build with `--offload-arch`, or use `hsaco retarget` where the message names code that runs unchanged."
+        "Build with `--offload-arch`, or use `hsaco retarget -t OLD --to NEW` where the message names code that runs \
+         unchanged. `--add` keeps the old code too."
         evidence "Run under HIP 6.3, which launches nothing. For `gfx9-generic` on gfx906: read in CLR's \
          `TargetToGeneric`, which asks for `gfx9-generic:sramecc+`; run with comgr 6.3.3 and LLVM 22's bundler, \
          which match that to nothing.";

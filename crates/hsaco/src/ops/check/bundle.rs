@@ -57,7 +57,7 @@ pub(super) fn check(batch: &Batch, findings: &mut Findings) {
 pub(super) fn entry(batch: &Batch, entry: &Entry, object: &CodeObject, findings: &mut Findings) {
     let Some(target) = object.target().filter(|_| object.format() == Format::Hsa) else { return };
     if let Some(label) = label(batch, entry).filter(|label| !keeps_promise(label, target, object.version())) {
-        report!(findings, BUNDLE_TARGET, "the entry is labelled {label}, but its object is for {target}");
+        report!(findings, BUNDLE_TARGET, "the entry has the target ID {label}, but its object is for {target}");
     }
     let Some(id) = id::for_hip(entry).and(batch.bundle()).and(entry.id.as_deref()) else { return };
     if Header::parse(object.bytes()).is_ok_and(|header| header.kind == ET_REL) {

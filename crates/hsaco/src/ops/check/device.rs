@@ -63,7 +63,7 @@ fn remedy(labels: &[&TargetId], device: &TargetId) -> String {
     };
     match labels.iter().find_map(|label| Some((label, relabelled(label)?))) {
         Some((old, new)) => {
-            format!("the code for {old} runs on it unchanged, after `hsaco retarget -t {old} --to {new}`")
+            format!("the code for {old} runs on it unchanged, once `hsaco retarget` has given it the target ID {new}")
         }
         None if is_intel(device) => format!("build with `ocloc -device {device}`"),
         None if device.processor().is_none() => {

@@ -1,7 +1,8 @@
 //! What `check` reports.
 
 use super::Finding;
-use crate::rows::{Row, row};
+use crate::rows::Row;
+use crate::schema;
 
 /// A finding, and where it was made.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,16 +30,29 @@ impl Found {
 
     /// The row of `hsaco check`.
     pub fn row(&self) -> Row {
-        let Finding { rule, severity, kernel, message, .. } = &self.finding;
-        row! {
-            file: self.file.as_str(),
-            object: self.object,
-            kernel: kernel.as_deref(),
-            rule: *rule,
-            severity: severity.name(),
-            message: message.as_str(),
-            target: self.target.as_deref(),
-            member: self.member.as_deref(),
-        }
+        finding_row(self)
+    }
+}
+
+schema! {
+    /// Something wrong.
+    pub const FINDING = Finding, "check", mangled kernel;
+    fn finding_row(found: &Found) {
+        /// The file, as it was named
+        file "FILE": Path = found.file.as_str();
+        /// The number of the object in it. A finding about a whole bundle has the number of its first object
+        object: Number or null = found.object;
+        /// The kernel's name. Null for a finding about an object or a bundle
+        kernel "KERNEL": Name or null = found.finding.kernel.as_deref();
+        /// The name of the [rule](rules.md)
+        rule "RULE": Word = found.finding.rule;
+        /// `error`, `warning` or `note`
+        severity "SEVERITY": Word = found.finding.severity.name();
+        /// What is wrong, for people
+        message "MESSAGE": Text = found.finding.message.as_str();
+        /// The object's target ID. Null for a finding about a bundle or a file
+        target: Word or null = found.target.as_deref();
+        /// The member of the archive or wheel that holds the object
+        member "MEMBER": Path or null = found.member.as_deref();
     }
 }

@@ -15,7 +15,7 @@
 mod bundle;
 mod checks;
 mod device;
-mod found;
+pub(crate) mod found;
 mod host;
 mod id;
 mod ledger;
@@ -27,7 +27,7 @@ mod platform;
 mod run;
 mod sets;
 mod split;
-mod verdicts;
+pub(crate) mod verdicts;
 
 pub use self::checks::{Checks, gpu};
 pub(crate) use self::device::modes;

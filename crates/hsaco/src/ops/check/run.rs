@@ -159,7 +159,7 @@ impl<'a> Run<'a> {
         }
         let objects = counted(unjudged, "object");
         let mut gaps =
-            vec![(judged, unjudged, format!("Not judged, for want of AMD's or Intel's machine code: {objects}"))];
+            vec![(judged, unjudged, format!("Cannot check {objects} without AMD's or Intel's machine code"))];
         if let (read, unread @ 1..) = self.code.get() {
             gaps.push((
                 read,
@@ -171,7 +171,9 @@ impl<'a> Run<'a> {
             let (judged, unjudged) = coverage.get();
             let gap = match unjudged {
                 0 => format!("There is no kernel for {condition} to judge"),
-                count => format!("Not judged by {condition}, for want of the figure: {}", counted(count, "kernel")),
+                count => {
+                    format!("Cannot check {}: a value that {condition} needs is missing", counted(count, "kernel"))
+                }
             };
             gaps.push((judged, unjudged, gap));
         }

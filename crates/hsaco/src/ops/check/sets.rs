@@ -37,7 +37,7 @@ impl Platform {
                 continue;
             }
             let remedy = match labels.iter().find(|label| label.check_relabel(&label.fitted_to(gpu)).is_ok()) {
-                Some(donor) => format!("`hsaco retarget --to {name} --add` copies those for {donor}, which run on it"),
+                Some(source) => format!("those for {source} run on it, and `hsaco retarget` can add copies for {name}"),
                 None => format!("build them for {name}"),
             };
             report!(findings, GPU_NO_CODE, "{place} has no code for {name}, only for {}: {remedy}", list(&labels));

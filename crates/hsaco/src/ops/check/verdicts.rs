@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 use super::ledger::{self, FileFacts};
 use super::run::Run;
 use super::{Checks, Found, Severity};
-use crate::rows::{self, Row, row};
+use crate::rows::{self, Row};
 use crate::support::message::list;
-use crate::{Files, Result};
+use crate::{Files, Result, schema};
 
 /// The findings about one file or set.
 #[derive(Default)]
@@ -76,20 +76,33 @@ pub(crate) fn verdicts(files: &Files, checks: &Checks) -> Result<Vec<Row>> {
                 None if error.is_some() => (Verdict::Fails, error),
                 None => without_errors(facts, has_gpus),
             };
-            Some(row! {
-                file: file.as_str(),
-                verdict: verdict.name(),
-                target: (!facts.targets.is_empty() && verdict == Verdict::Served).then(|| list(&facts.targets)),
-                error_count: own.map_or(0, |counts| counts.errors),
-                warning_count: own.map_or(0, |counts| counts.warnings),
-                reason: reason,
-            })
+            Some(verdict_row(file, verdict, facts, own, reason))
         };
         // A split library may have led to archives outside the input.
         let names = BTreeSet::from_iter(files.sources().iter().map(|source| &source.name));
         let followed = facts.keys().filter(|file| !names.contains(file));
         files.sources().iter().map(|source| &source.name).chain(followed).filter_map(row).collect()
     }))
+}
+
+schema! {
+    /// Whether a file is served, by which target, or why not.
+    pub const VERDICT = Verdict, "check --summary";
+    fn verdict_row(file: &str, verdict: Verdict, facts: &FileFacts, counts: Option<&Counts>, reason: Option<String>) {
+        /// The file, as it was named
+        file "FILE": Path = file;
+        /// One of the [verdicts](installs.md#verdicts)
+        verdict "VERDICT": Word = verdict.name();
+        /// For `served`: the targets of the code that the GPUs would load, with commas between
+        target "TARGET": Word or null =
+            (!facts.targets.is_empty() && verdict == Verdict::Served).then(|| list(&facts.targets));
+        /// The errors in the file, without those about its set
+        error_count "ERRORS": Number = counts.map_or(0, |counts| counts.errors);
+        /// The warnings, likewise
+        warning_count "WARNINGS": Number = counts.map_or(0, |counts| counts.warnings);
+        /// Why it is neither `served` nor `sound`, for people
+        reason "REASON": Text or null = reason;
+    }
 }
 
 fn without_errors(facts: &FileFacts, has_gpus: bool) -> (Verdict, Option<String>) {

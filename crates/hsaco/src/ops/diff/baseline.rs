@@ -35,11 +35,7 @@ fn starts_as_json(text: &str) -> bool {
 /// Hands over one row after another. The hash of the code is kept only if `compares_code`.
 pub(super) fn read(bytes: &Bytes, pools: &Pools, compares_code: bool, mut take: impl FnMut(Row)) -> Result<()> {
     let (text, mut number) = (bytes.text()?, 0);
-    ensure!(
-        starts_as_json(&text),
-        Malformed,
-        "this is text, but does not start as JSON: save a baseline with `hsaco kernels PATH --format json`"
-    );
+    ensure!(starts_as_json(&text), Malformed + SaveBaseline, "this is text, but does not start as JSON");
     json::each_item(&text, |item| {
         number += 1;
         row(&item, pools, compares_code).map(&mut take).map_err(|error| error.at(format_args!("row {number}")))
@@ -50,7 +46,7 @@ fn row(json: &Value, pools: &Pools, compares_code: bool) -> Result<Row> {
     let (Some(Value::Text(name)), Some(target @ (Value::Text(_) | Value::Nil))) =
         (json.get("name"), json.get("target"))
     else {
-        bail!(Malformed, "it needs the fields name and target, as `hsaco kernels --format json` writes them");
+        bail!(Malformed + SaveBaseline, "it needs the fields name and target");
     };
     ensure!(json.get("change").is_none(), Malformed, "it comes from `hsaco diff`, and a baseline from `hsaco kernels`");
     let code_hash = json.get(CODE_HASH).map(|hash| figure(CODE_HASH, Kind::Word, hash)).transpose()?;

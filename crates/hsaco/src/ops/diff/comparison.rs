@@ -3,10 +3,10 @@
 use super::pairing::{Group, Pairing, Place};
 use super::side::Side;
 use super::{Difference, Gates, Snapshot};
-use crate::rows::{Row, row, without_dots};
+use crate::rows::{Row, without_dots};
 use crate::support::error::{Error, Result, ensure, error};
 use crate::support::message::{counted, list};
-use crate::{Change, Files};
+use crate::{Change, Files, schema};
 
 /// How two builds differ.
 #[derive(Debug)]
@@ -45,6 +45,59 @@ pub struct Totals {
     pub failures: usize,
 }
 
+impl Totals {
+    /// Its fields by their names.
+    pub fn row(&self) -> Row {
+        totals_row(self)
+    }
+}
+
+schema! {
+    /// How many kernels two builds share and differ in.
+    pub const TOTALS = Totals, "";
+    fn totals_row(totals: &Totals) {
+        /// Kernels that both builds have
+        compared: Number = totals.compared;
+        /// Those among them that differ
+        changed: Number = totals.changed;
+        /// Kernels that only the new build has
+        added: Number = totals.added;
+        /// Kernels that only the old build has
+        removed: Number = totals.removed;
+        /// Rows that fail
+        failures: Number = totals.failures;
+    }
+}
+
+schema! {
+    /// A value that differs, or a kernel that only one build has.
+    pub const DIFFERENCE = Difference, "diff", mangled name;
+    fn difference_row(kind: &str, kernel: &Snapshot, place: &Place, change: Option<&Change>, fails: bool) {
+        /// `changed`, `added` or `removed`
+        change "CHANGE": Word = kind;
+        /// The kernel's target ID
+        target "TARGET": Word or null = kernel.target();
+        /// What differs: a field of `kernels`, a key of the metadata, a descriptor field, or `inline_namespace`. Null
+        /// for a whole kernel
+        field "FIELD": Text or null = change.map(|change| change.key.as_str());
+        /// Its value in OLD
+        old "OLD": Any or null = change.and_then(|change| change.old.clone()).map(without_dots);
+        /// Its value in NEW
+        new "NEW": Any or null = change.and_then(|change| change.new.clone()).map(without_dots);
+        /// The kernel's name
+        name "NAME": Name = kernel.name();
+        /// The file that has the kernel in NEW, or if it was removed, in OLD
+        file "FILE": Path = &*place.file;
+        /// The number of the object in it
+        object "OBJ": Number or null = place.object;
+        /// Whether this row makes the exit status 1
+        fails: Flag = fails;
+    } extra {
+        /// The member of the archive or wheel that holds the object
+        member "MEMBER": Path or null = place.member.as_deref();
+    }
+}
+
 pub(crate) fn diff(files: &Files, new: &Files, gates: &Gates) -> Result<Comparison> {
     gates.validate()?;
     let sides = Side::both([files, new], gates)?;
@@ -53,7 +106,7 @@ pub(crate) fn diff(files: &Files, new: &Files, gates: &Gates) -> Result<Comparis
         return Err(Error::incomplete());
     }
     let uncompiled = sides[0].uncompiled + sides[1].uncompiled;
-    let left_out = format!("Not compared, for want of machine code: {}", counted(uncompiled, "object"));
+    let left_out = format!("Cannot compare {} without machine code", counted(uncompiled, "object"));
     if sides.iter().all(|side| side.snapshots.is_empty()) {
         ensure!(uncompiled == 0, Unsupported, "nothing can be compared. {left_out}");
         ensure!(!new.selector().is_everything(), Unsupported, "nothing can be compared: neither build has a kernel");
@@ -122,14 +175,14 @@ fn unjudged([old, new]: &[Side; 2], pairing: &Pairing, gates: &Gates, remarks: &
         match pairs().filter(|(old, new)| gate.judge(old, new).is_none()).count() {
             0 => {}
             count if count == pairs().count() => {
-                doubt =
-                    Some(error!(Unsupported, "nothing could be judged by {}: no kernel has that figure", gate.field));
+                doubt = Some(error!(
+                    Unsupported,
+                    "nothing could be judged by {}: no kernel has a value for it", gate.field
+                ));
             }
-            count => remarks.push(format!(
-                "Not judged by {}, for want of the figure: {}",
-                gate.field,
-                counted(count, "kernel")
-            )),
+            count => {
+                remarks.push(format!("Cannot check {}: there is no value for {}", counted(count, "kernel"), gate.field))
+            }
         }
     }
     doubt
@@ -178,12 +231,9 @@ impl Comparison {
     }
 
     /// The rows of `hsaco diff`: one for each value that differs, and one for each kernel that only one build has.
+    ///
+    /// The row of a kernel in an archive or a wheel also has its `member`.
     pub fn rows(&self) -> impl Iterator<Item = Row> {
-        self.rows_with_members().map(|row| Row::new(row.into_iter().filter(|(name, _)| *name != "member")))
-    }
-
-    /// As [`rows`](Self::rows), and the row of a kernel in an archive or a wheel also has its `member`.
-    pub fn rows_with_members(&self) -> impl Iterator<Item = Row> {
         self.differing
             .iter()
             .flat_map(move |&it| shown(self.changes(it)).map(move |change| self.row(it, change.as_ref())))
@@ -195,19 +245,7 @@ impl Comparison {
             (None, Some(index)) => ("added", &self.sides[1], index),
             (index, None) => ("removed", &self.sides[0], index.unwrap_or_default()),
         };
-        let Place { file, member, .. } = &*side.places[index];
-        let row = row! {
-        change: kind,
-        target: side.snapshots[index].target(),
-        field: change.map(|change| change.key.as_str()),
-        old: change.and_then(|change| change.old.clone()).map(without_dots),
-        new: change.and_then(|change| change.new.clone()).map(without_dots),
-        name: side.snapshots[index].name(),
-        file: &**file,
-        object: side.places[index].object,
-        fails: self.fails(difference, change),
-        };
-        Row::new(row.into_iter().chain(member.as_deref().map(|member| ("member", member.into()))))
+        difference_row(kind, &side.snapshots[index], &side.places[index], change, self.fails(difference, change))
     }
 
     /// The kernels that both builds have.

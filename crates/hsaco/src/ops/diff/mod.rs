@@ -14,13 +14,13 @@
 //! ```
 
 mod baseline;
-mod comparison;
+pub(crate) mod comparison;
 mod figures;
 mod gates;
 mod pairing;
 mod side;
 mod snapshot;
-mod summary;
+pub(crate) mod summary;
 mod versions;
 
 pub(crate) use self::comparison::diff;

@@ -92,8 +92,8 @@ impl Side {
         let mut add = |baseline::Row { path, object, snapshot }| {
             ensure!(
                 !gates.compares_code || snapshot.has_figure(CODE_HASH),
-                Invalid,
-                "the code cannot be compared: save the baseline with `hsaco kernels --code-hash`"
+                Invalid + SaveCodeHashes,
+                "the code cannot be compared: the baseline has no code_hash"
             );
             for field in gates.fields() {
                 let name = snapshot.name();

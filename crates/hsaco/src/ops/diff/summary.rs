@@ -8,7 +8,8 @@ use foldhash::HashSet;
 use super::comparison::Differing;
 use super::figures::CODE_HASH;
 use super::{Comparison, Snapshot};
-use crate::rows::{Field, Row, row};
+use crate::rows::{Field, Row};
+use crate::schema;
 
 /// The figures that can get worse, the gravest first. All but occupancy do so by rising.
 const COSTS: [&str; 11] = [
@@ -60,11 +61,25 @@ struct KernelCounts {
     failures: usize,
 }
 
-impl KernelCounts {
-    /// `verdicts` counts the worse and the better, and `totals` are the old and the new.
-    fn row(self, field: &str, verdicts: Option<(usize, usize)>, totals: Option<(u64, u64)>) -> Row {
-        let ((worse, better), (old, new)) = (verdicts.unzip(), totals.unzip());
-        row! { field: field, changed: self.changed, worse: worse, better: better, old: old, new: new, failures: self.failures }
+schema! {
+    /// How the kernels of two builds differ in one field. There is a row for `kernel_count`, one for each metric that
+    /// can get worse, and one for each other field that differs.
+    pub const FIELD_TOTALS = FieldTotals, "diff --summary";
+    fn totals_row(field: &str, counts: KernelCounts, moved: Option<(usize, usize)>, sums: Option<(u64, u64)>) {
+        /// As in `diff`, without the numbers of arguments. With `--code` also [`code_hash_alone`](comparing.md#the-code)
+        field "FIELD": Text = field;
+        /// The kernels in which it differs. For `kernel_count`, those that were added or removed
+        changed "KERNELS": Number = counts.changed;
+        /// Those in which a metric got worse
+        worse "WORSE": Number or null = moved.map(|(worse, _)| worse);
+        /// Those in which it got better
+        better "BETTER": Number or null = moved.map(|(_, better)| better);
+        /// Its sum in OLD, over the kernels that have it in both builds. For `kernel_count`, the kernels of that build
+        old "OLD SUM": Number or null = sums.map(|(old, _)| old);
+        /// The same in NEW
+        new "NEW SUM": Number or null = sums.map(|(_, new)| new);
+        /// The kernels that fail by it
+        failures "FAIL": Number = counts.failures;
     }
 }
 
@@ -85,7 +100,7 @@ impl Comparison {
             failures: whole.filter(|&&it| self.fails(it, None)).count(),
         };
         let [old, new] = self.sides.each_ref().map(|side| side.snapshots.len() as u64);
-        let mut rows = vec![kernels.row("kernel_count", None, Some((old, new)))];
+        let mut rows = vec![totals_row("kernel_count", kernels, None, Some((old, new)))];
 
         for cost in Cost::all() {
             let amounts: Vec<_> = self.pairs().filter_map(|pair| cost.amounts(pair)).collect();
@@ -96,14 +111,14 @@ impl Comparison {
             let add = |sum: (u64, u64), it: &(u64, u64)| (sum.0.saturating_add(it.0), sum.1.saturating_add(it.1));
             let (counts, totals) =
                 (counts_by_field.remove(cost.name).unwrap_or_default(), amounts.iter().fold((0, 0), add));
-            rows.push(counts.row(cost.name, Some((count(1), count(-1))), Some(totals)));
+            rows.push(totals_row(cost.name, counts, Some((count(1), count(-1))), Some(totals)));
         }
         for field in [CODE_HASH, CODE_ALONE].into_iter().filter(|_| self.gates.compares_code) {
-            rows.push(counts_by_field.remove(field).unwrap_or_default().row(field, None, None));
+            rows.push(totals_row(field, counts_by_field.remove(field).unwrap_or_default(), None, None));
         }
         let mut rest = Vec::from_iter(counts_by_field);
         rest.sort_by_key(|(_, counts)| Reverse((counts.failures, counts.changed)));
-        rows.extend(rest.iter().map(|(field, counts)| counts.row(field, None, None)));
+        rows.extend(rest.iter().map(|(field, counts)| totals_row(field, *counts, None, None)));
         rows
     }
 
@@ -125,7 +140,7 @@ impl Comparison {
         counts_by_field
     }
 
-    /// Up to `count` of the [`rows`](Self::rows_with_members) in which a figure got worse.
+    /// Up to `count` of the [`rows`](Self::rows) in which a figure got worse.
     ///
     /// What fails a gate is chosen first. Then each figure gives its worst kernel in turn, from occupancy and spills to
     /// the size of the code. A kernel stands once for a figure, with its worst target.

@@ -23,12 +23,9 @@ impl Member {
         let target = match (object.entry().target.clone().or_else(|| object.named_target()), object.target()) {
             (Some(target), _) => target,
             (None, Some(own)) => {
-                bail!(
-                    Unsupported,
-                    "its processor is not known ({own}), and no amdhsa.target gives a name to label it with"
-                )
+                bail!(Unsupported, "its processor is not known ({own}), and no amdhsa.target gives its target ID")
             }
-            (None, None) => bail!(Unsupported, "it has no target to be labelled with"),
+            (None, None) => bail!(Unsupported, "it has no target ID"),
         };
         Ok(Self { title: object.title(), target, bytes: object.bytes().into() })
     }

@@ -2,8 +2,9 @@
 
 use hsaco_note::Value;
 
+use crate::rows::Row;
 use crate::support::names;
-use crate::{Change, Object};
+use crate::{Change, Object, schema};
 
 /// The changes to one object, or for pruning to one file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,6 +37,11 @@ impl Changed {
         self.changes.push(Change { kernel: None, key: key.into(), old, new });
     }
 
+    /// A row for each change.
+    pub fn rows(&self) -> impl Iterator<Item = Row> {
+        self.changes.iter().zip(self.lines()).map(|(change, line)| change_row(self, change, line))
+    }
+
     /// A line for each change, for people: with the kernel's name demangled.
     pub fn lines(&self) -> impl Iterator<Item = String> {
         let mut wordings = self.wordings.iter().peekable();
@@ -50,5 +56,26 @@ impl Changed {
             line
         };
         self.changes.iter().enumerate().map(line)
+    }
+}
+
+schema! {
+    /// A value that an edit has changed.
+    pub const CHANGE = Change, "";
+    fn change_row(changed: &Changed, change: &Change, line: String) {
+        /// The file, as it was named
+        file "FILE": Path = changed.file.as_str();
+        /// The number of the object in the old file
+        object: Number or null = changed.object;
+        /// The kernel's name
+        kernel: Name or null = change.kernel.as_deref();
+        /// What has changed
+        key: Word = change.key.as_str();
+        /// Null if the value is new
+        old: Any or null = change.old.clone();
+        /// Null if it is gone
+        new: Any or null = change.new.clone();
+        /// The change, for people
+        message: Text = line;
     }
 }

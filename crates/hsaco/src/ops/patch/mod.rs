@@ -1,7 +1,7 @@
 //! Changing files: their objects, and every layer around those.
 
 mod bundle;
-mod changed;
+pub(crate) mod changed;
 mod delete;
 mod delivery;
 mod destination;
@@ -18,6 +18,7 @@ mod prune;
 mod record;
 mod remains;
 mod replace;
+mod request;
 mod retarget;
 mod rewritten;
 mod run;
@@ -129,7 +130,7 @@ impl Patch {
         Self::of(Work::Rename { old: old.into(), new: new.into() })
     }
 
-    /// Labels code for another target that runs it unchanged.
+    /// Gives code the target ID of another GPU that runs it unchanged.
     pub fn retarget(target: TargetId) -> Self {
         Self::of(Work::Retarget { target, keeps_old: false })
     }
@@ -162,7 +163,9 @@ impl Patch {
         self
     }
 
-    /// Drops the code that none of these GPUs can load, from whole files. Without any GPU, all code stays.
+    /// Drops the code that none of these GPUs can load, from whole files.
+    ///
+    /// Without any GPU all code stays, and there must be something to [compress](Self::compress) or to strip.
     pub fn prune(keep: impl IntoIterator<Item = TargetId>) -> Self {
         Self::of(Work::Prune(keep.into_iter().collect()))
     }

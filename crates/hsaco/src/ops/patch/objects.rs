@@ -126,10 +126,9 @@ impl<'p> Shares<'p> {
             1 => documents.len(),
             count if count == documents.len() => 1,
             count => {
-                let (documents, advice) =
-                    (counted(documents.len(), "document"), "choose with --object, --target or --kernel");
+                let documents = counted(documents.len(), "document");
                 let titles = places.into_iter().map(|place| place.1);
-                return Err(error!(Invalid, "{name} has {documents} for {count} objects: {advice}").listing(titles));
+                return Err(error!(Invalid + SelectOne, "{name} has {documents} for {count} objects").listing(titles));
             }
         };
         Ok(Self(places.into_iter().map(|place| place.0).zip(documents.chunks(share)).collect()))

@@ -19,7 +19,7 @@ use crate::files::per_gpu;
 use crate::ops::check;
 use crate::support::error::{Result, bail, ensure, error};
 use crate::support::limits::MAX_DECOMPRESSED_SIZE;
-use crate::support::message::{counted, list, nearest};
+use crate::support::message::{counted, list, suggestion};
 use crate::{CodeObject, Format, Object};
 
 /// What deleting files has to know of all the others.
@@ -49,8 +49,8 @@ impl Opened<'_> {
             gpus => Pruning::plan(old, self.files.container_options(self.source), gpus, target_of)?,
         };
         if let Some(gpu) = pruning.unknown.first().filter(|_| !patch.force) {
-            let hint = nearest(gpu.name(), pruning.gpu_names(), "--force takes it as it is");
-            bail!(Invalid, "{} is neither a known GPU nor in the file{hint}", gpu.name());
+            let hint = suggestion(gpu.name(), pruning.gpu_names());
+            bail!(Invalid + Force, "{} is neither a known GPU nor in the file{hint}", gpu.name());
         }
         if patch.delete {
             deleting.remains.borrow_mut().note(self.source, &pruning);
@@ -83,7 +83,7 @@ impl Opened<'_> {
             let emptied =
                 |lost: &Vec<Entry>| format!("{}, which has {}", lost[0].place(), list(lost.iter().map(target)));
             let advice = override_advice(keep, pruning.emptied.iter().flatten().flat_map(|entry| &entry.target));
-            let refusal = error!(Refused, "only --force leaves these with no code for {}{advice}", list(keep));
+            let refusal = error!(Refused, "these would be left with no code for {}{advice}", list(keep));
             return Err(refusal.listing(pruning.emptied.iter().map(emptied)));
         }
 

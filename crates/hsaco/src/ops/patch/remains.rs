@@ -58,7 +58,7 @@ impl Remains {
             Choice::Objects(place) | Choice::Module(place) => format!("{place}, which has {}", list(*targets)),
         };
         let advice = override_advice(keep, emptied.iter().flat_map(|(_, targets)| *targets));
-        let refusal = error!(Refused, "only --force leaves these with no code for {}{advice}", list(keep));
+        let refusal = error!(Refused, "these would be left with no code for {}{advice}", list(keep));
         Err(refusal.listing(emptied.iter().map(line)))
     }
 }

@@ -24,7 +24,7 @@ impl Opened<'_> {
             }
             let (changed, objections) = compare(old, new);
             if !objections.is_empty() && !patch.force {
-                return Err(error!(Refused, "only --force puts {name} here").listing(objections));
+                return Err(error!(Refused, "{name} does not fit here").listing(objections));
             }
             Ok((Some(changed), replacement(old.bytes(), new.bytes().into())))
         };
@@ -49,7 +49,7 @@ impl Opened<'_> {
             if fitting.is_empty() { selected } else { fitting }.into_iter().unzip();
         if numbers.len() > 1 {
             return Err(
-                error!(Invalid, "this replaces one object: choose with --object, --target or --kernel").listing(titles)
+                error!(Invalid + SelectOne, "this replaces one object, and several are selected").listing(titles)
             );
         }
         Ok(numbers.first().copied())

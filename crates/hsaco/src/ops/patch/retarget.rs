@@ -154,8 +154,7 @@ impl Opened<'_> {
         let mut take = |found: Option<(usize, Option<usize>, String)>| {
             let Some((number, bundle, title)) = found else { return Ok(()) };
             if bundle.is_some_and(|bundle| !bundles.insert(bundle)) {
-                let twins =
-                    error!(Invalid, "{title}: its bundle would get two entries for {target}: choose one with --target");
+                let twins = error!(Invalid + SelectOne, "{title}: its bundle would get two entries for {target}");
                 return Err::<(), Error>(twins.about_file(&self.source.name));
             }
             labels.insert(number, target.clone());

@@ -15,7 +15,7 @@ use super::prune::Deleting;
 use super::rewritten::{NewFile, Opened, Rewritten};
 use super::{Changed, Patch, Plan, Work, keys};
 use crate::files::{Source, Walked};
-use crate::support::error::{Result, ensure};
+use crate::support::error::Result;
 use crate::support::save::FileLock;
 use crate::{CodeObject, Files, Selection};
 
@@ -38,6 +38,7 @@ pub(super) struct Run<'p> {
 
 impl<'p> Run<'p> {
     pub(super) fn new(files: &Files, patch: &'p Patch) -> Result<Self> {
+        patch.validate(files)?;
         let files = &if patch.code { files.with_llvm()? } else { files.clone() };
         let mut run = Self {
             patch,
@@ -49,31 +50,9 @@ impl<'p> Run<'p> {
         };
         match &patch.work {
             Work::Apply { name, documents } => run.shares = Shares::deal(files, name, documents)?,
-            Work::Rename { old, new } => {
-                ensure!(!new.is_empty(), Invalid, "the new name is empty");
-                ensure!(
-                    !files.selector().names_kernels(),
-                    Invalid,
-                    "OLD names the kernel, so --kernel has no place here"
-                );
-                run.files = files.select(&files.selection().clone().kernels([old]))?;
-            }
-            Work::Retarget { target, keeps_old } => {
-                target.validate()?;
-                if *keeps_old {
-                    run.loose = LoosePlan::new(files, target, patch.force);
-                }
-            }
-            Work::Replace { .. } => {
-                ensure!(
-                    !files.are_many(),
-                    Invalid,
-                    "{} is a folder: name the file that holds the object",
-                    files.name()
-                );
-            }
-            Work::Prune(keep) => {
-                keep.iter().try_for_each(hsaco_target::TargetId::validate)?;
+            Work::Rename { old, .. } => run.files = files.select(&files.selection().clone().kernels([old]))?,
+            Work::Retarget { target, keeps_old: true } => run.loose = LoosePlan::new(files, target, patch.force),
+            Work::Prune(_) => {
                 run.files = files.select(&Selection::new())?;
                 if let Some(rocm) = patch.rocm.filter(|_| patch.compress && patch.forms().of(None, 0).is_none()) {
                     files.observer().remark(&format!("ROCm {rocm} reads no compressed bundle, so all will be plain."));
@@ -82,7 +61,7 @@ impl<'p> Run<'p> {
                     run.deleting.links = Links::in_folders(files);
                 }
             }
-            Work::Assign(_) | Work::Notes(_) => {}
+            Work::Assign(_) | Work::Notes(_) | Work::Retarget { .. } | Work::Replace { .. } => {}
         }
         Ok(run)
     }

@@ -77,8 +77,7 @@ impl<'a> Data<'a> {
             value.insert("name", to_value(target.map(|target| target.to_string()).into()));
             value
         };
-        let selection =
-            self.files.selector().options().map(|(option, value)| format!("{option} {}", shell::word(value)));
+        let selection = self.files.selector().criteria().map(|it| format!("--{} {}", it.noun, shell::word(&it.text)));
         let about = Value::map([
             ("title", text(title)),
             ("paths", text(self.files.name())),

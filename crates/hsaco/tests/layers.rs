@@ -151,10 +151,13 @@ fn the_map_has_every_folder_and_names_only_what_exists() {
 #[test]
 fn no_message_names_a_flag_of_the_command() {
     let manual = text_of("docs/commands.md");
-    let flags: BTreeSet<_> = manual.split_whitespace().filter(|word| word.starts_with("--") && word.len() > 2).collect();
+    let flags: BTreeSet<_> =
+        manual.split_whitespace().filter(|word| word.starts_with("--") && word.len() > 2).collect();
     let is_exempt = |file: &str| ["object/rules/", "isa/llvm/", "ops/report/"].iter().any(|it| file.starts_with(it));
     for (file, source) in sources().iter().filter(|(file, _)| !is_exempt(file)) {
-        for line in without_comments(source).lines().filter(|line| !line.contains("ocloc") && !line.contains("clang")) {
+        // Other programs have flags too, and a schema names its command.
+        let is_ours = |line: &&str| !["ocloc", "clang", "pub const "].iter().any(|word| line.contains(word));
+        for line in without_comments(source).lines().filter(is_ours) {
             let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '-');
             assert!(!words.any(|word| flags.contains(word)), "{file}: {line}");
         }

@@ -58,5 +58,5 @@ pub(super) fn elf<'a>(object: &Object<'a>) -> Result<Option<hsaco_elf::Elf<'a>>>
 }
 
 pub(crate) fn symbols(files: &Files) -> Result<Vec<Row>> {
-    Ok(files.gather(|object| symbol_rows(object))?.0)
+    Ok(files.gather(symbol_rows)?.0)
 }

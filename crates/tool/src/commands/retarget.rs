@@ -8,7 +8,7 @@ use super::Status;
 use crate::input::Settings;
 use crate::writing::Editing;
 
-/// Change the target ID of code that another GPU runs unchanged
+/// Change the target ID, for a GPU that runs the same code
 ///
 /// This changes e_flags, the metadata and the bundle id, and no instruction. With --add and no selection, it chooses
 /// the source target in each bundle, and passes over what already serves the target. In a folder, a file that is named after

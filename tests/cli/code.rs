@@ -6,6 +6,7 @@ mod figures;
 mod listing;
 mod llvm;
 mod sharing;
+mod vgpr_msb;
 
 use crate::harness::Shell;
 

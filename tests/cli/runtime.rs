@@ -337,10 +337,11 @@ fn a_replaced_object_is_the_one_that_runs() {
 #[test]
 #[ignore = "needs HIP and LLVM"]
 fn a_kernel_that_was_edited_as_assembly_computes_the_new_result() {
-    // `lookup` now flips bits of the prime that it has read. It moves 4 KiB away from the primes, and a wait
-    // comes between the instruction that takes its own address and those that add to that.
+    // `lookup` now flips bits of the prime that it has read. It moves 4 KiB away from the primes, and waits
+    // come between the instruction that takes its own address and those that add to that.
     let edit = r"sed -i 's/^.globl lookup$/.fill 1024, 4, 0xbf800000\n&/
         /^lookup:/,/^.size lookup/ {
+        s/^  s_getpc_b64.*/&\n  s_nop 0/
         s/^  s_add_u32.*@rel32@lo.*/  s_nop 0\n&/
         s/^  global_store_dword [^,]*, \([^,]*\),.*/  v_xor_b32 \1, 100, \1\n&/
     }' mended.s";

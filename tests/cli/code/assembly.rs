@@ -123,7 +123,11 @@ fn references_follow_their_targets_when_the_code_grows() {
 
         let old = references(&shell, "old.co");
         assert!(old.contains(&"primes".into()) && old.contains(&"leaf".into()), "{gpu}: {old:?}");
-        reassemble(&shell, "old.co", r"s/^  s_get_\?pc/  .fill 300, 4, 0xbf800001\n&/; s/^  s_add.*@rel/  s_nop 1\n&/");
+        reassemble(
+            &shell,
+            "old.co",
+            r"s/^  s_get_\?pc.*/  .fill 300, 4, 0xbf800001\n&\n  s_nop 2/; s/^  s_add.*@rel/  s_nop 1\n&/",
+        );
         assert!(parts(&shell.read("new.co")).code.len() > parts(&shell.read("old.co")).code.len() + 1000);
         assert_eq!(references(&shell, "new.co"), old, "{gpu}");
         shell.ok("hsaco check --code new.co");
@@ -137,6 +141,70 @@ fn references_follow_their_targets_when_the_code_grows() {
             distances.filter(|distance| (0..16).contains(distance)).collect::<Vec<_>>()
         };
         assert_eq!(pointers("new.co"), [4, 12], "{gpu}");
+    }
+}
+
+const FEW_REGISTERS: &str = ".amdhsa_next_free_vgpr 4\n.amdhsa_next_free_sgpr 8";
+
+/// The value of a symbol, by `llvm-nm`.
+fn address_of(shell: &Shell, file: &str, symbol: &str) -> i64 {
+    let line = shell.ok(&format!("llvm-nm-22 {file} | grep ' {symbol}$'"));
+    i64::from_str_radix(line.split(' ').next().unwrap(), 16).unwrap()
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn a_line_after_a_long_jump_leaves_its_target_alone() {
+    let shell = Shell::new();
+    let back =
+        "s_getpc_b64 s[0:1]\n.Lpc: s_sub_u32 s0, s0, (.Lpc-goal)&0xffffffff\ns_subb_u32 s1, s1, 0\ns_setpc_b64 s[0:1]";
+    let jumps = [
+        ("gfx900", format!("s_nop 0\ngoal: .fill 40, 4, 0xbf800001\n{back}"), "s_getpc", "s_sub_u32"),
+        (
+            "gfx1250",
+            "s_add_pc_i64 goal-.Lpc\n.Lpc: .fill 40, 4, 0xbf800001\ngoal: s_endpgm".into(),
+            "s_add_pc",
+            "s_add_pc",
+        ),
+    ];
+    for (gpu, code, origin, sum) in jumps {
+        assemble(&shell, "k", gpu, &code, FEW_REGISTERS, ".sgpr_count: 8, .vgpr_count: 4");
+        assert_eq!(references(&shell, "k.co")[0], "goal");
+        reassemble(&shell, "k.co", &format!(r"s/^  {origin}.*/&\n  s_nop 7/"));
+        let listing = shell.ok("llvm-objdump-22 -d new.co");
+        assert!(listing.contains("s_nop 7") && listing.contains(sum), "{listing}");
+        assert_eq!(references(&shell, "new.co")[0], "goal", "{gpu}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn an_address_beside_a_variable_keeps_its_distance_from_it() {
+    const DATA: &str = ".rodata\n.p2align 6\n.type first,@object\nfirst: .fill 16, 4, 1\n.size first, 64\n\
+                        .subsection 1\n.type last,@object\nlast: .long 1, 2\n.size last, 8\n\
+                        .data\n.p2align 3\n.type pointer,@object\npointer: .quad TARGET\n.size pointer, 8\n\
+                        .type word,@object\nword: .long 5\n.size word, 4\n\
+                        .bss\n.p2align 6\n.type zeros,@object\nzeros: .zero 64\n.size zeros, 64";
+    let shell = Shell::new();
+    // In a descriptor, in a pointer, before a section, before the file, past a section, and in the section before.
+    let places = [("last", -8), ("word", -4), ("pointer", -16), ("first", -2000), ("zeros", 100), ("zeros", -64)];
+    for (variable, offset) in places {
+        let code = format!(
+            "s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, {variable}@rel32@lo+4{offset:+}\n\
+             s_addc_u32 s1, s1, {variable}@rel32@hi+12{offset:+}\ns_endpgm\n{}",
+            DATA.replace("TARGET", &format!("{variable}{offset:+}"))
+        );
+        assemble(&shell, "k", "gfx900", &code, FEW_REGISTERS, ".sgpr_count: 8, .vgpr_count: 4");
+        for words in [0, 2, 1030] {
+            reassemble(&shell, "k.co", &format!(r"s/^  s_endpgm/  .fill {words}, 4, 0xbf800001\n&/"));
+            let bytes = shell.read("new.co");
+            let code = parts(&bytes).code;
+            let distance = i64::from(code[4]) << 32 | i64::from(code[2]);
+            let from_code = address_of(&shell, "new.co", "k") + 4 + distance;
+            let from_data = Elf::parse(&bytes).unwrap().dynrelas.get(0).unwrap().r_addend.unwrap();
+            let expected = address_of(&shell, "new.co", variable) + offset;
+            assert_eq!((from_code, from_data), (expected, expected), "{variable}{offset:+}, {words} more words");
+        }
     }
 }
 
@@ -172,14 +240,13 @@ fn what_cannot_be_expressed_is_refused_with_the_reason() {
     refused("v5-gfx90a.o", &["not linked"]);
     refused("pal.o", &["only HSA"]);
     refused("containers/mixed.so", &["takes one object"]);
-    let directives = ".amdhsa_next_free_vgpr 4\n.amdhsa_next_free_sgpr 8";
     let cases = [
         ("s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, s2\ns_setpc_b64 s[0:1]", "cannot follow"),
         ("s_branch 1\nv_mov_b32 v0, 0x12345\ns_endpgm", "start of an instruction"),
         ("s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, 0x7654321\ns_addc_u32 s1, s1, 0\ns_endpgm", "outside every section"),
     ];
     for (code, reason) in cases {
-        assemble(&shell, "k", "gfx900", code, directives, ".sgpr_count: 8, .vgpr_count: 4");
+        assemble(&shell, "k", "gfx900", code, FEW_REGISTERS, ".sgpr_count: 8, .vgpr_count: 4");
         refused("k.co", &[reason]);
     }
     shell.ok("HSACO_LLVM=/usr/lib/llvm-14/bin hsaco disasm v3-gfx900.hsaco --format asm > old.s");

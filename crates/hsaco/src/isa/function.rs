@@ -34,6 +34,8 @@ pub(super) struct Function<'a> {
     pub(super) steps: Vec<Step>,
     /// For each instruction, whether some path from the start leads to it.
     pub(super) is_reached: Vec<bool>,
+    /// The instructions at which we lose track of the high bits of VGPR numbers.
+    pub(super) unknown_vgprs: BTreeSet<usize>,
 }
 
 impl<'a> Function<'a> {
@@ -42,7 +44,15 @@ impl<'a> Function<'a> {
         let references = getpcs.filter_map(|getpc| reference::follow(image, &instructions, getpc)).collect();
         let has_padding = !part.is_closed || part.role == Role::Gap;
         let length = instructions.iter().rposition(|it| !has_padding || !it.is_filler()).map_or(0, |last| last + 1);
-        let mut function = Self { part, instructions, length, references, steps: Vec::new(), is_reached: Vec::new() };
+        let mut function = Self {
+            part,
+            instructions,
+            length,
+            references,
+            steps: Vec::new(),
+            is_reached: Vec::new(),
+            unknown_vgprs: BTreeSet::new(),
+        };
         function.steps = function.trace(image);
         function.is_reached = function.reach();
         function
@@ -199,13 +209,19 @@ impl<'a> Function<'a> {
         found
     }
 
-    fn reach(&self) -> Vec<bool> {
-        let mut is_reached = vec![false; self.instructions.len()];
-        let mut waiting = Vec::from_iter((self.length > 0).then_some(0));
+    /// The instructions that a run can start with.
+    pub(super) fn starts(&self) -> Vec<usize> {
+        let mut starts = Vec::from_iter((self.length > 0).then_some(0));
         // The first compilers to preload arguments put a trap at the entry, for firmware that does not.
         if self.part.role == Role::Kernel && self.instructions.first().is_some_and(|it| it.flow() == Flow::Trap) {
-            waiting.extend(self.position(self.part.piece.address + PRELOAD_PROLOGUE).filter(|&it| it < self.length));
+            starts.extend(self.position(self.part.piece.address + PRELOAD_PROLOGUE).filter(|&it| it < self.length));
         }
+        starts
+    }
+
+    fn reach(&self) -> Vec<bool> {
+        let mut is_reached = vec![false; self.instructions.len()];
+        let mut waiting = self.starts();
         while let Some(index) = waiting.pop() {
             if !std::mem::replace(&mut is_reached[index], true) {
                 waiting.extend(self.successors(index));

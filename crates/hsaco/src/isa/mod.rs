@@ -13,6 +13,7 @@ mod retarget;
 mod summary;
 mod unset;
 mod usage;
+mod vgpr_msb;
 
 pub(crate) use self::assembly::assembly;
 pub(crate) use self::check::{Decoded, check};

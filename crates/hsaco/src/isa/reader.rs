@@ -8,6 +8,7 @@ use hsaco_target::TargetId;
 use super::function::Function;
 use super::image::{Image, Role};
 use super::llvm::{Llvm, Piece, Tools};
+use super::vgpr_msb;
 use crate::support::error::Result;
 use crate::{CodeObject, Kernel, Observer};
 
@@ -59,8 +60,13 @@ impl<'a> Reader<'a> {
     pub(super) fn decode<T: Send>(&self, addresses: &[u64], work: impl Fn(Function<'a>) -> T + Sync) -> Result<Vec<T>> {
         let image = &self.image;
         let pieces: Vec<_> = addresses.iter().map(|address| image.parts[address].piece).collect();
-        let work = |piece: &Piece<'a>, decoded| work(Function::new(image, image.parts[&piece.address], decoded));
-        self.tools.decode(&pieces, work, |size| self.advance(size))
+        let tools = &self.tools;
+        let work = |piece: &Piece<'a>, decoded| {
+            let mut function = Function::new(image, image.parts[&piece.address], decoded);
+            vgpr_msb::resolve(&mut function, tools)?;
+            Ok(work(function))
+        };
+        tools.decode(&pieces, work, |size| self.advance(size))?.into_iter().collect()
     }
 
     /// As [`decode`](Self::decode), for these kernels and all that they can run.

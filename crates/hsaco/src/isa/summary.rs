@@ -96,6 +96,8 @@ pub(crate) struct Totals {
     pub(super) scratch_buffer: Occurrences,
     pub(super) undecoded: Occurrences,
     pub(super) indexing: Occurrences,
+    /// Instructions at which we lose track of the high bits of VGPR numbers.
+    pub(super) unknown_vgprs: Occurrences,
     /// Jumps and calls to an address that we cannot tell.
     pub(super) lost: Occurrences,
     pub(super) uses_vcc: bool,
@@ -115,6 +117,7 @@ impl Totals {
         self.scratch_buffer.add(&other.scratch_buffer);
         self.undecoded.add(&other.undecoded);
         self.indexing.add(&other.indexing);
+        self.unknown_vgprs.add(&other.unknown_vgprs);
         self.lost.add(&other.lost);
         self.uses_vcc |= other.uses_vcc;
         self.uses_flat_scratch |= other.uses_flat_scratch;
@@ -170,6 +173,7 @@ impl Summary {
                 (&mut totals.scratch, instruction.text.starts_with("scratch_")),
                 (&mut totals.scratch_buffer, resource.is_used_by(instruction)),
                 (&mut totals.indexing, instruction.indexes_registers()),
+                (&mut totals.unknown_vgprs, function.unknown_vgprs.contains(&index)),
                 (&mut totals.lost, step.is_lost || leaves_code || splits_instruction(function, step.target)),
             ];
             kinds.into_iter().filter(|kind| kind.1).for_each(|(tally, _)| tally.note(witness));

@@ -135,11 +135,12 @@ impl RegisterUse for Usage {
     }
 
     fn doubt(&self) -> Option<String> {
-        let Totals { undecoded, lost, indexing, .. } = &self.totals;
+        let Totals { undecoded, lost, indexing, unknown_vgprs, .. } = &self.totals;
         let doubts = [
             (undecoded, "cannot be decoded"),
             (lost, "leads to code that cannot be found"),
             (indexing, "indexes registers at run time"),
+            (unknown_vgprs, "runs in a mode for VGPRs beyond v255 that cannot be followed"),
         ];
         doubts.into_iter().find_map(|(tally, reason)| Some(format!("{} {reason}", tally.first.as_ref()?)))
     }

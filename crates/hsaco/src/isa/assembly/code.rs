@@ -1,11 +1,11 @@
 //! Instructions as statements, with labels in the place of distances.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use foldhash::{HashMap, HashSet};
 
-use super::labels::Labels;
+use super::labels::{Expression, Labels};
 use crate::isa::function::{Function, PRELOAD_PROLOGUE};
 use crate::isa::image::{Image, Role};
 use crate::isa::instruction::{Flow, Instruction};
@@ -40,10 +40,15 @@ pub(super) fn statements(
         let mut relative = relative_texts(&reader.image, function, labels)?;
         for (index, instruction) in function.instructions.iter().enumerate() {
             let Instruction { address, bytes, text } = instruction;
-            let text = relative.remove(&index).unwrap_or_else(|| match encodings.get(text.as_str()) {
-                Some(Some(encoding)) if encoding == bytes => text.clone(),
-                Some(_) => format!("{} ; {text}", as_data(bytes)),
-                None => as_data(bytes),
+            let label = reference::reads_pc(instruction).then(|| getpc_label(instruction));
+            let text = relative.remove(&index).unwrap_or_else(|| match (encodings.get(text.as_str()), label) {
+                (Some(Some(encoding)), None) if encoding == bytes => text.clone(),
+                (Some(Some(encoding)), Some(label)) if encoding == bytes => {
+                    format!("{}, {label}", text.replacen(' ', "_at ", 1))
+                }
+                (Some(_), None) => format!("{} ; {text}", as_data(bytes)),
+                (Some(_), Some(label)) => format!("{label}: {} ; {text}", as_data(bytes)),
+                (None, _) => as_data(bytes),
             });
             let filler = (*bytes).try_into().ok().filter(|_| instruction.is_filler()).map(u32::from_le_bytes);
             statements.insert(*address, Statement { text, size: bytes.len() as u64, filler });
@@ -54,6 +59,23 @@ pub(super) fn statements(
         }
     }
     Ok(statements)
+}
+
+/// `s_getpc_b64_at` and its kin. A label on a line of its own would part from the instruction once a line comes between.
+pub(super) fn macros(functions: &[Function]) -> String {
+    let instructions = functions.iter().flat_map(|function| &function.instructions);
+    let names: BTreeSet<_> = instructions.filter(|it| reference::reads_pc(it)).map(Instruction::name).collect();
+    let define = |name| {
+        format!(
+            "\n; Labels the instruction, so that addresses can be counted from it.\n\
+             .macro {name}_at pair, label\n\\label: {name} \\pair\n.endm\n"
+        )
+    };
+    names.into_iter().map(define).collect()
+}
+
+fn getpc_label(getpc: &Instruction) -> String {
+    format!(".Lgetpc{:x}", getpc.address)
 }
 
 /// Writes the first of these statements, or a run of equal padding. Returns how many bytes that gives.
@@ -101,20 +123,19 @@ fn relative_texts(image: &Image, function: &Function, labels: &mut Labels) -> Re
         }
         let mut operand = labels.mark(target)?;
         if instruction.bytes.len() > 4 {
-            operand = format!("{operand}-{}", labels.mark(instruction.end())?);
+            operand = format!("{operand}-(.+{})", instruction.bytes.len());
         }
         texts.insert(index, instruction.with_last_operand(&operand));
     }
     for reference in &function.references {
-        let target = reference.target.filter(|&target| labels.can_mark(target));
+        let target = reference.target.filter(|&target| labels.anchors.find(target).is_some());
         let target = target.ok_or_else(|| refusal(reference.low, "points outside every section of code or data"))?;
         let is_inside = function.part.piece.address < target && target < function.part.end();
         if is_inside && has_lost_jump {
             return Err(refusal(reference.low, "may start a table of jumps, whose distances we cannot find"));
         }
-        let (pc, target_label) = (labels.mark(instructions[reference.getpc].end())?, labels.mark(target)?);
         let is_near = image.part_at(target).is_some();
-        let operands = distances(reference, &pc, &target_label);
+        let operands = distances(reference, &getpc_label(&instructions[reference.getpc]), &labels.mark_near(target)?);
         for (index, operand) in [Some(reference.low), reference.high].into_iter().flatten().zip(operands) {
             match instructions[index].literal() {
                 Some(_) => _ = texts.insert(index, instructions[index].with_last_operand(&operand)),
@@ -128,13 +149,16 @@ fn relative_texts(image: &Image, function: &Function, labels: &mut Labels) -> Re
 }
 
 /// The operands for the low and the high half.
-fn distances(reference: &Reference, pc: &str, target: &str) -> [String; 2] {
-    // The linker measures from the constant, which lies 4 bytes into its instruction, and the code from `pc`.
-    let by_linker = |kind| format!("{target}@{kind}+4+(.-{pc})");
-    let by_assembler = |from, to| [format!("({to}-{from})&0xffffffff"), format!("({to}-{from})>>32")];
+fn distances(reference: &Reference, getpc: &str, target: &Expression) -> [String; 2] {
+    let Expression { label, offset } = target;
+    // The linker measures from the constant and the code from the end of `getpc`: each 4 bytes into its instruction.
+    let by_linker = |kind| format!("{label}@{kind}{offset}+(.-{getpc})");
     match reference {
         Reference { high: None, .. } => [by_linker("rel64"), String::new()],
-        Reference { subtracts: true, .. } => by_assembler(target, pc),
+        Reference { subtracts: true, .. } => {
+            let distance = format!("({getpc}+4-({label}{offset}))");
+            [format!("{distance}&0xffffffff"), format!("{distance}>>32")]
+        }
         _ => ["rel32@lo", "rel32@hi"].map(by_linker),
     }
 }

@@ -7,9 +7,10 @@ use foldhash::HashSet;
 use hsaco_elf::Section;
 use hsaco_elf::abi::*;
 
+use super::anchors::{Anchor, Anchors};
 use crate::Kernel;
 use crate::isa::image::{Image, Symbol};
-use crate::support::error::{Result, ensure};
+use crate::support::error::{Result, ensure, error};
 use crate::support::names;
 
 const SHN_ABS: u16 = 0xfff1;
@@ -20,7 +21,15 @@ struct Named<'a> {
     name: String,
 }
 
+/// An address as the assembler is to work it out.
+pub(super) struct Expression {
+    pub(super) label: String,
+    /// Empty, or a number with its sign.
+    pub(super) offset: String,
+}
+
 pub(super) struct Labels<'a> {
+    pub(super) anchors: Anchors<'a>,
     /// The end of each section, by its start.
     extents: BTreeMap<u64, u64>,
     symbols: BTreeMap<u64, Vec<Named<'a>>>,
@@ -35,14 +44,21 @@ pub(super) struct Labels<'a> {
 }
 
 impl<'a> Labels<'a> {
-    pub(super) fn new(image: &'a Image<'a>, sections: &[&Section]) -> Result<Self> {
+    pub(super) fn new(image: &'a Image<'a>, sections: &[&Section], anchors: Anchors<'a>) -> Result<Self> {
         let mut extents = BTreeMap::new();
         for section in sections {
             let end = extents.entry(section.address).or_insert(0);
             *end = (section.address + section.size).max(*end);
         }
-        let (symbols, unplaced, ends, marked, stops) = Default::default();
-        let mut labels = Self { extents, symbols, unplaced, ends, marked, stops };
+        let mut labels = Self {
+            anchors,
+            extents,
+            symbols: BTreeMap::new(),
+            unplaced: Vec::new(),
+            ends: BTreeMap::new(),
+            marked: BTreeSet::new(),
+            stops: BTreeSet::new(),
+        };
         let homes: BTreeMap<_, _> = sections.iter().map(|it| (it.index, it.address..=it.address + it.size)).collect();
         // Local symbols of several source files can share a name. Global ones must keep theirs.
         let is_local = |symbol: &Symbol| symbol.entry.binding == STB_LOCAL;
@@ -90,6 +106,16 @@ impl<'a> Labels<'a> {
         self.marked.insert(address);
         self.stop_at(address);
         Ok(self.name(address))
+    }
+
+    /// As [`mark`](Self::mark), for an address that may lie where no label can stand.
+    pub(super) fn mark_near(&mut self, target: u64) -> Result<Expression> {
+        let Anchor { address, offset } = self
+            .anchors
+            .find(target)
+            .ok_or_else(|| error!(Unsupported, "it refers to {target:#x}, which lies in no section of code or data"))?;
+        let offset = if offset == 0 { String::new() } else { format!("{offset:+}") };
+        Ok(Expression { label: self.mark(address)?, offset })
     }
 
     pub(super) fn stop_at(&mut self, address: u64) {

@@ -3,6 +3,7 @@
 //! Every address becomes a label, so the code may grow. Nothing is handed out unchecked: LLVM assembles the file, and
 //! what does not come back the same is written as plain bytes, or refused.
 
+mod anchors;
 mod code;
 mod data;
 mod labels;
@@ -14,8 +15,9 @@ use hsaco_elf::Section;
 use hsaco_elf::abi::*;
 use hsaco_note::{Note, NoteKind};
 
+use self::anchors::Anchors;
 use self::code::Statement;
-use self::labels::{Labels, is_plain};
+use self::labels::{Expression, Labels, is_plain};
 use self::verify::Difference;
 use super::image::{self, Image, Role};
 use super::reader::{Code, Reader};
@@ -35,6 +37,8 @@ struct Source<'a> {
     sections: Vec<&'a Section<'a>>,
     labels: Labels<'a>,
     statements: BTreeMap<u64, Statement>,
+    /// What each pointer in data points to, by its own address.
+    pointers: BTreeMap<u64, String>,
     /// By the address of the descriptor.
     descriptors: BTreeMap<u64, Descriptor>,
     /// The entries of kernels, and whether each preloads arguments.
@@ -106,7 +110,9 @@ impl<'a> Source<'a> {
     fn new(reader: &'a Reader<'a>, title: &str, kernels: &[Kernel], version: u8, is_wave32: bool) -> Result<Self> {
         let (image, target) = (&reader.image, &reader.tools.target);
         let sections = sections(image)?;
-        let mut labels = Labels::new(image, &sections)?;
+        let descriptor_addresses = kernels.iter().filter_map(|kernel| image.descriptor_address(kernel)).collect();
+        let anchors = Anchors::new(image, &sections, descriptor_addresses);
+        let mut labels = Labels::new(image, &sections, anchors)?;
         let parts: Vec<_> = image.parts.iter().filter(|(_, part)| part.role != Role::Data).map(|it| *it.0).collect();
         let functions = reader.decode(&parts, |function| function)?;
         let statements = code::statements(reader, &functions, is_wave32, &mut labels)?;
@@ -128,6 +134,7 @@ impl<'a> Source<'a> {
                 labels.mark(place)?;
             }
         }
+        let mut pointers = BTreeMap::new();
         for (&address, relocation) in &image.relocations {
             let is_word = matches!(relocation.kind, R_AMDGPU_ABS64 | R_AMDGPU_RELATIVE64);
             let is_in_data = labels.can_mark(address) && image.part_at(address).is_none_or(|it| it.role == Role::Data);
@@ -142,13 +149,17 @@ impl<'a> Source<'a> {
                 Unsupported,
                 "the name of the symbol for {address:#x} cannot be expressed"
             );
-            if relocation.symbol.is_empty() {
-                labels.mark(relocation.addend as u64)?;
-            }
+            let target = if relocation.symbol.is_empty() {
+                let Expression { label, offset } = labels.mark_near(relocation.addend.cast_unsigned())?;
+                label + &offset
+            } else {
+                format!("{}{:+}", labels::quoted(relocation.symbol), relocation.addend)
+            };
+            pointers.insert(address, target);
         }
         let notes = reader.code.object.notes()?.into_iter().collect::<Result<_>>()?;
-        let heading = heading(reader, title, version, is_wave32);
-        Ok(Self { image, sections, labels, statements, descriptors, entries, notes, heading })
+        let heading = heading(reader, title, version, is_wave32) + &code::macros(&functions);
+        Ok(Self { image, sections, labels, statements, pointers, descriptors, entries, notes, heading })
     }
 
     fn write(&self, has_plain_notes: bool) -> Result<String> {
@@ -184,8 +195,12 @@ impl<'a> Source<'a> {
         *out += &format!(
             "\n.section {},\"{flags}\",@{kind}\n.p2align {}\n",
             name_of(section),
-            section.align.max(1).ilog2()
+            self.labels.anchors.alignment(section).ilog2()
         );
+        let lead = self.labels.anchors.lead(section);
+        if lead > 0 {
+            *out += &format!("  .zero {lead} ; keeps the distance to the next section\n");
+        }
         let (bytes, end) = (self.image.elf.section_data(section)?, section.address + section.size);
         let mut address = section.address;
         loop {
@@ -236,11 +251,8 @@ impl<'a> Source<'a> {
             data::write_descriptor(out, bytes, &distance);
             return 64;
         }
-        if let Some(relocation) = self.image.relocations.get(&address) {
-            *out += &match relocation.symbol {
-                [] => format!("  .quad {}\n", self.labels.name(relocation.addend as u64)),
-                symbol => format!("  .quad {}{:+}\n", labels::quoted(symbol), relocation.addend),
-            };
+        if let Some(target) = self.pointers.get(&address) {
+            *out += &format!("  .quad {target}\n");
             return 8;
         }
         let relocation = self.image.relocations.range(address..limit).next().map(|it| *it.0);

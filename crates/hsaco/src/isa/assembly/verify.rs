@@ -29,11 +29,14 @@ impl Source<'_> {
         }
         let mut descriptors = BTreeSet::new();
         for section in &self.sections {
-            let Some(twin) = new.elf.section_by_name(&name_of(section)).filter(|twin| twin.size == section.size) else {
+            let lead = self.labels.anchors.lead(section);
+            let Some(twin) = new.elf.section_by_name(&name_of(section)).filter(|it| it.size == lead + section.size)
+            else {
                 return Ok(Some(Difference::Bytes(section.address)));
             };
-            let (old, mut bytes) = (self.image.elf.section_data(section)?, new.elf.section_data(twin)?.to_vec());
-            let start = image::start(&new.elf, twin);
+            let old = self.image.elf.section_data(section)?;
+            let mut bytes = new.elf.section_data(twin)?.get(lead as usize..).unwrap_or_default().to_vec();
+            let start = image::start(&new.elf, twin) + lead;
             for (address, relocation) in new.relocations.range(start..start + bytes.len() as u64) {
                 let size = if matches!(relocation.kind, R_AMDGPU_ABS64 | R_AMDGPU_REL64) { 8 } else { 4 };
                 let first = (address - start) as usize;

@@ -66,7 +66,8 @@ impl Tools<'_> {
         Ok(all.into_iter().map(|result| result.1).collect())
     }
 
-    fn decode_batch<'a>(&self, pieces: &[Piece<'a>]) -> Result<Vec<Vec<Instruction<'a>>>> {
+    /// The instructions of each piece, from one run of LLVM on the calling thread.
+    pub(crate) fn decode_batch<'a>(&self, pieces: &[Piece<'a>]) -> Result<Vec<Vec<Instruction<'a>>>> {
         let mut options = self.options(pieces[0].is_wave32);
         options.extend(["--disassemble", "--disassemble-zeroes", "-"].map(String::from));
         let (objdump, object) = (&self.installation.objdump, wrap(pieces));

@@ -238,7 +238,7 @@ fn a_block_that_is_no_struct_is_an_error_and_the_rest_go_on() {
         assert!(errors.contains(error), "{errors}");
     }
     shell.fails("hsaco bindings pal.o --lang rust", &["vertex: no metadata describes its arguments"]);
-    shell.fails("hsaco bindings bad.o -k absent --lang c", &["nothing matches --kernel absent"]);
+    shell.fails("hsaco bindings bad.o -k absent --lang c", &["nothing matches the kernel absent"]);
 }
 
 #[test]

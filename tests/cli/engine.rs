@@ -31,7 +31,9 @@ fn agree<T>(shell: &Shell, line: &str, library: Result<T>, compare: impl FnOnce(
 #[track_caller]
 fn same_rows(shell: &Shell, line: &str, rows: Result<Vec<Row>>) {
     let json = |row: &Row| {
-        let cells = row.iter().map(|(name, cell)| (name, cell.to_value().to_string().parse::<Value>().unwrap()));
+        // The command's JSON has no `member` in the rows of `diff`.
+        let cells = row.iter().filter(|(name, _)| *name != "member" || !line.starts_with("diff"));
+        let cells = cells.map(|(name, cell)| (name, cell.to_value().to_string().parse::<Value>().unwrap()));
         cells.collect::<Value>()
     };
     agree(shell, &format!("{line} --format json"), rows, |rows, printed| {

@@ -54,7 +54,7 @@ fn bitcode_is_not_judged() {
         shell.fails(&format!("hsaco {line}"), &["nothing c", "machine code"]);
     }
     for line in ["check mixed --deny 'vgpr_count>200'", &format!("diff mixed v4-gfx906.hsaco {GATE}")] {
-        assert!(shell.exits(0, &format!("hsaco {line}")).1.contains("machine code: 2 objects"), "{line}");
+        assert!(shell.exits(0, &format!("hsaco {line}")).1.contains("2 objects without"), "{line}");
     }
     assert!(shell.exits(0, "hsaco set mixed .vgpr_spill_count=1 -n").1.contains("is bitcode"));
 }
@@ -71,7 +71,7 @@ fn an_absent_figure_passes_no_gate() {
     }
     shell.fails("hsaco diff future future --fail-on-decrease occupancy", &["nothing could be judged by occupancy"]);
     for line in [format!("check one {deny}"), format!("diff one one {gate}")] {
-        assert!(shell.exits(0, &format!("hsaco {line}")).1.contains("for want of the figure: 1 kernel"), "{line}");
+        assert!(shell.exits(0, &format!("hsaco {line}")).1.contains("Cannot check 1 kernel"), "{line}");
     }
     shell.exits(1, &format!("hsaco diff v5-gfx90a.hsaco one {gate}"));
     // These are settled whatever is absent, or the absence is the answer.
@@ -123,7 +123,7 @@ fn an_item_of_a_selection_that_matches_nothing_is_named() {
     for (line, unused) in lines {
         let (_, remarks) = shell.exits(0, &format!("hsaco {line}"));
         let remarks: Vec<_> = remarks.lines().filter(|remark| remark.starts_with("Nothing matches")).collect();
-        assert_eq!(remarks, [format!("Nothing matches {unused}.")]);
+        assert_eq!(remarks, [format!("Nothing matches {}.", unused.replace("--", "the "))]);
     }
 }
 

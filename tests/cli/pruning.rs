@@ -29,7 +29,7 @@ fn every_bundle_still_serves_the_gpus_that_it_may_have_served() {
     shell.write("in", bundles.concat());
     let (_, remarks) = shell.exits(0, "hsaco prune in --keep gfx906,gfx1100 -o out");
     assert!(remarks.contains("1 object for gfx11-9-generic, an unknown target"), "{remarks}");
-    assert!(remarks.contains("1 object labelled gfx1031 but built for gfx1100"), "{remarks}");
+    assert!(remarks.contains("1 object with the target ID gfx1031 but built for gfx1100"), "{remarks}");
     let sizes = [&gfx906, &gfx1100, &gfx906, &newer, &gfx906, &gfx1100].map(Vec::len);
     assert_eq!(shell.column("hsaco ls out", "size"), json!(sizes));
 }

@@ -125,7 +125,7 @@ fn selection_filters_and_order() {
         json!(["reverse"])
     );
     assert_eq!(names("--where 'vgpr_count>sgpr_count'"), json!([]));
-    shell.fails("hsaco kernels v5-gfx90a.hsaco -t gfx90a:xnack+", &["nothing matches --target gfx90a:xnack+"]);
+    shell.fails("hsaco kernels v5-gfx90a.hsaco -t gfx90a:xnack+", &["nothing matches the target gfx90a:xnack+"]);
     shell.fails("hsaco kernels v5-gfx90a.hsaco --where 'vgpr_cuont>1'", &["did you mean vgpr_count"]);
     shell.fails("hsaco kernels v5-gfx90a.hsaco --where 'vgpr_count>1x'", &["1x is not a whole number"]);
     shell.fails("hsaco kernels v5-gfx90a.hsaco --sort waves", &["did you mean occupancy?"]);

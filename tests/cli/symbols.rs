@@ -147,7 +147,7 @@ fn an_address_that_fits_several_objects_says_so() {
 fn an_address_that_fits_nothing_says_why() {
     let shell = Shell::new();
     let fails = |arguments: &str, phrase| shell.fails(&format!("hsaco locate v5-gfx90a.hsaco {arguments}"), &[phrase]);
-    fails("0x7fd4f100d0e8", "give --base");
+    fails("0x7fd4f100d0e8", "Give --base");
     fails("0x10 --base 0x1000", "below the base");
     fails("'Memory access fault by GPU node-2 (Agent handle: 0x1f40) on address (nil). Reason'", "not the instruction");
     fails("gather+100000", "none has a symbol gather that reaches so far");

@@ -64,7 +64,7 @@ fn delete_drops_only_members_with_nothing_else_in_them() {
     assert!(!shell.read("small.whl").windows(7).any(|name| name == b"a/other"));
 
     shell.write("b.whl", wheel(&[("own.hsaco", &own), ("other.a", &ar(&[("other", &other), ("text", b"text")]))]));
-    shell.fails("hsaco prune b.whl --keep gfx1030 --delete -o out", &["only --force", "other.a"]);
+    shell.fails("hsaco prune b.whl --keep gfx1030 --delete -o out", &["--force", "other.a"]);
 }
 
 #[test]

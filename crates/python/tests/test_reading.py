@@ -192,7 +192,7 @@ def test_on_error_lets_the_rest_go_on() -> None:
 
 
 def test_remarks_are_warnings() -> None:
-    with pytest.warns(hsaco.Remark, match="Nothing matches --kernel gahter") as warnings:
+    with pytest.warns(hsaco.Remark, match="Nothing matches the kernel gahter") as warnings:
         assert len(hsaco.open(OBJECT).kernels(kernel=["names", "gahter"])) == 1
     assert warnings[0].filename == __file__
     # Here, warnings are errors.
@@ -204,7 +204,7 @@ def test_bad_requests_are_told_why() -> None:
     file = hsaco.open(OBJECT)
     with pytest.raises(hsaco.InvalidError, match="did you mean vgpr_count"):
         file.kernels(where="vgpr_cuont>3")
-    with pytest.raises(hsaco.InvalidError, match="nothing matches --target gfx942"):
+    with pytest.raises(hsaco.InvalidError, match="nothing matches the target gfx942"):
         file.kernels(target="gfx942")
     with pytest.raises(hsaco.InvalidError, match="one of c, rust, python"):
         file.bindings("go")  # type: ignore[arg-type]

@@ -111,7 +111,7 @@ fn an_object_stays_if_its_contents_may_serve_though_its_label_does_not() {
         for compress in [false, true] {
             let file = hsaco_container::bundle(&[(label.parse().unwrap(), &payload)], compress).unwrap();
             let pruning = plan(&file, "gfx1030");
-            let remark = format!("a keeps 1 object labelled {label} but built for {own}.");
+            let remark = format!("a keeps 1 object with the target ID {label} but built for {own}.");
             assert_eq!((pruning.removed.is_empty(), pruning.remarks("a") == [remark]), (stays, stays), "{label} {own}");
         }
     }

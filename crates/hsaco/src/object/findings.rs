@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::{Bound, RangeBounds};
 
+use hsaco_target::TargetId;
+
 use crate::object::release::Release;
 use crate::object::rules::{Rule, Severity};
 
@@ -18,8 +20,19 @@ pub struct Finding {
     pub kernel: Option<String>,
     /// What is wrong, and where.
     pub message: String,
+    /// The change of target ID that would mend it, if one would.
+    pub retargeting: Option<Box<Retargeting>>,
     /// The releases that refuse it, if only some do.
     refused_by: Option<(Bound<Release>, Bound<Release>)>,
+}
+
+/// A change of target ID that lets a GPU load code which it runs unchanged.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Retargeting {
+    /// [`Patch::retarget`](crate::Patch::retarget) to the second target, with the first one selected.
+    Change(TargetId, TargetId),
+    /// [`Patch::add_target`](crate::Patch::add_target).
+    Add(TargetId),
 }
 
 impl Finding {
@@ -29,6 +42,7 @@ impl Finding {
             severity: rule.severity(),
             kernel: kernel.map(String::from),
             message,
+            retargeting: None,
             refused_by: None,
         }
     }
@@ -83,6 +97,13 @@ impl Findings {
     /// A form of a rule's fault that no runtime minds.
     pub(crate) fn add_warning(&mut self, rule: &Rule, kernel: Option<&str>, message: fmt::Arguments) {
         self.add_under(Release::NONE, rule, kernel, message);
+    }
+
+    /// Says what would mend the last finding.
+    pub(crate) fn mended_by(&mut self, retargeting: Option<Retargeting>) {
+        if let Some(finding) = self.found.last_mut() {
+            finding.retargeting = retargeting.map(Box::new);
+        }
     }
 
     pub(crate) fn into_vec(self) -> Vec<Finding> {

@@ -56,7 +56,7 @@ fn label_against_object() {
     let good =
         bundle(&[("gfx90a:xnack-", &off), ("gfx906:xnack+", &any), ("gfx1201", &object("v6-gfx12-generic.hsaco"))]);
     assert_eq!(rules(&good), [""; 0]);
-    tells_apart("bundle-target", &good, &bundle(&[("gfx908", &any)]), "labelled gfx908, but its object is for gfx906");
+    tells_apart("bundle-target", &good, &bundle(&[("gfx908", &any)]), "target ID gfx908, but its object is for gfx906");
     tells_apart("bundle-target", &good, &bundle(&[("gfx90a", &off)]), "for gfx90a:xnack-");
     tells_apart("bundle-target", &good, &bundle(&[("gfx9-generic", &any)]), "for gfx906");
     tells_apart("bundle-unlinked", &good, &bundle(&[("gfx90a", &object("v5-gfx90a.o"))]), "relocatable");

@@ -30,7 +30,7 @@ fn processors() {
     let plain = object("containers/plain.bundle");
     loads(&plain, "gfx906:sramecc+:xnack- gfx1030", "");
     says("gpu-no-code", &plain, "gfx1010", "", "only for gfx906, gfx1030: build with --offload-arch=gfx1010");
-    says("gpu-no-code", &plain, "gfx1031", "", "`hsaco retarget -t gfx1030 --to gfx1031`");
+    says("gpu-no-code", &plain, "gfx1031", "", "gfx1030 runs on it unchanged, once it is retargeted to gfx1031");
     says("gpu-no-code", &plain, "gfx90", "", "check its spelling");
     says("gpu-no-code", &sound(), "gfx942", "", "the object has no code for gfx942");
     says("gpu-no-code", &object("containers/rdc-offload.o"), "gfx942", "", "the device code");

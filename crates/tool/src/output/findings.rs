@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::io;
 
 use clap::builder::styling::{AnsiColor, Style};
-use hsaco::check::{Finding, Found, Severity};
+use hsaco::check::{Finding, Found, Retargeting, Severity};
 use hsaco::names::{self, printable};
 
 use super::cut::push_cut;
@@ -43,6 +43,16 @@ impl SeverityCounts {
     /// `1 error, 0 warnings, 2 notes`.
     pub(crate) fn in_words(&self) -> String {
         [Severity::Error, Severity::Warning, Severity::Note].map(|it| counted(self.count(it), it.name())).join(", ")
+    }
+}
+
+/// The message, and the command that would mend it.
+pub(super) fn advised(finding: &Finding) -> String {
+    let message = &finding.message;
+    match finding.retargeting.as_deref() {
+        Some(Retargeting::Change(old, new)) => format!("{message}: `hsaco retarget -t {old} --to {new}`"),
+        Some(Retargeting::Add(gpu)) => format!("{message}: `hsaco retarget --to {} --add`", gpu.name()),
+        None => message.clone(),
     }
 }
 
@@ -96,7 +106,8 @@ impl Folded {
     }
 
     pub(crate) fn add(&mut self, found: Found) {
-        let Finding { rule, severity, kernel, message, .. } = found.finding;
+        let message = advised(&found.finding);
+        let Finding { rule, severity, kernel, .. } = found.finding;
         if severity == Severity::Note && !self.shows_notes {
             return;
         }

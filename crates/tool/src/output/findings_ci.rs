@@ -6,7 +6,7 @@ use hsaco::check::{Finding, Found, Severity};
 use hsaco::names;
 use hsaco::rows::{Cell, Row};
 
-use super::findings::counted;
+use super::findings::{advised, counted};
 use super::github::{Annotation, Annotations, kernel_name};
 use super::markdown::{MOST_ROWS, Page};
 use super::{Column, GateFormat, Kind};
@@ -28,7 +28,8 @@ pub(crate) struct Kept {
 }
 
 impl Kept {
-    pub(crate) fn add(&mut self, found: Found) {
+    pub(crate) fn add(&mut self, mut found: Found) {
+        found.finding.message = advised(&found.finding);
         let Finding { rule, severity, kernel, message, .. } = &found.finding;
         self.annotations.add(*severity, || {
             let kernel = kernel.as_ref().map_or(String::new(), |name| format!("{}: ", kernel_name(name)));

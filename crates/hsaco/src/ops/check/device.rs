@@ -5,6 +5,7 @@ use std::fmt;
 
 use hsaco_target::{Feature, Mismatch, TargetId};
 
+use crate::object::findings::Retargeting;
 use crate::object::findings::{Finding, Findings, report};
 use crate::object::rules;
 
@@ -51,28 +52,33 @@ pub(super) fn on_device(place: &str, labels: &[&TargetId], device: &TargetId, fi
         ),
         None => {
             let found = if labels.is_empty() { "nor any other".into() } else { format!("only for {}", list(labels)) };
-            report!(findings, GPU_NO_CODE, "{place} has no code for {name}, {found}: {}", remedy(labels, device));
+            let change = harmless_change(labels, device);
+            let remedy = match &change {
+                Some((old, new)) => format!("the code for {old} runs on it unchanged, once it is retargeted to {new}"),
+                None => how_to_build(device),
+            };
+            report!(findings, GPU_NO_CODE, "{place} has no code for {name}, {found}: {remedy}");
+            findings.mended_by(change.map(|(old, new)| Retargeting::Change(old, new)));
         }
     }
 }
 
-fn remedy(labels: &[&TargetId], device: &TargetId) -> String {
+/// An old and a new target ID under which the device would load the code.
+fn harmless_change(labels: &[&TargetId], device: &TargetId) -> Option<(TargetId, TargetId)> {
     let relabelled = |label: &TargetId| {
         let new = TargetId::from(device.processor()?).with_xnack(label.xnack()).with_sramecc(label.sramecc());
         (label.check_relabel(&new).is_ok() && new.runs_on(device).is_ok()).then_some(new)
     };
-    match labels.iter().find_map(|label| Some((label, relabelled(label)?))) {
-        Some((old, new)) => {
-            format!("the code for {old} runs on it unchanged, once `hsaco retarget` has given it the target ID {new}")
-        }
-        None if is_intel(device) => format!("build with `ocloc -device {device}`"),
-        None if device.processor().is_none() => {
-            format!(
-                "hsaco knows no such processor, so check its spelling, or build with --offload-arch={}",
-                device.name()
-            )
-        }
-        None => format!("build with --offload-arch={}", device.name()),
+    labels.iter().find_map(|&label| Some((label.clone(), relabelled(label)?)))
+}
+
+fn how_to_build(device: &TargetId) -> String {
+    if is_intel(device) {
+        format!("build with `ocloc -device {device}`")
+    } else if device.processor().is_none() {
+        format!("hsaco knows no such processor, so check its spelling, or build with --offload-arch={}", device.name())
+    } else {
+        format!("build with --offload-arch={}", device.name())
     }
 }
 

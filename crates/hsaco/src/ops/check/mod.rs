@@ -39,6 +39,6 @@ pub(crate) use self::run::{check, walk_findings};
 pub(crate) use self::verdicts::verdicts;
 
 pub use crate::object::check::object;
-pub use crate::object::findings::Finding;
+pub use crate::object::findings::{Finding, Retargeting};
 pub use crate::object::release::Release;
 pub use crate::object::rules::{Rule, Severity};

@@ -10,7 +10,7 @@ use super::device::{is_about_gpu, on_device};
 use super::platform::Platform;
 use crate::files::Source;
 use crate::files::per_gpu::PerGpu;
-use crate::object::findings::{Findings, report};
+use crate::object::findings::{Findings, Retargeting, report};
 use crate::object::rules;
 use crate::support::message::{counted, list};
 
@@ -36,11 +36,13 @@ impl Platform {
                 check_counterparts(set, gpu, &mut findings);
                 continue;
             }
-            let remedy = match labels.iter().find(|label| label.check_relabel(&label.fitted_to(gpu)).is_ok()) {
-                Some(source) => format!("those for {source} run on it, and `hsaco retarget` can add copies for {name}"),
+            let source = labels.iter().find(|label| label.check_relabel(&label.fitted_to(gpu)).is_ok());
+            let remedy = match source {
+                Some(source) => format!("those for {source} run on it, so add retargeted copies"),
                 None => format!("build them for {name}"),
             };
             report!(findings, GPU_NO_CODE, "{place} has no code for {name}, only for {}: {remedy}", list(&labels));
+            findings.mended_by(source.map(|_| Retargeting::Add(gpu.clone())));
         }
         findings.into_vec()
     }

@@ -153,7 +153,7 @@ fn replace_asks_which_object_and_refuses_one_that_does_not_fit() {
     shell.ok("hsaco extract containers/mixed.so -o . && mv mixed.so.3.gfx906.hsaco second");
     let replace = |arguments: &str| format!("hsaco replace containers/mixed.so {arguments} -o out");
     shell.fails(&replace("second"), &["Choose with --object", "object 1 (gfx906)", "object 7 (gfx906)"]);
-    shell.fails(&replace("second --object 1"), &["--force", "it lacks first, which the host code registers"]);
+    shell.fails(&replace("second --object 1"), &["--force", "it lacks the kernel first"]);
     shell.fails(&replace("second --object 2"), &["it is for gfx906, and the old object for gfx1030"]);
     shell.fails(&replace("second --object 2 --force"), &["two entries would have the id"]);
     shell.fails(&replace("second --object 8"), &["nothing matches"]);

@@ -34,6 +34,7 @@ mod reading;
 mod reduce;
 mod reference;
 mod released;
+mod replacing;
 mod report;
 mod report_page;
 mod runtime;

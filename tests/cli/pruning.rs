@@ -158,3 +158,12 @@ fn a_host_with_moved_program_headers_shrinks_or_says_why_not() {
     let (_, remarks) = shell.exits(0, "hsaco prune full --keep gfx906 -o out");
     assert!(remarks.contains("stay in the file as zeros, because its program header table has no room"), "{remarks}");
 }
+
+#[test]
+fn a_refusal_names_each_target_once() {
+    let shell = Shell::new();
+    let object = shell.read("v5-gfx90a.o");
+    shell.write("lib.a", hsaco_test_support::archives::ar(&[("a.o", &object), ("b.o", &object), ("c.o", &object)]));
+    let (_, message) = shell.exits(2, "hsaco prune lib.a --keep gfx1030 -n");
+    assert_eq!(message.matches("gfx90a").count(), 1, "{message}");
+}

@@ -336,6 +336,43 @@ fn a_replaced_object_is_the_one_that_runs() {
 
 #[test]
 #[ignore = "needs HIP and LLVM"]
+fn an_object_with_other_hidden_arguments_runs() {
+    let bench = Bench::new(TARGETS, &["right.co"]);
+    bench.build(TARGETS, "-DWRONG -D__builtin_amdgcn_workgroup_size_x()=256", "program");
+    let has_hidden = |file: &str| bench.shell.ok(&format!("hsaco metadata {file} -t gfx900")).contains("hidden_");
+    assert!(has_hidden("right.co") && !has_hidden("program"));
+    for (gpu, _) in GPUS {
+        bench.expect_right(gpu, &bench.edit("program", &[&replace(gpu)]));
+    }
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn a_writable_fatbin_can_grow_and_shrink() {
+    let bench = Bench::new(TARGETS, &[]);
+    for program in PROGRAMS {
+        // As the compiler of ROCm 3 flagged it.
+        runtime::build_with(TARGETS, "", &bench.shell.path(program), |object| {
+            bench
+                .shell
+                .ok(&format!("llvm-objcopy-22 --set-section-flags .hip_fatbin=alloc,load,data {}", object.display()));
+        });
+        let is_writable =
+            |file: &str| bench.shell.ok(&format!("readelf -SW {file} | grep -F .hip_fatbin")).contains(" WA ");
+        assert!(is_writable(program));
+        let add = "hsaco retarget $FILE -i --to gfx1031 --add";
+        let prune = |gpu| format!("hsaco prune $FILE -i --keep {gpu}");
+        let added = bench.edit(program, &[add]);
+        assert!(!is_writable(&added));
+        bench.expect_right("gfx900", &added);
+        bench.expect_right("gfx1031", &added);
+        bench.expect_right("gfx1031", &bench.edit(program, &[add, &prune("gfx1031"), "strip $FILE"]));
+        bench.expect_right("gfx1030", &bench.edit(program, &[&prune("gfx1030"), GROW_NOTE, add, "strip $FILE"]));
+    }
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
 fn a_kernel_that_was_edited_as_assembly_computes_the_new_result() {
     // `lookup` now flips bits of the prime that it has read. It moves 4 KiB away from the primes, and waits
     // come between the instruction that takes its own address and those that add to that.

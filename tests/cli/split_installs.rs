@@ -1,5 +1,6 @@
 //! Libraries that kpack has split, with one archive for each target.
 
+use hsaco::{ErrorKind, Patch};
 use hsaco_test_support::archives::{kpack, wheel};
 use serde_json::json;
 
@@ -92,9 +93,52 @@ fn a_split_install_is_served_and_pruned_as_a_whole() {
 #[test]
 fn hip_finds_code_only_under_the_right_names() {
     let shell = install();
-    shell.ok("hsaco retarget rocm/.kpack/blas_gfx1030.kpack --to gfx1031 -i");
+    shell.ok("hsaco retarget rocm/.kpack/blas_gfx1030.kpack --to gfx1031 -i --force");
     assert_lacks_code(&shell, "rocm --gpu gfx1031", "no archive for gfx1031");
     shell.ok("mv rocm/.kpack/blas_gfx1030.kpack rocm/.kpack/blas_gfx1031.kpack && hsaco check rocm --gpu gfx1031");
     archive(&shell, "gfx1030", &[("lib/split.so#1", "gfx1030")]);
     assert_lacks_code(&shell, "rocm --gpu gfx1030", "lib/split.so#0");
+}
+
+#[test]
+fn an_archive_has_the_guards_of_the_library_that_it_was_split_from() {
+    const ARCHIVE: &str = "rocm/.kpack/blas_gfx1030.kpack";
+    let shell = install();
+    pack(&shell, "device.whl", &[ARCHIVE]);
+    shell.ok("hsaco rename v5-gfx1030.hsaco reverse other -o renamed.hsaco");
+    for path in ["rocm", ARCHIVE, "device.whl"] {
+        shell.fails(&format!("hsaco rename {path} reverse other -i"), &["the host code registers it", "--force"]);
+        shell.fails(&format!("hsaco notes {path} --remove AMDGPU -i"), &["the host code registers it"]);
+    }
+    shell.fails(&format!("hsaco replace {ARCHIVE} renamed.hsaco -i"), &["it lacks the kernel reverse"]);
+    shell.ok("hsaco rename rocm reverse other -i --force");
+}
+
+#[test]
+fn retargeted_code_goes_only_into_an_archive_that_hip_would_open() {
+    const ARCHIVE: &str = "rocm/.kpack/blas_gfx1030.kpack";
+    let shell = install();
+    pack(&shell, "device.whl", &[ARCHIVE]);
+    let before = shell.read(ARCHIVE);
+    let refused = [
+        "retarget rocm -t gfx1030 --to gfx1031 -i".into(),
+        "retarget rocm -t gfx1030 --to gfx1031 -n".into(),
+        "retarget rocm -t gfx1030 --to gfx1031 -o out".into(),
+        "retarget device.whl --to gfx1031 -i".into(),
+        format!("retarget {ARCHIVE} --to gfx1031 -i"),
+        format!("retarget {ARCHIVE} --to gfx1031 --add -i"),
+        format!("retarget {ARCHIVE} --to gfx1031 -o blas.kpack"),
+    ];
+    for line in refused {
+        shell.fails(&format!("hsaco {line}"), &["a kpack archive named after gfx1031", "--force"]);
+    }
+    let retargeted = hsaco::open(shell.path(ARCHIVE)).unwrap().patch(&Patch::retarget("gfx1031".parse().unwrap()));
+    let edited = retargeted.unwrap().patch(&Patch::set(".group_segment_fixed_size", 4096)).unwrap();
+    assert_eq!(edited.save_in_place().unwrap_err().kind(), ErrorKind::Refused);
+    assert!(shell.read(ARCHIVE) == before);
+
+    shell.ok(&format!("hsaco retarget {ARCHIVE} --to gfx1031 -o rocm/.kpack/blas_gfx1031.kpack"));
+    shell.ok("hsaco check rocm --gpu gfx1030 --gpu gfx1031");
+    // Every GPU opens an archive whose name has no target ID.
+    shell.ok(&format!("cp {ARCHIVE} all.kpack && hsaco retarget all.kpack --to gfx1031 -i"));
 }

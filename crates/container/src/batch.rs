@@ -36,8 +36,10 @@ pub struct Entry {
     pub member: Option<String>,
     /// For the member `NAME.hsaco` of a zip file, the bytes of `NAME.json`, where Triton says how to launch it.
     pub companion: Option<Arc<[u8]>>,
-    /// Whether a host binary registers its kernels by name.
+    /// Whether it lies in a host binary.
     pub in_host: bool,
+    /// In a kpack archive, its name there, with which `member` ends.
+    pub(crate) kpack_name: Option<Arc<str>>,
     /// Where it lies in the batch's decompressed bytes.
     pub(crate) range: Range<usize>,
     /// Its position in the container's own table, which may also have rows that are no entries.
@@ -49,6 +51,17 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Whether host code registers its kernels and variables by name. A kpack archive holds the code of such a host.
+    pub fn is_registered(&self) -> bool {
+        self.in_host || self.kpack_name.is_some()
+    }
+
+    /// If it lies in a kpack archive, the path of that in a zip file. It is empty if the archive is the file itself.
+    pub fn kpack_archive(&self) -> Option<&str> {
+        let archive = self.member.as_ref()?.strip_suffix(self.kpack_name.as_deref()?)?;
+        Some(archive.trim_end_matches('/'))
+    }
+
     /// Where its bundle starts, as in [`BundleInfo::offset`].
     pub fn bundle_offset(&self) -> Option<u64> {
         self.bundle.map(|(_, offset)| offset)
@@ -158,6 +171,7 @@ impl<'a> Batch<'a> {
             member: self.source.member.as_deref().map(str::to_owned),
             companion: self.source.companion.clone(),
             in_host: self.source.in_host,
+            kpack_name: None,
             range,
             slot,
             bundle: None,

@@ -61,6 +61,14 @@ impl<'a> Editor<'a> {
         self.attempt(|layout, elf| layout.replace(elf.section(index)?.index, bytes.into()))
     }
 
+    /// Promises that nothing writes to a section at run time. It may then move, and loses `SHF_WRITE` if it does.
+    pub fn treat_as_read_only(&mut self, index: usize) -> Result<()> {
+        self.attempt(|layout, elf| {
+            layout.treat_as_read_only(elf.section(index)?.index);
+            Ok(())
+        })
+    }
+
     /// Gives a PT_NOTE new contents, and returns its address. If a section stands for it, that is replaced too.
     pub fn replace_segment(&mut self, index: usize, bytes: impl Into<Rope<'a>>) -> Result<u64> {
         self.attempt(|layout, _| {

@@ -14,16 +14,20 @@ const SHT_GROUP: u32 = 17;
 /// Says that `sh_info` is the number of a section.
 const SHF_INFO_LINK: u64 = 0x40;
 
+impl Section<'_> {
+    /// Whether it holds DWARF for a debugger.
+    pub fn is_debug(&self) -> bool {
+        self.flags & SHF_ALLOC == 0 && (self.name.starts_with(b".debug_") || self.name.starts_with(b".zdebug_"))
+    }
+}
+
 impl<'a> Elf<'a> {
     /// The file without its DWARF sections and their relocations. `None` if it has none.
     pub fn without_debug_sections(&self) -> Result<Option<Rope<'a>>> {
-        let is_debug = |section: &Section| {
-            section.flags & SHF_ALLOC == 0
-                && (section.name.starts_with(b".debug_") || section.name.starts_with(b".zdebug_"))
-        };
         let goes = |section: &Section| {
             let is_relocation_table = matches!(section.kind, SHT_REL | SHT_RELA);
-            is_debug(section) || is_relocation_table && self.section(section.info as usize).is_ok_and(is_debug)
+            section.is_debug()
+                || is_relocation_table && self.section(section.info as usize).is_ok_and(Section::is_debug)
         };
         let (mut numbers, mut kept) = (Vec::new(), Vec::new());
         for section in self.sections() {

@@ -51,6 +51,11 @@ impl Outcome {
 ///
 /// The same file runs under every runtime.
 pub fn build(targets: &str, options: &str, output: &Path) {
+    build_with(targets, options, output, |_| ());
+}
+
+/// As [`build`], but `edit` gets the host's object file before that is linked.
+pub fn build_with(targets: &str, options: &str, output: &Path, edit: impl FnOnce(&Path)) {
     let mut clang = compiler("clang-22");
     clang.args("-x hip -O2 -fPIC -fno-exceptions -nogpulib -nogpuinc -mcode-object-version=5".split(' '));
     clang.arg(format!("--offload-arch={targets}")).args(options.split_whitespace()).args(["-c", "program.hip"]);
@@ -66,6 +71,7 @@ pub fn build(targets: &str, options: &str, output: &Path) {
         linker.arg("-shared");
     }
     run(clang.arg("-o").arg(&object));
+    edit(&object);
     let libraries = installed(&format!("hip-{HIP_6}/lib"));
     linker.arg(object).arg(libraries.join("libamdhip64.so"));
     // Unlike the older DT_RPATH, a DT_RUNPATH yields to the path that leads to another runtime.

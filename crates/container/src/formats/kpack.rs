@@ -70,10 +70,6 @@ impl Container for Kpack {
             let payload = payload.map(|payload| archive.store(&payload, rewriter)).transpose()?;
             changes.push(RecordChange { record, payload, target, keeps_old });
         }
-        for target in changes.iter().filter_map(|change| change.target.as_ref()).collect::<BTreeSet<_>>() {
-            let clause = format!("HIP finds a kpack archive by the target in its name: name this one for {target} too");
-            rewriter.remark(&source, &clause);
-        }
         if changes.is_empty() {
             return Ok(None);
         }
@@ -133,7 +129,9 @@ impl Record {
         let source = archive.slice(self.range.clone()).named(&self.name)?;
         self.raw_size.map(|size| source.admit_bundle(size)).transpose().map_err(|error| source.locate(error))?;
         let packing = self.raw_size.map(|raw_size| Packing { method: Method::Zstd, start: 0, raw_size, hash: None });
-        Ok(Batch::single(source, packing, self.target.clone()))
+        let mut batch = Batch::single(source, packing, self.target.clone());
+        batch.entries[0].kpack_name = Some(self.name.clone());
+        Ok(batch)
     }
 }
 

@@ -32,5 +32,4 @@ fn a_new_target_is_listed_where_the_runtime_looks() {
     let record = &ours["toc"]["a#0"]["gfx908"];
     assert_eq!((record["ordinal"].as_u64(), record["original_size"].as_u64()), (Some(4), Some(5)));
     assert_eq!(ours["blobs"][4]["offset"].as_u64(), Some(5 * 64));
-    assert!(remarks(&file, b"one", Some("gfx908"))[0].contains("name this one for gfx908"));
 }

@@ -56,6 +56,8 @@ struct Region<'a> {
     /// Whether only headers point to it, so that it may be moved unasked.
     is_movable: bool,
     is_in_annex: bool,
+    /// Whether the caller knows that nothing writes to it, whatever its flags say.
+    is_never_written: bool,
     /// Its contents, while it has no place in the file.
     lifted: Option<Rope<'a>>,
 }

@@ -44,6 +44,10 @@ impl<'a> Layout<'a> {
         Ok(self.regions[index].header.address)
     }
 
+    pub(crate) fn treat_as_read_only(&mut self, index: usize) {
+        self.regions[index].is_never_written = true;
+    }
+
     fn resize(&mut self, index: usize, bytes: Rope<'a>) -> Result<()> {
         let regions = self.companions(index)?;
         let first = &self.regions[regions[0]];
@@ -75,6 +79,9 @@ impl<'a> Layout<'a> {
             self.set_addresses(&group, address)?;
             self.put_down(&group, old.start);
             return Ok(());
+        }
+        if self.regions[index].is_never_written {
+            self.regions[index].header.flags &= !SHF_WRITE;
         }
         if self.regions[index].header.size > old_size && !self.regions[index].is_movable {
             self.check_may_move(index, &old, old_size)?;

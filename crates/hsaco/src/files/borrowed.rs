@@ -63,13 +63,13 @@ pub struct Entry<'a> {
     pub bytes: &'a [u8],
     /// The target that the container labels it with.
     pub label: Option<&'a TargetId>,
-    /// Whether it lies in a host binary, which registers its kernels by name.
+    /// Whether host code registers its kernels by name: it lies in a host binary, or in a kpack archive.
     pub is_registered_by_host: bool,
 }
 
 impl<'a> Entry<'a> {
     fn new(entry: &'a hsaco_container::Entry, bytes: &'a [u8]) -> Self {
-        Self { number: entry.index, bytes, label: entry.target.as_ref(), is_registered_by_host: entry.in_host }
+        Self { number: entry.index, bytes, label: entry.target.as_ref(), is_registered_by_host: entry.is_registered() }
     }
 }
 

@@ -10,7 +10,8 @@ use crate::writing::Editing;
 /// Replace a code object in a bundle, library or archive
 ///
 /// Of several selected objects, it replaces the only one for the same target. It is refused if the new object has
-/// another target or format, has new `check` errors, or lacks a kernel that the host code registers.
+/// another target or format, has new `check` errors, lacks a kernel or a variable, or differs in explicit arguments
+/// or in the size of a variable.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco replace librocrand.so tuned.hsaco --object 3 -o patched.so")]
 pub(crate) struct Args {

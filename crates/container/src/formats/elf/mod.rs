@@ -205,6 +205,8 @@ fn replace_bundles<'a>(
             contents.pad_to(ALIGN);
         }
         let size = contents.len();
+        // ROCm 3 made the section writable, though HIP only reads it.
+        editor.treat_as_read_only(section.index)?;
         Moves { bundles, starts, address: editor.replace_section(section.index, contents)?, size }
     };
     pointers::repoint(elf, editor, section, &moves)

@@ -49,6 +49,7 @@ impl<'a> Delivery<'a> {
 
     /// The hard links to a file stay one file, if the same becomes of them.
     fn write(&mut self, outcome: &Arc<Outcome>) -> Result<u64> {
+        self.expect_kpack_name(outcome)?;
         let origin = outcome.source.origin();
         if let Placement::File(path) = &self.placement {
             let descent = origin.as_ref().map_or(Descent::Derived(self.files.ingredients()), Descent::Version);
@@ -73,6 +74,19 @@ impl<'a> Delivery<'a> {
             self.made.entry(identity).or_default().push((outcome.clone(), path));
         }
         Ok(outcome.size())
+    }
+
+    fn expect_kpack_name(&self, outcome: &Outcome) -> Result<()> {
+        let Some(target) = &outcome.kpack_target else { return Ok(()) };
+        match &self.placement {
+            Placement::File(path) if save::is_stdout(path) => Ok(()),
+            Placement::File(path) => target.expect_found_at(&outcome.source, Some(path)),
+            // A single file has yet to be given its name.
+            Placement::Nowhere if outcome.source.in_folder.is_none() => Ok(()),
+            Placement::Nowhere | Placement::InPlace | Placement::Folder(_) | Placement::DropIn(_) => {
+                target.expect_found_at(&outcome.source, None)
+            }
+        }
     }
 
     /// Where another name of the same file goes, which gets the same bytes.

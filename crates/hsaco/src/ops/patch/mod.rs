@@ -8,6 +8,7 @@ mod destination;
 mod donors;
 mod drop_in;
 mod keys;
+mod kpack_name;
 mod log;
 mod loose;
 mod objects;
@@ -149,6 +150,8 @@ impl Patch {
     }
 
     /// Puts a code object in the place of the only selected one, or else of the only one for the same target.
+    ///
+    /// It must have the old one's kernels with the same explicit arguments, and its variables with the same sizes.
     pub fn replace(object: &Files) -> Result<Self> {
         let name = object.name();
         let bytes = object.bytes()?;

@@ -1,9 +1,12 @@
 //! The patches that are an [`Edit`] of each selected object.
 
+use std::sync::OnceLock;
+
 use foldhash::HashMap;
 use hsaco_container::Change;
 use hsaco_note::Dump;
 
+use super::kpack_name::NewKpackTarget;
 use super::log::{Log, Logged};
 use super::retarget::Labels;
 use super::rewritten::replacement;
@@ -33,13 +36,14 @@ impl Opened<'_> {
         plan: impl Fn(&Object, &mut Edit) -> Result<bool> + Sync,
     ) -> Result<Option<Rewritten>> {
         let log = Log::default();
+        let kpack_target = OnceLock::new();
         let work = |object: &Object| {
             if let Some(format) = object.format().filter(|format| !format.is_compiled()) {
                 let reason = format!("{} is {format}, which has no metadata until it is compiled", object.place());
                 return Ok(Outcome::Uncompiled(reason));
             }
             let mut edit = Edit::new(object.code()?.bytes());
-            edit.force(patch.force).create(patch.create).registered_by_host(object.entry().in_host);
+            edit.force(patch.force).create(patch.create).registered_by_host(object.entry().is_registered());
             if !plan(object, &mut edit)? {
                 return Ok(Outcome::NotMeant);
             }
@@ -51,10 +55,16 @@ impl Opened<'_> {
                 Some(target) => Change::Add { bytes: edit.finish()?, target: target.clone() },
                 None => replacement(object.bytes(), edit.finish()?),
             };
+            if let Change::Add { target, .. } | Change::Replace { target: Some(target), .. } = &change
+                && !patch.force
+                && let Some(target) = NewKpackTarget::of(object.entry(), target)?
+            {
+                kpack_target.get_or_init(|| target);
+            }
             Ok(Outcome::Changed(log.entry(Changed::in_object(object, made)).into(), change))
         };
         let (mut changes, mut has_selected, mut uncompiled) = (Vec::new(), false, None);
-        let rewritten = self.rewrite_selected(patch.forms(), work, |outcome| {
+        let mut rewritten = self.rewrite_selected(patch.forms(), work, |outcome| {
             has_selected |= matches!(outcome, Outcome::Same | Outcome::Changed(..));
             match outcome {
                 Outcome::Changed(logged, change) => {
@@ -66,6 +76,7 @@ impl Opened<'_> {
             }
             Change::Keep
         })?;
+        rewritten.file.kpack_target = kpack_target.into_inner();
         match uncompiled {
             Some(reason) if !has_selected && self.source.in_folder.is_none() => {
                 return Err(error!(Unsupported, "{reason}").about_file(&self.source.name));

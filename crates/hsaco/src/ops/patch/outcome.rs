@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use hsaco_elf::Rope;
 use hsaco_target::TargetId;
 
+use super::kpack_name::NewKpackTarget;
 use super::rewritten::ReadBack;
 use crate::files::{Contents, Source};
 use crate::support::bytes::Spool;
@@ -40,6 +41,7 @@ pub(super) struct Outcome {
     /// Where the file lies, and where the old pieces come from.
     pub(super) source: Source,
     pub(super) fate: Fate,
+    pub(super) kpack_target: Option<NewKpackTarget>,
     /// For a file that is new in its folder, the one that the old pieces come from instead.
     donor: Option<Source>,
     pieces: Vec<Piece>,
@@ -57,7 +59,15 @@ enum Piece {
 impl Outcome {
     /// A file that has its new bytes already.
     pub(super) fn whole(source: Source, size: usize, fate: Fate, read_back: Option<ReadBack>) -> Self {
-        Self { source, fate, donor: None, pieces: vec![Piece::Old(0..size)], new_bytes: Arc::default(), read_back }
+        Self {
+            source,
+            fate,
+            kpack_target: None,
+            donor: None,
+            pieces: vec![Piece::Old(0..size)],
+            new_bytes: Arc::default(),
+            read_back,
+        }
     }
 
     fn base(&self) -> &Source {
@@ -144,7 +154,15 @@ impl Store {
             Some(added) => (added, Some(read)),
             None => (read, None),
         };
-        Ok(Outcome { source, fate: file.fate, donor, pieces, new_bytes: self.bytes.clone(), read_back: file.read_back })
+        Ok(Outcome {
+            source,
+            fate: file.fate,
+            kpack_target: file.kpack_target,
+            donor,
+            pieces,
+            new_bytes: self.bytes.clone(),
+            read_back: file.read_back,
+        })
     }
 
     pub(super) fn close(self) -> Result<()> {

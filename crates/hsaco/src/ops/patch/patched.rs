@@ -75,8 +75,9 @@ impl Patched {
             return;
         }
         self.files.set_source(Some(position), outcome.source.clone());
-        let earlier = self.outcomes[position].take().map(|earlier| earlier.fate.clone());
-        outcome.fate = match (earlier, outcome.fate) {
+        let earlier = self.outcomes[position].take();
+        outcome.kpack_target = outcome.kpack_target.or_else(|| earlier.as_ref()?.kpack_target.clone());
+        outcome.fate = match (earlier.map(|earlier| earlier.fate.clone()), outcome.fate) {
             (Some(Fate::Added), Fate::Deleted(_)) => return,
             (Some(Fate::Added), _) => Fate::Added,
             (Some(earlier), Fate::Unchanged) => earlier,
@@ -126,7 +127,9 @@ fn own(base: &Base, file: NewFile) -> Outcome {
             added.as_ref().unwrap_or(base.source).edited(contents)
         }
     };
-    Outcome::whole(source, size, file.fate, file.read_back)
+    let mut outcome = Outcome::whole(source, size, file.fate, file.read_back);
+    outcome.kpack_target = file.kpack_target;
+    outcome
 }
 
 impl Deref for Patched {

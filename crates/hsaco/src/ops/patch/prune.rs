@@ -80,8 +80,9 @@ impl Opened<'_> {
             return Ok(None);
         }
         if !pruning.emptied.is_empty() && !patch.force {
-            let emptied =
-                |lost: &Vec<Entry>| format!("{}, which has {}", lost[0].place(), list(lost.iter().map(target)));
+            let emptied = |lost: &Vec<Entry>| {
+                format!("{}, which has {}", lost[0].place(), list(BTreeSet::from_iter(lost.iter().map(target))))
+            };
             let advice = override_advice(keep, pruning.emptied.iter().flatten().flat_map(|entry| &entry.target));
             let refusal = error!(Refused, "these would be left with no code for {}{advice}", list(keep));
             return Err(refusal.listing(pruning.emptied.iter().map(emptied)));

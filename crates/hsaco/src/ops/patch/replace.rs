@@ -2,16 +2,26 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashMap;
 use hsaco_container::Change;
+use hsaco_elf::Section;
 use hsaco_note::Value;
 use hsaco_target::TargetId;
 
 use super::rewritten::replacement;
 use super::rewritten::{Opened, Rewritten};
 use super::{Changed, Patch};
+use crate::object::interface;
 use crate::ops::check::{self, Severity};
 use crate::support::error::{Result, error};
+use crate::support::names;
 use crate::{CodeObject, Object};
+
+struct Replaced {
+    changed: Changed,
+    warnings: Vec<String>,
+    change: Change,
+}
 
 impl Opened<'_> {
     /// `name` is that of the new object's file.
@@ -19,17 +29,26 @@ impl Opened<'_> {
         let Some(number) = self.choose(new.target())? else { return Ok(None) };
         let mut changes = Vec::new();
         let work = |old: &Object| {
-            if old.number() != number || old.bytes() == new.bytes() {
-                return Ok((None, Change::Keep));
+            if old.number() != number {
+                return Ok(None);
             }
-            let (changed, objections) = compare(old, new);
+            let bytes = with_appended_data(old.bytes(), new.bytes());
+            if bytes == old.bytes() {
+                return Ok(None);
+            }
+            let objections = objections(old, new);
             if !objections.is_empty() && !patch.force {
                 return Err(error!(Refused, "{name} does not fit here").listing(objections));
             }
-            Ok((Some(changed), replacement(old.bytes(), new.bytes().into())))
+            let changed = changes_to(old, new, bytes.len());
+            Ok(Some(Replaced { changed, warnings: warnings(old, name, new), change: replacement(old.bytes(), bytes) }))
         };
-        let rewritten = self.rewrite_selected(patch.forms(), work, |(changed, change)| {
-            changes.extend(changed);
+        let rewritten = self.rewrite_selected(patch.forms(), work, |replaced| {
+            let Some(Replaced { changed, warnings, change }) = replaced else { return Change::Keep };
+            for warning in warnings {
+                self.files.observer().remark(&format!("{}: {warning}.", changed.title));
+            }
+            changes.push(changed);
             change
         })?;
         Ok(Some(rewritten.with(changes)))
@@ -56,30 +75,71 @@ impl Opened<'_> {
     }
 }
 
-/// What differs, and what speaks against it. An old object that cannot be read is held to nothing but its label.
-fn compare(object: &Object, new: &CodeObject) -> (Changed, Vec<String>) {
-    let (old, mut changed, mut objections) = (object.code().ok(), Changed::in_object(object, Vec::new()), Vec::new());
-    changed.add("size", object.bytes().len() as u64, new.bytes().len() as u64, None);
+/// Data after the old ELF file is no part of the object, so it stays. The new one has it already if it is an edited copy.
+fn with_appended_data(old: &[u8], new: &[u8]) -> Vec<u8> {
+    let appended = hsaco_container::extent(old).map_or(&[][..], |end| &old[end..]);
+    let is_padding = appended.iter().all(|&byte| byte == 0);
+    if is_padding || new.ends_with(appended) { new.into() } else { [new, appended].concat() }
+}
+
+fn changes_to(object: &Object, new: &CodeObject, new_size: usize) -> Changed {
+    let mut changed = Changed::in_object(object, Vec::new());
+    changed.add("size", object.bytes().len() as u64, new_size as u64, None);
     if let Some((old, new)) = object.target().zip(new.target()).filter(|(old, new)| old != new) {
         changed.add("target", old.to_string(), new.to_string(), Some(format!("target: {old} → {new}")));
-        objections.push(format!("it is for {new}, and the old object for {old}"));
     }
-    if let Some((old, new)) = object.format().map(|old| (old, new.format())).filter(|(old, new)| old != new) {
-        changed.add("format", old.name(), new.name(), Some(format!("format: {old} → {new}")));
-        objections.push(format!("its format is {new}, and that of the old object {old}"));
+    if let Some(old) = object.format().filter(|&old| old != new.format()) {
+        changed.add("format", old.name(), new.format().name(), Some(format!("format: {old} → {}", new.format())));
     }
     let names = |code: &CodeObject| code.kernels().flatten().map(|kernel| kernel.name().to_owned()).collect();
-    let (before, after): (BTreeSet<String>, BTreeSet<String>) = (old.map(names).unwrap_or_default(), names(new));
+    let before: BTreeSet<String> = object.code().map(names).unwrap_or_default();
+    let after: BTreeSet<String> = names(new);
     for name in before.difference(&after) {
         changed.add("kernel", name.as_str(), Value::Nil, Some(format!("{name}: removed")));
-        objections.extend(object.entry().in_host.then(|| format!("it lacks {name}, which the host code registers")));
     }
     for name in after.difference(&before) {
         changed.add("kernel", Value::Nil, name.as_str(), Some(format!("{name}: added")));
     }
+    changed
+}
+
+/// An old object that cannot be read is held to nothing but its target ID.
+fn objections(object: &Object, new: &CodeObject) -> Vec<String> {
+    let mut objections = Vec::new();
+    if let Some((old, new)) = object.target().zip(new.target()).filter(|(old, new)| old != new) {
+        objections.push(format!("it is for {new}, and the old object for {old}"));
+    }
+    if let Some(old) = object.format().filter(|&old| old != new.format()) {
+        objections.push(format!("its format is {}, and that of the old object {old}", new.format()));
+    }
+    let old = object.code().ok();
+    objections.extend(old.into_iter().flat_map(|old| interface::differences(old, new)));
     let errors = |code: &CodeObject| check::object(code).into_iter().filter(|it| it.severity == Severity::Error);
     let known: BTreeSet<_> = old.into_iter().flat_map(errors).map(|finding| finding.rule).collect();
     let unknown = errors(new).filter(|finding| !known.contains(finding.rule));
     objections.extend(unknown.map(|finding| format!("{} [{}]", finding.message, finding.rule)));
-    (changed, objections)
+    objections
+}
+
+/// What is lost, although the program may well be right without it.
+fn warnings(object: &Object, name: &str, new: &CodeObject) -> Vec<String> {
+    let Ok(old) = object.code() else { return Vec::new() };
+    let mut warnings = Vec::new();
+    if has_debug_information(old) && !has_debug_information(new) {
+        warnings.push(format!("its debug information is lost, since {name} has none"));
+    }
+    let limits: HashMap<_, _> =
+        new.kernels().flatten().filter_map(|it| Some((it.name().to_owned(), it.max_flat_workgroup_size()?))).collect();
+    for kernel in old.kernels().flatten() {
+        let sizes = kernel.max_flat_workgroup_size().zip(limits.get(kernel.name()));
+        if let Some((old, new)) = sizes.filter(|(old, new)| *new < old) {
+            let kernel = names::short(kernel.name());
+            warnings.push(format!("{kernel} took workgroups of up to {old} work-items, and now takes only {new}"));
+        }
+    }
+    warnings
+}
+
+fn has_debug_information(code: &CodeObject) -> bool {
+    code.format().elf(code.bytes()).is_ok_and(|elf| elf.sections().iter().any(Section::is_debug))
 }

@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use hsaco_container::{Action, Change, Entry, Forms, Payload, Rewrite};
 use hsaco_elf::Rope;
 
+use super::kpack_name::NewKpackTarget;
 use super::log::Logged;
 use super::outcome::Fate;
 use crate::files::{Contents, Source};
@@ -36,6 +37,7 @@ pub(super) struct NewFile {
     pub(super) fate: Fate,
     /// Where it goes, if it is [`Fate::Added`].
     pub(super) added_as: Option<Source>,
+    pub(super) kpack_target: Option<NewKpackTarget>,
     pub(super) read_back: Option<ReadBack>,
 }
 
@@ -150,6 +152,7 @@ impl Opened<'_> {
             fate: if bytes == **old { Fate::Unchanged } else { Fate::Changed },
             bytes: bytes.anchored(&old.owner),
             added_as: None,
+            kpack_target: None,
             read_back: Some(ReadBack { options, object_count: object_count.get(), new_objects }),
         };
         Ok(Rewritten { file, copy: None, changes: Vec::new() })

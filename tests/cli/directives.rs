@@ -36,9 +36,9 @@ fn the_metadata_follows_a_directive() {
         ("v4-gfx906.hsaco .amdhsa_next_free_vgpr=257", "257"),
         ("v4-gfx906.hsaco .amdhsa_next_free_sgpr=-1", "-1"),
         ("v4-gfx906.hsaco .amdhsa_accum_offset=8", "gfx906"),
-        ("handwritten.hsaco .amdhsa_next_free_vgpr=8", "may use 136 VGPRs"),
+        ("handwritten.hsaco .amdhsa_next_free_vgpr=8", ".vgpr_count must not fall from 136 to 8"),
         ("v5-gfx90a.hsaco .amdhsa_accum_offset=6", "multiple of 4"),
-        ("v5-gfx1030.hsaco .amdhsa_wavefront_size32=0", "waves of 32 lanes"),
+        ("v5-gfx1030.hsaco .amdhsa_wavefront_size32=0", ".wavefront_size must not change from 32 to 64"),
         ("v2-gfx803.hsaco .amdhsa_ieee_mode=0", "from v3 on"),
         ("pal.o .amdhsa_next_free_vgpr=64", "from v3 on"),
     ];

@@ -170,7 +170,7 @@ fn edit_runs_the_editor_and_never_loses_what_was_typed() {
 
     shell.fails(
         "EDITOR=\"sed -i 's/: 1024/: 512/'\" hsaco edit handwritten.hsaco -o out </dev/null",
-        &["1024 bytes of LDS", "kept in"],
+        &["must not fall from 1024 to 512", "kept in"],
     );
     shell.ok("hsaco apply handwritten.hsaco hsaco-*.yaml --force -o out");
     assert_eq!(elf::word(&shell.read("out"), "copy_v2.kd", 0), 512);

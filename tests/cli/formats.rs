@@ -19,13 +19,14 @@ pub(crate) fn every_command_works(shell: &Shell, file: &str, format: &str, selec
         ));
     }
 
-    shell.ok(&format!("hsaco set {file} {selection} '.reqd_workgroup_size=[8,4,2]' -o edited"));
+    shell.ok(&format!("hsaco set {file} {selection} '.reqd_workgroup_size=[8,4,2]' --force -o edited"));
     let sizes = shell.column(&format!("hsaco kernels edited {selection}"), "reqd_workgroup_size");
     assert!(sizes[0].is_array() && sizes.as_array().unwrap().iter().all(|size| *size == json!([8, 4, 2])), "{sizes}");
     assert_eq!(shell.json("hsaco check edited"), json!([]));
     assert!(shell.exits(1, &format!("hsaco diff {file} edited")).0.contains("reqd_workgroup_size"));
-    shell
-        .ok(&format!("hsaco metadata edited >dump && hsaco apply {file} dump -o applied && hsaco diff edited applied"));
+    shell.ok(&format!(
+        "hsaco metadata edited >dump && hsaco apply {file} dump -f -o applied && hsaco diff edited applied"
+    ));
 }
 
 #[test]

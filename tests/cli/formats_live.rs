@@ -18,10 +18,10 @@ fn ocloc_takes_what_we_edit_and_sees_the_new_values() {
         assert_eq!(shell.column("hsaco kernels built --top 3", "kernarg_segment_size"), sizes);
 
         shell.ok(
-            "hsaco set built '.reqd_workgroup_size=[32,2,2]' .vec_type_hint=uint2 .group_segment_fixed_size=4096 -o a",
+            "hsaco set built '.reqd_workgroup_size=[32,2,2]' .vec_type_hint=uint2 .group_segment_fixed_size=4096 -f -o a",
         );
-        shell.ok("hsaco set a -k tiled '.args[0].name=a_result' '.args[1].name=a, b' 'payload_arguments[+]={arg_type: work_dimensions, offset: 480, size: 4}' -o b");
-        shell.ok("hsaco set b -k stack --unset .reqd_workgroup_size --unset .vec_type_hint -o edited");
+        shell.ok("hsaco set a -k tiled '.args[0].name=a_result' '.args[1].name=a, b' 'payload_arguments[+]={arg_type: work_dimensions, offset: 480, size: 4}' -f -o b");
+        shell.ok("hsaco set b -k stack --unset .reqd_workgroup_size --unset .vec_type_hint -f -o edited");
         assert!(shell.ok("ocloc validate -file edited").contains("Cross-thread data size 512"));
         let text = shell.ok(&format!(
             "mkdir -p parts && ocloc disasm -file edited -dump parts -device {device} >&2 && cat parts/.ze_info"
@@ -87,7 +87,7 @@ mod amdil_samples {
                     "{file}"
                 );
             }
-            shell.ok(&format!("hsaco set edited --unset .reqd_workgroup_size -o back && hsaco diff {file} back"));
+            shell.ok(&format!("hsaco set edited --unset .reqd_workgroup_size -f -o back && hsaco diff {file} back"));
         }
     }
 

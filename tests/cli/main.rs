@@ -33,6 +33,7 @@ mod pruning;
 mod reading;
 mod reduce;
 mod reference;
+mod refusals;
 mod released;
 mod replacing;
 mod report;

@@ -25,7 +25,7 @@ fn an_unknown_processor_is_bundled_under_its_name_or_not_at_all() {
     for selection in ["future -t gfx1999", "both -t gfx1999", "both -t unknown-0xf7"] {
         assert_eq!(shell.column(&format!("hsaco ls {selection}"), "object"), json!([0]), "{selection}");
     }
-    shell.ok("hsaco set future --unset amdhsa.target -o nameless");
+    shell.ok("hsaco set future --unset amdhsa.target --force -o nameless");
     shell.fails("hsaco bundle nameless -o out", &["unknown-0xf7", "amdhsa.target"]);
     // The metadata names a processor that has another number.
     let mut liar = shell.read("v5-gfx1030.hsaco");

@@ -143,10 +143,10 @@ fn arguments_and_printf_records_come_and_go() {
             "{file}"
         );
         assert_eq!(after["kernarg_segment_size"], offset + 8);
-        shell.ok(&format!("hsaco set out -k reverse --unset '.args[{count}]' -i"));
+        shell.ok(&format!("hsaco set out -k reverse --unset '.args[{count}]' --force -i"));
         assert_eq!(shell.json("hsaco show out -k reverse")[0]["args"], before["args"]);
     }
-    shell.ok("hsaco set v5-gfx90a.hsaco -k names --unset '.args[1]' --unset '.args[2]' '.args[0].name=12' -o out");
+    shell.ok("hsaco set v5-gfx90a.hsaco -k names --unset '.args[1]' --unset '.args[2]' '.args[0].name=12' -f -o out");
     let names: Value = shell.json("hsaco show out -k names")[0]["args"]
         .as_array()
         .unwrap()
@@ -155,7 +155,7 @@ fn arguments_and_printf_records_come_and_go() {
         .collect();
     assert_eq!(names, json!(["12", "null", "inf", "no", "yes"]));
     for file in ["v2-printf.o", "v5-printf.o"] {
-        shell.ok(&format!("hsaco set {file} 'amdhsa.printf[+]=3:1:8:%ld' --unset 'amdhsa.printf[0]' -o out"));
+        shell.ok(&format!("hsaco set {file} 'amdhsa.printf[+]=3:1:8:%ld' --unset 'amdhsa.printf[0]' -f -o out"));
         let ids: Value =
             shell.json("hsaco show out")[0]["printf"].as_array().unwrap().iter().map(|it| it["id"].clone()).collect();
         assert_eq!(ids, json!([2, 3]), "{file}");
@@ -204,13 +204,13 @@ fn mistakes_are_named_and_write_nothing() {
 fn what_contradicts_the_code_needs_force() {
     let shell = Shell::new();
     for (change, reason) in [
-        ("-k gather .vgpr_count=2", "may use 10 VGPRs"),
-        ("-k gather rsrc1.granulated_workitem_vgpr_count=0", "may use 10 VGPRs"),
-        ("-k gather .sgpr_count=2", "SGPRs"),
-        ("-k reverse .group_segment_fixed_size=128", "256 bytes of LDS"),
-        ("-k gather .private_segment_fixed_size=0", "164 bytes of scratch"),
-        ("-k gather .wavefront_size=64", "waves of 32 lanes"),
-        ("-k gather kd.enable_sgpr_dispatch_ptr=1", "kernarg_segment_ptr in s[4:5], and it would move to s[6:7]"),
+        ("-k gather .vgpr_count=2", ".vgpr_count must not fall from 10 to"),
+        ("-k gather rsrc1.granulated_workitem_vgpr_count=0", ".vgpr_count must not fall from 10 to"),
+        ("-k gather .sgpr_count=2", ".sgpr_count must not fall"),
+        ("-k reverse .group_segment_fixed_size=128", "from 256 to 128: the code may use all of its LDS"),
+        ("-k gather .private_segment_fixed_size=0", "from 164 to 0: the code may use all of its scratch"),
+        ("-k gather .wavefront_size=64", "from 32 to 64: the code is built for waves"),
+        ("-k gather kd.enable_sgpr_dispatch_ptr=1", "kernarg_segment_ptr would move from s[4:5] to s[6:7]"),
         ("-k gather rsrc2.enable_sgpr_workgroup_id_y=0", "workgroup_id_y"),
         ("amdhsa.target=amdgcn-amd-amdhsa--gfx1100", "not known to run on gfx1100"),
     ] {
@@ -221,25 +221,31 @@ fn what_contradicts_the_code_needs_force() {
     for (change, reason) in [
         (
             "v5-gfx90a.hsaco -k names '.args[1].offset=12' '.args[2].offset=8'",
-            ".args[1] at offset 8, and it would move to 12",
+            ".args[1].offset must not change from 8 to 12",
         ),
-        ("v5-gfx90a.hsaco -k reverse '.args[0].size=4'", "8 bytes of .args[0], and would get only 4"),
+        ("v5-gfx90a.hsaco -k reverse '.args[0].size=4'", ".args[0].size must not change from 8 to 4"),
         ("v5-gfx90a.hsaco -k names .vgpr_count=8 .agpr_count=200", "200 AGPRs need a .vgpr_count of 204"),
-        ("v6-gfx12-generic.hsaco -k names rsrc2.enable_dynamic_vgpr=1", "rsrc2.enable_dynamic_vgpr = 0, not 1"),
-        ("v2-gfx803.hsaco -k gather --unset '.args[0]'", ".args[1] at offset 8, and it would move to 0"),
-        ("v2-gfx803.hsaco -k names '.args[1].align=16' .kernarg_segment_size=64", "it would move to 16"),
-        ("v2-gfx803.hsaco -k gather '.args[3].size=32' .kernarg_segment_size=96", ".args[4] at offset 32"),
-        ("v2-gfx803.hsaco -k gather kd.private_element_size=3", "kd.private_element_size = 1, not 3"),
-        ("v2-gfx803.hsaco -k gather kd.wavefront_size=5", "kd.wavefront_size = 6, not 5"),
+        ("v6-gfx12-generic.hsaco -k names rsrc2.enable_dynamic_vgpr=1", "vgpr must not change from 0 to 1"),
+        ("v2-gfx803.hsaco -k gather --unset '.args[0]'", "the code reads"),
+        (
+            "v2-gfx803.hsaco -k names '.args[1].align=16' .kernarg_segment_size=64",
+            ".offset must not change from 8 to 16",
+        ),
+        (
+            "v2-gfx803.hsaco -k gather '.args[3].size=32' .kernarg_segment_size=96",
+            ".args[3].size must not change from 1",
+        ),
+        ("v2-gfx803.hsaco -k gather kd.private_element_size=3", "must not change from 1 to 3"),
+        ("v2-gfx803.hsaco -k gather kd.wavefront_size=5", "must not change from 6 to 5"),
         ("v2-gfx803.hsaco -k gather kd.amd_machine_version_major=9", "a copy of the target"),
-        ("v2-gfx803.hsaco -k gather .is_xnack_enabled=true", "a copy of the target"),
+        ("v2-gfx803.hsaco -k gather .is_xnack_enabled=true", "built without XNACK"),
         ("containers/mixed.so --object 0 --unset 'amdhsa.kernels[0]'", "could not launch it"),
     ] {
         shell.fails(&format!("hsaco set {change} -n"), &[reason, "--force"]);
         shell.ok(&format!("hsaco set {change} -n --force"));
     }
     shell.ok("hsaco notes v5-gfx90a.hsaco --remove 0 --force -o bare");
-    shell.fails("hsaco set bare -k gather .kernarg_segment_size=4 -n", &["may read 48 bytes of arguments"]);
+    shell.fails("hsaco set bare -k gather .kernarg_segment_size=4 -n", &["kd.kernarg_size must not fall from 48 to 4"]);
     shell.fails("hsaco set bare -k gather .vgpr_count=-1 -n", &["0 or more, not -1"]);
 }
 
@@ -260,7 +266,7 @@ fn a_key_finds_its_kernel_after_the_list_has_changed() {
 #[test]
 fn items_are_removed_by_their_old_numbers_however_they_are_spelt() {
     let shell = Shell::new();
-    shell.ok("hsaco set v5-gfx90a.hsaco -k names --unset '.args[1]' --unset 'args[0x1]' --unset '.args[0]' -o out");
+    shell.ok("hsaco set v5-gfx90a.hsaco -k names --unset '.args[1]' --unset 'args[0x1]' --unset '.args[0]' -f -o out");
     let arguments = &elf::documents(&shell.read("out"))[0]["amdhsa.kernels"][2][".args"];
     assert_eq!((arguments[0][".name"].as_str(), arguments.as_array().unwrap().len()), (Some("on"), 5));
 }
@@ -268,7 +274,7 @@ fn items_are_removed_by_their_old_numbers_however_they_are_spelt() {
 #[test]
 fn an_argument_that_replaces_another_gets_a_place() {
     let shell = Shell::new();
-    shell.ok("hsaco set v5-gfx90a.hsaco -k reverse '.args[1]={size: 8, value_kind: by_value}' -o out");
+    shell.ok("hsaco set v5-gfx90a.hsaco -k reverse '.args[1]={size: 8, value_kind: by_value}' --force -o out");
     assert_eq!(elf::documents(&shell.read("out"))[0]["amdhsa.kernels"][0][".args"][1][".offset"], 8.into());
     assert_eq!(elf::word(&shell.read("out"), "reverse.kd", 8), 16);
 }

@@ -110,6 +110,12 @@ impl EntryValue {
     pub fn name(self) -> &'static str {
         ROWS[self as usize].name
     }
+
+    /// Whether a field decides if some value is there.
+    #[doc(hidden)]
+    pub fn is_enabled_by(field: FieldId) -> bool {
+        ROWS.iter().any(|row| row.enable.id() == field)
+    }
 }
 
 /// A kind of register.

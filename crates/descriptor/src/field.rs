@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Range, RangeInclusive};
 
 use byteorder::{ByteOrder, LE};
-use hsaco_target::Generation;
+use hsaco_target::{Effect, Generation};
 
 use crate::error::within;
 use crate::table::FIELDS;
@@ -69,6 +69,7 @@ pub struct Field {
     pub(crate) directive: Option<&'static str>,
     pub(crate) code_directive: Option<&'static str>,
     pub(crate) description: &'static str,
+    pub(crate) effect: Effect,
 }
 
 impl Field {
@@ -146,6 +147,11 @@ impl Field {
     /// One sentence on what the field does.
     pub fn description(&self) -> &'static str {
         self.description
+    }
+
+    /// What a change does to code that is already compiled.
+    pub fn effect(&self) -> Effect {
+        self.effect
     }
 
     fn mask(&self) -> i128 {

@@ -48,9 +48,10 @@ pub(crate) const fn lower_case<const N: usize>(text: &str) -> [u8; N] {
 }
 
 /// Makes the list `FIELDS` and the module `fields` from one table. The row `WGP_MODE` of the group `rsrc1` has the
-/// constant `fields::rsrc1::WGP_MODE` and the key `rsrc1.wgp_mode`. A row lists its forms, oldest first.
+/// constant `fields::rsrc1::WGP_MODE` and the key `rsrc1.wgp_mode`. A row lists its forms, oldest first, and after
+/// `=>` what a change does to existing code.
 macro_rules! declare_fields {
-    ($($module:ident in $group:ident { $($name:ident: $($form:expr),+;)* })*) => {
+    ($($module:ident in $group:ident { $($name:ident: $($form:expr),+ => $effect:expr;)* })*) => {
         /// A constant for each field.
         #[allow(missing_docs)]
         pub mod fields {
@@ -64,7 +65,8 @@ macro_rules! declare_fields {
             })*
         }
 
-        pub(crate) static FIELDS: &[Field] = &[$($($($form.named(fields::$module::$name, Group::$group),)+)*)*];
+        pub(crate) static FIELDS: &[Field] =
+            &[$($($($form.named(fields::$module::$name, Group::$group, $effect),)+)*)*];
     };
 }
 pub(crate) use declare_fields;

@@ -89,7 +89,7 @@ pub use hsaco_note as note;
 pub use hsaco_target as target;
 pub use object::CodeObject;
 pub use object::edit::{Change, Edit, Kernels};
-pub use object::format::Format;
+pub use object::format::{Format, NativeKeys};
 pub use object::kernel::Kernel;
 pub use object::launch::Launch;
 pub use ops::bindings::Language;

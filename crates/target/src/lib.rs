@@ -14,6 +14,7 @@
 mod compatibility;
 mod donor;
 mod e_flags;
+mod effect;
 mod error;
 mod generation;
 #[doc(hidden)]
@@ -31,6 +32,7 @@ pub use compatibility::Mismatch;
 pub use e_flags::generic_version;
 #[doc(hidden)]
 pub use e_flags::states_xnack_on;
+pub use effect::Effect;
 pub use error::Error;
 #[doc(hidden)]
 pub use generation::Facts;

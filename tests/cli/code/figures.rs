@@ -79,7 +79,10 @@ fn a_lower_bound_is_marked_and_reassures_nobody() {
         kernel(&shell, "k", &format!("{code}\ns_endpgm"));
         assert_eq!(shell.column("hsaco kernels --code k.co", "is_lower_bound"), json!([true]));
         shell.fails("hsaco check k.co --deny 'used_vgprs>32'", &["nothing could be judged"]);
-        shell.fails("hsaco set k.co -n .vgpr_count=32 .agpr_count=0 --code", &["may use 64 VGPRs", reason]);
+        shell.fails(
+            "hsaco set k.co -n .vgpr_count=32 .agpr_count=0 --code",
+            &[".vgpr_count must not fall from 64", reason],
+        );
     }
 }
 
@@ -89,7 +92,7 @@ fn set_goes_by_the_registers_that_the_code_names() {
     let shell = Shell::new();
     kernel(&shell, "k", "v_mov_b32 v11, 0\ns_mov_b32 s3, 0\ns_endpgm");
     let smaller = "hsaco set k.co -o small.co .agpr_count=0 .vgpr_count=12 .sgpr_count=10";
-    shell.fails(smaller, &["may use 64 VGPRs"]);
+    shell.fails(smaller, &[".vgpr_count must not fall from 64"]);
     shell.ok(&format!("{smaller} --code && hsaco check --code small.co"));
     assert_eq!(shell.column("hsaco kernels small.co", "allocated_vgprs"), json!([16]));
     shell.fails("hsaco set small.co -n --code .vgpr_count=11", &["needs 12 VGPRs", "v_mov_b32_e32 v11, 0"]);

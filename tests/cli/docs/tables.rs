@@ -4,9 +4,9 @@ use std::fmt::Display;
 
 use hsaco::check::Rule;
 use hsaco::descriptor::{Field, Group, Layout};
-use hsaco::limits;
 use hsaco::note::{Key, Scope, Type};
-use hsaco::target::{Generation, Processor};
+use hsaco::target::{Effect, Generation, Processor};
+use hsaco::{Format, limits};
 use hsaco_sample::Damage;
 
 use super::expect_generated;
@@ -34,6 +34,29 @@ fn span<T: Display + PartialEq>(first: T, last: Option<T>) -> String {
     }
 }
 
+fn change(effect: Effect) -> String {
+    let verdict = match effect {
+        Effect::Free(_) => "Free",
+        Effect::MayRise(_) => "May rise",
+        Effect::MayFall(_) => "May fall",
+        Effect::MayAdd(_) => "May be added",
+        Effect::Intended(_) => "As asked",
+        Effect::Fixed(_) => "Fixed",
+    };
+    format!("**{verdict}**: {}", effect.reason())
+}
+
+#[test]
+fn the_tables_of_native_keys_are_fresh() {
+    let formats = [("PAL", Format::Pal), ("zebin", Format::Zebin), ("AMDIL", Format::Amdil)];
+    let tables = formats.map(|(name, format)| {
+        let keys = format.native_keys().into_iter();
+        let rows = keys.map(|it| [code(it.place.split_whitespace()), code(it.names), change(it.effect)]);
+        table(&format!("Keys of {name}"), ["Under", "Keys", "A change"], rows)
+    });
+    expect_generated("docs/formats.md", &tables.concat());
+}
+
 #[test]
 fn the_page_of_keys_is_fresh() {
     let row = |key: &Key| {
@@ -50,6 +73,7 @@ fn the_page_of_keys_is_fresh() {
             code(Some(key.v2_path().join(".")).filter(|path| !path.is_empty())),
             code(key.twin()),
             key.description().into(),
+            change(key.effect()),
         ]
     };
     let choices = |key: &Key| match key.value_type() {
@@ -57,7 +81,7 @@ fn the_page_of_keys_is_fresh() {
         _ => None,
     };
     let scopes = [("Root", Scope::Root), ("Kernel", Scope::Kernel), ("Argument", Scope::Argument)];
-    let headings = ["Key", "Type", "Versions", "In v2", "Copy", "Meaning"];
+    let headings = ["Key", "Type", "Versions", "In v2", "Copy", "Meaning", "A change"];
     let keys = scopes.map(|(title, scope)| table(title, headings, scope.keys().iter().map(row))).concat();
     let choices = scopes.iter().flat_map(|(_, scope)| scope.keys()).filter_map(choices);
     expect_generated("docs/keys.md", &(keys + &table("Choices", ["Key", "Values"], choices)));
@@ -75,9 +99,10 @@ fn the_page_of_descriptor_fields_is_fresh() {
             directive(Layout::KernelDescriptor),
             directive(Layout::AmdKernelCode),
             format!("{}{}", field.description(), if field.must_be_zero() { " Must be 0 in a file." } else { "" }),
+            change(field.effect()),
         ]
     };
-    let headings = ["Field", "Bits", "Generations", "From v3", "In v2", "Meaning"];
+    let headings = ["Field", "Bits", "Generations", "From v3", "In v2", "Meaning", "A change"];
     let group =
         |group: Group| table(group.name(), headings, Field::all().iter().filter(|it| it.group() == group).map(row));
     expect_generated("docs/descriptor.md", &[Group::Kd, Group::Rsrc1, Group::Rsrc2, Group::Rsrc3].map(group).concat());

@@ -4,7 +4,7 @@ use hsaco::note::Printf;
 use hsaco::{CodeObject, Format};
 use hsaco_test_support::amdil::Binary;
 
-use crate::{apply, assert_has, assert_refused, field, keys, set, with_kernel};
+use crate::{apply, assert_has, assert_refused, field, force, keys, set, with_kernel};
 
 const RSRC2: u32 = 0x2e13;
 const LDS_USED: u32 = 0x8000_0082;
@@ -92,7 +92,7 @@ fn the_group_size_lies_in_the_text_and_in_proginfo() {
         set_threads(binary, 0, [8, 4, 2]);
     });
     let edits: [Editing; 2] =
-        [&|bytes| set(bytes, "reduce", &[".reqd_workgroup_size"]), &|bytes| set(bytes, "reduce", &["lines[6]"])];
+        [&|bytes| force(bytes, "reduce", &[".reqd_workgroup_size"]), &|bytes| force(bytes, "reduce", &["lines[6]"])];
     assert_effect(&edits, |binary| {
         binary.kernels[1].replace(";cws:64:2:1\n", "");
         set_threads(binary, 1, [256, 0, 0]);
@@ -154,12 +154,17 @@ fn odd_lines_keep_their_bytes() {
 fn what_cannot_be_stored_is_refused() {
     let bytes = Binary::sample(true).build();
     for (assignment, reason) in [
-        (".group_segment_fixed_size=4", "may use 300 bytes"),
+        (".group_segment_fixed_size=4", "hwlocal must not fall from 300 to 4"),
         (".group_segment_fixed_size=40000", "a workgroup can have 32768"),
         (".private_segment_fixed_size=0x100000000", "does not fit"),
-        (".region_size=32", ".region_size = 64, not 32"),
-        ("header.hardware_region=0", ".region_size = 64, not 0"),
-        ("proginfo[0x80001045]=1", ".scratch_size = 24, not 4"),
+        (".region_size=32", "hwregion must not fall from 64 to 32"),
+        ("header.hardware_region=0", "hwregion must not fall from 64 to 0"),
+        ("header.flags=3", "header.flags must not change"),
+        ("lines[+]=;memory:hwlocal:4", "must not fall from 300 to 4"),
+        ("lines[+]=;uavid:3", ";uavid must not change from 11 to 3"),
+        ("rsrc2.user_sgpr_count=2", "must not change from 12 to 2"),
+        ("proginfo[0x8000001c]=512", "a copy of the record cws"),
+        ("proginfo[0x80001045]=1", "proginfo[0x80001045] must not fall from 6 to 1"),
         (".scratch_size=64", "computed from proginfo"),
         (".uav_id=3", "computed from lines"),
         (".vgpr_count", "cannot be removed"),
@@ -175,7 +180,11 @@ fn what_cannot_be_stored_is_refused() {
         assert_refused(&bytes, "filter", assignment, reason);
     }
     let moved = apply(&bytes, "u32:1:1:160", "u32:1:1:192").map(drop).unwrap_err().to_string();
-    assert!(moved.contains("at offset 160, and it would move to 192"), "{moved}");
+    assert!(moved.contains("1:1:160\" to") && moved.contains("the code reads its arguments there"), "{moved}");
+    assert_refused(&bytes, "reduce", ".reqd_workgroup_size=[8,4,2]", "the code may hold it as a constant");
+    assert_refused(&bytes, "reduce", ".reqd_workgroup_size", ";cws must not be removed");
+    apply(&bytes, ";pointer:out", ";pointer:result").unwrap();
+    set(&bytes, "filter", &["lines[+]=;value:last:u32:1:1:192"]);
 }
 
 #[test]

@@ -80,7 +80,17 @@ fn dump(bytes: &[u8]) -> String {
 /// Applies the dump with the first occurrence of some text replaced.
 #[track_caller]
 fn apply(bytes: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Error> {
+    save(bytes, |edit| _ = edit.apply(edited_dump(bytes, old, new)))
+}
+
+#[track_caller]
+fn force_apply(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
+    save(bytes, |edit| _ = edit.force(true).apply(edited_dump(bytes, old, new))).unwrap()
+}
+
+#[track_caller]
+fn edited_dump(bytes: &[u8], old: &str, new: &str) -> Vec<Dump> {
     let text = dump(bytes);
     assert!(text.contains(old), "{text}");
-    save(bytes, |edit| _ = edit.apply(Dump::from_text(&text.replacen(old, new, 1)).unwrap()))
+    Dump::from_text(&text.replacen(old, new, 1)).unwrap()
 }

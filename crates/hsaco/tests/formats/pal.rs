@@ -2,7 +2,7 @@ use hsaco::note::Note;
 use hsaco::{CodeObject, Format};
 use hsaco_test_support::{Scratch, read, testdata};
 
-use crate::{apply, assert_has, assert_refused, dump, field, force, keys, object, save, set, with_kernel};
+use crate::{apply, assert_has, assert_refused, dump, field, force, force_apply, keys, object, save, set, with_kernel};
 
 const COMPUTE: &str = "_amdgpu_cs_main";
 
@@ -41,7 +41,7 @@ fn register_pairs_read_like_the_newer_note() {
         .replace(r#""11794":3080192,"11795":65538"#, r#""11794":3080194,"11795":98306"#)
         .replace(r#""268435495":2"#, r#""268435495":9"#);
     assert_eq!((dump(&edited), edited.len()), (expected, bytes.len()));
-    assert!(dump(&set(&bytes, COMPUTE, &["amdpal.pipelines[0].registers[0x2e40]=7"])).contains(r#""11840":7"#));
+    assert!(dump(&force(&bytes, COMPUTE, &["amdpal.pipelines[0].registers[0x2e40]=7"])).contains(r#""11840":7"#));
     assert!(apply(&bytes, r#"".registers""#, r#"".name":"x",".registers""#).is_err());
     assert!(save(&bytes, |edit| _ = edit.rename(COMPUTE, "other")).unwrap_err().to_string().contains("no entry point"));
 }
@@ -67,9 +67,10 @@ fn whichever_copy_changes_the_others_follow() {
 #[test]
 fn the_group_size_reaches_the_thread_registers() {
     let threads = [7, 8, 9].map(|low| format!("amdpal.pipelines[0].registers[0x2e0{low}]=1"));
-    let bytes = set(&object("pal.o"), "compute", &threads.each_ref().map(String::as_str));
+    let bytes = force(&object("pal.o"), "compute", &threads.each_ref().map(String::as_str));
     assert_eq!(with_kernel(&bytes, "compute", |kernel| kernel.reqd_workgroup_size()), Some([1, 1, 1]));
-    let text = dump(&set(&bytes, "compute", &[".reqd_workgroup_size=[8,4,2]", ".reqd_workgroup_size[2]=3"]));
+    assert_refused(&bytes, "compute", ".reqd_workgroup_size=[8,4,2]", "the driver launches with it");
+    let text = dump(&force(&bytes, "compute", &[".reqd_workgroup_size=[8,4,2]", ".reqd_workgroup_size[2]=3"]));
     assert!(text.contains(r#"".threadgroup_dimensions":[8,4,3]"#) && text.contains(r#""11783":8,"11784":4,"11785":3"#));
 }
 
@@ -77,13 +78,14 @@ fn the_group_size_reaches_the_thread_registers() {
 fn wrong_edits_are_refused() {
     let bytes = object("pal.o");
     for (assignment, reason) in [
-        (".vgpr_count=1", "may use 2 VGPRs"),
+        (".vgpr_count=1", ".vgpr_count must not fall from 2 to 1"),
         (".vgpr_count=many", "expected a whole number"),
         (".vgpr_count=600", "more than the 512"),
-        (".lds_size=512", "may use 1024 bytes of LDS"),
-        (".wavefront_size=64", "waves of 32 lanes"),
-        ("rsrc2.user_sgpr_count=3", "the code is built for"),
-        ("amdpal.pipelines[0].registers[11795]", "rsrc2.user_sgpr_count would no longer be set"),
+        (".lds_size=512", "granulated_lds_size must not fall from 2 to 1"),
+        (".wavefront_size=64", "built for waves of this size"),
+        ("rsrc2.user_sgpr_count=3", "each value at entry"),
+        ("amdpal.pipelines[0].registers[11795]", "registers[0x2e13] must not be removed"),
+        ("amdpal.pipelines[0].registers[0xa1b3]=1", "nothing shows that the code runs with another value"),
         (".entry_point_symbol=pixel", "would run the code of pixel"),
         (".name=other", "computed from .entry_point_symbol"),
         (".group_segment_fixed_size", "cannot be removed"),
@@ -100,7 +102,7 @@ fn wrong_edits_are_refused() {
 #[test]
 fn integer_keys_survive_json() {
     let bytes = object("pal.o");
-    let edited = apply(&bytes, r#""41395":3"#, r#""41394":5,"41395":1"#).unwrap();
+    let edited = force_apply(&bytes, r#""41395":3"#, r#""41394":5,"41395":1"#);
     let object = CodeObject::parse(&edited).unwrap();
     let stored = object.metadata().unwrap().unwrap().to_msgpack().unwrap().into_owned();
     let root = rmpv::decode::read_value(&mut &stored[..]).unwrap();
@@ -157,11 +159,11 @@ fn an_absent_register_contradicts_no_key() {
     let stated = set(&object("pal.o"), "compute", &[".wavefront_size=32"]);
     let initiator = "amdpal.pipelines[0].registers[0x2e00]";
     let findings = |bytes: &[u8]| hsaco::check::object(&CodeObject::parse(bytes).unwrap());
-    let without = set(&stated, "compute", &[initiator]);
+    let without = force(&stated, "compute", &[initiator]);
     assert!(!dump(&without).contains("11776"));
     assert_has(&keys(&without, "compute"), "{.wavefront_size: 32, .vgpr_count: 2}");
     assert_eq!(findings(&without), []);
-    assert_refused(&object("pal.o"), "compute", initiator, "waves of 32 lanes, not 64");
+    assert_refused(&object("pal.o"), "compute", initiator, "must not be removed");
 }
 
 /// The registers of `pal-pairs.o` after an ISA note, as PAL's first pipelines have them.
@@ -252,7 +254,9 @@ fn metadata_3_has_keys_in_place_of_registers() {
     let bytes = compile("gfx1100", &(all_stages(9) + version));
     assert_has(&keys(&bytes, "cs"), "{.vgpr_count: 10, .group_segment_fixed_size: 0, .wavefront_size: null}");
     assert_eq!(field(&bytes, "cs", "rsrc1.mem_ordered"), Some(1));
-    let edited = set(&bytes, "cs", &["rsrc1.mem_ordered=0", ".private_segment_fixed_size=32", ".vgpr_count=20"]);
+    assert_refused(&bytes, "cs", ".mem_ordered=false", "rsrc1.mem_ordered must not fall");
+    set(&bytes, "cs", &[".private_segment_fixed_size=32", ".vgpr_count=20"]);
+    let edited = force(&bytes, "cs", &["rsrc1.mem_ordered=0", ".private_segment_fixed_size=32", ".vgpr_count=20"]);
     assert_has(&keys(&edited, "cs"), "{.mem_ordered: false, .scratch_en: true, .scratch_memory_size: 32}");
     assert!(!dump(&edited).contains("11794"), "no COMPUTE_PGM_RSRC1 is added");
 }

@@ -1,6 +1,6 @@
 use hsaco::{CodeObject, Format};
 
-use crate::{apply, assert_has, assert_refused, force, keys, object, save, set};
+use crate::{assert_has, assert_refused, force, force_apply, keys, object, save, set};
 
 const DEVICES: [(&str, &str, u64); 3] = [("tgllp", "tgllp", 8), ("dg2", "dg2", 8), ("skl-32", "skl", 4)];
 
@@ -87,11 +87,11 @@ fn kernels_have_what_their_source_declares() {
 fn an_edit_changes_both_copies_and_no_other_text() {
     for (file, ..) in DEVICES {
         let bytes = zebin(file);
-        let edited = set(&bytes, "tiled", &[".reqd_workgroup_size=[128,4,2]"]);
+        let edited = force(&bytes, "tiled", &[".reqd_workgroup_size=[128,4,2]"]);
         assert_patched(&bytes, &edited, &[("[ 16, 2, 1 ]", "[ 128, 4, 2 ]"); 2]);
-        assert_eq!(set(&bytes, "tiled", &["user_attributes.reqd_work_group_size=[128,4,2]"]), edited);
+        assert_eq!(force(&bytes, "tiled", &["user_attributes.reqd_work_group_size=[128,4,2]"]), edited);
         assert_eq!(
-            apply(&bytes, r#""required_work_group_size":[16,2,1]"#, r#""required_work_group_size":[128,4,2]"#).unwrap(),
+            force_apply(&bytes, r#""required_work_group_size":[16,2,1]"#, r#""required_work_group_size":[128,4,2]"#),
             edited
         );
 
@@ -119,8 +119,8 @@ fn keys_come_and_go_in_the_compilers_style() {
     assert_patched(&bytes, &added, &replacements);
     assert_patched(&bytes, &set(&bytes, "tiled", &[".vec_type_hint=a, b"]), &[("float4", "'a, b'")]);
     assert!(!crate::dump(&set(&bytes, "tiled", &["kernels_misc_info=[]"])).contains("kernels_misc_info"));
-    assert_patched(&bytes, &set(&added, "images", &[".reqd_workgroup_size"]), &[]);
-    assert_patched(&bytes, &set(&added, "images", &["user_attributes.reqd_work_group_size"]), &[]);
+    assert_patched(&bytes, &force(&added, "images", &[".reqd_workgroup_size"]), &[]);
+    assert_patched(&bytes, &force(&added, "images", &["user_attributes.reqd_work_group_size"]), &[]);
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn a_newer_version_keeps_its_keys_and_shows_its_functions() {
     let newer = save(&newer, |edit| {
         let functions = r#""functions":[{"name":"helper","execution_env":{"grf_count":128,"simd_size":8}}],"kernels""#;
         let text = crate::dump(&newer).replacen(r#""kernels""#, functions, 1);
-        edit.create(true).apply(hsaco::note::Dump::from_text(&text).unwrap());
+        edit.create(true).force(true).apply(hsaco::note::Dump::from_text(&text).unwrap());
     });
     let newer = newer.unwrap();
     assert_patched(&newer, &set(&newer, "tiled", &[".vec_type_hint=uint2"]), &[("float4", "uint2")]);
@@ -147,8 +147,8 @@ fn what_has_no_meaning_says_so() {
         (".sgpr_count=8", "no counterpart in a zebin"),
         ("rsrc1.priority=1", "a zebin has none"),
         (".private_segment_fixed_size=64", "computed from per_thread_memory_buffers"),
-        (".wavefront_size=32", "waves of 16 lanes"),
-        (".group_segment_fixed_size=4", "may use 1024 bytes"),
+        (".wavefront_size=32", "simd_size must not change from 16 to 32"),
+        (".group_segment_fixed_size=4", "slm_size must not fall from 1024 to 4"),
         (".reqd_workgroup_size=[1,2]", "a list of 3"),
         ("execution_env.slm_sise=4", "did you mean slm_size"),
         ("payload_arguments[0].arg_type=local_sise", "did you mean local_size"),
@@ -165,14 +165,18 @@ fn what_has_no_meaning_says_so() {
 fn what_the_code_is_built_for_needs_force() {
     let bytes = zebin("dg2");
     for (assignment, reason) in [
-        (".vgpr_count=256", "grf_count = 128, not 256"),
-        ("payload_arguments[9].offset=68", ".args[5] at offset 64, and it would move to 68"),
-        ("payload_arguments[13].offset=152", "at offset 144, and it would move to 152"),
-        ("payload_arguments[10].size=8", "16 bytes of .args[6]"),
+        (".vgpr_count=256", "grf_count must not change from 128 to 256"),
+        (".reqd_workgroup_size=[32,2,1]", "may hold it as a constant"),
+        ("user_attributes.reqd_work_group_size", "required_work_group_size must not be removed"),
+        ("payload_arguments[0].arg_type=global_size", "what the runtime puts there"),
+        ("payload_arguments[9]", "payload_arguments[9].arg_type must not be removed"),
+        ("payload_arguments[9].offset=68", "payload_arguments[9].offset must not change from 64 to 68"),
+        ("payload_arguments[13].offset=152", "from 144 to 152"),
+        ("payload_arguments[10].size=8", "from 16 to 8"),
         ("per_thread_payload_arguments[0].offset=32", "per_thread_payload_arguments"),
         ("binding_table_indices[0].bti_value=3", "binding_table_indices"),
-        ("execution_env.barrier_count", "barrier_count = 1, not (absent)"),
-        ("execution_env.offset_to_skip_per_thread_data_load=0", "= 192, not 0"),
+        ("execution_env.barrier_count", "barrier_count must not be removed"),
+        ("execution_env.offset_to_skip_per_thread_data_load=0", "from 192 to 0"),
     ] {
         assert_refused(&bytes, "tiled", assignment, reason);
         assert_ne!(force(&bytes, "tiled", &[assignment]), bytes);

@@ -5,6 +5,7 @@ mod table;
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use hsaco_target::Effect;
 pub use table::{Argument, Kernel, Root};
 
 use crate::Node;
@@ -104,6 +105,7 @@ pub struct Key {
     required: bool,
     v2: &'static [&'static str],
     twin: Option<&'static str>,
+    effect: Effect,
 }
 
 impl Key {
@@ -140,6 +142,11 @@ impl Key {
     /// The descriptor field that holds the same fact, such as `kd.kernarg_size`.
     pub fn twin(&self) -> Option<&'static str> {
         self.twin
+    }
+
+    /// What a change does to code that is already compiled.
+    pub fn effect(&self) -> Effect {
+        self.effect
     }
 
     /// Whether a key of this name, in either spelling, holds free text.

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use hsaco_target::Effect::{self, Fixed, Free, Intended, MayAdd, MayFall, MayRise};
+
 use super::{Key, Scope, Type};
 use crate::msgpack::Reader;
 use crate::view::{Slots, sealed::Sealed};
@@ -46,6 +48,12 @@ const ADDRESS_SPACES: &[&str] = &["private", "global", "constant", "local", "gen
 const ACCESSES: &[&str] = &["read_only", "write_only", "read_write"];
 const KERNEL_KINDS: &[&str] = &["normal", "init", "fini"];
 
+const SKIPPED: Effect = Free("runtimes skip it");
+const REPORTED: Effect = Free("runtimes only report it");
+const REGISTERS: Effect = MayRise("the code may use all of these registers");
+const ACCESS: Effect = Fixed("the runtime orders launches and copies by what they may write");
+const DEBUGGER: Effect = Fixed("a debugger uses the registers that the code has left to it");
+
 /// The method that reads a key of a given type.
 macro_rules! getter {
     ($doc:literal $method:ident Integer) => { getter!($doc $method => u64, Node::as_u64); };
@@ -75,11 +83,13 @@ macro_rules! or {
 }
 
 /// A row reads: method, name, type, first version (and last), then `required`, the v2 path and the twin where they apply.
+/// After `=>` stands what a change does to existing code.
 macro_rules! view {
     (#[doc = $view_doc:literal] $view:ident in $module:ident {$(
         #[doc = $doc:literal]
         $method:ident $name:literal $type:ident $(($detail:expr))?, $first:literal $(to $last:literal)?
-        $(required $required:literal)? $(v2 $($v2:literal)/+)? $(twin $twin:literal)?;
+        $(required $required:literal)? $(v2 $($v2:literal)/+)? $(twin $twin:literal)?
+        => $effect:expr;
     )*}) => {
         #[doc = $view_doc]
         ///
@@ -102,6 +112,7 @@ macro_rules! view {
                     required: or!(false $(, $required)?),
                     v2: &[$($($v2),+)?],
                     twin: or!(None $(, Some($twin))?),
+                    effect: $effect,
                 }),*];
 
                 /// `pass` takes the reader past the value of a known key.
@@ -150,13 +161,17 @@ view! {
     /// The keys at the top of a document.
     Root in root {
         /// Major and minor version of the metadata: 1.0 up to code object v3, 1.1 for v4, 1.2 from v5.
-        version "amdhsa.version" Integers(2), 2 required true v2 "Version";
+        version "amdhsa.version" Integers(2), 2 required true v2 "Version"
+            => Fixed("the runtime reads the other keys by it");
         /// The triple and the target id, such as `amdgcn-amd-amdhsa--gfx90a:xnack-`.
-        target "amdhsa.target" Text, 4 required true;
+        target "amdhsa.target" Text, 4 required true
+            => Fixed("the code is built for this target");
         /// One record for each call of printf: `id:count:size:...:format`.
-        printf "amdhsa.printf" Texts, 2 v2 "Printf";
+        printf "amdhsa.printf" Texts, 2 v2 "Printf"
+            => MayAdd("the code prints by the id and the operand sizes of a record");
         /// The kernels.
-        kernels "amdhsa.kernels" Maps(Scope::Kernel), 2 required true v2 "Kernels";
+        kernels "amdhsa.kernels" Maps(Scope::Kernel), 2 required true v2 "Kernels"
+            => Intended("the runtime finds only the kernels that are listed");
     }
 }
 
@@ -164,75 +179,110 @@ view! {
     /// The metadata of one kernel.
     Kernel in kernel {
         /// The name that the runtime finds the kernel by.
-        name ".name" Text, 2 required true v2 "Name";
+        name ".name" Text, 2 required true v2 "Name"
+            => Intended("callers find the kernel by its new name");
         /// The symbol of the kernel's descriptor.
-        symbol ".symbol" Text, 2 required true v2 "SymbolName";
+        symbol ".symbol" Text, 2 required true v2 "SymbolName"
+            => Intended("the descriptor's symbol gets the new name too");
         /// The source language, such as `OpenCL C` or `HIP`.
-        language ".language" Text, 2 v2 "Language";
+        language ".language" Text, 2 v2 "Language"
+            => SKIPPED;
         /// Major and minor version of the source language.
-        language_version ".language_version" Integers(2), 2 v2 "LanguageVersion";
+        language_version ".language_version" Integers(2), 2 v2 "LanguageVersion"
+            => SKIPPED;
         /// The workgroup size that every launch must have. All zeros mean none.
-        reqd_workgroup_size ".reqd_workgroup_size" Integers(3), 2 v2 "Attrs"/"ReqdWorkGroupSize";
+        reqd_workgroup_size ".reqd_workgroup_size" Integers(3), 2 v2 "Attrs"/"ReqdWorkGroupSize"
+            => Fixed("the code may hold it as a constant, and HIP launches with it whatever the caller asks for");
         /// The workgroup size that launches are likely to have.
-        workgroup_size_hint ".workgroup_size_hint" Integers(3), 2 v2 "Attrs"/"WorkGroupSizeHint";
+        workgroup_size_hint ".workgroup_size_hint" Integers(3), 2 v2 "Attrs"/"WorkGroupSizeHint"
+            => REPORTED;
         /// The type given to OpenCL's `vec_type_hint`.
-        vec_type_hint ".vec_type_hint" Text, 2 v2 "Attrs"/"VecTypeHint";
+        vec_type_hint ".vec_type_hint" Text, 2 v2 "Attrs"/"VecTypeHint"
+            => REPORTED;
         /// The variable that receives the kernel's address, for launches from the device.
-        device_enqueue_symbol ".device_enqueue_symbol" Text, 2 v2 "Attrs"/"RuntimeHandle";
+        device_enqueue_symbol ".device_enqueue_symbol" Text, 2 v2 "Attrs"/"RuntimeHandle"
+            => Fixed("the runtime writes to this variable, and refuses the object without it");
         /// The arguments, explicit and hidden.
-        args ".args" Maps(Scope::Argument), 2 v2 "Args";
+        args ".args" Maps(Scope::Argument), 2 v2 "Args"
+            => MayAdd("the code reads its arguments, and callers pass them in this order");
         /// Bytes of the argument block.
-        kernarg_segment_size ".kernarg_segment_size" Integer, 2 required true v2 "CodeProps"/"KernargSegmentSize" twin "kd.kernarg_size";
+        kernarg_segment_size ".kernarg_segment_size" Integer, 2 required true v2 "CodeProps"/"KernargSegmentSize" twin "kd.kernarg_size"
+            => MayRise("the code may read the whole argument block");
         /// Bytes of LDS for each workgroup, without what a launch adds.
-        group_segment_fixed_size ".group_segment_fixed_size" Integer, 2 required true v2 "CodeProps"/"GroupSegmentFixedSize" twin "kd.group_segment_fixed_size";
+        group_segment_fixed_size ".group_segment_fixed_size" Integer, 2 required true v2 "CodeProps"/"GroupSegmentFixedSize" twin "kd.group_segment_fixed_size"
+            => MayRise("the code may use all of its LDS");
         /// Bytes of scratch for each work-item, without a dynamic stack.
-        private_segment_fixed_size ".private_segment_fixed_size" Integer, 2 required true v2 "CodeProps"/"PrivateSegmentFixedSize" twin "kd.private_segment_fixed_size";
+        private_segment_fixed_size ".private_segment_fixed_size" Integer, 2 required true v2 "CodeProps"/"PrivateSegmentFixedSize" twin "kd.private_segment_fixed_size"
+            => MayRise("the code may use all of its scratch");
         /// Alignment of the argument block, in bytes.
-        kernarg_segment_align ".kernarg_segment_align" Integer, 2 required true v2 "CodeProps"/"KernargSegmentAlign" twin "kd.kernarg_segment_alignment";
+        kernarg_segment_align ".kernarg_segment_align" Integer, 2 required true v2 "CodeProps"/"KernargSegmentAlign" twin "kd.kernarg_segment_alignment"
+            => MayRise("the code may load arguments with this alignment");
         /// Work-items in a wave: 32 or 64.
-        wavefront_size ".wavefront_size" Integer, 2 required true v2 "CodeProps"/"WavefrontSize" twin "kd.enable_wavefront_size32";
+        wavefront_size ".wavefront_size" Integer, 2 required true v2 "CodeProps"/"WavefrontSize" twin "kd.enable_wavefront_size32"
+            => Fixed("the code is built for waves of this size");
         /// Scalar registers of a wave, with VCC, flat scratch and the XNACK mask.
-        sgpr_count ".sgpr_count" Integer, 2 required true v2 "CodeProps"/"NumSGPRs" twin "rsrc1.granulated_wavefront_sgpr_count";
+        sgpr_count ".sgpr_count" Integer, 2 required true v2 "CodeProps"/"NumSGPRs" twin "rsrc1.granulated_wavefront_sgpr_count"
+            => REGISTERS;
         /// Vector registers of a work-item. It includes AGPRs where they share the register file.
-        vgpr_count ".vgpr_count" Integer, 2 required true v2 "CodeProps"/"NumVGPRs" twin "rsrc1.granulated_workitem_vgpr_count";
+        vgpr_count ".vgpr_count" Integer, 2 required true v2 "CodeProps"/"NumVGPRs" twin "rsrc1.granulated_workitem_vgpr_count"
+            => REGISTERS;
         /// Accumulation registers of a work-item, on processors that have them.
-        agpr_count ".agpr_count" Integer, 3;
+        agpr_count ".agpr_count" Integer, 3
+            => REGISTERS;
         /// The most work-items that a workgroup may have.
-        max_flat_workgroup_size ".max_flat_workgroup_size" Integer, 2 required true v2 "CodeProps"/"MaxFlatWorkGroupSize";
+        max_flat_workgroup_size ".max_flat_workgroup_size" Integer, 2 required true v2 "CodeProps"/"MaxFlatWorkGroupSize"
+            => MayFall("the code may lack the barriers or the LDS that a larger workgroup needs");
         /// Whether the stack's size is known only at run time.
-        uses_dynamic_stack ".uses_dynamic_stack" Boolean, 5 v2 "CodeProps"/"IsDynamicCallStack" twin "kd.uses_dynamic_stack";
+        uses_dynamic_stack ".uses_dynamic_stack" Boolean, 5 v2 "CodeProps"/"IsDynamicCallStack" twin "kd.uses_dynamic_stack"
+            => MayRise("the code may use its stack");
         /// Whether the code can replay memory accesses after a page fault.
-        is_xnack_enabled ".is_xnack_enabled" Boolean, 2 to 2 v2 "CodeProps"/"IsXNACKEnabled" twin "kd.is_xnack_enabled";
+        is_xnack_enabled ".is_xnack_enabled" Boolean, 2 to 2 v2 "CodeProps"/"IsXNACKEnabled" twin "kd.is_xnack_enabled"
+            => MayFall("code that is built without XNACK cannot replay an access");
         /// Stores of scalar registers to spill slots.
-        sgpr_spill_count ".sgpr_spill_count" Integer, 2 v2 "CodeProps"/"NumSpilledSGPRs";
+        sgpr_spill_count ".sgpr_spill_count" Integer, 2 v2 "CodeProps"/"NumSpilledSGPRs"
+            => SKIPPED;
         /// Stores of vector registers to spill slots.
-        vgpr_spill_count ".vgpr_spill_count" Integer, 2 v2 "CodeProps"/"NumSpilledVGPRs";
+        vgpr_spill_count ".vgpr_spill_count" Integer, 2 v2 "CodeProps"/"NumSpilledVGPRs"
+            => SKIPPED;
         /// Whether the runtime calls the kernel itself, on loading (`init`) or unloading (`fini`).
-        kind ".kind" Choice(KERNEL_KINDS), 3;
+        kind ".kind" Choice(KERNEL_KINDS), 3
+            => Fixed("the runtime calls an init or fini kernel itself, and passes no arguments");
         /// The most workgroups that a launch may have in x.
-        max_num_workgroups_x ".max_num_workgroups_x" Integer, 3;
+        max_num_workgroups_x ".max_num_workgroups_x" Integer, 3
+            => SKIPPED;
         /// The most workgroups that a launch may have in y.
-        max_num_workgroups_y ".max_num_workgroups_y" Integer, 3;
+        max_num_workgroups_y ".max_num_workgroups_y" Integer, 3
+            => SKIPPED;
         /// The most workgroups that a launch may have in z.
-        max_num_workgroups_z ".max_num_workgroups_z" Integer, 3;
+        max_num_workgroups_z ".max_num_workgroups_z" Integer, 3
+            => SKIPPED;
         /// Whether a workgroup may spread over both compute units of a WGP.
-        workgroup_processor_mode ".workgroup_processor_mode" Flag, 5 twin "rsrc1.wgp_mode";
+        workgroup_processor_mode ".workgroup_processor_mode" Flag, 5 twin "rsrc1.wgp_mode"
+            => MayFall("the code synchronises as if a workgroup stayed on one compute unit");
         /// Whether the grid must be a whole number of workgroups.
-        uniform_work_group_size ".uniform_work_group_size" Flag, 5;
+        uniform_work_group_size ".uniform_work_group_size" Flag, 5
+            => MayRise("the code may take every workgroup to be whole");
         /// Workgroups of a cluster in x, y and z.
-        cluster_dims ".cluster_dims" Integers(3), 6;
+        cluster_dims ".cluster_dims" Integers(3), 6
+            => Fixed("the code may hold them as constants");
         /// The revision of gfx1250 that the code is for, such as `B0`. ROCm's compiler writes it.
-        gfx1250_revision ".gfx1250_revision" Text, 4;
+        gfx1250_revision ".gfx1250_revision" Text, 4
+            => Fixed("the code is built for this revision");
         /// Major and minor version of the debugger's ABI.
-        debugger_abi_version ".debugger_abi_version" Integers(2), 2 to 2 v2 "DebugProps"/"DebuggerABIVersion";
+        debugger_abi_version ".debugger_abi_version" Integers(2), 2 to 2 v2 "DebugProps"/"DebuggerABIVersion"
+            => SKIPPED;
         /// Vector registers set aside for the debugger.
-        reserved_num_vgprs ".reserved_num_vgprs" Integer, 2 to 2 v2 "DebugProps"/"ReservedNumVGPRs" twin "kd.reserved_vgpr_count";
+        reserved_num_vgprs ".reserved_num_vgprs" Integer, 2 to 2 v2 "DebugProps"/"ReservedNumVGPRs" twin "kd.reserved_vgpr_count"
+            => DEBUGGER;
         /// The first vector register set aside for the debugger.
-        reserved_first_vgpr ".reserved_first_vgpr" Integer, 2 to 2 v2 "DebugProps"/"ReservedFirstVGPR" twin "kd.reserved_vgpr_first";
+        reserved_first_vgpr ".reserved_first_vgpr" Integer, 2 to 2 v2 "DebugProps"/"ReservedFirstVGPR" twin "kd.reserved_vgpr_first"
+            => DEBUGGER;
         /// The first of the four scalar registers that hold the scratch buffer for the debugger.
-        private_segment_buffer_sgpr ".private_segment_buffer_sgpr" Integer, 2 to 2 v2 "DebugProps"/"PrivateSegmentBufferSGPR" twin "kd.debug_private_segment_buffer_sgpr";
+        private_segment_buffer_sgpr ".private_segment_buffer_sgpr" Integer, 2 to 2 v2 "DebugProps"/"PrivateSegmentBufferSGPR" twin "kd.debug_private_segment_buffer_sgpr"
+            => DEBUGGER;
         /// The scalar register that holds the wave's scratch offset for the debugger.
-        wavefront_private_segment_offset_sgpr ".wavefront_private_segment_offset_sgpr" Integer, 2 to 2 v2 "DebugProps"/"WavefrontPrivateSegmentOffsetSGPR" twin "kd.debug_wavefront_private_segment_offset_sgpr";
+        wavefront_private_segment_offset_sgpr ".wavefront_private_segment_offset_sgpr" Integer, 2 to 2 v2 "DebugProps"/"WavefrontPrivateSegmentOffsetSGPR" twin "kd.debug_wavefront_private_segment_offset_sgpr"
+            => DEBUGGER;
     }
 }
 
@@ -240,35 +290,50 @@ view! {
     /// The metadata of one kernel argument.
     Argument in argument {
         /// The name in the source.
-        name ".name" Text, 2 v2 "Name";
+        name ".name" Text, 2 v2 "Name"
+            => REPORTED;
         /// The type in the source.
-        type_name ".type_name" Text, 2 v2 "TypeName";
+        type_name ".type_name" Text, 2 v2 "TypeName"
+            => REPORTED;
         /// Bytes that it takes.
-        size ".size" Integer, 2 required true v2 "Size";
+        size ".size" Integer, 2 required true v2 "Size"
+            => Fixed("the code reads, and callers pass, this many bytes");
         /// Its place in the argument block. For code object v2 it is computed from the sizes and alignments.
-        offset ".offset" Integer, 3 required true;
+        offset ".offset" Integer, 3 required true
+            => Fixed("the code reads the argument there");
         /// Its alignment in bytes.
-        align ".align" Integer, 2 to 2 required true v2 "Align";
+        align ".align" Integer, 2 to 2 required true v2 "Align"
+            => Free("it counts only through the offsets that follow from it");
         /// How the runtime fills it. Kinds that start with `hidden_` are not in the source.
-        value_kind ".value_kind" Choice(VALUE_KINDS), 2 required true v2 "ValueKind";
+        value_kind ".value_kind" Choice(VALUE_KINDS), 2 required true v2 "ValueKind"
+            => Fixed("the code reads what the runtime passes for this kind");
         /// The type of its elements. Runtimes no longer read it, and libraries add values of their own, such as `bf16`.
-        value_type ".value_type" Choice(VALUE_TYPES), 2 v2 "ValueType";
+        value_type ".value_type" Choice(VALUE_TYPES), 2 v2 "ValueType"
+            => SKIPPED;
         /// Alignment of what a pointer to dynamic LDS points to.
-        pointee_align ".pointee_align" Integer, 2 v2 "PointeeAlign";
+        pointee_align ".pointee_align" Integer, 2 v2 "PointeeAlign"
+            => MayRise("the code may access the memory with this alignment");
         /// The address space that a pointer points into.
-        address_space ".address_space" Choice(ADDRESS_SPACES), 2 v2 "AddrSpaceQual";
+        address_space ".address_space" Choice(ADDRESS_SPACES), 2 v2 "AddrSpaceQual"
+            => Fixed("the runtime passes an address or an offset into LDS by it");
         /// The access that the source declares for an image or a pipe.
-        access ".access" Choice(ACCESSES), 2 v2 "AccQual";
+        access ".access" Choice(ACCESSES), 2 v2 "AccQual"
+            => ACCESS;
         /// The access that the code really makes.
-        actual_access ".actual_access" Choice(ACCESSES), 2 v2 "ActualAccQual";
+        actual_access ".actual_access" Choice(ACCESSES), 2 v2 "ActualAccQual"
+            => ACCESS;
         /// Whether it points to `const`.
-        is_const ".is_const" Boolean, 2 v2 "IsConst";
+        is_const ".is_const" Boolean, 2 v2 "IsConst"
+            => REPORTED;
         /// Whether it is a `restrict` pointer.
-        is_restrict ".is_restrict" Boolean, 2 v2 "IsRestrict";
+        is_restrict ".is_restrict" Boolean, 2 v2 "IsRestrict"
+            => REPORTED;
         /// Whether it points to `volatile`.
-        is_volatile ".is_volatile" Boolean, 2 v2 "IsVolatile";
+        is_volatile ".is_volatile" Boolean, 2 v2 "IsVolatile"
+            => REPORTED;
         /// Whether it is a pipe.
-        is_pipe ".is_pipe" Boolean, 2 v2 "IsPipe";
+        is_pipe ".is_pipe" Boolean, 2 v2 "IsPipe"
+            => Fixed("the runtime passes a pipe as a global address");
     }
 }
 

@@ -6,7 +6,7 @@ use hsaco_descriptor::Field;
 use hsaco_note::{Path, Scope, Step, Type, Value};
 
 use super::directive;
-use super::key::{Insertion, TypedKey};
+use super::key::{Insertion, Selector, TypedKey};
 use super::schema::Schema;
 use crate::object::draft::{Draft, Setting};
 use crate::support::error::{Result, error};
@@ -67,6 +67,13 @@ impl Assigner<'_, '_> {
     }
 
     fn assign_in(&self, draft: &mut Draft, home: &Path, scope: Scope, key: &TypedKey, input: &Input) -> Result<()> {
+        if let Some(selector @ Selector { list, rest, .. }) = key.selector {
+            // From the back, so that a removal renumbers no item that is still to come.
+            for index in self.select(draft, home, scope, selector)?.into_iter().rev() {
+                self.assign_in(draft, home, scope, &TypedKey::parse(&format!("{list}[{index}]{rest}"))?, input)?;
+            }
+            return Ok(());
+        }
         for (path, value) in self.resolve(draft, home, scope, key, input)? {
             let value = match (input, key.insertion) {
                 (Input::Unset, Some(_)) => return Err(error!(Invalid, "{}: [+] adds an item", key.text)),
@@ -85,6 +92,25 @@ impl Assigner<'_, '_> {
             draft.put(&path, value)?;
         }
         Ok(())
+    }
+
+    /// The items that have the selector's value. It is read and spelt as if it were assigned to one of them.
+    fn select(&self, draft: &Draft, home: &Path, scope: Scope, selector: Selector) -> Result<Vec<usize>> {
+        let Selector { list, name, value, .. } = selector;
+        let probe = format!("{list}[0].{name}");
+        let input = Input::Text(value.into(), OnceLock::new());
+        let (path, wanted) = self.resolve(draft, home, scope, &TypedKey::parse(&probe)?, &input)?.remove(0);
+        let Some(depth) = path.steps().iter().rposition(|step| matches!(step, Step::Index(_))) else {
+            return Err(error!(Invalid, "{list} is not a list"));
+        };
+        let within: Path = path.steps()[depth + 1..].iter().cloned().collect();
+        let items = draft.get(&path.steps()[..depth].iter().cloned().collect()).map_or(&[][..], Value::items);
+        let selected: Vec<_> = (0..items.len()).filter(|&index| items[index].at(&within) == Some(&wanted)).collect();
+        if selected.is_empty() {
+            // A kernel may well have no such item, but a misspelt selector must not pass for that.
+            self.schema.check(&path, None, &wanted)?;
+        }
+        Ok(selected)
     }
 
     /// The native places of a key, and what each gets. An item to insert comes as a list of one.

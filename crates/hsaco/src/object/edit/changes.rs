@@ -53,6 +53,8 @@ pub(super) struct Versions<'a> {
     pub(super) objects: [&'a CodeObject<'a>; 2],
     /// The kernels that are in both.
     pub(super) kernels: Vec<Pair<'a>>,
+    pub(super) removed: Vec<Kernel<'a>>,
+    pub(super) added: Vec<Kernel<'a>>,
 }
 
 pub(super) struct Pair<'a> {
@@ -60,6 +62,12 @@ pub(super) struct Pair<'a> {
     numbers: [usize; 2],
     pub(super) old: Kernel<'a>,
     pub(super) new: Kernel<'a>,
+}
+
+impl Pair<'_> {
+    pub(super) fn old_number(&self) -> usize {
+        self.numbers[0]
+    }
 }
 
 impl<'a> Versions<'a> {
@@ -78,7 +86,12 @@ impl<'a> Versions<'a> {
             let other = namesake.or_else(|| renamed.next())?;
             Some(Pair { numbers: [number, other], old: before[number].clone(), new: after[other].clone() })
         };
-        Self { objects: [old, new], kernels: namesakes.iter().enumerate().filter_map(pair).collect() }
+        let kernels: Vec<_> = namesakes.iter().enumerate().filter_map(pair).collect();
+        let unpaired = |side: usize, all: Vec<Kernel<'a>>| {
+            let paired: foldhash::HashSet<_> = kernels.iter().map(|pair| pair.numbers[side]).collect();
+            all.into_iter().enumerate().filter(|(number, _)| !paired.contains(number)).map(|it| it.1).collect()
+        };
+        Self { objects: [old, new], removed: unpaired(0, before), added: unpaired(1, after), kernels }
     }
 
     pub(super) fn changes(&self) -> Result<Vec<Change>> {

@@ -1,4 +1,5 @@
-//! Keys as people type them: `.args[2].name`, `amdhsa.printf[+]`, `amdpal.pipelines[0].registers[0x2e12]`.
+//! Keys as people type them: `.args[2].name`, `.args[name=n].size`, `amdhsa.printf[+]`,
+//! `amdpal.pipelines[0].registers[0x2e12]`.
 
 use hsaco_note::{Path, Scope, Step, Type, Value};
 
@@ -17,12 +18,23 @@ pub(super) enum Insertion {
     Before(usize),
 }
 
+/// The first `[name=value]` of a key, and the text around it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Selector<'k> {
+    pub(super) list: &'k str,
+    pub(super) name: &'k str,
+    pub(super) value: &'k str,
+    pub(super) rest: &'k str,
+}
+
 /// A key, split but not yet looked up: where its dots part names depends on the document.
 #[derive(Debug)]
 pub(super) struct TypedKey<'k> {
     pub(super) text: &'k str,
     tokens: Vec<Token<'k>>,
     pub(super) insertion: Option<Insertion>,
+    /// Among the tokens, each selector stands as the index 0.
+    pub(super) selector: Option<Selector<'k>>,
     /// What [`common`](Self::common) answers for the root, and for a kernel.
     common: [Option<(Path, Type)>; 2],
 }
@@ -31,6 +43,7 @@ impl<'k> TypedKey<'k> {
     pub(super) fn parse(text: &'k str) -> Result<Self> {
         let invalid = |cause: &str| error!(Invalid, "{text:?} is not a key: {cause}");
         let (mut tokens, mut insertion, mut rest) = (Vec::new(), None, text);
+        let mut selector = None;
         while !rest.is_empty() {
             if insertion.is_some() {
                 return Err(invalid("nothing can follow [+]"));
@@ -42,11 +55,21 @@ impl<'k> TypedKey<'k> {
                 tokens.extend((!name.is_empty()).then_some(Token::Name(name)));
                 continue;
             };
+            let list = &text[..text.len() - rest.len()];
             let index;
             (index, rest) = inside.split_once(']').ok_or_else(|| invalid("a ] is missing"))?;
+            if let Some((name, value)) = index.split_once('=') {
+                let name = name.trim().trim_start_matches('.');
+                if name.is_empty() {
+                    return Err(invalid("a key is missing before ="));
+                }
+                selector.get_or_insert(Selector { list, name, value: value.trim(), rest });
+                tokens.push(Token::Index(0));
+                continue;
+            }
             let number = |digits| {
                 let number = Value::from_yaml(digits).ok().and_then(|number| usize::try_from(number.as_u64()?).ok());
-                number.ok_or_else(|| invalid("brackets hold a number, or + to add an item"))
+                number.ok_or_else(|| invalid("brackets hold a number, KEY=VALUE to select items, or + to add an item"))
             };
             match index.trim().strip_prefix('+') {
                 Some("") => insertion = Some(Insertion::Last),
@@ -55,7 +78,11 @@ impl<'k> TypedKey<'k> {
             }
         }
         let common = [Scope::Root, Scope::Kernel].map(|scope| common(&tokens, scope));
-        if tokens.is_empty() { Err(invalid("it has no name")) } else { Ok(Self { text, tokens, insertion, common }) }
+        if tokens.is_empty() {
+            Err(invalid("it has no name"))
+        } else {
+            Ok(Self { text, tokens, insertion, selector, common })
+        }
     }
 
     /// Whether it is a descriptor field, or a documented number or flag of a kernel.

@@ -5,7 +5,6 @@ mod changes;
 mod directive;
 mod key;
 mod objections;
-mod placement;
 mod records;
 mod revise;
 mod schema;
@@ -54,6 +53,7 @@ enum Pass {
 /// A key such as `.max_flat_workgroup_size` or `.args[2].name` belongs to each chosen kernel, and one such as
 /// `amdhsa.printf` to the root. `rsrc1.enable_ieee_mode` and `kd.kernarg_size` are descriptor fields, and so are the
 /// assembler's directives, such as `.amdhsa_next_free_vgpr`. `[+]` appends to a list, and `[+2]` inserts before item 2.
+/// `.args[value_kind=hidden_none]` stands for each item that has this value.
 #[derive(Clone)]
 #[must_use = "nothing changes until it is saved"]
 pub struct Edit<'a> {
@@ -78,7 +78,7 @@ impl<'a> Edit<'a> {
         }
     }
 
-    /// Whether to save changes that contradict the machine code or add a [`check`](crate::check) error.
+    /// Whether to save changes that could break the program or add a [`check`](crate::check) error.
     pub fn force(&mut self, force: bool) -> &mut Self {
         self.force = force;
         self
@@ -90,7 +90,8 @@ impl<'a> Edit<'a> {
         self
     }
 
-    /// Whether the object lies in a host binary that registers its kernels by name, so that renaming is refused.
+    /// Whether the object lies in a host binary that registers its kernels by name, so that renaming one or
+    /// adding an argument is refused.
     pub fn registered_by_host(&mut self, is_registered: bool) -> &mut Self {
         self.is_registered = is_registered;
         self
@@ -219,7 +220,7 @@ impl<'a> Edit<'a> {
         let new = CodeObject::parse(bytes).map_err(|error| error.at("the result cannot be read back"))?;
         let versions = Versions::new(&old, &new);
         if !self.force {
-            reasons.extend(objections::objections(&versions, self.is_registered, &self.usages));
+            reasons.extend(objections::objections(&versions, self.is_registered, &self.usages)?);
             if reasons.len() > MOST_REASONS {
                 let more = reasons.split_off(MOST_REASONS).len();
                 reasons.push(format!("and {more} more"));

@@ -76,7 +76,8 @@ impl<'a> Schema<'a> {
         Ok(())
     }
 
-    fn check(&self, path: &Path, old: Option<&Value>, new: &Value) -> Result<()> {
+    /// Checks one value, which takes the place of `old`.
+    pub(super) fn check(&self, path: &Path, old: Option<&Value>, new: &Value) -> Result<()> {
         let is_item = matches!(path.steps().last(), Some(Step::Index(_)));
         let wrong = |expected: &dyn std::fmt::Display| {
             Err(error!(Invalid, "expected {expected}, not {}", brief(new)).at_path(path))

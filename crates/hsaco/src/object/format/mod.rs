@@ -13,9 +13,10 @@ use hsaco_container::magic;
 use hsaco_elf::abi::{ELFOSABI_AMDGPU_MESA3D, ELFOSABI_AMDGPU_PAL, EM_AMDGPU, EM_INTELGT};
 use hsaco_elf::{Elf, Header};
 use hsaco_note::{Argument, Document, Path, Type, Value};
-use hsaco_target::TargetId;
+use hsaco_target::{Effect, TargetId};
 
 pub(crate) use self::translate::NameBudget;
+use crate::object::alteration::Alteration;
 use crate::object::draft::Draft;
 use crate::object::findings::Findings;
 use crate::object::rules::Rule;
@@ -51,6 +52,18 @@ pub enum Format {
     AmdOpenCl2,
     /// An OpenCL binary of AMD's Catalyst driver for the CPU. It is recognised, but not read.
     AmdCpu,
+}
+
+/// Some keys of a format's own metadata, and what a change of one does to existing code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NativeKeys {
+    /// The keys that their maps stand under, with spaces between them. It is empty for the root.
+    pub place: &'static str,
+    /// The keys.
+    pub names: Vec<String>,
+    /// What a change does.
+    pub effect: Effect,
 }
 
 impl Format {
@@ -95,6 +108,17 @@ impl Format {
     /// Whether the object holds machine code, and so can have kernels.
     pub fn is_compiled(self) -> bool {
         !matches!(self, Self::Bitcode | Self::SpirV)
+    }
+
+    /// The documented keys of PAL, zebin or AMDIL. Those of HSA are in [`Scope::keys`](hsaco_note::Scope::keys).
+    pub fn native_keys(self) -> Vec<NativeKeys> {
+        match self {
+            Self::Pal => translate::listed(pal::KEYS),
+            Self::Zebin => translate::listed(zebin::KEYS),
+            Self::Amdil => amdil::listed(),
+            Self::Hsa | Self::Mesa => Vec::new(),
+            Self::Bitcode | Self::SpirV | Self::PatchTokens | Self::AmdOpenCl2 | Self::AmdCpu => Vec::new(),
+        }
     }
 
     /// Whether a file of this format is GPU code without a label that says so. Bitcode may as well be the host's.
@@ -193,9 +217,18 @@ pub(crate) trait Backend: Send + Sync {
         &[]
     }
 
-    /// Why the code of `old`, a kernel of this object, cannot run as `new`, beyond what holds in every format.
-    fn contradictions(&self, _old: &Kernel, _new: &Kernel) -> Vec<String> {
-        Vec::new()
+    /// What differs between this object's native document and a new one. Without a table, no change is allowed.
+    ///
+    /// A register that changes only in its descriptor fields is left out, since the kernels show those.
+    fn alterations(&self, old: &Value, new: &Value) -> Vec<Alteration> {
+        translate::alterations(&[], old, new)
+    }
+
+    /// Why `old`, a kernel of this object, would no longer run its own code as `new`.
+    fn other_code(&self, old: &Kernel, new: &Kernel) -> Option<String> {
+        let (before, after) = old.descriptor.zip(new.descriptor)?;
+        let has_moved = before.symbol != after.symbol && old.address() != new.address();
+        has_moved.then(|| format!("it would run the code of {}", after.symbol.escape_ascii()))
     }
 
     /// The object with the draft's changes, each carried to every other copy of the same fact.

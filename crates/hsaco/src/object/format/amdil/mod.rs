@@ -1,6 +1,7 @@
 //! The OpenCL 1.2 binaries of AMD's Catalyst driver. Three symbols hold each kernel: text, a header, and an ELF file.
 
 mod cal;
+mod compare;
 mod describe;
 mod facts;
 mod lines;
@@ -12,12 +13,16 @@ use std::sync::OnceLock;
 use foldhash::{HashMap, HashSet};
 use hsaco_elf::Elf;
 use hsaco_note::{Document, Path, Type, Value};
+use hsaco_target::Effect::{Fixed, Intended};
 use hsaco_target::{Processor, TargetId};
 
 use self::cal::Encoding;
+use self::compare::MEMORY;
+pub(super) use self::compare::listed;
 use self::lines::{Block, LINES};
 use super::Backend;
-use super::translate::{self, Defined, Keys, Need, Translation, items, path, present};
+use super::translate::{self, Defined, Keys, Translation, items, path, present};
+use crate::object::alteration::Alteration;
 use crate::object::draft::Draft;
 use crate::object::findings::{Findings, report};
 use crate::support::error::{Result, error};
@@ -44,17 +49,19 @@ const HEADER_WORDS: [&str; 8] = [
     "hardware_region",
 ];
 
+#[rustfmt::skip]
 const KEYS: &[Keys] = &[
-    ("kernels functions", &[(Type::Text, &["name"]), (Type::Texts, &[LINES])]),
-    (HEADER, &[(Type::Integer, &HEADER_WORDS)]),
-];
-
-const NEEDS: &[(&str, Need)] = &[
-    (".region_size", Need::AtLeast),
-    (".scratch_size", Need::AtLeast),
-    (".emulated_private_size", Need::AtLeast),
-    (".emulated_local_size", Need::AtLeast),
-    (".emulated_region_size", Need::AtLeast),
+    ("kernels functions", &[
+        (Type::Text, Fixed("the runtime finds the code by it"), &["name"]),
+        (Type::Texts, Intended("each line counts by its record"), &[LINES]),
+    ]),
+    (HEADER, &[
+        (Type::Integer, MEMORY, &[
+            "emulated_private", "emulated_local", "emulated_region", "hardware_private", "hardware_local",
+            "hardware_region",
+        ]),
+        (Type::Integer, Fixed("the runtime passes arguments and binds resources by it"), &["flags", "version"]),
+    ]),
 ];
 
 /// Translated keys after the native key that they come from. An emulated size can be set once it has its line.
@@ -265,8 +272,8 @@ impl Backend for Amdil<'_> {
         }
     }
 
-    fn contradictions(&self, old: &Kernel, new: &Kernel) -> Vec<String> {
-        translate::unmet(NEEDS, old, new)
+    fn alterations(&self, old: &Value, new: &Value) -> Vec<Alteration> {
+        compare::alterations(old, new, self.target.processor())
     }
 
     fn write(&self, draft: Draft<'_>) -> Result<Vec<u8>> {

@@ -1,5 +1,6 @@
 //! Pipelines for PAL, the layer under AMD's Vulkan and Direct3D drivers. Each hardware stage is a kernel.
 
+mod compare;
 mod keys;
 mod stage;
 mod target;
@@ -11,10 +12,12 @@ use foldhash::HashMap;
 use hsaco_note::{Document, NoteKind, Path, Type, Value};
 use hsaco_target::TargetId;
 
+pub(super) use self::keys::KEYS;
 use self::stage::{REGISTERS, Stage};
 use super::Backend;
 use super::amdgpu::Amdgpu;
 use super::translate::{self, Described, Translation, items, path, present};
+use crate::object::alteration::Alteration;
 use crate::object::draft::Draft;
 use crate::object::findings::{Findings, report};
 use crate::object::merge;
@@ -144,7 +147,7 @@ impl Backend for Pal<'_> {
     }
 
     fn schema(&self, path: &Path) -> Option<Type> {
-        translate::documented(keys::KEYS, path).filter(|_| !self.is_pairs)
+        translate::documented(KEYS, path).filter(|_| !self.is_pairs)
     }
 
     fn check(&self, kernels: &[Kernel], findings: &mut Findings) {
@@ -165,15 +168,19 @@ impl Backend for Pal<'_> {
         &[&rules::DUPLICATE_KERNEL]
     }
 
-    fn contradictions(&self, old: &Kernel, new: &Kernel) -> Vec<String> {
+    fn alterations(&self, old: &Value, new: &Value) -> Vec<Alteration> {
+        compare::alterations(self, old, new)
+    }
+
+    fn other_code(&self, old: &Kernel, new: &Kernel) -> Option<String> {
         let has_code = |kernel: &Kernel| self.code_sizes().contains_key(kernel.name().as_bytes());
-        Vec::from_iter(if old.name() == new.name() || !has_code(old) {
+        if old.name() == new.name() || !has_code(old) {
             None
         } else if has_code(new) {
             Some(format!("the stage would run the code of {}", new.name()))
         } else {
             Stage::is_default_symbol(old.name()).then(|| "PAL finds the stage's code by this name".into())
-        })
+        }
     }
 
     fn write(&self, draft: Draft<'_>) -> Result<Vec<u8>> {

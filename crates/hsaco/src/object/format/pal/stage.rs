@@ -174,6 +174,14 @@ impl Stage {
         facts.into_iter().flatten().collect()
     }
 
+    /// The key of the newer note for which the older one has this register.
+    pub(super) fn key_of_pair(self, steps: &[Step]) -> Option<&'static str> {
+        let keys =
+            [(NUM_USED_VGPRS, ".vgpr_count"), (NUM_USED_SGPRS, ".sgpr_count"), (SCRATCH_SIZE, ".scratch_memory_size")];
+        let is_named = |first: u32| self.is_pairs && register(first + self.index as u32).steps() == steps;
+        keys.into_iter().find(|&(first, _)| is_named(first)).map(|(_, key)| key)
+    }
+
     /// A fact that the older note has only in registers.
     fn stored(self, common: &'static str, key: &str, registers: Option<impl Place + 'static>) -> Option<Fact> {
         match self.is_pairs {

@@ -2,7 +2,6 @@
 
 mod fact;
 mod keys;
-mod needs;
 mod place;
 mod registers;
 mod symbols;
@@ -12,8 +11,7 @@ use hsaco_note::{Document, Path, Value};
 use hsaco_target::Processor;
 
 pub(super) use self::fact::{Fact, reconcile, spell};
-pub(super) use self::keys::{Keys, documented, type_of};
-pub(super) use self::needs::{Need, unmet};
+pub(super) use self::keys::{Keys, alterations, documented, effect_at, is_within_fields, listed, type_of};
 pub(super) use self::place::{Bits, Granules, Place, Triple, number};
 pub(super) use self::registers::{read_fields, register_map, register_pairs, set_fields, words};
 pub(crate) use self::symbols::NameBudget;

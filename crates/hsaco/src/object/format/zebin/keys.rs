@@ -1,6 +1,7 @@
 //! The keys that the specification of `.ze_info` documents.
 
 use hsaco_note::Type::{Boolean, Choice, Integer, Integers, Text};
+use hsaco_target::Effect::{self, Fixed, Free, MayAdd, MayFall, MayRise};
 
 use crate::object::format::translate::{Keys, type_of};
 
@@ -51,60 +52,82 @@ pub(super) fn runtime_knows(owner: &str, key: &str) -> bool {
         || type_of(KEYS, owner, key).is_some() && !NOT_READ.contains(&key)
 }
 
+const REPORTED: Effect = Free("the runtime only reports it");
+const BY_NAME: Effect = Fixed("the runtime finds the code or the variable by it");
+const REQUIRED: Effect = MayAdd("the code may hold it as a constant");
+const THREAD: Effect = Fixed("the code is built for this layout of its threads and their registers");
+const PAYLOAD: Effect = Fixed("the code reads what the runtime puts there");
+const MEMORY: Effect = MayRise("the code may use all of this memory");
+const BUFFER: Effect = Fixed("the code computes its addresses in this memory by it");
+const SAMPLER: Effect = Fixed("the code is built for this sampler");
+const SPEED: Effect = Free("it affects only speed");
+
 #[rustfmt::skip]
-pub(super) const KEYS: &[Keys] = &[
-    ("", &[(Text, &["version"])]),
-    ("kernels functions kernels_misc_info", &[(Text, &["name"])]),
+pub(in crate::object::format) const KEYS: &[Keys] = &[
+    ("", &[(Text, Fixed("the runtime reads the other keys by it"), &["version"])]),
+    ("kernels functions", &[(Text, BY_NAME, &["name"])]),
+    ("kernels_misc_info", &[(Text, REPORTED, &["name"])]),
     ("user_attributes", &[
-        (Integer, &["intel_reqd_sub_group_size", "intel_reqd_thread_group_dispatch_size"]),
-        (Integers(3), &["intel_reqd_workgroup_walk_order", "reqd_work_group_size", "work_group_size_hint"]),
-        (Text, &["invalid_kernel", "vec_type_hint"]),
+        (Integer, THREAD, &["intel_reqd_sub_group_size", "intel_reqd_thread_group_dispatch_size"]),
+        (Integers(3), THREAD, &["intel_reqd_workgroup_walk_order"]),
+        (Integers(3), REPORTED, &["reqd_work_group_size", "work_group_size_hint"]),
+        (Text, REPORTED, &["vec_type_hint"]),
+        (Text, Fixed("the runtime refuses a kernel that has it"), &["invalid_kernel"]),
     ]),
     ("execution_env", &[
-        (Integer, &[
-            "barrier_count", "eu_thread_count", "grf_count", "indirect_stateless_count", "inline_data_payload_size",
-            "offset_to_skip_per_thread_data_load", "offset_to_skip_set_ffid_gp", "private_size",
-            "required_sub_group_size", "simd_size", "slm_size", "spill_size",
+        (Integer, MayRise("the code may use all of its barriers"), &["barrier_count"]),
+        (Integer, MEMORY, &["slm_size", "private_size", "spill_size"]),
+        (Integer, THREAD, &[
+            "eu_thread_count", "grf_count", "inline_data_payload_size", "offset_to_skip_per_thread_data_load",
+            "offset_to_skip_set_ffid_gp", "required_sub_group_size", "simd_size",
         ]),
-        (Boolean, &[
-            "disable_mid_thread_preemption", "generate_local_id", "has_4gb_buffers", "has_device_enqueue", "has_dpas",
-            "has_fence_for_image_access", "has_global_atomics", "has_indirect_calls",
-            "has_lsc_stores_with_non_default_l1_cache_controls", "has_multi_scratch_spaces", "has_no_stateless_write",
-            "has_printf_calls", "has_rtcalls", "has_sample", "has_stack_calls", "require_assert_buffer",
-            "require_disable_eufusion", "require_iab", "require_sync_buffer", "subgroup_independent_forward_progress",
+        (Integers(3), THREAD, &["work_group_walk_order_dimensions"]),
+        (Boolean, THREAD, &[
+            "generate_local_id", "has_multi_scratch_spaces", "has_rtcalls", "has_stack_calls", "require_iab",
         ]),
-        (Integers(3), &["required_work_group_size", "work_group_walk_order_dimensions"]),
-        (Choice(&["age_based", "round_robin", "round_robin_stall"]), &["thread_scheduling_mode"]),
+        (Integers(3), REQUIRED, &["required_work_group_size"]),
+        (Integer, MayRise("the runtime keeps memory resident for these accesses"), &["indirect_stateless_count"]),
+        (Boolean, MayRise("the runtime prepares the GPU for what the code does"), &[
+            "disable_mid_thread_preemption", "has_4gb_buffers", "has_dpas", "has_fence_for_image_access",
+            "has_global_atomics", "has_indirect_calls", "has_lsc_stores_with_non_default_l1_cache_controls",
+            "has_printf_calls", "has_sample", "require_assert_buffer", "require_disable_eufusion",
+            "require_sync_buffer", "subgroup_independent_forward_progress",
+        ]),
+        (Boolean, MayFall("the runtime caches memory as if the code did not write it"), &["has_no_stateless_write"]),
+        (Boolean, Free("the runtime does not read it"), &["has_device_enqueue"]),
+        (Choice(&["age_based", "round_robin", "round_robin_stall"]), SPEED, &["thread_scheduling_mode"]),
     ]),
     ("payload_arguments per_thread_payload_arguments", &[
-        (Choice(ARGUMENT_TYPES), &["arg_type"]),
-        (Integer, &["offset", "size"]),
+        (Choice(ARGUMENT_TYPES), PAYLOAD, &["arg_type"]),
+        (Integer, PAYLOAD, &["offset", "size"]),
     ]),
     ("payload_arguments", &[
-        (Integer, &["arg_index", "bti_value", "sampler_index", "slm_alignment", "source_offset"]),
-        (Choice(&["readonly", "readwrite", "writeonly"]), &["access_type"]),
-        (Choice(&["bindless", "slm", "stateful", "stateless"]), &["addrmode"]),
-        (Choice(&["constant", "global", "image", "local", "sampler"]), &["addrspace"]),
-        (Choice(IMAGE_TYPES), &["image_type"]),
-        (Choice(SAMPLER_TYPES), &["sampler_type"]),
-        (Boolean, &["image_transformable", "is_pipe", "is_ptr"]),
+        (Integer, PAYLOAD, &["arg_index", "bti_value", "sampler_index", "source_offset"]),
+        (Integer, MayRise("the code may access the memory with this alignment"), &["slm_alignment"]),
+        (Choice(&["readonly", "readwrite", "writeonly"]), PAYLOAD, &["access_type"]),
+        (Choice(&["bindless", "slm", "stateful", "stateless"]), PAYLOAD, &["addrmode"]),
+        (Choice(&["constant", "global", "image", "local", "sampler"]), PAYLOAD, &["addrspace"]),
+        (Choice(IMAGE_TYPES), PAYLOAD, &["image_type"]),
+        (Choice(SAMPLER_TYPES), PAYLOAD, &["sampler_type"]),
+        (Boolean, PAYLOAD, &["image_transformable", "is_pipe", "is_ptr"]),
     ]),
-    ("binding_table_indices", &[(Integer, &["arg_index", "bti_value"])]),
+    ("binding_table_indices", &[(Integer, PAYLOAD, &["arg_index", "bti_value"])]),
     ("per_thread_memory_buffers", &[
-        (Choice(&["global", "scratch", "slm"]), &["type"]),
-        (Choice(&["private_space", "single_space", "spill_fill_space"]), &["usage"]),
-        (Integer, &["size", "slot"]),
-        (Boolean, &["is_simt_thread"]),
+        (Choice(&["global", "scratch", "slm"]), BUFFER, &["type"]),
+        (Choice(&["private_space", "single_space", "spill_fill_space"]), BUFFER, &["usage"]),
+        (Integer, MEMORY, &["size"]),
+        (Integer, BUFFER, &["slot"]),
+        (Boolean, BUFFER, &["is_simt_thread"]),
     ]),
     ("inline_samplers", &[
-        (Integer, &["sampler_index"]),
-        (Choice(&["clamp_border", "clamp_edge", "mirror", "none", "repeat"]), &["addrmode"]),
-        (Choice(&["linear", "nearest"]), &["filtermode"]),
-        (Boolean, &["normalized"]),
+        (Integer, SAMPLER, &["sampler_index"]),
+        (Choice(&["clamp_border", "clamp_edge", "mirror", "none", "repeat"]), SAMPLER, &["addrmode"]),
+        (Choice(&["linear", "nearest"]), SAMPLER, &["filtermode"]),
+        (Boolean, SAMPLER, &["normalized"]),
     ]),
-    ("global_host_access_table", &[(Text, &["device_name", "host_name"])]),
+    ("global_host_access_table", &[(Text, BY_NAME, &["device_name", "host_name"])]),
     ("args_info", &[
-        (Integer, &["index"]),
-        (Text, &["access_qualifier", "address_qualifier", "name", "type_name", "type_qualifiers"]),
+        (Integer, REPORTED, &["index"]),
+        (Text, REPORTED, &["access_qualifier", "address_qualifier", "name", "type_name", "type_qualifiers"]),
     ]),
 ];

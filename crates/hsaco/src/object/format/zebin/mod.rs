@@ -15,8 +15,10 @@ use hsaco_note::{Document, Path, Step, Type, Value};
 use hsaco_target::TargetId;
 
 pub(crate) use self::compatibility::Compatibility;
-use super::translate::{self, Described, Need, Translation, items, path};
+pub(super) use self::keys::KEYS;
+use super::translate::{self, Described, Translation, items, path};
 use super::{Backend, Format};
+use crate::object::alteration::Alteration;
 use crate::object::draft::Draft;
 use crate::object::findings::Findings;
 use crate::object::kernel::CodeStart;
@@ -33,17 +35,6 @@ const PAYLOAD: &str = "payload_arguments";
 
 /// Not a kernel of the source: the compiler adds it to carry the program's symbols and external functions.
 const CARRIER: &str = "Intel_Symbol_Table_Void_Program";
-
-/// Registers, payloads and surfaces lie where the code was compiled to find them.
-const NEEDS: &[(&str, Need)] = &[
-    (".execution_env.grf_count", Need::Same),
-    (".execution_env.barrier_count", Need::AtLeast),
-    (".execution_env.inline_data_payload_size", Need::Same),
-    (".execution_env.offset_to_skip_per_thread_data_load", Need::Same),
-    (".execution_env.offset_to_skip_set_ffid_gp", Need::Same),
-    (".per_thread_payload_arguments", Need::Same),
-    (".binding_table_indices", Need::Same),
-];
 
 #[derive(Debug)]
 pub(crate) struct Zebin<'a> {
@@ -171,15 +162,23 @@ impl Backend for Zebin<'_> {
     }
 
     fn schema(&self, path: &Path) -> Option<Type> {
-        translate::documented(keys::KEYS, path)
+        translate::documented(KEYS, path)
     }
 
     fn check(&self, kernels: &[Kernel], findings: &mut Findings) {
         check::check(self, kernels, findings);
     }
 
-    fn contradictions(&self, old: &Kernel, new: &Kernel) -> Vec<String> {
-        translate::unmet(NEEDS, old, new)
+    fn alterations(&self, old: &Value, new: &Value) -> Vec<Alteration> {
+        // The runtime finds a kernel by its name, so the order of the list means nothing.
+        let places: HashMap<_, _> = items(old, KERNELS).iter().map(name_of).zip(0..).collect();
+        let mut new = new.clone();
+        if let Some(kernels) = new.get_mut(KERNELS).and_then(Value::as_array_mut) {
+            let mut numbered: Vec<_> = kernels.drain(..).enumerate().collect();
+            numbered.sort_by_key(|(index, kernel)| places.get(name_of(kernel)).copied().unwrap_or(*index));
+            kernels.extend(numbered.into_iter().map(|(_, kernel)| kernel));
+        }
+        translate::alterations(KEYS, old, &new)
     }
 
     fn write(&self, mut draft: Draft<'_>) -> Result<Vec<u8>> {

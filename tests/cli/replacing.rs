@@ -45,10 +45,10 @@ fn what_would_break_a_caller_is_refused_and_named() {
         ("s/idle/busy/", "it lacks the kernel idle"),
         (
             r"s/int \*out, int count/int count, int *out/",
-            "fill: argument 0 is by_value (4 bytes at offset 0), and callers pass global_buffer (8 bytes at offset 0)",
+            r#"fill: .args[0] is not what callers pass: .size 8 → 4, .value_kind "global_buffer" → "by_value""#,
         ),
-        ("s/int count/long count/", "argument 1 is by_value (8 bytes at offset 8), and callers pass by_value (4 bytes"),
-        (r"s/int \*out/long out/; s/out\[/((int *)out)[/", "argument 0 is by_value (8 bytes at offset 0)"),
+        ("s/int count/long count/", ".args[1] is not what callers pass: .size 4 → 8"),
+        (r"s/int \*out/long out/; s/out\[/((int *)out)[/", r#"pass: .value_kind "global_buffer" → "by_value""#),
         ("s/int count/int count, int more/", "it takes 3 explicit arguments, and callers pass 2"),
         ("s/, int count//; s/count/1/g", "it takes 1 explicit argument, and callers pass 2"),
         ("s/table/other/g", "it does not export the variable table"),
@@ -78,6 +78,8 @@ fn new_code_may_differ_in_all_that_callers_do_not_see() {
             r"s/out\[count\] =/__attribute__((shared)) volatile int n; n = __builtin_amdgcn_workgroup_size_x(); out[n] =/",
             "",
         ),
+        // It gets an `.actual_access`.
+        (r"s/\*out/*__restrict__ out/", ""),
         ("s/count/n/g", "-O0 -mcode-object-version=4"),
         ("$a KERNEL more() {} __attribute__((device)) int extra;", ""),
     ];
@@ -121,7 +123,7 @@ fn without_a_list_of_arguments_the_size_of_their_block_counts() {
     shell.ok("hsaco set old .kernarg_segment_size=512 --force -o new");
     shell.fails("hsaco replace old new -o out", &["it takes 512 bytes of arguments"]);
     shell.ok("hsaco set old -k names .kind=init --force -o new");
-    shell.fails("hsaco replace old new -o out", &["names: its .kind is init, and was normal"]);
+    shell.fails("hsaco replace old new -o out", &[r#"names: .kind none → "init""#]);
 }
 
 #[test]

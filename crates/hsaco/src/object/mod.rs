@@ -7,7 +7,6 @@ pub(crate) mod edit;
 pub(crate) mod findings;
 pub(crate) mod format;
 pub(crate) mod hashes;
-pub(crate) mod interface;
 pub(crate) mod kernel;
 pub(crate) mod launch;
 pub(crate) mod merge;

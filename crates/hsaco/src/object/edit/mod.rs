@@ -19,7 +19,7 @@ use hsaco_target::TargetId;
 use self::assign::Input;
 pub use self::changes::Change;
 use self::changes::Versions;
-pub(crate) use self::objections::RegisterUse;
+pub(crate) use self::objections::{RegisterUse, differences_for_callers};
 use self::records::RecordEdit;
 use self::revise::Revision;
 use crate::CodeObject;

@@ -11,7 +11,7 @@ use hsaco_target::TargetId;
 use super::rewritten::replacement;
 use super::rewritten::{Opened, Rewritten};
 use super::{Changed, Patch};
-use crate::object::interface;
+use crate::object::edit::differences_for_callers;
 use crate::ops::check::{self, Severity};
 use crate::support::error::{Result, error};
 use crate::support::names;
@@ -113,7 +113,7 @@ fn objections(object: &Object, new: &CodeObject) -> Vec<String> {
         objections.push(format!("its format is {}, and that of the old object {old}", new.format()));
     }
     let old = object.code().ok();
-    objections.extend(old.into_iter().flat_map(|old| interface::differences(old, new)));
+    objections.extend(old.into_iter().flat_map(|old| differences_for_callers(old, new)));
     let errors = |code: &CodeObject| check::object(code).into_iter().filter(|it| it.severity == Severity::Error);
     let known: BTreeSet<_> = old.into_iter().flat_map(errors).map(|finding| finding.rule).collect();
     let unknown = errors(new).filter(|finding| !known.contains(finding.rule));

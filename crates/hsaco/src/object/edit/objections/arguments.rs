@@ -8,18 +8,18 @@ use crate::Kernel;
 use crate::object::alteration::Alteration;
 
 /// An argument, and its place in the list.
-type Listed<'a> = (usize, Argument<'a>);
+pub(super) type Listed<'a> = (usize, Argument<'a>);
 
 #[derive(Default)]
-struct Arguments<'a> {
+pub(super) struct Arguments<'a> {
     /// Callers pass these in order.
-    explicit: Vec<Listed<'a>>,
+    pub(super) explicit: Vec<Listed<'a>>,
     /// The runtime fills these by their kinds, wherever they stand in the list.
     hidden: Vec<Listed<'a>>,
 }
 
 impl<'a> Arguments<'a> {
-    fn of(kernel: &Kernel<'a>) -> Self {
+    pub(super) fn of(kernel: &Kernel<'a>) -> Self {
         let mut arguments = Self::default();
         for (index, argument) in kernel.args().enumerate() {
             let is_hidden = argument.value_kind().is_some_and(|kind| kind.starts_with("hidden_"));

@@ -76,7 +76,7 @@ impl Review<'_, '_> {
 }
 
 /// Metadata that comes or goes decides whether callers find a kernel. Only its `.kind` acts without a caller.
-fn altered_kind(old: Option<&Kernel>, new: &Kernel) -> Alteration {
+pub(super) fn altered_kind(old: Option<&Kernel>, new: &Kernel) -> Alteration {
     let key = Scope::Kernel.key(".kind").expect("the table has this key");
     let [before, after] = [old, Some(new)].map(|kernel| kernel?.metadata()?.fields().find(|it| it.0 == key)?.1);
     alteration(&Path::default(), key, before, after)

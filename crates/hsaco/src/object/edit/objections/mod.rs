@@ -4,6 +4,7 @@
 //! refused, unless something about this very kernel shows it to be right.
 
 mod arguments;
+mod callers;
 mod fields;
 mod keys;
 mod registers;
@@ -11,6 +12,7 @@ mod registers;
 use foldhash::{HashMap, HashSet};
 use hsaco_note::{Path, Value};
 
+pub(crate) use self::callers::differences_for_callers;
 pub(crate) use self::registers::RegisterUse;
 pub(super) use self::registers::{Usages, identity};
 use super::changes::{Pair, Versions};

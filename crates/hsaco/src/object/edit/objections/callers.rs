@@ -4,16 +4,22 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use hsaco_elf::abi::*;
-use hsaco_note::Argument;
+use hsaco_note::{Argument, Path, Value};
 
-use super::format::NameBudget;
+use super::arguments::Arguments;
+use super::keys;
+use crate::object::alteration::Alteration;
+use crate::object::format::NameBudget;
 use crate::support::error::Result;
-use crate::support::message::counted;
+use crate::support::message::{brief, counted, list};
 use crate::support::names;
 use crate::{CodeObject, Kernel};
 
 /// Clang exports these for its own use, and nobody looks them up. The first ends in a hash of the command line.
 const COMPILER_MARKERS: [&[u8]; 2] = [b"__hip_cuid_", b"__oclc_"];
+
+/// With these keys of an argument, the code tells the runtime what it needs. Callers pass the same whatever they say.
+const FOR_THE_RUNTIME: [&str; 3] = [".actual_access", ".address_space", ".pointee_align"];
 
 /// A symbol that the host or another object can refer to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +31,7 @@ enum Export {
 /// In words, each thing that would break a caller of the old object, if it got the new one.
 ///
 /// The new one may have more kernels and variables. Registers and hidden arguments are between it and the runtime.
-pub(crate) fn differences(old: &CodeObject, new: &CodeObject) -> Vec<String> {
+pub(crate) fn differences_for_callers(old: &CodeObject, new: &CodeObject) -> Vec<String> {
     let old_kernels = old.readable_kernels();
     let new_kernels = new.readable_kernels();
     let by_name: HashMap<_, _> = new_kernels.iter().map(|kernel| (kernel.name(), kernel)).collect();
@@ -50,17 +56,18 @@ fn of_kernel(old: &Kernel, new: &Kernel) -> Vec<String> {
     if old.metadata().is_some() && new.metadata().is_none() {
         return vec!["it has no metadata, and cannot be launched without".into()];
     }
-    let kind = |kernel: &Kernel| kernel.metadata().and_then(|it| it.kind()).unwrap_or("normal".into()).into_owned();
     let mut differences = of_arguments(old, new);
-    if kind(old) != kind(new) {
-        differences.push(format!("its .kind is {}, and was {}", kind(new), kind(old)));
+    let kind = keys::altered_kind(Some(old), new);
+    if kind.old != kind.new {
+        differences.push(describe(&kind));
     }
     differences
 }
 
 /// Callers pass the explicit arguments in the order of the list, or as one block. So order and layout both count.
 fn of_arguments(old: &Kernel, new: &Kernel) -> Vec<String> {
-    let [before, after] = [old, new].map(explicit_arguments);
+    let before = Arguments::of(old).explicit;
+    let after = Arguments::of(new).explicit;
     let mut differences = Vec::new();
     if old.args().next().is_none() && new.args().next().is_none() {
         // Without a list, the size of the block is all that tells what a caller passes.
@@ -73,21 +80,22 @@ fn of_arguments(old: &Kernel, new: &Kernel) -> Vec<String> {
         differences.push(format!("it takes {taken}, and callers pass {}", before.len()));
     }
     // One argument of another size moves all that follow, so only the first is worth naming.
-    let first = before.iter().zip(&after).enumerate().find(|(_, (old, new))| old != new);
-    differences.extend(first.map(|(index, (old, new))| format!("argument {index} is {new}, and callers pass {old}")));
+    let mut pairs = before.iter().zip(&after);
+    differences.extend(pairs.find_map(|((index, old), (_, new))| of_argument(*index, old, new)));
     differences
 }
 
-/// The kind, the size and the offset of each, in words.
-fn explicit_arguments(kernel: &Kernel) -> Vec<String> {
-    let number = |number: Option<u64>| number.map_or("?".into(), |number| number.to_string());
-    let describe = |argument: Argument| {
-        let kind = argument.value_kind().unwrap_or("?".into());
-        let size = number(argument.size());
-        let offset = number(argument.offset());
-        (!kind.starts_with("hidden_")).then(|| format!("{kind} ({size} bytes at offset {offset})"))
-    };
-    kernel.args().filter_map(describe).collect()
+/// The table of keys says which changes count, as it does for an edit.
+fn of_argument<'a>(index: usize, old: &Argument<'a>, new: &Argument<'a>) -> Option<String> {
+    let mut altered = keys::altered(&Path::default(), old, new);
+    altered.retain(|it| it.objection().is_some() && !FOR_THE_RUNTIME.contains(&it.path.to_string().as_str()));
+    (!altered.is_empty())
+        .then(|| format!(".args[{index}] is not what callers pass: {}", list(altered.iter().map(describe))))
+}
+
+fn describe(alteration: &Alteration) -> String {
+    let value = |value: &Option<Value>| value.as_ref().map_or("none".into(), brief);
+    format!("{} {} → {}", alteration.path, value(&alteration.old), value(&alteration.new))
 }
 
 fn of_export(name: &[u8], old: Export, new: Option<Export>) -> Option<String> {

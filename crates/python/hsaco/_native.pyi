@@ -159,7 +159,7 @@ class File:
         `where` is a condition such as "occupancy<4 && wavefront_size==64". `sort` names fields: numbers go from the
         largest and text from A, unless `reverse` is set. `top` keeps only so many. Occupancy takes in what a launch adds:
         `dynamic_lds` in bytes, and `workgroup_size` in work-items. `code` reads the instructions too, with LLVM, for
-        figures such as `used_vgprs`.
+        fields such as `used_vgprs`.
         """
     def size(
         self,
@@ -309,9 +309,9 @@ class File:
     def retarget(
         self, to: str, *, add: bool = False, code: bool = False, force: bool = False, **selection: Unpack[_Selection]
     ) -> File:
-        """A new file with code labelled for another target that runs it unchanged. With `add`, the old entry stays too.
+        """A new file in which code has the target ID of another GPU that runs it. With `add`, the old entry stays too.
 
-        With `add` and no selection, it chooses the donor in each bundle, and passes over what already serves the target.
+        With `add` and no selection, it chooses the source target in each bundle, and passes over what already serves the target.
         In a folder, a file that is named after its GPU gets a copy under the new name.
         With `code`, which needs LLVM, not even `force` moves code to a processor that lacks one of its instructions.
         """
@@ -382,7 +382,7 @@ class Kernel:
         """The object's number in it"""
     @property
     def target(self) -> str | None:
-        """The target id"""
+        """The target ID"""
     @property
     def name(self) -> str:
         """The name in the file"""
@@ -484,19 +484,19 @@ class Kernel:
         """Whether the code may use more"""
     @property
     def args(self) -> list[dict[str, Any]] | None:
-        """As in `hsaco show --format json`"""
+        """A list of the arguments, each with its [keys](keys.md#argument) without the dot"""
     @property
     def descriptor(self) -> dict[str, dict[str, int]] | None:
-        """As in `hsaco show --format json`"""
+        """The [fields](descriptor.md) by group: `{"kd": {…}, "rsrc1": {…}, …}`"""
     @property
     def entry_registers(self) -> list[dict[str, Any]] | None:
-        """As in `hsaco show --format json`"""
+        """A list such as `[{"name": "kernarg_segment_ptr", "register": "s[4:5]"}]`. Where values share a register, `bits` gives the first and the last"""
     @property
     def printf(self) -> list[dict[str, Any]]:
-        """As in `hsaco show --format json`"""
+        """A list of the module's calls, each with `id`, `operand_sizes` and `format`"""
     @property
     def metadata(self) -> dict[str, Any] | None:
-        """As in `hsaco show --format json`"""
+        """Every other key of the kernel, without the dot"""
 
 @final
 class Comparison:
@@ -506,9 +506,9 @@ class Comparison:
     def summary(self) -> list[_rows.FieldTotals]:
         """Totals for each field: the rows of `hsaco diff --summary`."""
     def regressions(self, count: int = 10) -> list[_rows.Difference]:
-        """The worst of the differences in which a figure got worse. What fails a gate comes first."""
+        """The worst of the differences in which a metric got worse. What fails a gate comes first."""
     def passes(self) -> bool:
-        """Whether nothing fails. It raises UnsupportedError if that rests on a guess, or on a figure that no kernel has."""
+        """Whether nothing fails. It raises UnsupportedError if that rests on a guess, or on a value that no kernel has."""
     def totals(self) -> _rows.Totals:
         """How many kernels were compared, and with what result."""
     def __bool__(self) -> NoReturn: ...

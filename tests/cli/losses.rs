@@ -247,3 +247,51 @@ fn more_files_can_be_open_than_mapped() {
     let all: Vec<_> = (0..300).map(|_| hsaco::open(&path).unwrap()).collect();
     assert!(all.iter().all(|files| files.kernels(&Query::new()).unwrap().len() == 3));
 }
+
+#[test]
+fn a_slip_in_the_output_replaces_nothing() {
+    let shell = desk();
+    shell.fails("hsaco report -o a b", &["a is no text file"]);
+    shell.ok("cmp a v5-gfx1030.hsaco && hsaco report b -o page.html && hsaco report a -o page.html");
+    refused(&shell, "hsaco prune both --keep gfx1030 -o new/", &["names a folder"]);
+
+    shell.ok("mkdir -p in/lib out other; cp both in/lib/x.co; cp both in/y.co; ln -s ../other out/lib");
+    let (_, said) = shell.exits(2, "hsaco prune in --keep gfx1030 -o a");
+    assert_eq!(said.lines().count(), 1, "{said}");
+    shell.ok("echo mine > other/x.co");
+    shell.fails("hsaco prune in --keep gfx1030 -o out", &["other/x.co, which lies outside the output"]);
+    assert_eq!(shell.ok("cat other/x.co"), "mine\n");
+    let plan = shell.ok("rm other/x.co; hsaco prune in --keep gfx1030 -o out --dry-run");
+    assert_eq!(plan.lines().filter(|line| line.ends_with("in place of the old one")).count(), 1, "{plan}");
+}
+
+#[test]
+fn what_is_made_of_a_private_file_is_private() {
+    let shell = desk();
+    shell.ok("umask 022; cp a secret; chmod 600 secret; mkdir -m 700 closed; cp both closed/x; ln -s closed/x link");
+    let lines = [
+        "mutate secret --count 2 -o out",
+        "mutate closed --count 2 -o out",
+        "extract closed -o out",
+        "prune link --keep gfx1030 -o out",
+        "fuzz secret --count 2 -o out -- sh -c 'test \"$(stat -c %a \"${1%/*}\")\" = 700 && kill -ILL $$' sh {}",
+    ];
+    for line in lines {
+        shell.sh(&format!("rm -rf out; umask 022; timeout 60 hsaco {line}"));
+        let modes = shell.ok("find out -type f ! -name '*.json' -printf '%m\\n' | sort -u");
+        assert_eq!(modes, "600\n", "{line}");
+    }
+    assert_eq!(shell.ok("umask 022; chmod 644 a; hsaco mutate a --count 1 -o open; stat -c %a open/mutant-*"), "644\n");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn what_cannot_be_read_or_renewed_is_named() {
+    let shell = desk();
+    let as_nobody = "setpriv --reuid 65534 --regid 65534 --clear-groups ./hsaco prune w --keep gfx1030 -i";
+    shell.ok("cp $(command -v hsaco) .; chmod 755 .; mkdir -p w/p-1.dist-info w/closed; cp both w/x.co");
+    shell.ok("echo x.co,sha256=0,1 > w/p-1.dist-info/RECORD; chown 65534 w w/x.co; chmod 700 w/closed");
+    shell.fails(as_nobody, &["w/closed: Permission denied", "cannot write w/p-1.dist-info/RECORD"]);
+    shell.ok("cmp both w/x.co; chown -R 65534 w/p-1.dist-info");
+    shell.fails(as_nobody, &["2 files changed, 0 passed over, 1 failed"]);
+}

@@ -66,6 +66,7 @@ impl Run {
 /// Each path of a dry run's plan, with its action and the rest of its line.
 fn planned(root: &Path, dry_run: &Output) -> BTreeMap<PathBuf, (String, String)> {
     let step = |line: &str| {
+        let line = line.replace(", in place of", " , in place of");
         let mut words = line.split_whitespace();
         let action = words.next().filter(|word| !line.starts_with(' ') && !word.contains(['/', ':']))?;
         Some((root.join(words.next()?), (action.to_owned(), words.collect::<Vec<_>>().join(" "))))
@@ -89,11 +90,14 @@ fn expect_as_planned(tree: &Tree, dry_run: &Output, real: &Output, before: &Snap
         assert!(plan.contains_key(path), "{} has changed, and is not in the plan", path.display());
     }
     for (path, (action, rest)) in &plan {
+        let (rest, replaces) = rest.split_once(", in place of").map_or((&**rest, false), |(it, _)| (it.trim(), true));
+        let is_lost = action != "delete" && before.get(path).is_some_and(|old| !matches!(old, Node::Folder { .. }));
+        assert_eq!(replaces, is_lost, "the plan says what {} replaces", path.display());
         let other = Path::new(rest.trim_start_matches("→ "));
         let is_done = match (action.as_str(), after.get(path)) {
             ("delete", None) => before.contains_key(path),
             ("folder", Some(Node::Folder { .. })) => true,
-            ("write" | "copy", Some(Node::File { bytes, .. })) => *rest == format!("({} bytes)", bytes.len()),
+            ("write" | "copy", Some(Node::File { bytes, .. })) => rest == format!("({} bytes)", bytes.len()),
             ("link", Some(Node::Link(text))) => tree.root.join(text) == tree.root.join(other),
             ("hard-link", Some(file)) => after.get(&tree.root.join(other)) == Some(file),
             _ => false,

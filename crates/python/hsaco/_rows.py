@@ -294,6 +294,7 @@ class Step(Row):
     path: str
     source: str | None
     size: int | None
+    replaces: bool
 
 
 class Fault(Row):

@@ -58,7 +58,8 @@ def test_an_edit_gives_the_bytes_and_the_changes_of_the_command(line: str) -> No
 def test_an_edit_is_refused_as_by_the_command(line: str) -> None:
     with pytest.raises(hsaco.RefusedError) as caught:
         REFUSALS[line](hsaco.open(line.split()[1]))
-    assert attempt(f"{line} --dry-run").stderr.decode().startswith(f"error: {caught.value}\n")
+    in_flags = str(caught.value).replace("force=True", "--force")
+    assert attempt(f"{line} --dry-run").stderr.decode() == f"error: {in_flags}\n"
 
 
 def test_edits_chain_and_their_result_can_be_read() -> None:

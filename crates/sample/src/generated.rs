@@ -8,7 +8,7 @@ use std::path::Path;
 use crate::invalid;
 use hsaco::note::Value;
 use hsaco::rows::Row;
-use hsaco::save::write_in;
+use hsaco::save::{Readers, write_in};
 use jiter::{Jiter, Peek};
 
 /// Fails if writing to this path would replace something that `is_ours` does not recognise.
@@ -79,9 +79,14 @@ impl List {
         reader.finish().ok()
     }
 
-    pub(crate) fn write(&self, folder: &Path, rows: impl IntoIterator<Item = Row>) -> hsaco::Result<()> {
+    pub(crate) fn write(
+        &self,
+        folder: &Path,
+        rows: impl IntoIterator<Item = Row>,
+        readers: Readers,
+    ) -> hsaco::Result<()> {
         let line = |row: Row| format!("\n{}", Value::map(row.iter().map(|(name, cell)| (name, cell.to_value()))));
         let lines: Vec<_> = rows.into_iter().map(line).collect();
-        write_in(folder, self.name, format!("[{}\n]\n", lines.join(",")).as_bytes())
+        write_in(folder, self.name, format!("[{}\n]\n", lines.join(",")).as_bytes(), readers)
     }
 }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use walkdir::{DirEntry, WalkDir};
 
 use super::Source;
-use crate::Result;
 use crate::support::save::is_temporary;
+use crate::{Error, Result};
 
 /// The folder and all below it, in the order of their names. No link is followed, and our unfinished files are left out.
 pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = Result<DirEntry, walkdir::Error>> {
@@ -39,8 +39,14 @@ pub(super) fn sources(folder: &Path, base: &Arc<Path>) -> Vec<Result<Source>> {
                 sources.push(Ok(source));
             }
             Ok(_) => {}
-            Err(error) => sources.push(Err(io::Error::from(error).into())),
+            Err(error) => sources.push(Err(unreadable(error))),
         }
     }
     sources
+}
+
+fn unreadable(error: walkdir::Error) -> Error {
+    let path = error.path().unwrap_or(Path::new("")).display().to_string();
+    Error::from(error.into_io_error().unwrap_or_else(|| io::Error::other("its links go round in a circle")))
+        .at_file(&path)
 }

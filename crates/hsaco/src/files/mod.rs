@@ -28,7 +28,7 @@ use crate::isa::Llvm;
 use crate::support::bytes::Bytes;
 use crate::support::error::{Error, Result, bail};
 use crate::support::observer::{Nobody, Observer, Recorder};
-use crate::support::save::{Origin, Output};
+use crate::support::save::{Draft, Origin, Output, Readers, Route};
 
 /// Opens a file, a folder, a ROCm URI such as `file:///lib.so#offset=4096&size=9504`, or `-` for standard input.
 ///
@@ -127,7 +127,8 @@ impl Files {
                     title: source.name.clone(),
                     path_count: 1,
                     lost_paths: Vec::new(),
-                    ingredients: self.ingredients.clone(),
+                    // The folder that it lay in may be what keeps others from reading it.
+                    ingredients: self.ingredients.iter().cloned().chain(source.origin()).collect(),
                 }),
                 Err(error) => self.observer().fault(error)?,
             }
@@ -144,6 +145,12 @@ impl Files {
         let is_unread = !path.is_symlink() && self.find(path).is_some_and(Source::is_skipped);
         let protected = if is_unread { Vec::new() } else { self.named_paths() };
         Output::new(path, self.origins(), protected, self.options.observer.clone())
+    }
+
+    /// Who may read a new file in this folder that shows what these files hold: nobody who cannot read them.
+    pub fn readers_in(&self, folder: impl AsRef<Path>) -> Readers {
+        let folder = Route::so_far(folder.as_ref()).end;
+        if Draft::default().must_be_private(&folder, &self.origins()) { Readers::Owner } else { Readers::Usual }
     }
 
     /// The files and folders on disk that have been opened, also for an edit.

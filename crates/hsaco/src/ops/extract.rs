@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use foldhash::HashMap;
@@ -20,9 +21,11 @@ pub(crate) fn extract(files: &Files, folder: impl AsRef<Path>, mut take: impl Fn
     let target = Target::behind(folder)?;
     let draft = Mutex::new(Draft::new(files.named_paths()));
     let lock = || draft.lock().unwrap_or_else(PoisonError::into_inner);
+    let has_private = AtomicBool::new(false);
     // An object that cannot be read is extracted all the same: it may be the one to look into.
     let stage = |object: &Object| {
         let is_private = lock().must_be_private(&target.path, object.source().origin().as_slice());
+        has_private.fetch_or(is_private, Ordering::Relaxed);
         Ok(Staged {
             hidden: Waiting::with(folder, object.bytes(), is_private)?,
             stem: stem(object),
@@ -46,6 +49,12 @@ pub(crate) fn extract(files: &Files, folder: impl AsRef<Path>, mut take: impl Fn
         let is_done = files.find(&place.path).is_some() && fs::read(&place.path)? == fs::read(hidden.path())?;
         if is_done { Ok(()) } else { lock().rename(&place, hidden) }
     })?;
+    if has_private.into_inner() {
+        let folder = folder.display();
+        files
+            .observer()
+            .remark(&format!("Only you may read some files in {folder}, since not everyone may read the input."));
+    }
     let mut rows = rows.into_iter().peekable();
     let plan = draft.into_inner().unwrap_or_else(PoisonError::into_inner).judge()?;
     plan.carry_out(files.observer(), |number, outcome| {

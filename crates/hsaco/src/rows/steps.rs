@@ -16,6 +16,8 @@ schema! {
         source: Path or null = step.source.as_ref().map(|source| source.to_string_lossy());
         /// The bytes of the file
         size: Number or null = step.size;
+        /// Whether it takes the place of a file or a link
+        replaces: Flag = step.replaces;
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::invalid;
 use hsaco::Files;
 use hsaco::rows::{Cell, Row};
-use hsaco::save::write_in;
+use hsaco::save::{Readers, write_in};
 
 use super::has_name_like;
 use crate::generated::{List, Listed, expect_replaceable};
@@ -98,9 +98,10 @@ fn write_all(folder: &Path, sources: &[Files], generate: impl Fn(Take) -> hsaco:
         })?;
     }
 
+    let readers = sources.iter().map(|source| source.readers_in(folder)).max().unwrap_or_default();
     let mut rows = Vec::new();
     let work = generate(&mut |named| {
-        write_in(folder, &named.name, &named.mutant.bytes)?;
+        write_in(folder, &named.name, &named.mutant.bytes, readers)?;
         earlier.remove(&named.name);
         rows.push(named.row());
         Ok(())
@@ -109,7 +110,7 @@ fn write_all(folder: &Path, sources: &[Files], generate: impl Fn(Take) -> hsaco:
     // The files that were written are accounted for even if a later one fails.
     if work.is_ok() || count > 0 {
         remember(folder, earlier)?;
-        MANIFEST.write(folder, rows)?;
+        MANIFEST.write(folder, rows, readers)?;
     }
     work.map(|()| count)
 }
@@ -122,7 +123,7 @@ fn remember(folder: &Path, mut earlier: BTreeMap<String, Option<u64>>) -> hsaco:
     }
     let rows =
         earlier.into_iter().map(|(name, crc32)| Row::from_iter([("file", Cell::from(name)), ("crc32", crc32.into())]));
-    EARLIER.write(folder, rows)
+    EARLIER.write(folder, rows, Readers::Usual)
 }
 
 impl Named<'_> {

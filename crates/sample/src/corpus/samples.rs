@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::invalid;
 use hsaco::CodeObject;
-use hsaco::save::write_in;
+use hsaco::save::{Readers, write_in};
 
 use super::has_name_like;
 use crate::generated::expect_replaceable;
@@ -28,7 +28,7 @@ impl Sampler {
         let mut count = 0;
         for seed in seeds {
             let sample = make(seed)?;
-            write_in(folder, &name(seed, &sample), &sample.bytes)?;
+            write_in(folder, &name(seed, &sample), &sample.bytes, Readers::Usual)?;
             count += 1;
         }
         Ok(count)

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use hsaco::names::printable;
 use hsaco::rows::{Row, Schema};
-use hsaco::save::write_in;
+use hsaco::save::{Readers, write_in};
 
 use super::groups::{Group, Groups};
 use crate::generated::{List, contents, expect_replaceable};
@@ -82,13 +82,14 @@ hsaco::schema! {
 pub(super) struct Folder<'a> {
     pub(super) path: &'a Path,
     program: &'a Program,
+    readers: Readers,
     /// The files of the findings that were saved last.
     saved: BTreeSet<String>,
 }
 
 impl<'a> Folder<'a> {
-    pub(super) fn new(path: &'a Path, program: &'a Program) -> Self {
-        Self { path, program, saved: BTreeSet::new() }
+    pub(super) fn new(path: &'a Path, program: &'a Program, readers: Readers) -> Self {
+        Self { path, program, readers, saved: BTreeSet::new() }
     }
 
     /// Whatever stands where a search writes.
@@ -139,7 +140,7 @@ impl<'a> Folder<'a> {
         let findings = groups.iter().map(|group| self.write(part, group)).collect::<hsaco::Result<Vec<_>>>()?;
         // The list of an earlier run must not pass for this one's.
         if part.is_empty() || !findings.is_empty() || self.path.join(part).join(INDEX.name).exists() {
-            INDEX.write(&self.path.join(part), findings.iter().map(Finding::row))?;
+            INDEX.write(&self.path.join(part), findings.iter().map(Finding::row), self.readers)?;
         }
         Ok(findings)
     }
@@ -179,8 +180,8 @@ impl<'a> Folder<'a> {
         let line = |line: &str| format!("{}\n", printable(&line.replace('\t', "    ")));
         let output: String = best.run.transcript().lines().map(line).collect();
         // The text comes first, since it shows a later search that the file is ours.
-        write_in(self.path.join(part), &format!("{name}.txt"), (heading + &output).as_bytes())?;
-        write_in(self.path.join(part), &name, &case.bytes)?;
+        write_in(self.path.join(part), &format!("{name}.txt"), (heading + &output).as_bytes(), self.readers)?;
+        write_in(self.path.join(part), &name, &case.bytes, self.readers)?;
         Ok(finding)
     }
 }

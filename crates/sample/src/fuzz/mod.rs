@@ -134,7 +134,8 @@ impl Fuzzer {
     ///
     /// `goes_on` is called on this thread many times a second. Once it says no, what has been found is written as it is.
     pub fn run(&self, folder: impl AsRef<Path>, mut goes_on: impl FnMut(Progress) -> bool) -> hsaco::Result<Report> {
-        let mut folder = Folder::new(folder.as_ref(), &self.program);
+        let readers = self.inputs.as_ref().map(|files| files.readers_in(&folder)).unwrap_or_default();
+        let mut folder = Folder::new(folder.as_ref(), &self.program, readers);
         let inputs = self.read_inputs(&folder)?;
         let extensions: Vec<_> = inputs.iter().map(|input| input.case().extension).chain(Sample::EXTENSIONS).collect();
         folder.expect_only_ours(&extensions)?;

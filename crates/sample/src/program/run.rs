@@ -89,12 +89,20 @@ pub(crate) struct Runner<'a> {
     _no_core_files: NoCoreFiles,
 }
 
+/// It will hold copies of the input, which others may not be allowed to read.
+fn private_folder() -> std::io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.tempdir()
+}
+
 impl<'a> Runner<'a> {
     pub(crate) fn new(program: &'a Program, goes_on: &'a mut dyn FnMut() -> bool) -> hsaco::Result<Self> {
         if program.words.is_empty() || program.texts.iter().any(String::is_empty) {
             return Err(invalid("neither the command nor a text to match may be empty", []));
         }
-        let folder = TempDir::new().map_err(|error| with_context("cannot make a temporary folder", &error))?;
+        let folder = private_folder().map_err(|error| with_context("cannot make a temporary folder", &error))?;
         let guard = Guard::start(folder.path());
         Ok(Self { program, limit_divisor: 1, folder, guard, goes_on, _no_core_files: NoCoreFiles::new() })
     }

@@ -31,7 +31,7 @@ impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         let files = self.launch.of(self.inputs.open(settings)?);
         let files = self.code.apply(files)?;
-        let place = files.output(&self.output)?;
+        let place = files.output(&self.output)?.for_text()?;
         let page = files.report(self.title.as_deref().unwrap_or(files.name()))?;
         if hsaco::save::is_stdout(&self.output) {
             output::print(page.as_bytes())?;

@@ -29,8 +29,14 @@ impl<'a> Delivery<'a> {
     pub(super) fn new(files: &'a Files, placement: Placement) -> Result<Self> {
         let named = BTreeSet::from_iter(files.sources().iter().filter_map(|source| Some(source.origin()?.named)));
         let mut draft = Draft::new(files.named_paths());
-        if placement == Placement::InPlace {
-            named.iter().try_for_each(|input| draft.allow_changes_to(input))?;
+        match &placement {
+            Placement::InPlace => named.iter().try_for_each(|input| draft.allow_changes_to(input))?,
+            Placement::Folder(output) | Placement::DropIn(output) => {
+                let is_usable = !output.exists() || output.is_dir();
+                ensure!(is_usable, Invalid, "cannot write to {}: it is no folder", output.display());
+                draft.keep_within(output)?;
+            }
+            Placement::Nowhere | Placement::File(_) => {}
         }
         Ok(Self { files, placement, draft, folders: HashMap::new(), made: HashMap::new(), settled: HashSet::new() })
     }

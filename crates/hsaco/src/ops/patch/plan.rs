@@ -67,16 +67,16 @@ impl Plan {
         progress.totals.failed.extend(failed);
         let mut delivery = Delivery::new(files, placement)?;
         for (outcome, changes) in outcomes {
-            progress.plan(&mut delivery, outcome, changes)?;
+            let path = key(files, &outcome.source);
+            progress.plan(&mut delivery, outcome, changes).or_else(|error| progress.fail(path, error))?;
         }
 
         let fates = Fates::of(progress.waiting.iter().map(|part| &part.outcome));
-        let records = files.sources().iter().filter_map(|source| Some((source, fates.renew(source).transpose()?)));
-        for (source, record) in Vec::from_iter(records) {
-            match record {
-                Ok((outcome, changed)) => progress.plan(&mut delivery, outcome.into(), vec![changed.into()])?,
-                Err(error) => progress.fail(key(files, source), error)?,
-            }
+        let records: Vec<_> = files.sources().iter().filter_map(|source| fates.renew(source).transpose()).collect();
+        // A package whose RECORD cannot follow stays as it is, so that fails the whole plan.
+        for record in records {
+            let (outcome, changed) = record?;
+            progress.plan(&mut delivery, outcome.into(), vec![changed.into()])?;
         }
 
         match delivery.placement.clone() {
@@ -121,15 +121,11 @@ impl fmt::Debug for Plan {
 impl Progress {
     fn plan(&mut self, delivery: &mut Delivery, outcome: Arc<Outcome>, changes: Vec<Logged>) -> Result<()> {
         let first_step = delivery.draft.len();
-        match delivery.add(&outcome) {
-            Ok(new_bytes) => {
-                let is_link = outcome.source.in_folder.is_some() && outcome.source.location().is_symlink();
-                let steps = first_step..delivery.draft.len();
-                self.waiting.push_back(Part { outcome, changes, steps, new_bytes, is_link });
-                Ok(())
-            }
-            Err(error) => self.fail(key(&self.files, &outcome.source), error),
-        }
+        let new_bytes = delivery.add(&outcome)?;
+        let is_link = outcome.source.in_folder.is_some() && outcome.source.location().is_symlink();
+        let steps = first_step..delivery.draft.len();
+        self.waiting.push_back(Part { outcome, changes, steps, new_bytes, is_link });
+        Ok(())
     }
 
     fn remark_on_hard_links(&self) {

@@ -17,6 +17,8 @@ pub(super) struct Totals {
     deleted: usize,
     copied: usize,
     pub(super) failed: HashSet<PathBuf>,
+    /// The paths that could not even be looked at, such as a closed folder.
+    unopened: usize,
     /// For each file with hard links, how many of its names in the folder still have the old contents.
     names_left: HashMap<Identity, usize>,
     /// Negative if the files have grown.
@@ -25,7 +27,7 @@ pub(super) struct Totals {
 
 impl Totals {
     pub(super) fn of(files: &Files) -> Self {
-        let mut totals = Self { files: files.sources().len(), ..Self::default() };
+        let mut totals = Self { files: files.sources().len(), unopened: files.lost_paths().len(), ..Self::default() };
         for source in files.sources() {
             if let Some(identity) = source.stamp().filter(|stamp| stamp.links() > 1).and_then(|stamp| stamp.identity())
                 && !source.location().is_symlink()
@@ -68,6 +70,7 @@ impl fmt::Display for Totals {
         }
         let passed_over = self.files.saturating_sub(self.touched());
         let effect = if self.bytes_saved < 0 { "added" } else { "saved" };
-        write!(f, "{passed_over} passed over, {} failed. {} bytes {effect}.", self.failed.len(), self.bytes_saved.abs())
+        let failed = self.failed.len() + self.unopened;
+        write!(f, "{passed_over} passed over, {failed} failed. {} bytes {effect}.", self.bytes_saved.abs())
     }
 }

@@ -60,13 +60,13 @@ pub(crate) struct Draft {
     inputs: Vec<PathBuf>,
     /// The inputs that the user has asked to change, resolved. If there are any, nothing outside them changes.
     editable: Vec<PathBuf>,
+    /// The output folder, resolved. A link in it may lead elsewhere, but nothing there is replaced.
+    output: Option<PathBuf>,
     tasks: Vec<Task>,
     /// The number of the task for each path.
     paths: HashMap<PathBuf, usize>,
     /// The folders that we make, unlock or find empty, and whether they will have nothing in them but ours.
     prepared: HashMap<PathBuf, bool>,
-    /// The tasks that replace or delete something.
-    destructive: Vec<usize>,
     exposure: Exposure,
 }
 
@@ -78,6 +78,12 @@ impl Draft {
     /// Lets the draft change an input, and for a folder what lies in it.
     pub(crate) fn allow_changes_to(&mut self, input: &Path) -> Result<()> {
         self.editable.push(Route::of(input)?.end);
+        Ok(())
+    }
+
+    /// Keeps the draft from replacing or deleting anything outside this folder.
+    pub(crate) fn keep_within(&mut self, output: &Path) -> Result<()> {
+        self.output = Some(Route::of(output)?.end);
         Ok(())
     }
 
@@ -116,7 +122,7 @@ impl Draft {
         if self.exposure.is_more_open(&target.path, &model.path, Use::Search) && is_empty() {
             self.new_folder(target, Some(model))?;
         } else if expect_writable(&target.path).is_err() {
-            self.push(target, Work::Unlock);
+            self.push(target, Work::Unlock, false);
             self.prepared.insert(target.path.clone(), false);
         }
         Ok(())
@@ -138,9 +144,16 @@ impl Draft {
     /// Writes to a path that the user gave. A link is followed, and standard output, a device or a pipe is written to.
     pub(crate) fn write_named(&mut self, path: &Path, contents: Arc<dyn Contents>, descent: Descent) -> Result<()> {
         if is_stdout(path) || fs::metadata(path).is_ok_and(|it| !it.is_file() && !it.is_dir()) {
-            self.push(&Target { path: path.into(), name: path.into(), read_as: None }, Work::Stream(contents));
+            self.push(&Target { path: path.into(), name: path.into(), read_as: None }, Work::Stream(contents), false);
             return Ok(());
         }
+        let names_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        ensure!(
+            !names_folder,
+            Invalid,
+            "cannot write {}: it names a folder, and the result is one file",
+            path.display()
+        );
         self.write(&Target::behind(path)?, contents, descent)
     }
 
@@ -203,16 +216,17 @@ impl Draft {
 
     fn add(&mut self, target: &Target, work: Work) -> Result<()> {
         let existing = self.existing(&target.path);
-        let is_folder = existing.as_ref().is_some_and(Metadata::is_dir);
-        self.expect_possible(target, is_folder, &work).map_err(|error| cannot_write(&target.name, error))?;
-        if existing.is_some() {
-            self.destructive.push(self.tasks.len());
-        }
-        self.push(target, work);
+        self.expect_possible(target, existing.as_ref(), &work).map_err(|error| cannot_write(&target.name, error))?;
+        self.push(target, work, existing.is_some());
         Ok(())
     }
 
-    fn expect_possible(&self, target: &Target, is_folder: bool, work: &Work) -> Result<()> {
+    fn expect_possible(&self, target: &Target, existing: Option<&Metadata>, work: &Work) -> Result<()> {
+        let is_folder = existing.is_some_and(Metadata::is_dir);
+        if existing.is_some() && self.output.as_ref().is_some_and(|output| !target.path.starts_with(output)) {
+            let advice = "write to that folder itself, or to another";
+            bail!(Invalid, "it would replace {}, which lies outside the output: {advice}", target.path.display());
+        }
         if !self.editable.is_empty() && !self.is_editable(&target.path) {
             let advice = "name that file itself, or write to another folder";
             bail!(Invalid, "it leads to {}, which lies outside the folder: {advice}", target.path.display());
@@ -236,14 +250,20 @@ impl Draft {
         self.editable.iter().any(|input| path.starts_with(input))
     }
 
-    fn push(&mut self, target: &Target, work: Work) {
+    fn push(&mut self, target: &Target, work: Work, replaces: bool) {
         self.paths.insert(target.path.clone(), self.tasks.len());
-        self.tasks.push(Task { path: target.path.clone(), name: target.name.clone(), work, read_as: target.read_as });
+        self.tasks.push(Task {
+            path: target.path.clone(),
+            name: target.name.clone(),
+            work,
+            replaces,
+            read_as: target.read_as,
+        });
     }
 
     /// Fails if any step would change an input, or something that an input leads to, without having been asked to.
     pub(crate) fn judge(self) -> Result<Approved> {
-        let destructive = self.destructive.iter().map(|&number| &self.tasks[number]);
+        let destructive = self.tasks.iter().filter(|task| task.replaces);
         let mut harmful: Vec<_> = destructive.filter(|task| !self.is_editable(&task.path)).collect();
         if !harmful.is_empty() {
             let reach = Reach::of(&self.inputs);

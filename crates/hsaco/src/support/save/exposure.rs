@@ -23,8 +23,8 @@ pub(crate) struct Origin {
 pub(super) struct Exposure {
     /// Who may search each folder once the plan is carried out. `None` if that is up to the system.
     folders: HashMap<PathBuf, Option<Audience>>,
-    /// For each named path, how many folders lie on the way to it.
-    depths: HashMap<PathBuf, usize>,
+    /// For each named path, the folders on the way to it.
+    above: HashMap<PathBuf, Vec<PathBuf>>,
 }
 
 impl Exposure {
@@ -53,12 +53,10 @@ impl Exposure {
 
     /// For a file in `folder` that gets the input's own permissions.
     pub(super) fn would_expose_place(&mut self, folder: &Path, origin: &Origin) -> bool {
-        let depth = self.depths.entry(origin.named.clone());
-        let depth = *depth.or_insert_with(|| Route::so_far(&origin.named).folders.len());
-        let way = Route::so_far(&origin.path).folders;
-        let (above, within) = way.split_at(depth.min(way.len()));
-        // A link that leads out of the folder may pass through those above it again.
-        within.iter().filter(|passed| !above.contains(passed)).any(|passed| {
+        let above = self.above.entry(origin.named.clone()).or_insert_with(|| folders_above(&origin.named));
+        let mut way = Route::so_far(&origin.path).folders;
+        way.retain(|passed| !above.contains(passed));
+        way.iter().any(|passed| {
             let allowed = self.folder(passed).cloned().unwrap_or_else(Audience::private);
             !self.keeps_to(folder, &allowed)
         })
@@ -73,5 +71,17 @@ impl Exposure {
     /// Whether only the `allowed` can get into a folder.
     fn keeps_to(&mut self, folder: &Path, allowed: &Audience) -> bool {
         allowed.is_everyone() || folder.ancestors().any(|it| self.folder(it).is_some_and(|it| it.is_within(allowed)))
+    }
+}
+
+/// If the path is a link, those that it leads through are not among them: the user has not named them.
+fn folders_above(path: &Path) -> Vec<PathBuf> {
+    match path.parent().filter(|_| path.is_symlink()) {
+        Some(parent) => {
+            let Route { end, mut folders, .. } = Route::so_far(parent);
+            folders.push(end);
+            folders
+        }
+        None => Route::so_far(path).folders,
     }
 }

@@ -33,11 +33,22 @@ pub(crate) use self::temporary::{Temporary, Waiting, is_temporary};
 use crate::support::error::{Error, Result, ensure};
 use crate::support::stamp::Stamp;
 
+/// Who may read a new file. [`Files::readers_in`](crate::Files::readers_in) says it for one that shows an input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Readers {
+    /// Whoever the umask and the folder allow.
+    #[default]
+    Usual,
+    /// Only its owner.
+    Owner,
+}
+
 /// Writes one of many files into a folder, which is made if need be. It replaces whatever has that name, a symbolic
 /// link too, and is not synced.
-pub fn write_in(folder: impl AsRef<Path>, name: &str, bytes: &[u8]) -> Result<()> {
+pub fn write_in(folder: impl AsRef<Path>, name: &str, bytes: &[u8], readers: Readers) -> Result<()> {
     let path = folder.as_ref().join(name);
-    Waiting::with(folder.as_ref(), bytes, false)?.rename(&path).map_err(|error| cannot_write(&path, error.into()))
+    let hidden = Waiting::with(folder.as_ref(), bytes, readers == Readers::Owner)?;
+    hidden.rename(&path).map_err(|error| cannot_write(&path, error.into()))
 }
 
 /// Whether a path means standard output: `-`, or such as `/dev/stdout`.

@@ -1,10 +1,13 @@
 //! One file that is made from some inputs, and is none of them: a report, say.
 
 use std::fmt;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Approved, Descent, Draft, Origin};
+use crate::support::error::ensure;
 use crate::support::observer::Observer;
 use crate::{Bytes, Result};
 
@@ -27,6 +30,17 @@ impl Output {
         let output = Self { path: path.into(), origins, protected, observer };
         output.plan(Bytes::new([]))?;
         Ok(output)
+    }
+
+    /// Fails if a binary lies at the path. Text in its place is a slip, as in `-o *.hsaco`.
+    pub fn for_text(self) -> Result<Self> {
+        const LOOKED_AT: u64 = 4096;
+        let mut start = Vec::new();
+        if self.path.is_file() && !super::is_stdout(&self.path) {
+            _ = File::open(&self.path).and_then(|file| file.take(LOOKED_AT).read_to_end(&mut start));
+        }
+        ensure!(!start.contains(&0), Invalid, "{} is no text file: give the output another name", self.path.display());
+        Ok(self)
     }
 
     /// Writes the file. A failure leaves an old one whole.

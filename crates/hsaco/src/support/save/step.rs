@@ -56,6 +56,8 @@ pub struct Step {
     pub source: Option<PathBuf>,
     /// The bytes that are written or copied.
     pub size: Option<u64>,
+    /// Whether it takes the place of a file or a link.
+    pub replaces: bool,
 }
 
 impl fmt::Display for Step {
@@ -64,10 +66,11 @@ impl fmt::Display for Step {
         let short = |path: &Path| path.strip_prefix(&working_folder).unwrap_or(path).display().to_string();
         write!(f, "{:<9} {}", self.action.name(), short(&self.path))?;
         match (&self.source, self.size) {
-            (_, Some(size)) => write!(f, " ({size} bytes)"),
-            (Some(source), None) => write!(f, " → {}", short(source)),
-            (None, None) => Ok(()),
+            (_, Some(size)) => write!(f, " ({size} bytes)")?,
+            (Some(source), None) => write!(f, " → {}", short(source))?,
+            (None, None) => {}
         }
+        f.write_str(if self.replaces { ", in place of the old one" } else { "" })
     }
 }
 
@@ -105,6 +108,8 @@ pub(super) struct Task {
     /// As the user would spell it.
     pub(super) name: PathBuf,
     pub(super) work: Work,
+    /// Whether something lies at the path.
+    pub(super) replaces: bool,
     /// The state in which an input was read. It is replaced or deleted only if it is still so.
     pub(super) read_as: Option<Stamp>,
 }
@@ -134,7 +139,12 @@ pub(super) enum Work {
 impl Task {
     /// `None` if it leaves no trace.
     pub(super) fn step(&self) -> Option<Step> {
-        let step = |action| Step { action, path: self.path.clone(), source: None, size: None };
+        let replaces = match self.work {
+            Work::Delete => false,
+            Work::Folder(_) => self.replaces && self.path.is_symlink(),
+            _ => self.replaces,
+        };
+        let step = |action| Step { action, path: self.path.clone(), source: None, size: None, replaces };
         Some(match &self.work {
             Work::Folder(_) => step(Action::Folder),
             Work::Unlock => return None,

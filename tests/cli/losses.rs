@@ -274,7 +274,8 @@ fn what_is_made_of_a_private_file_is_private() {
         "mutate closed --count 2 -o out",
         "extract closed -o out",
         "prune link --keep gfx1030 -o out",
-        "fuzz secret --count 2 -o out -- sh -c 'test \"$(stat -c %a \"${1%/*}\")\" = 700 && kill -ILL $$' sh {}",
+        // It refuses the sound file, which is then saved, if the candidate lies in a closed folder.
+        "fuzz secret --count 0 -o out -- sh -c '! cmp -s $1 secret || test $(stat -c %a ${1%/*}) != 700' sh {}",
     ];
     for line in lines {
         shell.sh(&format!("rm -rf out; umask 022; timeout 60 hsaco {line}"));

@@ -71,7 +71,7 @@ fn a_mode_that_cannot_be_followed_gives_a_lower_bound() {
     for code in cases {
         kernel(&shell, &code);
         assert_eq!(shell.column("hsaco kernels --code k.co", "is_lower_bound"), json!([true]), "{code}");
-        shell.fails("hsaco set k.co -n --code .vgpr_count=45", &["may use 1024 VGPRs", "beyond v255"]);
+        shell.fails("hsaco set k.co -n --code .vgpr_count=45", &["must not fall from 1024", "beyond v255"]);
     }
 }
 

@@ -105,7 +105,7 @@ fn one_bad_file_stops_nothing() {
         ["broken.so", "nameless.hsaco", "put it in a bundle", "1 file changed, 2 copied, 5 passed over, 2 failed."];
     shell.fails("hsaco retarget in --to gfx1031 --add --copy-rest -o out", &phrases);
     shell.ok("cmp in/lib/broken.so out/lib/broken.so && hsaco check out/lib/libx.so --gpu gfx1031");
-    shell.fails("hsaco retarget in -t gfx1030 --to gfx1032 -n", &["broken.so", "5 files changed"]);
+    shell.fails("hsaco retarget in -t gfx1030 --to gfx1032 -n --force", &["broken.so", "5 files changed"]);
 }
 
 #[test]
@@ -254,4 +254,15 @@ fn a_folder_with_rocrand_is_made_to_serve_gfx1031() {
     let first = snapshot(&shell, "out");
     shell.ok("cmp in/lib/libserved.so out/lib/libserved.so && hsaco retarget out --to gfx1031 --add -i");
     assert_eq!(snapshot(&shell, "out"), first);
+}
+
+#[test]
+fn a_file_keeps_the_target_that_its_name_promises() {
+    let shell = Shell::new();
+    shell.ok("mkdir in; cp v5-gfx1030.hsaco in/k-gfx1030.hsaco; cp v5-gfx1030.hsaco in/plain.hsaco");
+    shell.fails(
+        "hsaco retarget in --to gfx1032 -i",
+        &["in/k-gfx1030.hsaco is found by the name gfx1030", "1 file changed"],
+    );
+    shell.ok("cmp in/k-gfx1030.hsaco v5-gfx1030.hsaco && hsaco retarget in --to gfx1032 -i --force");
 }

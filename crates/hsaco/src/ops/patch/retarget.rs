@@ -1,4 +1,4 @@
-//! Labelling code for another target, in place of the old one or beside it.
+//! Giving code another target ID, in place of the old one or beside it.
 
 use std::collections::BTreeMap;
 
@@ -24,10 +24,29 @@ pub(super) type Labels = BTreeMap<usize, TargetId>;
 impl Opened<'_> {
     pub(super) fn retarget(&self, patch: &Patch, target: &TargetId) -> Result<Option<Rewritten>> {
         self.selected_donors(target, false)?;
+        if !patch.force {
+            self.expect_names_to_fit(target)?;
+        }
         self.edit(patch, None, |object, edit| {
             expect_instructions_on(object, target)?;
             Ok(edit.retarget(target.clone()).is_dirty())
         })
+    }
+
+    /// A program that picks a file by its GPU's name would find the right code for neither GPU.
+    fn expect_names_to_fit(&self, target: &TargetId) -> Result<()> {
+        // The name of a kpack archive is judged where it is written to.
+        let on_object =
+            &|_: &Object, batch: &Batch| Ok(PerGpu::of(self.source, batch).filter(|_| batch.kpack_name().is_none()));
+        let mut take = |piece: Option<PerGpu>| match piece.filter(|piece| piece.processor != target.name()) {
+            Some(piece) => {
+                let (name, old) = (piece.name(), &piece.processor);
+                let refusal = error!(Refused, "{name} is found by the name {old}: add a copy for {target} instead");
+                Err(refusal.about_file(&self.source.name))
+            }
+            None => Ok(()),
+        };
+        self.files.quietly(self.source).walk_batches(&Work::on_objects(on_object), &mut take).map(drop)
     }
 
     pub(super) fn add_target(&self, patch: &Patch, gpu: &TargetId, loose: &LoosePlan) -> Result<Option<Rewritten>> {

@@ -88,7 +88,7 @@ fn kernels_keep_their_notes_and_their_changes_when_others_go_or_move() {
         let mut document = shell.json("hsaco metadata two-notes.hsaco");
         change(document["amdhsa.kernels"].as_array_mut().unwrap());
         shell.write("dump", document.to_string());
-        let printed = shell.ok("hsaco apply two-notes.hsaco dump -o out");
+        let printed = shell.ok("hsaco apply two-notes.hsaco dump --force -o out");
         let second = elf::documents(&shell.read("out"))[1]["amdhsa.kernels"].as_array().unwrap().clone();
         assert_eq!(second.iter().map(|it| it[".name"].as_str().unwrap()).collect::<Vec<_>>(), ["lookup"]);
         printed

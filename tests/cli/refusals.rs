@@ -29,6 +29,7 @@ fn a_launch_that_the_code_is_not_built_for_needs_force() {
             ("v5-gfx90a.hsaco -k reverse rsrc2.enable_vgpr_workitem_id=1", "workitem_id_y would share v0"),
             ("v5-gfx1030.hsaco -k gather rsrc1.mem_ordered=0", "as if they ended in order"),
             ("v6-gfx1100.hsaco -k names rsrc3.inst_pref_size=63", "past the end of the code"),
+            ("v5-gfx90a.hsaco --unset 'amdhsa.kernels[0]'", "HIP crashes when it is asked"),
             ("v5-printf.o --unset 'amdhsa.printf[0]'", "prints by the id"),
         ],
     );
@@ -48,6 +49,7 @@ fn arguments_stay_as_the_code_and_its_callers_have_them() {
             ("v5-gfx90a.hsaco -k reverse '.args[+1]={offset: 12, size: 4, value_kind: by_value}'", "from 8 to 12"),
             ("v5-printf.o --unset '.args[value_kind=hidden_group_size_x]'", "must not be removed"),
             ("v5-printf.o '.args[value_kind=hidden_group_size_x].value_kind=hidden_none'", "passes for this kind"),
+            ("v5-gfx90a.hsaco '.args[+]={size: 8, value_kind: hidden_hostcall_buffer}'", "acts on a hidden argument"),
             ("containers/mixed.so --object 0 '.args[+]={size: 4, value_kind: by_value}'", "the host code passes only"),
         ],
     );

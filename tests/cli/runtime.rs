@@ -1,5 +1,7 @@
 //! Programs are built, edited and then run under ROCm's HIP runtimes, on a simulated GPU. See `docs/testing.md`.
 
+mod sweep;
+
 use hsaco_container::{Compression, Method, compress, plain_bundle};
 use hsaco_test_support::runtime::{self, ALL_RIGHT, MODULE_RIGHT, Outcome, Runtime, Runtimes};
 
@@ -442,4 +444,60 @@ fn a_chain_of_every_edit_runs() {
             bench.expect_no_code(gpu, &edited);
         }
     }
+}
+
+#[test]
+#[ignore = "needs the reference tools"]
+fn without_its_hostcall_buffer_a_kernel_starts_on_a_link_without_atomics() {
+    let mut bench = Bench::new("gfx90a", &[]);
+    bench.build("gfx90a", "-DHOSTCALL", "library.so");
+    bench.expect_right("gfx90a", "library.so");
+    let users =
+        |bench: &Bench, file| bench.shell.column(&format!("hsaco kernels {file} --where uses_hostcall"), "name");
+    assert_eq!(users(&bench, "library.so"), serde_json::json!(["scale"]));
+
+    bench.runtimes = bench.runtimes.without_atomics();
+    for runtime in bench.runtimes.all() {
+        let outcome = runtime.run("gfx90a", &bench.shell.path("library.so"), &[]);
+        assert!(outcome.results.starts_with("refused: ") && outcome.log.contains("atomics"), "{outcome:?}");
+    }
+    let line = "hsaco set $FILE -i '.args[value_kind=hidden_hostcall_buffer].value_kind=hidden_none'";
+    bench.shell.fails(&format!("FILE=library.so; {line}"), &["value_kind must not change", "--force"]);
+    let edited = bench.edit("library.so", &[&format!("{line} --force")]);
+    assert_eq!(
+        bench
+            .shell
+            .ok(&format!("hsaco kernels {edited} --columns uses_hostcall --format csv"))
+            .matches("false")
+            .count(),
+        4
+    );
+    bench.expect_right("gfx90a", &edited);
+}
+
+#[test]
+#[ignore = "needs the reference tools"]
+fn what_is_refused_in_a_host_binary_does_break_it() {
+    let bench = Bench::new("gfx90a", &["program"]);
+    let edits = [
+        "-k scale --unset '.args[0]'",
+        "-k scale --unset .args",
+        "-k scale --unset '.args[value_kind=hidden_group_size_x]'",
+        "-k scale '.args[value_kind=hidden_group_size_x].value_kind=hidden_none'",
+        "-k scale '.args[1].address_space=local'",
+        "-k scale .kind=init",
+        "--unset 'amdhsa.kernels[0]'",
+        "-k scale .device_enqueue_symbol=handle",
+        "-k reverse '.reqd_workgroup_size=[64,1,1]'",
+        "-k lookup '.args[+]={size: 4096, value_kind: by_value}'",
+    ];
+    let cases: Vec<_> = edits.iter().enumerate().map(|(number, edit)| (edit, format!("forced-{number}"))).collect();
+    for (edit, file) in &cases {
+        bench.shell.fails(&format!("hsaco set program {edit} -o {file}"), &["must not", "--force"]);
+        bench.shell.ok(&format!("hsaco set program {edit} -o {file} --force"));
+    }
+    bench.runtimes.sweep(&cases, |runtime, (edit, file)| {
+        let outcome = runtime.run("gfx90a", &bench.shell.path(file), &[]);
+        if outcome.results == ALL_RIGHT { Err(format!("{edit} does no harm")) } else { Ok(()) }
+    });
 }

@@ -239,7 +239,7 @@ fn what_contradicts_the_code_needs_force() {
         ("v2-gfx803.hsaco -k gather kd.wavefront_size=5", "must not change from 6 to 5"),
         ("v2-gfx803.hsaco -k gather kd.amd_machine_version_major=9", "a copy of the target"),
         ("v2-gfx803.hsaco -k gather .is_xnack_enabled=true", "built without XNACK"),
-        ("containers/mixed.so --object 0 --unset 'amdhsa.kernels[0]'", "could not launch it"),
+        ("containers/mixed.so --object 0 --unset 'amdhsa.kernels[0]'", "its metadata must not be removed"),
     ] {
         shell.fails(&format!("hsaco set {change} -n"), &[reason, "--force"]);
         shell.ok(&format!("hsaco set {change} -n --force"));
@@ -252,7 +252,8 @@ fn what_contradicts_the_code_needs_force() {
 #[test]
 fn a_key_finds_its_kernel_after_the_list_has_changed() {
     let shell = Shell::new();
-    let printed = shell.ok("hsaco set v5-gfx90a.hsaco -k gather --unset 'amdhsa.kernels[0]' --unset .language -o out");
+    let printed =
+        shell.ok("hsaco set v5-gfx90a.hsaco -k gather --unset 'amdhsa.kernels[0]' --unset .language -f -o out");
     let kernels = &elf::documents(&shell.read("out"))[0]["amdhsa.kernels"];
     assert_eq!([0, 1].map(|index| kernels[index][".language"].as_str()), [None, Some("OpenCL C")]);
     assert!(printed.lines().count() == 3 && printed.contains("  gather: .language: "), "{printed}");

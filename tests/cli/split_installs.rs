@@ -108,7 +108,7 @@ fn an_archive_has_the_guards_of_the_library_that_it_was_split_from() {
     shell.ok("hsaco rename v5-gfx1030.hsaco reverse other -o renamed.hsaco");
     for path in ["rocm", ARCHIVE, "device.whl"] {
         shell.fails(&format!("hsaco rename {path} reverse other -i"), &["the host code registers it", "--force"]);
-        shell.fails(&format!("hsaco notes {path} --remove AMDGPU -i"), &["the host code registers it"]);
+        shell.fails(&format!("hsaco notes {path} --remove AMDGPU -i"), &["its metadata must not be removed"]);
     }
     shell.fails(&format!("hsaco replace {ARCHIVE} renamed.hsaco -i"), &["it lacks the kernel reverse"]);
     shell.ok("hsaco rename rocm reverse other -i --force");

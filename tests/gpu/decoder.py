@@ -3,6 +3,7 @@
 import re
 import subprocess
 from dataclasses import dataclass
+from functools import cache
 
 import memory
 
@@ -24,17 +25,22 @@ def _parse(text: str, next_address: int) -> Instruction:
     return Instruction(re.sub("_e32|_e64|_nc", "", name), operands, int(offset or "0", 0), next_address)
 
 
+@cache
+def _disassemble(code: bytes, processor: str, lanes: int) -> str:
+    target = ["-triple=amdgcn-amd-amdhsa", f"-mcpu={processor}", f"-mattr=+wavefrontsize{lanes}"]
+    command = ["llvm-mc-22", "-disassemble", "-show-encoding", *target]
+    return subprocess.run(command, input=" ".join(map(hex, code)), capture_output=True, text=True, check=False).stdout
+
+
 def decode(entry: int, processor: str, lanes: int) -> list[Instruction]:
     """The instructions from `entry` up to s_endpgm."""
     words = range(entry, entry + MAX_KERNEL_SIZE, 4)
     code = b"".join(memory.read(address, 4) for address in words if memory.is_mapped(address, 4))
-    target = ["-triple=amdgcn-amd-amdhsa", f"-mcpu={processor}", f"-mattr=+wavefrontsize{lanes}"]
-    command = ["llvm-mc-22", "-disassemble", "-show-encoding", *target]
-    listing = subprocess.run(command, input=" ".join(map(hex, code)), capture_output=True, text=True, check=False)
+    listing = _disassemble(code, processor, lanes)
 
     instructions: list[Instruction] = []
     position = 0
-    for text, listed_bytes in re.findall(r"^\s*(.*?)\s*; encoding: \[(.*)\]", listing.stdout, re.MULTILINE):
+    for text, listed_bytes in re.findall(r"^\s*(.*?)\s*; encoding: \[(.*)\]", listing, re.MULTILINE):
         encoding = bytes(int(byte, 0) for byte in listed_bytes.split(","))
         if not code.startswith(encoding, position):  # LLVM passes over what it cannot decode.
             break

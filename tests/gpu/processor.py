@@ -1,22 +1,26 @@
 """The command processor: takes packets from the runtime's queues, and starts waves as the kernel descriptor says.
 
 Packets and queues are laid out as in the runtime's hsa.h and amd_hsa_queue.h, and the descriptor as in LLVM's
-AMDGPUUsage. Grids have one dimension, and consist of whole workgroups of whole waves.
+AMDGPUUsage. Grids consist of whole workgroups.
 """
 
 import ctypes
+import math
 import os
 import struct
 import sys
 import time
 import traceback
 from dataclasses import dataclass
+from itertools import product
 
 import memory
 from decoder import decode
 from wavefront import POISON, WORD, Wave
 
 PROCESSOR = os.environ["SIMULATED_PROCESSOR"]
+# These share one file between VGPRs and AGPRs, and pack the work-item ids into v0.
+IS_CDNA2_OR_LATER = PROCESSOR in ("gfx90a", "gfx942")
 
 # Offsets in amd_queue_t, a packet and amd_signal_t.
 QUEUE_RING, QUEUE_LENGTH, QUEUE_WRITE_INDEX, QUEUE_READ_INDEX = 8, 24, 56, 128
@@ -40,22 +44,28 @@ class Descriptor:
     entry: int
     lanes: int
     vgpr_count: int
+    plain_vgpr_count: int  # Without the AGPRs.
     enabled_user_sgprs: int  # A bit for each row of the table in `user_sgprs`.
     user_sgpr_count: int
-    wants_workgroup_id: bool
+    enabled_workgroup_ids: int  # A bit for each dimension.
+    workitem_id_count: int
 
     @staticmethod
     def at(address: int) -> "Descriptor":
-        entry_offset, rsrc1, rsrc2, properties = struct.unpack_from("<16xq24xIIH", memory.read(address, 64))
+        entry_offset, rsrc3, rsrc1, rsrc2, properties = struct.unpack_from("<16xq20xIIIH", memory.read(address, 64))
         lanes = 32 if bits(properties, 10) else 64
-        vgpr_granule = 8 if lanes == 32 or PROCESSOR in ("gfx90a", "gfx942") else 4
+        vgpr_granule = 8 if lanes == 32 or IS_CDNA2_OR_LATER else 4
+        vgpr_count = (bits(rsrc1, 0, 6) + 1) * vgpr_granule
+        accum_offset = (bits(rsrc3, 0, 6) + 1) * 4
         return Descriptor(
             entry=address + entry_offset,
             lanes=lanes,
-            vgpr_count=(bits(rsrc1, 0, 6) + 1) * vgpr_granule,
+            vgpr_count=vgpr_count,
+            plain_vgpr_count=min(vgpr_count, accum_offset) if IS_CDNA2_OR_LATER else vgpr_count,
             enabled_user_sgprs=bits(properties, 0, 7),
             user_sgpr_count=bits(rsrc2, 1, 5),
-            wants_workgroup_id=bool(bits(rsrc2, 7)),
+            enabled_workgroup_ids=bits(rsrc2, 7, 3),
+            workitem_id_count=bits(rsrc2, 11, 2) + 1,
         )
 
     def user_sgprs(self, arguments: int) -> list[int]:
@@ -72,6 +82,17 @@ class Descriptor:
         enabled = [word for bit, row in enumerate(table) if bits(self.enabled_user_sgprs, bit) for word in row]
         return (enabled + [POISON] * self.user_sgpr_count)[: self.user_sgpr_count]
 
+    def system_sgprs(self, group: tuple[int, ...]) -> list[int]:
+        """Those that follow the user SGPRs. The kernels use none after the workgroup's ids."""
+        return [position for axis, position in enumerate(group) if bits(self.enabled_workgroup_ids, axis)]
+
+    def vgprs(self, ids: list[tuple[int, ...]]) -> list[list[int]]:
+        """The first VGPRs of a wave whose lanes have these work-item ids."""
+        enabled = [lane[: self.workitem_id_count] for lane in ids]
+        if IS_CDNA2_OR_LATER:
+            return [[sum(position << 10 * axis for axis, position in enumerate(lane)) for lane in enabled]]
+        return [list(register) for register in zip(*enabled, strict=True)]
+
 
 def copy_for_runtime(arguments: int) -> None:
     """Does the work of the HSA runtime's own kernel, which copies a loaded code object to the GPU in four phases."""
@@ -83,22 +104,25 @@ def copy_for_runtime(arguments: int) -> None:
 
 
 def dispatch(packet: bytes) -> None:
-    group_size, height, depth, grid_size, lds_size, descriptor_address, arguments = struct.unpack_from(
-        "<4x3H2xI12xIQQ", packet
-    )
-    if not 1 <= group_size * height * depth <= MAX_WORKGROUP_SIZE:
-        raise memory.Fault(f"a workgroup of {group_size} x {height} x {depth}")
+    group_size = struct.unpack_from("<3H", packet, 4)
+    grid_size = struct.unpack_from("<3I", packet, 12)
+    lds_size, descriptor_address, arguments = struct.unpack_from("<IQQ", packet, 28)
+    if not 1 <= math.prod(group_size) <= MAX_WORKGROUP_SIZE:
+        raise memory.Fault(f"a workgroup of {' x '.join(map(str, group_size))}")
     kernel = Descriptor.at(descriptor_address)
     if kernel.entry == descriptor_address + RUNTIME_KERNEL_ENTRY_OFFSET:
         copy_for_runtime(arguments)
         return
     print(f"dispatch: {lds_size} bytes of LDS, {kernel.vgpr_count} VGPRs", file=sys.stderr, flush=True)
     instructions = decode(kernel.entry, PROCESSOR, kernel.lanes)
-    for group in range(grid_size // group_size):
+    # X varies fastest, among the work-items of a workgroup as among the workgroups.
+    ids = [position[::-1] for position in product(*map(range, reversed(group_size)))]
+    ids_by_wave = [ids[first : first + kernel.lanes] for first in range(0, len(ids), kernel.lanes)]
+    group_counts = [grid // group for grid, group in zip(grid_size, group_size, strict=True)]
+    for group in product(*map(range, reversed(group_counts))):
         lds = bytearray(lds_size + -lds_size % LDS_GRANULE)
-        sgprs = kernel.user_sgprs(arguments) + ([group] if kernel.wants_workgroup_id else [])
-        first_ids = range(0, group_size, kernel.lanes)
-        waves = [Wave(kernel.lanes, kernel.vgpr_count, sgprs, first_id, lds) for first_id in first_ids]
+        sgprs = kernel.user_sgprs(arguments) + kernel.system_sgprs(group[::-1])
+        waves = [Wave(len(lanes), kernel.plain_vgpr_count, sgprs, kernel.vgprs(lanes), lds) for lanes in ids_by_wave]
         for instruction in instructions:
             for wave in waves:
                 wave.execute(instruction)

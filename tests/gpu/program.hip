@@ -7,30 +7,13 @@
 //
 // Prints a line for each kernel. -DLIBRARY leaves out main, and -DWRONG makes `scale` miscalculate. With -DMASK=N the
 // host expects `lookup` to flip those bits of its result, which it does only once it has been edited.
+// -DHOSTCALL makes `scale` declare the hostcall buffer, as an assert or a printf that never runs does.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-// What we use of HIP. Declaring it here spares us its headers and device libraries.
-struct dim3 {
-  unsigned x, y, z;
-  dim3(unsigned x) : x(x), y(1), z(1) {}
-};
-extern "C" {
-int __hipPushCallConfiguration(dim3 grid, dim3 block, size_t lds = 0, void *stream = nullptr);
-int hipLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments, size_t lds, void *stream);
-int hipHostMalloc(unsigned **memory, size_t size, unsigned flags);
-int hipDeviceSynchronize();
-int hipGetLastError();
-int hipRuntimeGetVersion(int *version);
-const char *hipGetErrorName(int status);
-int hipModuleLoad(void **module, const char *path);
-int hipModuleGetFunction(void **kernel, void *module, const char *name);
-int hipModuleLaunchKernel(void *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                          unsigned block_y, unsigned block_z, unsigned lds, void *stream, void **arguments, void **extra);
-}
+#include "hip.h"
 
-#define KERNEL extern "C" __attribute__((global)) void
 #define LOCAL_ID __builtin_amdgcn_workitem_id_x()
 // The workgroup size is a hidden argument, which HIP puts where the metadata says.
 #define GLOBAL_ID (__builtin_amdgcn_workgroup_id_x() * __builtin_amdgcn_workgroup_size_x() + LOCAL_ID)
@@ -45,6 +28,9 @@ constexpr unsigned GROUPS = 2, GROUP_SIZE = 256, COUNT = GROUPS * GROUP_SIZE;
 KERNEL scale(unsigned factor, unsigned *data) {
 #ifdef WRONG
   factor++;
+#endif
+#ifdef HOSTCALL
+  asm volatile("" : : "s"(((const unsigned long *)__builtin_amdgcn_implicitarg_ptr())[10]));
 #endif
   data[GLOBAL_ID] *= factor;
 }

@@ -1,4 +1,4 @@
-"""One wave: its registers, and the instructions that program.hip compiles to. Every lane is always active."""
+"""One wave: its registers, and the instructions that the .hip files compile to. Every lane is always active."""
 
 import re
 from collections.abc import Callable
@@ -21,13 +21,18 @@ SCALAR_LOAD_SIZES = {"s_load_dword": 4, "s_load_dwordx2": 8, "s_load_dwordx4": 1
 # The first operand takes the result.
 ARITHMETIC: dict[str, Callable[..., int]] = {
     "s_and_b32": lambda a, b: a & b,
+    "s_lshl_b32": lambda a, shift: a << shift,
+    "s_lshr_b32": lambda a, shift: a >> shift,
     "s_mul_i32": lambda a, b: a * b,
     "v_mov_b32": lambda a: a,
     "v_add_u32": lambda a, b: a + b,
+    "v_add3_u32": lambda a, b, c: a + b + c,
     "v_sub_u32": lambda a, b: a - b,
     "v_mul_lo_u32": lambda a, b: a * b,
     "v_and_b32": lambda a, b: a & b,
     "v_xor_b32": lambda a, b: a ^ b,
+    "v_bfe_u32": lambda a, lowest, count: a >> lowest & (1 << count) - 1,
+    "v_lshrrev_b32": lambda shift, a: a >> shift,
     "v_lshlrev_b32": lambda shift, a: a << shift,
     "v_lshlrev_b64": lambda shift, a: a << shift,
     "v_lshl_add_u64": lambda a, shift, b: (a << shift) + b,
@@ -35,14 +40,14 @@ ARITHMETIC: dict[str, Callable[..., int]] = {
 
 
 class Wave:
-    def __init__(self, lanes: int, vgpr_count: int, sgprs: list[int], first_id: int, lds: bytearray) -> None:
+    def __init__(self, lanes: int, vgpr_count: int, sgprs: list[int], vgprs: list[list[int]], lds: bytearray) -> None:
+        """`sgprs` and `vgprs` are the first registers of each kind, as the hardware fills them."""
         self.lanes = range(lanes)
         self.lds = lds
         self.scalar_carry = 0
         # A register is a list of its lanes, and a scalar one has the same value in each.
         self.sgprs = [[value] * lanes for value in sgprs + [POISON] * (SGPR_COUNT - len(sgprs))]
-        self.vgprs = [[POISON] * lanes for _ in range(vgpr_count)]
-        self.write("v0", [first_id + lane for lane in self.lanes])
+        self.vgprs = vgprs + [[POISON] * lanes for _ in range(vgpr_count - len(vgprs))]
 
     def _registers(self, operand: str) -> list[list[int]]:
         """The registers that an operand such as `v3` or `s[4:5]` names, lowest first. A constant names none."""

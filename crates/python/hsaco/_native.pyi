@@ -456,6 +456,9 @@ class Kernel:
     def member(self) -> str | None:
         """The member of an archive"""
     @property
+    def uses_hostcall(self) -> bool | None:
+        """Whether it declares the hostcall buffer"""
+    @property
     def used_vgprs(self) -> int | None:
         """The highest VGPR named, plus 1"""
     @property

@@ -21,6 +21,7 @@ EDITS: dict[str, Callable[[hsaco.File], hsaco.File]] = {
     f"set {OBJECT} .reqd_workgroup_size=[64,1,1] -f": lambda it: it.set(
         {".reqd_workgroup_size": (64, 1, 1)}, force=True
     ),
+    f"set {OBJECT} .args[size=4].name=word": lambda it: it.set({".args[size=4].name": "word"}),
     f"set {OBJECT} .mine=-1 --create": lambda it: it.set({".mine": -1}, create=True),
     f"rename {OBJECT} gather scatter": lambda it: it.rename("gather", "scatter"),
     "retarget v5-gfx1030.hsaco --to gfx1031": lambda it: it.retarget("gfx1031"),
@@ -34,6 +35,7 @@ EDITS: dict[str, Callable[[hsaco.File], hsaco.File]] = {
 
 REFUSALS: dict[str, Callable[[hsaco.File], hsaco.File]] = {
     f"set {OBJECT} {LDS}=0": lambda it: it.set({LDS: 0}),
+    f"set {OBJECT} .args[0].value_kind=by_value": lambda it: it.set({".args[0].value_kind": "by_value"}),
     f"rename {LIBRARY} second third": lambda it: it.rename("second", "third"),
     f"retarget {OBJECT} --to gfx1030": lambda it: it.retarget("gfx1030"),
     f"replace {LIBRARY} {OBJECT} --object 0": lambda it: it.replace(OBJECT, object=0),

@@ -51,14 +51,23 @@ impl Outcome {
 ///
 /// The same file runs under every runtime.
 pub fn build(targets: &str, options: &str, output: &Path) {
-    build_with(targets, options, output, |_| ());
+    build_from("program.hip", targets, options, output);
+}
+
+/// As [`build`], for another source in `tests/gpu/`.
+pub fn build_from(source: &str, targets: &str, options: &str, output: &Path) {
+    compile(source, targets, options, output, |_| ());
 }
 
 /// As [`build`], but `edit` gets the host's object file before that is linked.
 pub fn build_with(targets: &str, options: &str, output: &Path, edit: impl FnOnce(&Path)) {
+    compile("program.hip", targets, options, output, edit);
+}
+
+fn compile(source: &str, targets: &str, options: &str, output: &Path, edit: impl FnOnce(&Path)) {
     let mut clang = compiler("clang-22");
     clang.args("-x hip -O2 -fPIC -fno-exceptions -nogpulib -nogpuinc -mcode-object-version=5".split(' '));
-    clang.arg(format!("--offload-arch={targets}")).args(options.split_whitespace()).args(["-c", "program.hip"]);
+    clang.arg(format!("--offload-arch={targets}")).args(options.split_whitespace()).args(["-c", source]);
     if has_extension(output, "co") {
         run(clang.args(["--cuda-device-only", "-o"]).arg(output));
         return;
@@ -102,10 +111,16 @@ impl Default for Runtimes {
         let tools = Arc::new(Tools::build());
         let debian = installed("hip-7");
         Self {
-            rocm_6: Runtime { release: release_of(HIP_6), own_libraries: None, tools: tools.clone() },
+            rocm_6: Runtime {
+                release: release_of(HIP_6),
+                own_libraries: None,
+                has_atomics: true,
+                tools: tools.clone(),
+            },
             rocm_7: Runtime {
                 release: release_of(&debian_version(&debian, "libamdhip64-7")),
                 own_libraries: Some(debian.join(DEBIAN_LIBRARIES)),
+                has_atomics: true,
                 tools,
             },
         }
@@ -113,6 +128,14 @@ impl Default for Runtimes {
 }
 
 impl Runtimes {
+    /// The same runtimes on a machine whose PCIe link to the GPU has no atomics.
+    #[must_use]
+    pub fn without_atomics(mut self) -> Self {
+        self.rocm_6.has_atomics = false;
+        self.rocm_7.has_atomics = false;
+        self
+    }
+
     /// From the oldest to the newest.
     pub fn all(&self) -> [&Runtime; 2] {
         [&self.rocm_6, &self.rocm_7]
@@ -157,6 +180,7 @@ pub struct Runtime {
     release: String,
     /// The folder of a runtime that brings its own C library and dynamic loader.
     own_libraries: Option<PathBuf>,
+    has_atomics: bool,
     tools: Arc<Tools>,
 }
 
@@ -178,7 +202,7 @@ impl Runtime {
             self.command(program)
         };
         command.args(arguments).current_dir(program.parent().expect("a folder"));
-        simulate(gpu, &mut command)
+        simulate(gpu, self.link_flags(), &mut command)
     }
 
     /// Runs a library of [`build`], given as bytes.
@@ -193,14 +217,21 @@ impl Runtime {
     pub fn run_module(&self, gpu: &str, module: &[u8], kernel: &str) -> Outcome {
         let scratch = Scratch::default();
         let module = scratch.write("module.co", module);
-        simulate(gpu, self.command(self.tools.module_host()).arg(module).arg(kernel))
+        simulate(gpu, self.link_flags(), self.command(self.tools.module_host()).arg(module).arg(kernel))
     }
 
     /// Loads any bundles or objects as modules, in one process, and launches nothing. The results have a line `loaded`
     /// for each, up to the first that fails.
     #[track_caller]
     pub fn load_modules(&self, gpu: &str, modules: &[PathBuf]) -> Outcome {
-        simulate(gpu, self.command(self.tools.module_host()).arg("--load").args(modules))
+        simulate(gpu, self.link_flags(), self.command(self.tools.module_host()).arg("--load").args(modules))
+    }
+
+    /// What the driver reports of the link between the CPU and the GPU, by the bits of `HSA_LINKPROPERTY`.
+    fn link_flags(&self) -> u32 {
+        const ENABLED: u32 = 1;
+        const NO_ATOMICS_OF_32_AND_64_BITS: u32 = 0b11 << 2;
+        if self.has_atomics { ENABLED } else { ENABLED | NO_ATOMICS_OF_32_AND_64_BITS }
     }
 
     /// A command that starts the program with this runtime's libraries, and the stand-in driver before them.
@@ -246,9 +277,9 @@ impl Tools {
 }
 
 #[track_caller]
-fn simulate(gpu: &str, command: &mut Command) -> Outcome {
+fn simulate(gpu: &str, link_flags: u32, command: &mut Command) -> Outcome {
     let processor = gpu.split(':').next().unwrap_or(gpu);
-    let topology = topology(processor, gpu.contains("sramecc+"));
+    let topology = topology(processor, gpu.contains("sramecc+"), link_flags);
     command.env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("TMPDIR", topology.path(""));
     command.env("SIMULATED_TOPOLOGY", topology.path("")).env("SIMULATED_PROCESSOR", processor);
     command.env("PYTHONHOME", "/usr").env("PYTHONPATH", repository("tests/gpu")).env("PYTHONDONTWRITEBYTECODE", "1");
@@ -301,7 +332,7 @@ fn compiler(name: &str) -> Command {
 }
 
 /// What amdkfd would show in sysfs of a machine with one CPU, node 0, and one GPU, node 1.
-fn topology(processor: &str, has_sramecc: bool) -> Scratch {
+fn topology(processor: &str, has_sramecc: bool, link_flags: u32) -> Scratch {
     const MEMORY: u64 = 4 << 30;
     const DOORBELLS_OF_64_BITS: u32 = 2 << 12;
     const GPU_DATA_CACHE: u32 = 9;
@@ -331,7 +362,7 @@ fn topology(processor: &str, has_sramecc: bool) -> Scratch {
     write("system_properties", "platform_oem 0");
     for (node, properties) in [cpu, gpu].iter().enumerate() {
         let bank = format!("heap_type {node}, size_in_bytes {MEMORY}, flags 0, width 64, mem_clk_max 1000");
-        let link = format!("type 2, node_from {node}, node_to {}, weight 20, flags 1", 1 - node);
+        let link = format!("type 2, node_from {node}, node_to {}, weight 20, flags {link_flags}", 1 - node);
         write(&format!("nodes/{node}/gpu_id"), &node.to_string());
         write(&format!("nodes/{node}/properties"), &format!("{properties}, mem_banks_count 1, io_links_count 1"));
         write(&format!("nodes/{node}/mem_banks/0/properties"), &bank);

@@ -122,6 +122,12 @@ impl<'a> Kernel<'a> {
         }
     }
 
+    /// Whether it declares the hostcall buffer, for which HIP needs PCIe atomics. `None` without metadata.
+    pub fn uses_hostcall(&self) -> Option<bool> {
+        let mut arguments = self.metadata.as_ref()?.args();
+        Some(arguments.any(|argument| argument.value_kind().as_deref() == Some("hidden_hostcall_buffer")))
+    }
+
     /// The descriptor, if it speaks where the metadata is silent.
     fn stand_in(&self) -> Option<Descriptor> {
         if self.metadata.is_none() || self.is_v2() { self.descriptor() } else { None }

@@ -171,7 +171,7 @@ view! {
             => MayAdd("the code prints by the id and the operand sizes of a record");
         /// The kernels.
         kernels "amdhsa.kernels" Maps(Scope::Kernel), 2 required true v2 "Kernels"
-            => Intended("the runtime finds only the kernels that are listed");
+            => MayAdd("HIP crashes when it is asked for a kernel that is not listed");
     }
 }
 

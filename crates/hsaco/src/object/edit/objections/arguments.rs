@@ -1,6 +1,6 @@
 //! Which argument of the new kernel stands for which of the old, and what has changed in each.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use hsaco_note::{Argument, Fields, Node, Path, Scope};
 
 use super::{Review, keys};
@@ -41,6 +41,10 @@ impl Review<'_, '_> {
         // Once one explicit argument is out of place, all after it are. The first says enough.
         let mut reasons = explicit_pairs(&old, &new).map(objections).find(|it| !it.is_empty()).unwrap_or_default();
         reasons.extend(hidden_pairs(&old, &new).into_iter().flat_map(objections));
+        // An argument that has moved would count as added too.
+        if reasons.is_empty() {
+            reasons = added_hidden(&old, &new);
+        }
         if self.is_registered
             && let Some((index, _)) = new.explicit.get(old.explicit.len())
         {
@@ -72,14 +76,28 @@ fn hidden_pairs<'l, 'a>(old: &'l Arguments<'a>, new: &'l Arguments<'a>) -> Vec<P
     let by_kind: HashMap<_, _> = new.hidden.iter().map(|(_, it)| (it.value_kind(), it)).collect();
     let mut pairs = Vec::new();
     for listed @ (_, argument) in &old.hidden {
-        // It only takes up room: the code does not read it.
-        if argument.value_kind().as_deref() == Some("hidden_none") {
+        if is_padding(argument) {
             continue;
         }
         let successor = by_offset.get(&argument.offset()).or_else(|| by_kind.get(&argument.value_kind()));
         pairs.push((listed, successor.copied()));
     }
     pairs
+}
+
+/// It only takes up room: the code does not read it, and the runtime does not fill it.
+fn is_padding(argument: &Argument) -> bool {
+    argument.value_kind().as_deref() == Some("hidden_none")
+}
+
+/// The objections to hidden arguments where the code reads nothing.
+fn added_hidden(old: &Arguments, new: &Arguments) -> Vec<String> {
+    let read: HashSet<_> =
+        old.explicit.iter().chain(&old.hidden).filter(|(_, it)| !is_padding(it)).map(|(_, it)| it.offset()).collect();
+    let is_added = |it: &Argument| !is_padding(it) && !read.contains(&it.offset());
+    let added = new.hidden.iter().filter(|(_, it)| is_added(it));
+    let reason = "the runtime acts on a hidden argument, and refuses a launch for which it cannot provide one";
+    added.map(|(index, _)| format!(".args[{index}] must not be added: {reason}")).collect()
 }
 
 fn objections<'a>(((index, old), new): Paired<'_, 'a>) -> Vec<String> {

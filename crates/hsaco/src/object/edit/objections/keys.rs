@@ -51,12 +51,19 @@ pub(super) fn twin(alteration: &Alteration) -> Option<&'static str> {
 impl Review<'_, '_> {
     /// The keys of the kernel's own map that have changed.
     pub(super) fn altered_keys(&self) -> Vec<Alteration> {
-        let Some((old, new)) = self.old.metadata().zip(self.new.metadata()) else {
-            return vec![altered_kind(Some(self.old), self.new)];
-        };
+        let Some((old, new)) = self.old.metadata().zip(self.new.metadata()) else { return Vec::new() };
         let mut found = altered(&Path::default(), old, new);
         found.retain(|alteration| !self.repeats_descriptor(alteration));
         found
+    }
+
+    /// The objection to metadata that comes or goes as a whole.
+    pub(super) fn of_listing(&self) -> Option<String> {
+        match (self.old.metadata(), self.new.metadata()) {
+            (None, Some(_)) => listed(self.new),
+            (Some(_), None) => unlisted(self.old),
+            (None, None) | (Some(_), Some(_)) => None,
+        }
     }
 
     /// Whether a key only comes to say what the hardware is told already.
@@ -75,16 +82,25 @@ impl Review<'_, '_> {
     }
 }
 
-/// Metadata that comes or goes decides whether callers find a kernel. Only its `.kind` acts without a caller.
+/// The objection to metadata for a kernel that had none. Only its `.kind` acts without a caller.
+pub(super) fn listed(kernel: &Kernel) -> Option<String> {
+    altered_kind(None, kernel).objection()
+}
+
 pub(super) fn altered_kind(old: Option<&Kernel>, new: &Kernel) -> Alteration {
     let key = Scope::Kernel.key(".kind").expect("the table has this key");
     let [before, after] = [old, Some(new)].map(|kernel| kernel?.metadata()?.fields().find(|it| it.0 == key)?.1);
     alteration(&Path::default(), key, before, after)
 }
 
-/// The objection to a kernel that the object did not have.
-pub(super) fn of_added_kernel(kernel: &Kernel) -> Option<String> {
-    altered_kind(None, kernel).objection()
+/// The objection to removing a kernel's metadata. One without a descriptor could never be launched.
+pub(super) fn unlisted(kernel: &Kernel) -> Option<String> {
+    if kernel.metadata().is_none() || kernel.descriptor.is_none() {
+        return None;
+    }
+    let effect = Scope::Root.key("amdhsa.kernels").expect("the table has this key").effect();
+    Alteration { path: Path::default().join("its metadata"), effect, old: Some(kernel.name().into()), new: None }
+        .objection()
 }
 
 /// The objections to the root of each document that a kernel stands in.

@@ -58,17 +58,16 @@ pub(super) fn objections(versions: &Versions, is_registered: bool, usages: &Usag
         let mut of_kernel = Vec::from_iter(old.backend.other_code(before, after));
         of_kernel.extend(review.of_values(&altered));
         if has_common_keys {
+            of_kernel.extend(review.of_listing());
             of_kernel.extend(review.of_arguments());
         }
         of_kernel.extend(review.agprs_without_room());
-        of_kernel.extend(review.lost_to_host());
+        of_kernel.extend(review.renamed_under_host());
         reasons.extend(of_kernel.iter().map(|reason| about(before.name(), reason)));
     }
     if has_common_keys {
-        reasons.extend(versions.added.iter().filter_map(|it| Some(about(it.name(), &keys::of_added_kernel(it)?))));
-    }
-    if is_registered {
-        reasons.extend(versions.removed.iter().map(|kernel| about(kernel.name(), UNLISTED)));
+        reasons.extend(versions.added.iter().filter_map(|it| Some(about(it.name(), &keys::listed(it)?))));
+        reasons.extend(versions.removed.iter().filter_map(|it| Some(about(it.name(), &keys::unlisted(it)?))));
     }
     // What is left belongs to the root, or to a kernel that has gone.
     let mut rest: Vec<_> = native.into_iter().collect();
@@ -77,8 +76,6 @@ pub(super) fn objections(versions: &Versions, is_registered: bool, usages: &Usag
     reasons.extend(new_errors(old, new).iter().map(describe));
     Ok(reasons)
 }
-
-const UNLISTED: &str = "the host code registers it, and could not launch it without its metadata";
 
 impl Review<'_, '_> {
     /// The objections to these keys, and to the fields. A fact that has two copies is reported once, by its key.
@@ -96,14 +93,9 @@ impl Review<'_, '_> {
         reasons
     }
 
-    fn lost_to_host(&self) -> Option<String> {
-        if !self.is_registered {
-            return None;
-        }
-        if self.old.name() != self.new.name() {
-            return Some("the host code registers it by this name, and would no longer find it".into());
-        }
-        (self.old.metadata().is_some() && self.new.metadata().is_none()).then(|| UNLISTED.into())
+    fn renamed_under_host(&self) -> Option<String> {
+        let is_lost = self.is_registered && self.old.name() != self.new.name();
+        is_lost.then(|| "the host code registers it by this name, and would no longer find it".into())
     }
 }
 

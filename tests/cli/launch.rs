@@ -191,7 +191,7 @@ fn dynamic_lds_costs_what_clang_counts_for_as_much_static_lds() {
     shell.write("static.ll", whole.collect::<String>());
     shell.write("dynamic.ll", kernel(0, 1, 1024, 512));
     for processor in ["gfx906", "gfx942", "gfx950", "gfx1030", "gfx1201"] {
-        let clang = format!("clang-23 -target amdgcn-amd-amdhsa -nogpulib -w -mcpu={processor}");
+        let clang = format!("clang-24 -target amdgcn-amd-amdhsa -nogpulib -w -mcpu={processor}");
         let counted =
             shell.ok(&format!("{clang} -c dynamic.ll && {clang} -S static.ll -o - | sed -n 's/^; Occupancy: //p'"));
         let ours = launches.iter().map(|(size, lds)| {

@@ -5,11 +5,11 @@ use serde_json::json;
 
 use crate::harness::Shell;
 
-const COMPILE: &str = "clang-23 -nogpulib -O2 src/kernels.cl";
+const COMPILE: &str = "clang-24 -nogpulib -O2 src/kernels.cl";
 
 /// Every GCN processor and generic target that the installed clang lists, under its own name.
 fn processors_of_clang(shell: &Shell) -> Vec<String> {
-    let list = shell.exits(0, "clang-23 -target amdgcn-amd-amdhsa --print-supported-cpus").1;
+    let list = shell.exits(0, "clang-24 -target amdgcn-amd-amdhsa --print-supported-cpus").1;
     list.split_whitespace().filter(|word| word.starts_with("gfx")).map(String::from).collect()
 }
 
@@ -46,7 +46,7 @@ fn every_processor_of_clang_reads_checks_clean_and_reassembles() {
         let assembly = String::from_utf8(shell.read("k.s")).unwrap();
         assert_eq!(shell.column("hsaco kernels k.co", "occupancy"), json!(occupancies(&assembly)), "{name}");
 
-        shell.ok(&format!("hsaco show k.co --format asm >again.s && clang-23 {target} -c again.s"));
+        shell.ok(&format!("hsaco show k.co --format asm >again.s && clang-24 {target} -c again.s"));
         assert_eq!(descriptors(&shell, "k.o").len(), 3 * 64);
         assert_eq!(descriptors(&shell, "again.o"), descriptors(&shell, "k.o"), "{name}");
     }
@@ -71,7 +71,7 @@ fn occupancy_read_from_an_object_equals_clangs() {
     for name in
         ["gfx700", "gfx803", "gfx906", "gfx942", "gfx950", "gfx1030", "gfx1170", "gfx1201", "gfx1250", "gfx1310"]
     {
-        let clang = format!("clang-23 -target amdgcn-amd-amdhsa -nogpulib -O1 -w -mcpu={name} grid.cl");
+        let clang = format!("clang-24 -target amdgcn-amd-amdhsa -nogpulib -O1 -w -mcpu={name} grid.cl");
         let assembly = shell.ok(&format!("{clang} -c && {clang} -S -o -"));
         assert_eq!(occupancies(&assembly).len(), 96);
         assert_eq!(shell.column("hsaco kernels grid.o", "occupancy"), json!(occupancies(&assembly)), "{name}");
@@ -112,8 +112,8 @@ fn a_retargeted_object_equals_what_clang_builds_for_the_new_triple() {
         // The assembler holds the triple against the processor.
         let stated = shell.json("hsaco metadata ours.co")["amdhsa.target"].clone();
         shell.write("again.s", format!(".amdgcn_target {stated}\n{}", shell.ok("hsaco show ours.co --format asm")));
-        shell.ok(&format!("clang-23 -target amdgpu{new}-amd-amdhsa -c again.s"));
-        shell.exits(1, &format!("clang-23 -target amdgpu{old}-amd-amdhsa -c again.s"));
+        shell.ok(&format!("clang-24 -target amdgpu{new}-amd-amdhsa -c again.s"));
+        shell.exits(1, &format!("clang-24 -target amdgpu{old}-amd-amdhsa -c again.s"));
     }
 }
 
@@ -128,7 +128,7 @@ fn the_subarchitecture_follows_in_bundle_ids_offload_binaries_and_isa_notes() {
     assert_eq!(shell.json("hsaco check bundle --gpu gfx1030"), json!([]));
     shell.ok(&format!("llvm-offload-binary-22 -o offload --image=file=k.co,triple={triple},arch=gfx1030,kind=hip"));
     shell.write("pal.ll", "define amdgpu_cs void @main() { ret void }");
-    shell.ok("clang-23 -target amdgpu10.30-amd-amdpal -nogpulib -c pal.ll -o pal");
+    shell.ok("clang-24 -target amdgpu10.30-amd-amdpal -nogpulib -c pal.ll -o pal");
 
     for (file, expected) in [
         ("bundle", "hipv4-amdgpu10.31-amd-amdhsa--gfx1031"),
@@ -143,19 +143,59 @@ fn the_subarchitecture_follows_in_bundle_ids_offload_binaries_and_isa_notes() {
 }
 
 #[test]
-fn xnack_on_gfx1250_is_no_part_of_the_target() {
+fn xnack_is_no_part_of_the_generic_target_of_gfx1250() {
     const XNACK_BITS: usize = 49;
     let shell = Shell::new();
-    shell.ok("hsaco retarget v6-gfx12-generic.hsaco --to gfx1250 --force -o open.co");
+    shell.ok("hsaco retarget v6-gfx12-generic.hsaco --to gfx12-5-generic --force -o open.co");
     let mut object = shell.read("open.co");
     object[XNACK_BITS] |= 3;
     shell.write("on.co", object);
 
     shell.ok("hsaco bundle on.co -o bundle");
-    assert!(has_text(&shell, "bundle", "hipv4-amdgcn-amd-amdhsa--gfx1250") && !has_text(&shell, "bundle", "xnack"));
-    assert_eq!(shell.column("hsaco ls bundle", "target"), json!(["gfx1250"]));
+    assert!(!has_text(&shell, "bundle", "xnack"));
+    assert_eq!(shell.column("hsaco ls bundle", "target"), json!(["gfx12-5-generic"]));
     let rules = |file: &str| shell.column(&format!("hsaco check {file} --gpu gfx1250:sramecc+:xnack+"), "rule");
     assert_eq!((rules("open.co"), rules("bundle")), (json!([]), json!(["fixed-xnack"])));
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn gfx1250_has_two_settings_of_xnack_and_no_prologue_for_preloading() {
+    let shell = Shell::new();
+    shell.write("k.cl", "kernel void k(global int *p, int a) { *p = a; }");
+    for (file, target) in [("off", "gfx1250:xnack-"), ("on", "gfx1250:xnack+")] {
+        let options = format!("-target amdgcn-amd-amdhsa -mcpu={target} -mllvm -amdgpu-kernarg-preload-count=2");
+        shell.ok(&format!("clang-24 -nogpulib -O2 {options} -c k.cl && ld.lld-22 -shared k.o -o {file}"));
+    }
+    shell.ok("hsaco bundle off on v5-gfx90a.hsaco -o all && hsaco prune all --keep gfx1250 -o kept");
+    assert_eq!(shell.column("hsaco ls kept", "target"), json!(["gfx1250:xnack-", "gfx1250:xnack+"]));
+    assert_eq!(shell.json("hsaco check kept --gpu gfx1250"), json!([]));
+    shell.exits(1, "hsaco check off --gpu gfx1250:xnack+");
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn llvm_24_reads_its_offload_binaries_after_an_edit() {
+    let shell = Shell::new();
+    let image = |file: &str, gpu: &str| format!("--image=file={file},triple=amdgcn-amd-amdhsa,arch={gpu},kind=hip");
+    let first = [image("v4-gfx906.hsaco", "gfx906"), image("v5-gfx1030.hsaco", "gfx1030")].join(" ");
+    let second = image("v6-gfx1100.hsaco", "gfx1100");
+    let long_name = format!(".args[0].name={}", "x".repeat(3000));
+    shell.ok(&format!("hsaco set v5-gfx1030.hsaco -k gather '{long_name}' -o expected"));
+    for options in ["", "--compress", "--compress --compression-format=zlib"] {
+        shell.ok(&format!("llvm-offload-binary-24 -o first {options} {first}"));
+        shell.ok(&format!("llvm-offload-binary-24 -o second {options} {second} && cat first second > run"));
+        assert_eq!(shell.column("hsaco ls run", "target"), json!(["gfx906", "gfx1030", "gfx1100"]), "{options}");
+        assert_eq!(shell.column("hsaco ls run", "compressed"), json!(vec![!options.is_empty(); 3]));
+
+        shell.ok(&format!("hsaco set run -t gfx1030 -k gather '{long_name}' -o edited"));
+        shell.ok("hsaco prune edited --keep gfx1030,gfx1100 -o pruned");
+        assert!(shell.read("pruned").ends_with(&shell.read("second")), "{options}");
+        assert!(shell.read("pruned").len() < shell.read("run").len(), "{options}");
+        shell.ok("llvm-offload-binary-24 pruned --image=file=a,arch=gfx1030 --image=file=b,arch=gfx1100");
+        shell.ok("cmp a expected && cmp b v6-gfx1100.hsaco && rm a b");
+        assert_eq!(shell.column("hsaco ls pruned", "target"), json!(["gfx1030", "gfx1100"]));
+    }
 }
 
 #[test]

@@ -107,6 +107,7 @@ fn containers() -> Vec<Vec<u8>> {
         archives::kpack(&entries, false),
         archives::kpack(&entries, true),
         archives::offload_v2(),
+        archives::compressed_offload_v3(),
         archive,
     ];
     [folder("containers"), built, samples(Sampler::new().wrappings([Wrapping::Compressed]), 4)].concat()

@@ -17,7 +17,7 @@ use crate::error::{Error, Result, bail};
 pub(crate) const DEFLATE_RATIO: u64 = 1032;
 /// The most that one zstd block decompresses to. It takes at least four bytes.
 const ZSTD_BLOCK: usize = 128 << 10;
-const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+pub(crate) const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 /// The encoder keeps its window in memory. Decoders accept no longer one than this without being asked to.
 const ZSTD_WINDOWS: RangeInclusive<u64> = 32 << 20..=128 << 20;
 

@@ -1,4 +1,4 @@
-//! A stretch of the file, or of an inflated zip member, and how it was reached.
+//! A stretch of the file, or of what was inflated from it, and how it was reached.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -87,8 +87,9 @@ impl<'a> Source<'a> {
         Self { range: self.range.start + range.start..self.range.start + range.end, ..self.clone() }
     }
 
-    pub(crate) fn with_inflated(self, bytes: Vec<u8>, total: Arc<AtomicU64>) -> Self {
-        Self { range: 0..bytes.len(), data: Data::Inflated(Arc::new(bytes), total), ..self }
+    pub(crate) fn with_inflated(self, bytes: impl Into<Arc<Vec<u8>>>, total: Arc<AtomicU64>) -> Self {
+        let bytes = bytes.into();
+        Self { range: 0..bytes.len(), data: Data::Inflated(bytes, total), ..self }
     }
 
     pub(crate) fn named(self, name: &str) -> Result<Self> {

@@ -56,7 +56,7 @@ impl TargetId {
         if code_object_version < self.processor().map_or(3, Processor::min_code_object_version) {
             return Err(Error::Version { target: self.clone(), version: code_object_version });
         }
-        // LLVM 22 and 23 write a fixed `xnack` as left open. Runtimes differ on `On`.
+        // A fixed `xnack` is left open, as LLVM 23 writes it. Runtimes differ on `On`.
         let xnack = if self.processor().is_some_and(Processor::has_fixed_xnack) { Feature::Any } else { self.xnack() };
         let features = if code_object_version <= 3 {
             // Nothing says that an unknown processor has a feature that its id leaves open.

@@ -54,6 +54,8 @@ pub struct Facts {
     pub(crate) architected_flat_scratch: bool,
     pub(crate) packed_workitem_ids: bool,
     pub(crate) kernarg_preload: bool,
+    /// Whether a kernel with preloaded arguments starts with 256 bytes for firmware that cannot preload them.
+    pub preload_prologue: bool,
     pub(crate) s_endpgm: Option<u32>,
     /// Whether the AGPRs follow the VGPRs in one file.
     pub unified_vgpr_file: bool,
@@ -94,6 +96,7 @@ const GFX6: Facts = Facts {
     architected_flat_scratch: false,
     packed_workitem_ids: false,
     kernarg_preload: false,
+    preload_prologue: false,
     s_endpgm: Some(0xbf81_0000),
     unified_vgpr_file: false,
     wave64_vgpr_granule: 4,
@@ -114,8 +117,14 @@ const GFX7: Facts = Facts { max_lds: 64 << 10, lds_granule: 512, flat_scratch: t
 const GFX8: Facts =
     Facts { max_sgprs: 102, max_total_sgprs: 108, sgprs_up_to_flat_scratch: 6, sgprs_up_to_xnack_mask: 4, ..GFX7 };
 
-const GFX90A: Facts =
-    Facts { packed_workitem_ids: true, kernarg_preload: true, unified_vgpr_file: true, wave64_vgpr_granule: 8, ..GFX8 };
+const GFX90A: Facts = Facts {
+    packed_workitem_ids: true,
+    kernarg_preload: true,
+    preload_prologue: true,
+    unified_vgpr_file: true,
+    wave64_vgpr_granule: 8,
+    ..GFX8
+};
 
 const GFX10: Facts = Facts {
     wave32: true,
@@ -157,8 +166,14 @@ const GFX125: Facts = Facts {
     ..GFX12
 };
 
-const GFX13: Facts =
-    Facts { max_user_sgprs: 32, s_endpgm: GFX10.s_endpgm, clusters: true, wgp_mode_in_metadata: false, ..GFX12 };
+const GFX13: Facts = Facts {
+    max_lds: 192 << 10,
+    max_user_sgprs: 32,
+    s_endpgm: GFX10.s_endpgm,
+    clusters: true,
+    wgp_mode_in_metadata: false,
+    ..GFX12
+};
 
 impl Generation {
     /// The generation of the last row in the table of processors.

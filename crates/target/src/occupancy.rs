@@ -184,10 +184,16 @@ impl Unit {
             Gfx8 | Gfx9 => (10, vector(256, 4), Some(scalar(800, 16))),
             Gfx90a => (8, vector(512, 8), Some(scalar(800, 16))),
             Gfx10 if processor.has(table::RDNA1) => (20, vector(1024 / halves, 8 / halves), None),
-            Gfx11 | Gfx12 | Gfx13 if processor.has(table::LARGE_VGPR_FILE) => {
-                (16, vector(1536 / halves, 24 / halves), None)
-            }
+            Gfx11 | Gfx12 if processor.has(table::LARGE_VGPR_FILE) => (16, vector(1536 / halves, 24 / halves), None),
             Gfx10 | Gfx11 | Gfx12 | Gfx125 | Gfx13 => (16, vector(1024 / halves, 16 / halves), None),
+        };
+        // From gfx10.3 on the hardware hands out LDS in larger units than the descriptor counts it in.
+        let (lds, lds_granule) = match processor.generation() {
+            Gfx10 if processor.has(table::RDNA1) => (processor.max_lds(), processor.lds_granule()),
+            R600 | Gfx6 | Gfx7 | Gfx8 | Gfx9 | Gfx90a | Gfx125 => (processor.max_lds(), processor.lds_granule()),
+            Gfx10 | Gfx11 | Gfx12 => (processor.max_lds(), 1024),
+            // A workgroup can have the LDS of both compute units, but only in WGP mode.
+            Gfx13 => (processor.max_lds() / 2, 1024),
         };
         let compute_units = if resources.wgp_mode && processor.supports_wgp_mode() { 2 } else { 1 };
         let waves = |size: u32| size.div_ceil(resources.wavefront_size).max(1);
@@ -195,8 +201,8 @@ impl Unit {
             simds: if processor.supports_wgp_mode() { 2 * compute_units } else { 4 },
             max_waves,
             barriers: 16 * compute_units,
-            lds: processor.max_lds() * compute_units,
-            lds_granule: processor.lds_granule(),
+            lds: lds * compute_units,
+            lds_granule,
             vgprs,
             sgprs,
             workgroup: match resources.workgroup_size {

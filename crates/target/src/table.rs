@@ -20,7 +20,7 @@ pub(crate) const LARGE_LDS: u16 = 1 << 7;
 pub(crate) const FIXED_XNACK: u16 = 1 << 8;
 /// Has neither IEEE mode nor DX10 clamp, ahead of gfx12, which dropped them for all.
 pub(crate) const NO_IEEE_MODE: u16 = 1 << 9;
-/// RDNA 1, whose SIMDs have more wave slots and smaller granules of VGPRs than the rest of gfx10.
+/// RDNA 1, whose SIMDs have more wave slots, and smaller granules of VGPRs and LDS, than the rest of gfx10.
 pub(crate) const RDNA1: u16 = 1 << 10;
 
 const CDNA: u16 = XNACK | SRAMECC | AGPRS;
@@ -30,21 +30,21 @@ use Processor as P;
 
 /// Name, `EF_AMDGPU_MACH` value, generation, version and traits; then aliases, or the generic target.
 pub(crate) static PROCESSORS: &[Processor] = &[
-    P::new("r600", 0x01, R600, (0, 0, 0), 0),
+    P::new("r600", 0x01, R600, (0, 0, 0), 0).also(&["rv630", "rv635"]),
     P::new("r630", 0x02, R600, (0, 0, 0), 0),
-    P::new("rs880", 0x03, R600, (0, 0, 0), 0),
+    P::new("rs880", 0x03, R600, (0, 0, 0), 0).also(&["rs780", "rv610", "rv620"]),
     P::new("rv670", 0x04, R600, (0, 0, 0), 0),
     P::new("rv710", 0x05, R600, (0, 0, 0), 0),
     P::new("rv730", 0x06, R600, (0, 0, 0), 0),
-    P::new("rv770", 0x07, R600, (0, 0, 0), 0),
-    P::new("cedar", 0x08, R600, (0, 0, 0), 0),
-    P::new("cypress", 0x09, R600, (0, 0, 0), 0),
+    P::new("rv770", 0x07, R600, (0, 0, 0), 0).also(&["rv740"]),
+    P::new("cedar", 0x08, R600, (0, 0, 0), 0).also(&["palm"]),
+    P::new("cypress", 0x09, R600, (0, 0, 0), 0).also(&["hemlock"]),
     P::new("juniper", 0x0a, R600, (0, 0, 0), 0),
     P::new("redwood", 0x0b, R600, (0, 0, 0), 0),
-    P::new("sumo", 0x0c, R600, (0, 0, 0), 0),
+    P::new("sumo", 0x0c, R600, (0, 0, 0), 0).also(&["sumo2"]),
     P::new("barts", 0x0d, R600, (0, 0, 0), 0),
     P::new("caicos", 0x0e, R600, (0, 0, 0), 0),
-    P::new("cayman", 0x0f, R600, (0, 0, 0), 0),
+    P::new("cayman", 0x0f, R600, (0, 0, 0), 0).also(&["aruba"]),
     P::new("turks", 0x10, R600, (0, 0, 0), 0),
     P::new("gfx600", 0x20, Gfx6, (6, 0, 0), 0).also(&["tahiti"]),
     P::new("gfx601", 0x21, Gfx6, (6, 0, 1), 0).also(&["pitcairn", "verde"]),
@@ -104,10 +104,10 @@ pub(crate) static PROCESSORS: &[Processor] = &[
     P::new("gfx1200", 0x48, Gfx12, (12, 0, 0), LARGE_VGPR_FILE).within("gfx12-generic"),
     P::new("gfx1201", 0x4e, Gfx12, (12, 0, 1), LARGE_VGPR_FILE).within("gfx12-generic"),
     P::new("gfx12-generic", 0x59, Gfx12, (12, 0, 0), LARGE_VGPR_FILE),
-    P::new("gfx1250", 0x49, Gfx125, (12, 5, 0), FIXED_XNACK | SRAMECC).within("gfx12-5-generic"),
-    P::new("gfx1250-strict", 0xeb, Gfx125, (12, 5, 0), FIXED_XNACK | SRAMECC),
-    P::new("gfx1251", 0x5a, Gfx125, (12, 5, 1), FIXED_XNACK | SRAMECC).within("gfx12-5-generic"),
+    P::new("gfx1250", 0x49, Gfx125, (12, 5, 0), XNACK | SRAMECC).within("gfx12-5-generic"),
+    P::new("gfx1250-strict", 0xeb, Gfx125, (12, 5, 0), XNACK | SRAMECC),
+    P::new("gfx1251", 0x5a, Gfx125, (12, 5, 1), XNACK | SRAMECC).within("gfx12-5-generic"),
     P::new("gfx12-5-generic", 0x5b, Gfx125, (12, 5, 0), FIXED_XNACK | SRAMECC),
-    P::new("gfx1310", 0x50, Gfx13, (13, 1, 0), LARGE_VGPR_FILE).within("gfx13-generic"),
-    P::new("gfx13-generic", 0x63, Gfx13, (13, 1, 0), LARGE_VGPR_FILE),
+    P::new("gfx1310", 0x50, Gfx13, (13, 1, 0), 0).within("gfx13-generic"),
+    P::new("gfx13-generic", 0x63, Gfx13, (13, 1, 0), 0),
 ];

@@ -9,7 +9,7 @@ use crate::{Error, Processor};
 /// The setting of `xnack` or `sramecc`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Feature {
-    /// The processor has no such setting: it lacks the feature or, as gfx125x does `xnack`, always has it on.
+    /// The processor has no such setting: it lacks the feature or, as gfx12-5-generic does `xnack`, always has it on.
     Unsupported,
     /// The id leaves it open: the code runs either way.
     Any,

@@ -1,7 +1,7 @@
 //! Occupancy against the compiler's own count.
 
 use hsaco_target::{Generation, Limit, Processor, Resources, WorkgroupSize, WorkgroupSize::*};
-use hsaco_test_support::{NOT_IN_CLANG_23, Scratch};
+use hsaco_test_support::{NOT_IN_CLANG_24, Scratch};
 
 fn resources(vgprs: u32, sgprs: u32, lds: u32, workgroup_size: WorkgroupSize) -> Resources {
     let mut resources = Resources::default();
@@ -49,6 +49,13 @@ fn the_trap_handler_takes_sgprs_and_lds_comes_in_granules() {
     assert_eq!(occupancy("gfx942", resources(8, 92, 0, Fixed(256))), Some((7, Limit::Sgpr)));
     // Five times 32 KiB would fit, but each takes 26 granules of 1,280 bytes.
     assert_eq!(occupancy("gfx950", resources(97, 20, 32 << 10, Fixed(256))), Some((4, Limit::Lds)));
+    // As clang 24 prints them. Five times 25.5 KiB fit in 128, but from gfx10.3 on each takes 26.
+    let mut tiles = resources(8, 20, 26112, Fixed(256));
+    tiles.wavefront_size = 32;
+    tiles.wgp_mode = true;
+    for (name, waves) in [("gfx1010", 10), ("gfx1030", 8), ("gfx1310", 14)] {
+        assert_eq!(occupancy(name, tiles), Some((waves, Limit::Lds)), "{name}");
+    }
 }
 
 #[test]
@@ -106,7 +113,7 @@ struct Kernel {
 }
 
 /// Each resource alone, on both sides of its steps, and then all together.
-fn grid(processor: &Processor) -> Vec<Kernel> {
+fn grid(processor: &Processor, wgp: bool) -> Vec<Kernel> {
     let small = || Kernel { vgprs: 1, agprs: 0, sgprs: 1, lds: 0, size: Fixed(64) };
     let vgprs = [24, 32, 40, 48, 64, 72, 84, 96, 120, 128, 168, 192, 240, 255, 336, 512];
     let vgprs = vgprs.into_iter().filter(|&count| count < processor.max_vgprs()).flat_map(|count| [count, count + 1]);
@@ -120,11 +127,16 @@ fn grid(processor: &Processor) -> Vec<Kernel> {
         let pairs = [(5, 128), (1, 60), (1, 61), (41, 21), (100, 30), (129, 129), (256, 256)];
         kernels.extend(pairs.map(|(vgprs, agprs)| Kernel { vgprs, agprs, ..small() }));
     }
+    // The compiler refuses more.
+    let max_lds = if processor.generation() == Generation::Gfx13 && !wgp { 96 << 10 } else { processor.max_lds() };
     let sizes = [1, 64, 96, 128, 192, 256, 448, 768, 1024].map(Fixed).into_iter().chain([128, 256, 1024].map(AtMost));
     for (row, size) in sizes.enumerate() {
-        let bytes =
-            [0, 2100, 4096, 7281, 10752, 10922, 13000, 21845, 32000, 32768, 32772, 65536, 100_000, 163_840, 327_680];
-        for (column, lds) in bytes.into_iter().filter(|&lds| lds <= processor.max_lds()).enumerate() {
+        // Many lie between two multiples of 512, or on an odd one, where the size of a granule decides.
+        let bytes = [
+            0, 2100, 3073, 4096, 4097, 6145, 7281, 10752, 10922, 13000, 19457, 21505, 21845, 26112, 32000, 32768,
+            32772, 43009, 65536, 98304, 100_000, 163_840, 196_608, 327_680,
+        ];
+        for (column, lds) in bytes.into_iter().filter(|&lds| lds <= max_lds).enumerate() {
             let (vgprs, sgprs) = [(1, 1), (1, 1), (50, 1), (1, 1), (30, 86)][(row + column) % 5];
             kernels.push(Kernel { vgprs, sgprs, lds, size, ..small() });
         }
@@ -160,15 +172,20 @@ fn numbers(assembly: &str, label: &str) -> Vec<u32> {
 fn compare_with_clang(wanted: impl Fn(&Processor) -> bool) {
     let scratch = Scratch::default();
     let mut wrong = Vec::new();
-    for processor in gcn().filter(|it| wanted(it) && !NOT_IN_CLANG_23.contains(&it.name())) {
-        let kernels = grid(processor);
+    for processor in gcn().filter(|it| wanted(it) && !NOT_IN_CLANG_24.contains(&it.name())) {
         for (lanes, wgp) in modes(processor) {
-            let cumode = if wgp { "-cumode" } else { "+cumode" };
-            let features = format!("-wavefrontsize{},+wavefrontsize{lanes},{cumode}", 32 + 64 - lanes);
+            let kernels = grid(processor, wgp);
+            // Where there is no such mode, asking for CU mode would make the compiler halve the LDS.
+            let cumode = match (processor.supports_wgp_mode(), wgp) {
+                (false, _) => "",
+                (true, true) => ",-cumode",
+                (true, false) => ",+cumode",
+            };
+            let features = format!("-wavefrontsize{},+wavefrontsize{lanes}{cumode}", 32 + 64 - lanes);
             let ir = kernels.iter().enumerate().map(|(index, kernel)| to_ir(index, kernel, &features));
             scratch.write("grid.ll", ir.collect::<String>());
             let assembly =
-                scratch.run(&format!("clang-23 -target amdgcn-amd-amdhsa -nogpulib -mcpu={processor} -S grid.ll -o -"));
+                scratch.run(&format!("clang-24 -target amdgcn-amd-amdhsa -nogpulib -mcpu={processor} -S grid.ll -o -"));
             let [expected, counted, allocated, sgprs, lds] = [
                 "; Occupancy:",
                 ".vgpr_count:",

@@ -19,15 +19,18 @@ fn intel_devices_are_targets_without_a_processor() {
 }
 
 #[test]
-fn xnack_is_no_choice_on_gfx125() {
+fn xnack_is_a_choice_on_gfx125_but_not_for_its_generic_target() {
     // Builds of LLVM have written the flag as unsupported, as left open and as on.
-    for flags in [0x449, 0x549, 0x749] {
-        assert_eq!(TargetId::from_e_flags(flags, 6).to_string(), "gfx1250");
-        assert_eq!(id("gfx1250").replace_in_e_flags(flags, 6), Ok(flags));
+    for flags in [0x100_005b, 0x100_055b, 0x100_075b] {
+        assert_eq!(TargetId::from_e_flags(flags, 6).to_string(), "gfx12-5-generic");
+        assert_eq!(id("gfx12-5-generic").replace_in_e_flags(flags, 6), Ok(flags));
     }
-    assert_eq!(TargetId::from_e_flags(0x4eb, 6), id("gfx1250-strict"));
-    assert_eq!(id("gfx1250:sramecc+:xnack+").to_string(), "gfx1250:sramecc+");
-    assert!(TargetId::from_e_flags(0x649, 6).validate().is_err());
+    assert!(TargetId::from_e_flags(0x100_065b, 6).validate().is_err());
+    // As clang 24 writes them.
+    for (flags, name) in [(0x149, "gfx1250"), (0x249, "gfx1250:xnack-"), (0x3eb, "gfx1250-strict:xnack+")] {
+        assert_eq!(TargetId::from_e_flags(flags, 6), id(name));
+        assert_eq!(id(name).validate(), Ok(()));
+    }
     assert!("gfx1250:xnack+:xnack+".parse::<TargetId>().is_err());
 }
 

@@ -80,3 +80,16 @@ pub fn offload_v2() -> Vec<u8> {
     let tables = words.concat().into_iter().flat_map(u64::to_le_bytes);
     tables.chain(*b"arch\0gfx906gfx1030\0\0\0\0\0\0one\0\0\0\0\0two\0\0\0\0\0").collect()
 }
+
+/// The same images in version 3, compressed with zstd.
+pub fn compressed_offload_v3() -> Vec<u8> {
+    let tables: [&[u64]; 4] =
+        [&[0x4_0001, 120, 1, 192, 3], &[0x4_0001, 144, 1, 200, 3], &[168, 173, 6], &[168, 179, 7]];
+    let tables = tables.concat().into_iter().flat_map(u64::to_le_bytes);
+    let body: Vec<_> = tables.chain(offload_v2().split_off(160)).collect();
+    let stream = zstd::bulk::compress(&body, 3).expect("any bytes compress");
+    let header = [0x3_ad10_ff10, 40 + stream.len() as u64, 40, 2, 208];
+    let mut blob: Vec<_> = header.into_iter().flat_map(u64::to_le_bytes).chain(stream).collect();
+    blob.resize(blob.len().next_multiple_of(8), 0);
+    blob
+}

@@ -14,6 +14,9 @@ pub mod runtime;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+/// The GCN processors of our table that LLVM has dropped.
+pub const NOT_IN_CLANG_24: [&str; 2] = ["gfx940", "gfx941"];
+
 /// The GCN processors of our table that clang 23 does not list: LLVM dropped the first two, and added the last later.
 pub const NOT_IN_CLANG_23: [&str; 3] = ["gfx940", "gfx941", "gfx1250-strict"];
 

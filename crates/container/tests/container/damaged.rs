@@ -129,7 +129,12 @@ fn mutants_are_read_and_written_without_a_panic() {
     let names =
         ["compressed-v3.co", "plain.o", "mixed.so", "objects.a", "rdc-sections.o", "rdc-offload.o", "windows.dll"];
     let mut files = names.map(fixture).to_vec();
-    files.extend([offload_v2(), kpack(&[("a#0", "gfx906", b"one")], true), wheel(&[("a", &files[0])])]);
+    files.extend([
+        offload_v2(),
+        compressed_offload_v3(),
+        kpack(&[("a#0", "gfx906", b"one")], true),
+        wheel(&[("a", &files[0])]),
+    ]);
     let rounds = std::env::var("HSACO_MUTANTS").map_or(300, |rounds| rounds.parse().unwrap());
     for (number, file) in files.iter().enumerate() {
         let places: Vec<_> = (0..file.len()).filter(|&place| file[place] != 0).collect();

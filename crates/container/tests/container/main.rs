@@ -12,7 +12,7 @@ mod writing;
 mod zip_writing;
 
 use hsaco_container::{Action, Change, Entry, Error, Limits, Options, Search, rewrite, scan};
-use hsaco_test_support::archives::{ar, kpack, offload_v2, wheel, zip};
+use hsaco_test_support::archives::{ar, compressed_offload_v3, kpack, offload_v2, wheel, zip};
 use hsaco_test_support::{read, testdata};
 
 const OPTIONS: Options =

@@ -169,6 +169,7 @@ fn relocatable_device_code_is_one_batch_of_bitcode() {
     let file = fixture("rdc-offload.o");
     assert_eq!(labelled(section_bytes(&file, ".llvm.offloading")), labelled(&file));
     assert_eq!(labelled(&offload_v2()), [("gfx906".into(), b"one".into()), ("gfx1030".into(), b"two".into())]);
+    assert_eq!(labelled(&compressed_offload_v3()), labelled(&offload_v2()));
 }
 
 #[test]

@@ -24,6 +24,7 @@ const KPACK_ENTRIES: [(&str, &str, &[u8]); 2] = [("a#0", "gfx906", b"one"), ("a#
 fn writable() -> impl Iterator<Item = (&'static str, Vec<u8>)> {
     WRITABLE.into_iter().map(|name| (name, fixture(name))).chain([
         ("OffloadBinary v2", offload_v2()),
+        ("compressed OffloadBinary v3", compressed_offload_v3()),
         ("wheel", wheel(&[("a.txt", b"text"), ("a.so", &fixture("mixed.so")), ("b.txt", b"more")])),
         (
             "zip in a zip",

@@ -25,9 +25,9 @@ super::rules! {
         "Drop the feature with `hsaco retarget --force`."
         evidence "Run under HIP 6.3, which refuses the object.";
     FIXED_XNACK "fixed-xnack" Warning
-        "e_flags say `xnack+` for gfx125x, where it is always on, as some builds of LLVM 24 write them. Runtimes \
-         differ: some pass over the flag, and others look for a target `gfx1250:xnack+` and refuse the object."
-        "Use the runtime that came with the compiler, or build with one that leaves the flag open, as LLVM 23 does."
+        "e_flags say `xnack+` for gfx12-5-generic, which has no such setting, as some snapshots of LLVM write them. \
+         Runtimes differ: some pass over the flag, and others look for a target with `:xnack+` and refuse the object."
+        "Use the runtime that came with the compiler, or build with one that does not set the flag, such as LLVM 23."
         evidence "Read in ROCm's pull requests rocm-systems#11737 and llvm-project#4534.";
     GENERIC_VERSION "generic-version" Error
         "The loader takes a generic target only from code object v6 on, and only with a generic version of 1 or more \

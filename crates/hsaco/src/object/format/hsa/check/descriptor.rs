@@ -136,7 +136,8 @@ fn preloading(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings)
         let end = preload.end * 4;
         report!(findings, KERNARG_PRELOAD in kernel, "it preloads up to byte {end}, but the arguments have {size}");
     }
-    if let Some(size @ 1..=PRELOAD_PROLOGUE) = kernel.code_size() {
+    let has_prologue = kernel.processor.is_some_and(|processor| processor.facts().preload_prologue);
+    if let Some(size @ 1..=PRELOAD_PROLOGUE) = kernel.code_size().filter(|_| has_prologue) {
         report!(findings, KERNARG_PRELOAD in kernel, "it starts {PRELOAD_PROLOGUE} bytes into its code, which has {size}");
     }
 }

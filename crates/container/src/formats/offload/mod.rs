@@ -1,5 +1,7 @@
 //! LLVM's OffloadBinary: blobs of images with string properties, one after another.
 
+mod compressed;
+
 use std::ffi::CStr;
 use std::ops::Range;
 
@@ -7,6 +9,7 @@ use hsaco_elf::Rope;
 use hsaco_target::TargetId;
 use hsaco_target::triple::retarget_triple;
 
+use self::compressed::Inflated;
 use crate::batch::Batch;
 use crate::container::{Container, Items, batches};
 use crate::edits::{Edit, Edits, in_place};
@@ -17,7 +20,6 @@ use crate::rewriter::Rewriter;
 use crate::source::Source;
 
 const MAGIC: &[u8] = &[0x10, 0xff, 0x10, 0xad];
-const HEADER_SIZE: u64 = 32;
 const ENTRY_SIZE: u64 = 40;
 const ALIGN: u64 = 8;
 const ARCH: &[u8] = b"arch";
@@ -33,16 +35,80 @@ impl Container for Offload {
     }
 
     fn read<'a>(&self, source: Source<'a>) -> Result<Items<'a>> {
+        let source = match Inflated::of(source.bytes(), &source)? {
+            Some(inflated) => inflated.source(source),
+            None => source,
+        };
         let (batch, error) = batch(source);
         Ok(batches((!batch.entries.is_empty()).then_some(Ok(batch)).into_iter().chain(error.map(Err))))
     }
 
     fn write<'a>(&self, old: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
-        let (mut batch, error) = batch(source);
-        error.map_or(Ok(()), Err)?;
-        let edits = rewriter.edit(&mut batch, old)?;
-        (!edits.is_empty()).then(|| edit(old, edits).map(|new| rewriter.set_aside(new))).transpose()
+        let Some(inflated) = Inflated::of(old, &source)? else {
+            let edits = ask(old, source, rewriter)?;
+            return (!edits.is_empty()).then(|| edit(old, edits).map(|new| rewriter.set_aside(new))).transpose();
+        };
+        let source = inflated.source(source);
+        let plain = source.bytes();
+        let edits = ask(plain, source.clone(), rewriter)?;
+        if edits.is_empty() {
+            return Ok(None);
+        }
+        let blobs = blobs(plain).collect::<Result<Vec<_>>>()?;
+        let new = lay_out(plain, &blobs, edits, |number, blob| inflated.store(old, number, blob))?;
+        Ok(Some(rewriter.set_aside(new)))
     }
+}
+
+/// What is to become of the images of a run that is not compressed.
+fn ask<'a>(run: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result<Edits<'a>> {
+    let (mut batch, error) = batch(source);
+    error.map_or(Ok(()), Err)?;
+    rewriter.edit(&mut batch, run)
+}
+
+/// The start of a blob.
+struct Header {
+    version: u32,
+    /// Where the blob lies in its run.
+    range: Range<usize>,
+    /// The offset of the table of entries.
+    table: u64,
+    count: u64,
+    /// The size of the blob with its header, if what follows the header is compressed.
+    inflated_size: Option<u64>,
+}
+
+impl Header {
+    fn parse(run: &[u8], start: usize) -> Result<Self> {
+        let mut fields = Fields::at(&run[start..], 0, "the header");
+        if fields.bytes(4)? != MAGIC {
+            bail!("the bytes here are neither an OffloadBinary nor padding");
+        }
+        let version = fields.u32()?;
+        let size = fields.u64()?;
+        let table = fields.u64()?;
+        let size_or_count = fields.u64()?;
+        let (count, inflated_size) = match version {
+            1 => (1, None),
+            2 => (size_or_count, None),
+            3 => (size_or_count, Some(fields.u64()?).filter(|&size| size != 0)),
+            _ => bail!("version {version} is not known (1 to 3 are)"),
+        };
+        let smallest = size.min(inflated_size.unwrap_or(size));
+        if smallest < header_size(version) {
+            bail!("its size of {smallest} bytes leaves no room for its header");
+        }
+        Ok(Self { version, range: span(start as u64, size, run.len())?, table, count, inflated_size })
+    }
+}
+
+fn header_size(version: u32) -> u64 {
+    if version < 3 { 32 } else { 40 }
+}
+
+fn in_blob_at(start: usize, error: Error) -> Error {
+    error.at(format_args!("OffloadBinary at offset {start:#x}"))
 }
 
 type Strings<'a> = Vec<(&'a [u8], &'a [u8])>;
@@ -106,26 +172,13 @@ struct Blob<'a> {
 
 impl<'a> Blob<'a> {
     fn parse(run: &'a [u8], start: usize) -> Result<Self> {
-        let mut header = Fields::at(&run[start..], 0, "the header");
-        if header.bytes(4)? != MAGIC {
-            bail!("the bytes here are neither an OffloadBinary nor padding");
-        }
-        let (version, size, table, size_or_count) = (header.u32()?, header.u64()?, header.u64()?, header.u64()?);
-        let count = match version {
-            1 => 1,
-            2 => size_or_count,
-            _ => bail!("version {version} is not known (1 and 2 are)"),
-        };
-        if size < HEADER_SIZE {
-            bail!("its size of {size} bytes leaves no room for its header");
-        }
-        let range = span(start as u64, size, run.len())?;
+        let Header { version, range, table, count, .. } = Header::parse(run, start)?;
         let bytes = &run[range.clone()];
         let mut allowance = bytes.len().saturating_mul(MAX_SHARING);
         let mut entries = Fields::at(bytes, table, "the entry table");
         let mut images = Vec::new();
         let mut tables = Vec::new();
-        tables.push(0..HEADER_SIZE as usize);
+        tables.push(0..header_size(version) as usize);
         for _ in 0..count {
             let (kinds, strings_at, string_count) = (entries.array()?, entries.u64()?, entries.u64()?);
             let strings = read_strings(bytes, version, (strings_at, string_count), &mut allowance, &mut tables)?;
@@ -193,7 +246,7 @@ fn blobs(run: &[u8]) -> impl Iterator<Item = Result<Blob<'_>>> {
         let start = skip_zeros(run, position)?;
         let blob = Blob::parse(run, start);
         position = blob.as_ref().map_or(run.len(), |blob| blob.range.end);
-        Some(blob.map_err(|error| error.at(format_args!("OffloadBinary at offset {start:#x}"))))
+        Some(blob.map_err(|error| in_blob_at(start, error)))
     })
 }
 
@@ -208,18 +261,32 @@ fn batch(source: Source<'_>) -> (Batch<'_>, Option<Error>) {
     (batch, error)
 }
 
-/// A run with the edits made. A blob that none of them touches is copied, and an added image gets its own.
-fn edit<'a>(old: &'a [u8], mut edits: Edits<'a>) -> Result<Rope<'a>> {
+/// A run with the edits made.
+fn edit<'a>(old: &'a [u8], edits: Edits<'a>) -> Result<Rope<'a>> {
     let blobs = blobs(old).collect::<Result<Vec<_>>>()?;
-    let images: Vec<_> = blobs.iter().flat_map(|blob| &blob.images).collect();
-    let ranges: Vec<_> = images.iter().map(|image| image.range.clone()).collect();
+    let ranges: Vec<_> = blobs.iter().flat_map(|blob| &blob.images).map(|image| image.range.clone()).collect();
     if let Some(run) = in_place(old, &ranges, &edits).filter(|_| blobs.iter().all(Blob::has_images_last)) {
         return Ok(run);
     }
-    check_targets(&images, &edits)?;
-    let (mut run, mut added, mut first_slot) = (Rope::new(), Rope::new(), 0);
-    for blob in &blobs {
-        let (mut kept, mut is_changed) = (Vec::new(), false);
+    lay_out(old, &blobs, edits, |number, new| Ok(new.unwrap_or_else(|| old[blobs[number].range.clone()].into())))
+}
+
+/// A blob that no edit touches is copied, and an added image gets its own.
+///
+/// `store` gives the bytes to write for a new blob that is made from the old one of that number, or for the old one.
+fn lay_out<'a, 'b>(
+    old: &'a [u8],
+    blobs: &[Blob<'a>],
+    mut edits: Edits<'a>,
+    store: impl Fn(usize, Option<Rope<'a>>) -> Result<Rope<'b>>,
+) -> Result<Rope<'b>> {
+    check_targets(&Vec::from_iter(blobs.iter().flat_map(|blob| &blob.images)), &edits)?;
+    let mut run = Rope::new();
+    let mut added = Rope::new();
+    let mut first_slot = 0;
+    for (number, blob) in blobs.iter().enumerate() {
+        let mut kept = Vec::new();
+        let mut is_changed = false;
         for (slot, image) in (first_slot..).zip(&blob.images) {
             let edit = edits.remove(&slot);
             is_changed |= matches!(edit, Some(Edit::Remove | Edit::Replace(..)));
@@ -230,17 +297,18 @@ fn edit<'a>(old: &'a [u8], mut edits: Edits<'a>) -> Result<Rope<'a>> {
                 Some(Edit::Replace(payload, target)) => kept.push(image.with(payload, target.as_ref())),
                 Some(Edit::Add(payload, target)) => {
                     kept.push(unchanged());
-                    added.append(write(blob.version, vec![image.with(payload, Some(&target))]));
+                    added.append(store(number, Some(write(blob.version, vec![image.with(payload, Some(&target))])))?);
+                    added.pad_to(ALIGN);
                 }
             }
         }
         first_slot += blob.images.len();
         if !is_changed {
-            run.append(old[blob.range.clone()].into());
+            run.append(store(number, None)?);
         } else {
             blob.expect_no_unknown_data(old)?;
             if !kept.is_empty() {
-                run.append(write(blob.version, kept));
+                run.append(store(number, Some(write(blob.version, kept)))?);
             }
         }
         run.pad_to(ALIGN);
@@ -267,7 +335,7 @@ fn check_targets(images: &[&Image<'_>], edits: &Edits<'_>) -> Result<()> {
 /// A blob in LLVM's order: header, entries, string tables, strings, payloads.
 fn write(version: u32, images: Vec<NewImage<'_>>) -> Rope<'_> {
     let count = images.len() as u64;
-    let rows_at = HEADER_SIZE + count * ENTRY_SIZE;
+    let rows_at = header_size(version) + count * ENTRY_SIZE;
     let text_at =
         rows_at + images.iter().map(|image| image.strings.len() * string_row_size(version)).sum::<usize>() as u64;
     let (mut rows, mut text, mut first_rows) = (Vec::new(), Vec::new(), Vec::new());
@@ -293,7 +361,9 @@ fn write(version: u32, images: Vec<NewImage<'_>>) -> Rope<'_> {
     }
     blob.pad_to(ALIGN);
     let mut front = [MAGIC, &version.to_le_bytes()].concat();
-    front.extend(words([blob.len(), HEADER_SIZE, if version == 1 { ENTRY_SIZE } else { count }]).chain(entries));
+    front.extend(words([blob.len(), header_size(version), if version == 1 { ENTRY_SIZE } else { count }]));
+    front.resize(header_size(version) as usize, 0);
+    front.extend(entries);
     blob.overwrite(0, front.into());
     blob
 }

@@ -17,7 +17,7 @@ fn rows() {
     assert_eq!(shell.json("hsaco diff containers/plain.o containers/compressed-v2.co"), json!([]));
     let row = json!({
         "change": "changed", "target": "gfx90a:xnack-", "field": "vgpr_spill_count", "old": 0, "new": 4,
-        "name": "gather", "file": "new.hsaco", "object": 0, "fails": true,
+        "name": "gather", "file": "new.hsaco", "object": 0, "fails": true, "old_bound": null, "new_bound": null,
     });
     assert_eq!(
         shell.exits(1, "hsaco diff old.hsaco - --format jsonl < new.hsaco").0.replace("\"-\"", "\"new.hsaco\""),
@@ -53,7 +53,7 @@ fn every_figure_of_a_saved_row_is_compared() {
     let shell = shell();
     let rows = shell.json("hsaco kernels old.hsaco -k reverse");
     let row = rows[0].as_object().unwrap();
-    let labels = ["file", "object", "target", "name", "occupancy_step", "address"];
+    let labels = ["file", "object", "target", "name", "occupancy_step", "address", "uses_dynamic_lds"];
     // Without a launch these are null as it is.
     for field in row.keys().filter(|field| !labels.contains(&field.as_str()) && !field.starts_with("dynamic_lds")) {
         let mut saved = row.clone();

@@ -67,15 +67,20 @@ fn an_absent_figure_passes_no_gate() {
     let (deny, gate) = ("--deny 'vgpr_spill_count>0'", "--fail-on-increase vgpr_spill_count");
     for line in [&format!("check none {deny}"), &format!("diff none none {gate}"), "check future --deny 'occupancy<4'"]
     {
-        shell.fails(&format!("hsaco {line}"), &["nothing could be judged"]);
+        shell.fails(&format!("hsaco {line}"), &["not judged"]);
     }
-    shell.fails("hsaco diff future future --fail-on-decrease occupancy", &["nothing could be judged by occupancy"]);
+    shell.fails("hsaco diff future future --fail-on-decrease occupancy", &["occupancy is missing"]);
     for line in [format!("check one {deny}"), format!("diff one one {gate}")] {
-        assert!(shell.exits(0, &format!("hsaco {line}")).1.contains("Cannot check 1 kernel"), "{line}");
+        shell.fails(&format!("hsaco {line}"), &["names", "vgpr_spill_count is missing"]);
+        assert!(shell.exits(0, &format!("hsaco {line} --allow not-judged")).1.contains("Not judged: 1 kernel"));
     }
     shell.exits(1, &format!("hsaco diff v5-gfx90a.hsaco one {gate}"));
     // These are settled whatever is absent, or the absence is the answer.
-    for condition in ["vgpr_count>200 && vgpr_spill_count>0", "sgpr_count==null", "reqd_workgroup_size==[3,3,3]"] {
+    for condition in [
+        "vgpr_count>200 && vgpr_spill_count>0",
+        "vgpr_spill_count!=null && vgpr_spill_count>0",
+        "reqd_workgroup_size==[3,3,3]",
+    ] {
         assert_eq!(shell.exits(0, &format!("hsaco check none --deny '{condition}'")).1.lines().count(), 1);
     }
     shell.ok("hsaco check v5-gfx1030.hsaco --deny 'agpr_count>0'; hsaco diff v5-gfx1030.hsaco v5-gfx1030.hsaco --fail-on-increase agpr_count");

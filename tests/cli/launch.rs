@@ -34,7 +34,7 @@ fn every_command_counts_what_the_launch_adds() {
     }
     shell.ok(&format!("hsaco check {launch} --deny 'occupancy<3'"));
     shell.exits(1, &format!("hsaco check {launch} --deny 'occupancy<4'"));
-    shell.ok("hsaco kernels v5-gfx90a.hsaco --format json > plain.json");
+    shell.ok("hsaco kernels v5-gfx90a.hsaco --dynamic-lds 0 --format json > plain.json");
     shell.exits(1, &format!("hsaco diff plain.json {launch} --fail-on-decrease occupancy"));
     shell.ok(&format!("hsaco diff v5-gfx90a.hsaco {launch}"));
     assert_ne!(

@@ -55,12 +55,9 @@ fn a_dump_takes_back_an_edit() {
 fn expect_match_and_rise(shell: &Shell, baseline: &str, options: &str) {
     shell.ok("mkdir -p same worse && cp inputs/v5-gfx90a.hsaco inputs/v5-gfx1030.hsaco same");
     shell.ok("cp inputs/much-lds.hsaco inputs/v5-gfx1030.hsaco worse");
-    for row in output(shell, &format!("hsaco diff {baseline} same {options} --format jsonl")).lines().map(parse) {
-        // Occupancy is worked out, not read, so a release may correct it. A newer field is no difference.
-        let is_occupancy = row["field"].as_str().is_some_and(|field| field.starts_with("occupancy"));
-        assert!(is_occupancy, "{baseline}: {row}");
-    }
-    let gate = "--fail-on-increase vgpr_count,group_segment_fixed_size";
+    shell.ok(&format!("hsaco diff {baseline} same {options}"));
+    // Unless the launch is given, the LDS of `gather` is only a bound.
+    let gate = "--fail-on-increase vgpr_count,group_segment_fixed_size --fail-on-decrease occupancy --allow not-judged";
     shell.ok(&format!("hsaco diff {baseline} same {options} {gate}"));
     shell.exits(1, &format!("hsaco diff {baseline} worse {options} {gate}"));
 }
@@ -76,6 +73,31 @@ fn a_baseline_matches_its_build_and_catches_a_rise() {
     let shell = stored_by("a02c2d0");
     for baseline in ["baseline.json", "baseline.jsonl"] {
         expect_match_and_rise(&shell, baseline, "");
+    }
+}
+
+#[test]
+fn a_corrected_formula_is_no_change_of_the_kernel() {
+    for (release, baseline) in [("a02c2d0", "baseline.jsonl"), ("b868db8", "baselines/hashed.jsonl")] {
+        let shell = stored_by(release);
+        let rows = String::from_utf8(shell.read(baseline)).unwrap();
+        let mut row =
+            rows.lines().map(parse).find(|row| row["target"] == "gfx1030" && row["name"] == "reverse").unwrap();
+        // What clang 23 prints for 6,145 bytes, as these releases do. Clang 24 prints 9.
+        row["group_segment_fixed_size"] = json!(6145);
+        row["occupancy"] = json!(10);
+        row["occupancy_limit"] = json!("lds");
+        shell.write("saved", row.to_string());
+        let build = |values: &str| shell.ok(&format!("hsaco set inputs/v5-gfx1030.hsaco -k reverse {values} -o new"));
+        let gate = "hsaco diff saved new -k reverse --fail-on-decrease occupancy";
+
+        build(".group_segment_fixed_size=6145");
+        assert_eq!(shell.column("hsaco kernels new -k reverse", "occupancy"), json!([9]));
+        assert!(shell.exits(0, "hsaco diff saved new -k reverse").1.contains("worked out again"));
+        build(".group_segment_fixed_size=6200 .sgpr_count=20");
+        shell.ok(gate);
+        build(".group_segment_fixed_size=8192");
+        shell.exits(1, gate);
     }
 }
 

@@ -26,6 +26,8 @@ pub(crate) struct Slots<'a, const N: usize> {
     /// From the start of the map, so 0 means absent.
     offsets: [u32; N],
     pub(crate) is_regular: bool,
+    /// Of a kernel: whether an argument stands for LDS that the launch adds.
+    pub(crate) has_lds_argument: bool,
 }
 
 impl<'a, const N: usize> Slots<'a, N> {
@@ -36,7 +38,7 @@ impl<'a, const N: usize> Slots<'a, N> {
         slot_of: impl Fn(&[u8]) -> Option<usize>,
         mut pass: impl FnMut(usize, &mut Reader<'a>) -> Result<(), Error>,
     ) -> Result<Self, Error> {
-        let mut slots = Self { map: Node(outer.rest()), offsets: [0; N], is_regular: true };
+        let mut slots = Self { map: Node(outer.rest()), offsets: [0; N], is_regular: true, has_lds_argument: false };
         let mut reader = *outer;
         let Token::Map(length) = reader.token()? else {
             outer.skip()?;
@@ -62,7 +64,7 @@ impl<'a, const N: usize> Slots<'a, N> {
     /// The map lies as far from the end of the copy as from that of its document.
     pub(crate) fn in_copy<'b>(&self, copy: &'b [u8]) -> Slots<'b, N> {
         let map = Node(&copy[copy.len() - self.map.0.len()..]);
-        Slots { map, offsets: self.offsets, is_regular: self.is_regular }
+        Slots { map, offsets: self.offsets, is_regular: self.is_regular, has_lds_argument: self.has_lds_argument }
     }
 
     #[inline]
@@ -74,6 +76,13 @@ impl<'a, const N: usize> Slots<'a, N> {
     }
 }
 
+/// The arguments of the kernel that was read last.
+#[derive(Default)]
+pub(crate) struct LastArgs<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) have_lds: bool,
+}
+
 /// A document read through once: its root keys and its kernels.
 #[derive(Clone, Debug)]
 pub struct Metadata<'a> {
@@ -83,7 +92,8 @@ pub struct Metadata<'a> {
 
 impl<'a> Metadata<'a> {
     pub(crate) fn read(msgpack: &'a [u8]) -> Result<Self, Error> {
-        let (mut kernels, mut args) = (Vec::new(), &[][..]);
+        let mut kernels = Vec::new();
+        let mut args = LastArgs::default();
         let root = Root::read_with(&mut Reader::new(msgpack), |key, reader| {
             match Node(reader.rest()).token() {
                 Some(Token::Array(length)) if key.name() == "amdhsa.kernels" => {

@@ -238,7 +238,7 @@ class File:
         The command fails if the `severity` of one is "error". Every bundle must load on each `gpu`, and the release
         `rocm`, such as "6.2", must be able to read it. A kernel that meets a condition of `deny` is an error. `allow`
         names rules to leave out. `code` checks the instructions too, with LLVM. It raises UnsupportedError if there was
-        nothing that it could judge.
+        nothing that it could judge, or if it finds no error and something is "not-judged".
         """
     def verdicts(
         self,
@@ -262,6 +262,7 @@ class File:
         fail_on_added: bool = False,
         fail_on_removed: bool = False,
         code: bool = False,
+        allow: _Texts = None,
         dynamic_lds: int | None = None,
         workgroup_size: int | None = None,
         **selection: Unpack[_Selection],
@@ -269,7 +270,8 @@ class File:
         """Compares the kernels with those of a newer build. Either may be a saved `hsaco kernels --format json`.
 
         Every difference fails, unless `fail_on_increase` or `fail_on_decrease` names the fields that count, or
-        `fail_on_added` or `fail_on_removed` is set. With `code`, the bytes of the machine code are compared too.
+        `fail_on_added` or `fail_on_removed` is set. With `code`, the bytes of the kernels, functions and variables are
+        compared too. With `allow="not-judged"`, what a gate cannot judge passes.
         """
     def set(
         self,
@@ -374,6 +376,8 @@ class Kernel:
     """
     def to_dict(self, columns: _Texts = None, *, details: bool = False) -> dict[str, Any]:
         """The row of `hsaco kernels --format json`, or these `columns`. With `details`, what `hsaco show` adds too."""
+    def bound(self, field: str) -> Literal["at_least", "at_most"] | None:
+        """Whether the number in this field is only a bound, as with a dynamic stack: "at_least", "at_most" or None."""
     @property
     def file(self) -> str:
         """The file, as it was named"""
@@ -447,8 +451,17 @@ class Kernel:
     def dynamic_lds_source(self) -> str | None:
         """Who says so: option or triton"""
     @property
+    def uses_dynamic_lds(self) -> bool | None:
+        """Whether it needs LDS at launch"""
+    @property
     def code_hash(self) -> str | None:
         """SHA-256 of the machine code"""
+    @property
+    def function_hash(self) -> str | None:
+        """SHA-256 of its object's functions"""
+    @property
+    def variable_hash(self) -> str | None:
+        """SHA-256 of its object's variables"""
     @property
     def demangled(self) -> str:
         """The demangled name"""
@@ -511,7 +524,7 @@ class Comparison:
     def regressions(self, count: int = 10) -> list[_rows.Difference]:
         """The worst of the differences in which a metric got worse. What fails a gate comes first."""
     def passes(self) -> bool:
-        """Whether nothing fails. It raises UnsupportedError if that rests on a guess, or on a value that no kernel has."""
+        """Whether nothing fails. It raises UnsupportedError if that rests on a guess, or something was not judged."""
     def totals(self) -> _rows.Totals:
         """How many kernels were compared, and with what result."""
     def __bool__(self) -> NoReturn: ...

@@ -233,6 +233,8 @@ class Difference(Row):
     file: str
     object: int | None
     fails: bool
+    old_bound: str | None
+    new_bound: str | None
     member: str | None = None
 
     @property
@@ -261,6 +263,7 @@ class Totals(Row):
     added: int
     removed: int
     failures: int
+    not_judged: int
 
 
 class Extracted(Row):

@@ -29,7 +29,7 @@ impl Comparison {
         values::rows(py, &schemas::DIFFERENCE, self.0.regressions(count))
     }
 
-    /// Whether nothing fails. It raises UnsupportedError if that rests on a guess, or on a value that no kernel has.
+    /// Whether nothing fails. It raises UnsupportedError if that rests on a guess, or something was not judged.
     fn passes(&self) -> Result<bool> {
         Ok(self.0.passes()?)
     }

@@ -96,7 +96,10 @@ fn advice(advice: Advice) -> Option<&'static str> {
         Advice::SelectOne => "Choose with object=, target= or kernel=.",
         Advice::GiveBase => "Give base=, the address that the object was loaded at.",
         Advice::SaveBaseline => "A baseline is a JSON list with the to_dict() of each kernel.",
-        Advice::SaveCodeHashes => "Save the baseline with the code_hash of each kernel.",
+        Advice::SaveCodeHashes => {
+            "Save the baseline with the code_hash, function_hash and variable_hash of each kernel."
+        }
+        Advice::AllowNotJudged => "allow=\"not-judged\" lets these pass.",
         Advice::ListFields => "help(hsaco.Kernel) lists the fields.",
         Advice::ListRules => "hsaco.rules() lists the rules.",
         Advice::ListDirectives => "descriptor_assembly() gives the directives that there are.",

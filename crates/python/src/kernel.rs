@@ -37,6 +37,11 @@ impl Kernel {
         Ok(values::dict(py, cells)?)
     }
 
+    /// Whether the number in this field is only a bound, as with a dynamic stack: "at_least", "at_most" or None.
+    fn bound(&self, field: &str) -> Result<Option<&'static str>> {
+        Ok(self.0.row().bound(field.parse()?).map(hsaco::rows::Bound::name))
+    }
+
     fn __repr__(&self) -> String {
         const SHOWN: [&str; 4] = ["target", "vgpr_count", "sgpr_count", "occupancy"];
         let row = self.0.row();

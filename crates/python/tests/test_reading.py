@@ -140,14 +140,15 @@ def test_diff_gates_on_a_baseline() -> None:
     new = hsaco.open(OBJECT).set({".vgpr_spill_count": 4}, kernel="gather")
     comparison = hsaco.open("baseline.json").diff(new, fail_on_increase="vgpr_spill_count")
     assert [(it.name, it.old, it.new, it.fails) for it in comparison.differences()] == [("gather", 0, 4, True)]
-    assert comparison.totals().to_dict() == {"compared": 3, "changed": 1, "added": 0, "removed": 0, "failures": 1}
+    totals = {"compared": 3, "changed": 1, "added": 0, "removed": 0, "failures": 1, "not_judged": 0}
+    assert comparison.totals().to_dict() == totals
     assert not comparison.passes()
     assert comparison.regressions() == comparison.differences()
     renamed = hsaco.open(OBJECT).rename("gather", "scatter")
     assert not hsaco.open(OBJECT).diff(renamed, fail_on_added=True).passes()
     assert not hsaco.open(OBJECT).diff(renamed, fail_on_removed=True).passes()
     assert hsaco.open(OBJECT).diff(new, fail_on_added=True, fail_on_removed=True).passes()
-    assert hsaco.open(OBJECT).diff(bytes(new), fail_on_decrease="occupancy").passes()
+    assert hsaco.open(OBJECT).diff(bytes(new), fail_on_decrease="occupancy", dynamic_lds=0).passes()
     assert hsaco.open(OBJECT).diff(new, kernel="names").passes()
     with pytest.raises(TypeError, match="passes"):
         bool(comparison)

@@ -190,7 +190,9 @@ impl Unit {
         // From gfx10.3 on the hardware hands out LDS in larger units than the descriptor counts it in.
         let (lds, lds_granule) = match processor.generation() {
             Gfx10 if processor.has(table::RDNA1) => (processor.max_lds(), processor.lds_granule()),
-            R600 | Gfx6 | Gfx7 | Gfx8 | Gfx9 | Gfx90a | Gfx125 => (processor.max_lds(), processor.lds_granule()),
+            R600 | Gfx7 | Gfx8 | Gfx9 | Gfx90a | Gfx125 => (processor.max_lds(), processor.lds_granule()),
+            // A workgroup can have only half of it.
+            Gfx6 => (processor.max_lds() * 2, processor.lds_granule()),
             Gfx10 | Gfx11 | Gfx12 => (processor.max_lds(), 1024),
             // A workgroup can have the LDS of both compute units, but only in WGP mode.
             Gfx13 => (processor.max_lds() / 2, 1024),

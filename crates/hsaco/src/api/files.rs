@@ -117,13 +117,13 @@ impl Files {
 
     /// Every finding about what is selected, in the order of the input.
     ///
-    /// It fails if there was nothing that it could judge, and remarks on what it could not.
+    /// It fails if there was nothing that it could judge, or if it finds no error and something is `not-judged`.
     pub fn check(&self, checks: &Checks) -> Result<Vec<Found>> {
         ops::check::check(self, checks)
     }
 
-    /// As [`check`](Self::check), with each finding handed over as it is made. Returns how many objects were looked at.
-    pub fn walk_findings(&self, checks: &Checks, take: impl FnMut(Found) -> Result<()>) -> Result<usize> {
+    /// As [`check`](Self::check), with each finding handed over as it is made.
+    pub fn walk_findings(&self, checks: &Checks, take: impl FnMut(Found) -> Result<()>) -> Result<ops::check::Checked> {
         ops::check::walk_findings(self, checks, take)
     }
 

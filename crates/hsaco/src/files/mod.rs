@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use self::borrowed::{Entry, File};
+use self::folder::LostLink;
 pub use self::object::Object;
 pub use self::options::{Options, container_options};
 pub use self::selection::Selection;
@@ -51,6 +52,7 @@ pub struct Files {
     path_count: usize,
     /// Why some of them led nowhere, which the observer let pass.
     lost_paths: Vec<Error>,
+    lost_links: Vec<LostLink>,
     /// The other files that edits have read, such as a dump.
     ingredients: Vec<Origin>,
 }
@@ -85,6 +87,7 @@ impl Files {
         self.title = format!("{}, {title}", self.title);
         self.path_count += more.path_count;
         self.lost_paths.extend(more.lost_paths.iter().cloned());
+        self.lost_links.extend(more.lost_links);
         self.add_ingredients(&more.ingredients);
         self
     }
@@ -127,6 +130,7 @@ impl Files {
                     title: source.name.clone(),
                     path_count: 1,
                     lost_paths: Vec::new(),
+                    lost_links: Vec::new(),
                     // The folder that it lay in may be what keeps others from reading it.
                     ingredients: self.ingredients.iter().cloned().chain(source.origin()).collect(),
                 }),
@@ -226,6 +230,10 @@ impl Files {
 
     pub(crate) fn lost_paths(&self) -> &[Error] {
         &self.lost_paths
+    }
+
+    pub(crate) fn lost_links(&self) -> &[LostLink] {
+        &self.lost_links
     }
 
     pub(crate) fn selector(&self) -> &Selector {

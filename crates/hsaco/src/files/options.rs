@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use hsaco_container::{Limits, Search};
 
-use super::{Files, Source, folder};
+use super::folder::{LostLink, Tree};
+use super::{Files, Source};
 use crate::support::bytes::{Bytes, MAPPING_PINS_FILE};
 use crate::support::limits::{MAX_CONTAINER_DEPTH, MAX_DECOMPRESSED_SIZE};
 use crate::support::message;
@@ -79,8 +80,9 @@ impl Options {
         let base = Arc::from(save::working_folder());
         let mut sources = Vec::new();
         let mut lost_paths = Vec::new();
+        let mut lost_links = Vec::new();
         for path in &paths {
-            for found in self.find(path.as_ref(), &base, paths.len())? {
+            for found in self.find(path.as_ref(), &base, paths.len(), &mut lost_links)? {
                 match found {
                     Ok(source) => sources.push(source.into()),
                     Err(error) => {
@@ -90,12 +92,21 @@ impl Options {
                 }
             }
         }
+        for LostLink { name, reason } in &lost_links {
+            self.observer.remark(&format!("{name} is not read: {reason}."));
+        }
         let title = message::list(paths.iter().map(|path| path.as_ref().display()));
-        Ok(Files { title, path_count: paths.len(), lost_paths, ..self.files(sources) })
+        Ok(Files { title, path_count: paths.len(), lost_paths, lost_links, ..self.files(sources) })
     }
 
     /// The files that one of so many paths stands for, in order.
-    fn find(&self, path: &Path, base: &Arc<Path>, path_count: usize) -> Result<Vec<Result<Source>>> {
+    fn find(
+        &self,
+        path: &Path,
+        base: &Arc<Path>,
+        path_count: usize,
+        lost_links: &mut Vec<LostLink>,
+    ) -> Result<Vec<Result<Source>>> {
         const FILES_IN_A_JOB: usize = 256;
         if !path.is_dir() {
             let named = Source::named(path, base.clone()).map(|source| source.copied_below(self.copied_below));
@@ -103,7 +114,9 @@ impl Options {
             let source = if is_held { named.and_then(|source| source.loaded()) } else { named };
             return Ok(vec![source.map_err(|error| error.in_file(&path.to_string_lossy()))]);
         }
-        let mut listed = folder::sources(path, base).into_iter();
+        let mut tree = Tree::of(path);
+        lost_links.append(&mut tree.lost);
+        let mut listed = tree.sources(path, base).into_iter();
         let jobs = std::iter::from_fn(|| Some(Vec::from_iter(listed.by_ref().take(FILES_IN_A_JOB))));
         let survey = |source: Source| source.copied_below(self.copied_below).surveyed(self.scan);
         let mut sources = Vec::new();
@@ -132,6 +145,7 @@ impl Options {
             title: "-".into(),
             path_count: 1,
             lost_paths: Vec::new(),
+            lost_links: Vec::new(),
             ingredients: Vec::new(),
         }
     }

@@ -28,6 +28,8 @@ pub(crate) struct Source {
     base: Arc<Path>,
     /// Its path from the folder that it was found in.
     pub(crate) in_folder: Option<PathBuf>,
+    /// Whether that path takes a link, so that the file lies outside the folder.
+    pub(crate) is_behind_link: bool,
     pub(crate) span: Option<Span>,
     /// For a file that an edit adds to a folder: the path in that folder of the file that it is made from.
     pub(crate) copied_from: Option<PathBuf>,
@@ -38,8 +40,8 @@ pub(crate) struct Source {
     /// The size from which it is mapped.
     mapped_from: u64,
     held: Held,
-    /// The state of `NAME.json` beside `NAME.hsaco`, where Triton says how to launch it.
-    companion: Result<Option<Stamp>>,
+    /// The path and the state of `NAME.json` beside `NAME.hsaco`, where Triton says how to launch it.
+    companion: Result<Option<(PathBuf, Stamp)>>,
 }
 
 /// What a source has in memory.
@@ -69,6 +71,7 @@ impl Source {
             path,
             base,
             in_folder: None,
+            is_behind_link: false,
             span: None,
             copied_from: None,
             is_on_disk: true,
@@ -122,18 +125,18 @@ impl Source {
     }
 
     fn in_state(self, stamp: Stamp) -> Self {
-        let is_hsaco = self.path.extension().is_some_and(|extension| extension == "hsaco");
-        let companion = match is_hsaco.then(|| fs::metadata(self.path.with_extension("json"))) {
-            Some(Ok(file)) if file.is_file() && file.len() <= MAX_COMPANION_SIZE => Ok(Some(Stamp::of(&file))),
-            Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
-            _ => Ok(None),
+        // The survey of a folder knows its links, which saves asking about each file.
+        let may_be_link = self.is_behind_link || self.in_folder.is_none();
+        let companion = match companion_of(&self.path) {
+            Ok(None) if may_be_link => self.path.canonicalize().map_or(Ok(None), |real| companion_of(&real)),
+            beside => beside,
         };
         Self { held: Held::Nothing(Some(stamp)), companion, ..self }
     }
 
     /// As if it had been named, and not found in a folder.
     pub(super) fn by_itself(&self) -> Self {
-        Self { in_folder: None, ..self.clone() }
+        Self { in_folder: None, is_behind_link: false, ..self.clone() }
     }
 
     /// The same file, but copied and not mapped if it is smaller than this.
@@ -268,8 +271,8 @@ impl Source {
 
     /// The bytes of `NAME.json` beside `NAME.hsaco`.
     pub(super) fn companion(&self) -> Result<Option<Bytes>> {
-        let Some(stamp) = self.companion.clone()? else { return Ok(None) };
-        Ok(Some(read_file(&self.location().with_extension("json"), Some(stamp), u64::MAX)?.bytes))
+        let Some((path, stamp)) = self.companion.clone()? else { return Ok(None) };
+        Ok(Some(read_file(&self.locate(&path), Some(stamp), u64::MAX)?.bytes))
     }
 
     /// The part of the file's bytes that is meant.
@@ -299,6 +302,19 @@ impl Source {
             Some(error) if error.is_no_gpu_code() => Err(Error::from(error).in_file(&self.name)),
             _ => Ok(true),
         }
+    }
+}
+
+/// `NAME.json` beside `NAME.hsaco`, and the state that it is in.
+fn companion_of(path: &Path) -> Result<Option<(PathBuf, Stamp)>> {
+    if path.extension().is_none_or(|extension| extension != "hsaco") {
+        return Ok(None);
+    }
+    let path = path.with_extension("json");
+    match fs::metadata(&path) {
+        Ok(file) if file.is_file() && file.len() <= MAX_COMPANION_SIZE => Ok(Some((path, Stamp::of(&file)))),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+        _ => Ok(None),
     }
 }
 

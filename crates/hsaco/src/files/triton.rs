@@ -14,7 +14,8 @@ use crate::{Bytes, Kernel, Launch};
 pub(crate) struct Triton {
     /// Without one, it holds for every kernel.
     name: Option<String>,
-    shared: u32,
+    /// `None` if the file is empty or garbled, so that it may have been Triton's.
+    shared: Option<u32>,
     warps: Option<u32>,
 }
 
@@ -25,6 +26,9 @@ impl Triton {
             let Some(triton) = companion(object)?.map(|bytes| Self::parse(&bytes)).transpose()?.flatten() else {
                 return Ok(None);
             };
+            if triton.shared.is_none() {
+                return Ok(Some(triton));
+            }
             let has_kernel = object.code()?.kernels().flatten().any(|kernel| triton.is_about(&kernel));
             let name = triton.name.as_deref().unwrap_or_default();
             ensure!(has_kernel, Malformed, "it is about the kernel {name}, which the object does not have");
@@ -39,10 +43,15 @@ impl Triton {
             first.get_or_insert(item);
             Ok(())
         };
+        // That is no fault in itself: a shell creates `NAME.json` before the baseline is written to it.
+        let lost = Self { name: None, shared: None, warps: None };
+        if bytes.trim_ascii().is_empty() {
+            return Ok(Some(lost));
+        }
         if let Err(fault) = bytes.text().and_then(|text| json::each_item(&text, keep_first)) {
             let text = encoding_rs::UTF_8.decode(bytes).0;
             let is_tritons = ["{\"hash\"", "\"num_warps\"", "\"shared\""].iter().any(|sign| text.contains(sign));
-            return if is_tritons { Err(fault) } else { Ok(None) };
+            return if is_tritons { Err(fault) } else { Ok(Some(lost)) };
         }
         let map = first.unwrap_or_default();
         let number = |key: &str| {
@@ -54,7 +63,7 @@ impl Triton {
         };
         let Some(shared) = number("shared")? else { return Ok(None) };
         let name = map.get("name").and_then(Value::as_str).map(String::from);
-        Ok(Some(Self { name, shared, warps: number("num_warps")? }))
+        Ok(Some(Self { name, shared: Some(shared), warps: number("num_warps")? }))
     }
 
     fn is_about(&self, kernel: &Kernel) -> bool {
@@ -70,7 +79,11 @@ impl Triton {
         let size = self.warps.zip(lanes).map(|(warps, lanes)| warps.saturating_mul(lanes));
         // A kernel whose waves have roles of their own gets more of them than `num_warps`, and is built for that many.
         let is_whole = |size: &u32| kernel.max_flat_workgroup_size() == Some((*size).into());
-        Launch { dynamic_lds: Some(given(self.shared)), workgroup_size: size.filter(is_whole).map(given) }
+        Launch {
+            dynamic_lds: self.shared.map(given),
+            workgroup_size: size.filter(is_whole).map(given),
+            has_lost_lds: self.shared.is_none(),
+        }
     }
 }
 

@@ -110,11 +110,9 @@ fn scratch(kernel: &Kernel, descriptor: &Descriptor, usage: &Usage, findings: &m
 
 /// `added` is what the launch is known to add.
 fn lds(kernel: &Kernel, descriptor: &Descriptor, added: Option<u32>, usage: &Usage, findings: &mut Findings) {
-    let expects_some = |argument: hsaco_note::Argument| {
-        matches!(argument.value_kind().as_deref(), Some("dynamic_shared_pointer" | "hidden_dynamic_lds_size"))
-    };
+    let expects_some = kernel.metadata().is_some_and(|metadata| metadata.has_lds_argument());
     let has_lds = descriptor.group_segment_size() > 0 || kernel.group_segment_fixed_size() > Some(0) || added > Some(0);
-    if let Some(witness) = usage.totals.lds.first.as_ref().filter(|_| !has_lds && !kernel.args().any(expects_some)) {
+    if let Some(witness) = usage.totals.lds.first.as_ref().filter(|_| !has_lds && !expects_some) {
         report!(findings, CODE_LDS in kernel, "{witness} uses LDS, and the kernel has none unless its launch adds some");
     }
 }

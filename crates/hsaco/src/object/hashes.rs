@@ -1,12 +1,13 @@
 //! The hashes of an object's code. Kernels that share their code share the work.
 
 use std::ops::Range;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 
 use foldhash::HashMap;
 use sha2::{Digest, Sha256};
 
+use super::shared::SharedHashes;
 use crate::support::error::{Result, error};
 use crate::support::limits::MAX_CODE_EXPANSION;
 
@@ -17,6 +18,7 @@ pub(crate) struct CodeHashes {
     /// How many more bytes may be hashed. Ranges that only overlap share nothing, so their work needs a limit.
     allowance: AtomicUsize,
     has_refused: AtomicBool,
+    shared: OnceLock<Option<SharedHashes>>,
 }
 
 impl CodeHashes {
@@ -25,6 +27,7 @@ impl CodeHashes {
             known: Mutex::default(),
             allowance: object_size.saturating_mul(MAX_CODE_EXPANSION).into(),
             has_refused: false.into(),
+            shared: OnceLock::new(),
         }
     }
 
@@ -51,7 +54,16 @@ impl CodeHashes {
                 digest
             }
         };
-        Ok(Some(digest.iter().map(|byte| format!("{byte:02x}")).collect()))
+        Ok(Some(hexadecimal(&digest)))
+    }
+
+    /// Those of the functions and variables. `work_out` is called the first time.
+    pub(crate) fn shared(&self, work_out: impl FnOnce() -> Option<SharedHashes>) -> Option<&SharedHashes> {
+        // Here too, nobody waits for another thread's work.
+        if self.shared.get().is_none() {
+            _ = self.shared.set(work_out());
+        }
+        self.shared.get()?.as_ref()
     }
 
     fn refuse(&self) -> Result<Option<String>> {
@@ -63,4 +75,8 @@ impl CodeHashes {
             "cannot hash the kernels: they overlap, and add up to more than {MAX_CODE_EXPANSION} times its size"
         ))
     }
+}
+
+pub(super) fn hexadecimal(digest: &[u8]) -> String {
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,6 +1,8 @@
 //! What a launch adds to a kernel, and whether the kernel can take it.
 
-use hsaco_target::{Limit, Occupancy};
+use hsaco_descriptor::Descriptor;
+use hsaco_descriptor::fields::rsrc3;
+use hsaco_target::{Limit, Occupancy, Resources, WorkgroupSize};
 
 use crate::Kernel;
 use crate::object::rules::{self, Rule};
@@ -23,6 +25,8 @@ const LARGEST_WORKGROUP: u64 = 1024;
 pub struct Launch {
     pub(crate) dynamic_lds: Option<Given>,
     pub(crate) workgroup_size: Option<Given>,
+    /// Whether a file that may have given the LDS is empty or garbled.
+    pub(crate) has_lost_lds: bool,
 }
 
 /// A figure of a launch.
@@ -83,11 +87,13 @@ impl Launch {
         Self {
             dynamic_lds: self.dynamic_lds.or(other.dynamic_lds),
             workgroup_size: self.workgroup_size.or(other.workgroup_size),
+            has_lost_lds: self.has_lost_lds || other.has_lost_lds,
         }
     }
 
     pub(crate) fn obstacles(&self, kernel: &Kernel) -> impl Iterator<Item = Obstacle> + use<> {
-        [self.wrong_workgroup(kernel), self.too_much_lds(kernel)].into_iter().flatten()
+        let workgroup = self.wrong_workgroup(kernel).or_else(|| self.too_many_vgprs(kernel));
+        [workgroup, self.too_much_lds(kernel)].into_iter().flatten()
     }
 
     fn too_much_lds(&self, kernel: &Kernel) -> Option<Obstacle> {
@@ -103,6 +109,15 @@ impl Launch {
         })
     }
 
+    fn too_many_vgprs(&self, kernel: &Kernel) -> Option<Obstacle> {
+        let Given { amount, by } = self.workgroup_size?;
+        let descriptor = kernel.descriptor()?;
+        let room = work_items_that_fit(&descriptor).filter(|&room| amount > room)?;
+        let vgprs = descriptor.vgprs()?;
+        let message = format!("a workgroup has {amount} work-items, but with {vgprs} VGPRs only {room} fit");
+        Some(Obstacle { rule: &rules::LAUNCH_WORKGROUP_SIZE, message, by, limit: Limit::Vgpr })
+    }
+
     fn wrong_workgroup(&self, kernel: &Kernel) -> Option<Obstacle> {
         let Given { amount, by } = self.workgroup_size?;
         let most = kernel.max_flat_workgroup_size().filter(|&size| size > 0).unwrap_or(LARGEST_WORKGROUP);
@@ -114,4 +129,20 @@ impl Launch {
         let message = format!("a workgroup has {amount} work-items, and the kernel is built for {allowed}");
         Some(Obstacle { rule: &rules::LAUNCH_WORKGROUP_SIZE, message, by, limit: Limit::Workgroup })
     }
+}
+
+/// The largest workgroup whose VGPRs fit on a compute unit, or in WGP mode on two. `None` if they set no limit.
+pub(crate) fn work_items_that_fit(descriptor: &Descriptor) -> Option<u32> {
+    /// With so few, 1024 work-items fit on every processor.
+    const FEW_VGPRS: u32 = 64;
+    let processor = descriptor.processor()?;
+    let lanes = descriptor.wavefront_size();
+    let mut resources = Resources::default();
+    resources.vgprs = descriptor.vgprs().filter(|&vgprs| vgprs > FEW_VGPRS)?;
+    resources.wavefront_size = lanes;
+    resources.wgp_mode = descriptor.wgp_mode();
+    resources.workgroup_size = WorkgroupSize::Fixed(lanes);
+    let simds = if processor.supports_wgp_mode() && !descriptor.wgp_mode() { 2 } else { 4 };
+    let can_spread = descriptor.get(&rsrc3::TG_SPLIT) == Some(1);
+    processor.occupancy(&resources).filter(|_| !can_spread).map(|occupancy| occupancy.waves * simds * lanes)
 }

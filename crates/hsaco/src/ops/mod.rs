@@ -4,5 +4,6 @@ pub(crate) mod bindings;
 pub mod check;
 pub mod diff;
 pub(crate) mod extract;
+mod not_judged;
 pub(crate) mod patch;
 pub(crate) mod report;

@@ -2,12 +2,13 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use hsaco_note::Value;
 use hsaco_target::{Feature, Limit, Processor, TargetId};
 
-use super::{Cell, Field, KernelRow, Kind};
+use super::{Cell, Field, KernelRow, Kind, possible};
 use crate::files::Pattern;
 use crate::object::launch::Origin;
 use crate::support::error::{Error, Result, bail, ensure, error};
@@ -66,9 +67,9 @@ impl Condition {
         self.root.fields()
     }
 
-    /// Whether the answer stands whatever the kernel's unknown figures are.
-    pub(crate) fn is_decided(&self, kernel: &KernelRow) -> bool {
-        self.root.decision(kernel).is_some()
+    /// As [`holds`](Self::holds), but `None` where the answer depends on what is not known of the kernel.
+    pub(crate) fn decision(&self, kernel: &KernelRow) -> Option<bool> {
+        self.root.decision(kernel)
     }
 }
 
@@ -105,7 +106,6 @@ impl Node {
         }
     }
 
-    /// As [`holds`](Self::holds), but `None` where the answer hangs on a figure that is not known.
     fn decision(&self, kernel: &KernelRow) -> Option<bool> {
         // One part that has this answer settles the whole.
         let settled_by = |nodes: &[Self], answer: bool| {
@@ -121,9 +121,33 @@ impl Node {
             Self::All(nodes) => settled_by(nodes, false),
             Self::Not(node) => node.decision(kernel).map(|answer| !answer),
             Self::Compare(_, _, Operand::Constant(Cell::Null)) => Some(self.holds(kernel)),
-            _ => self.fields().into_iter().all(|field| kernel.knows(field)).then(|| self.holds(kernel)),
+            _ if self.fields().into_iter().all(|field| kernel.doubt(field, &kernel.get(field)).is_none()) => {
+                Some(self.holds(kernel))
+            }
+            Self::Set(field) => decide(range(kernel, *field)?, &[Ordering::Greater], 0..=0),
+            Self::Compare(field, orders, Operand::Field(other)) => {
+                decide(range(kernel, *field)?, orders, range(kernel, *other)?)
+            }
+            Self::Compare(field, orders, Operand::Constant(Cell::Number(number))) => {
+                decide(range(kernel, *field)?, orders, *number..=*number)
+            }
+            Self::Compare(..) | Self::Glob(..) => None,
         }
     }
+}
+
+fn range(kernel: &KernelRow, field: Field) -> Option<RangeInclusive<u64>> {
+    Some(possible(kernel.get(field).as_u64()?, kernel.bound(field)))
+}
+
+/// Whether a number of the left range stands in one of the `orders` to one of the right, if that is so for all or none.
+fn decide(left: RangeInclusive<u64>, orders: &[Ordering], right: RangeInclusive<u64>) -> Option<bool> {
+    let least = left.start().cmp(right.end());
+    let most = left.end().cmp(right.start());
+    let all = [Ordering::Less, Ordering::Equal, Ordering::Greater].into_iter();
+    let mut answers = all.filter(|order| (least..=most).contains(order)).map(|order| orders.contains(&order));
+    let first = answers.next()?;
+    answers.all(|answer| answer == first).then_some(first)
 }
 
 /// A name and a target match in any form that `-k` and `-t` take.

@@ -8,13 +8,14 @@ use std::sync::{Arc, OnceLock};
 use hsaco_target::Occupancy;
 
 use super::owned::Kept;
-use super::{Cell, Kind, Row, SchemaField};
+use super::{Bound, Cell, Doubt, Kind, Row, SchemaField};
 use crate::isa::Usage;
 use crate::object::edit::RegisterUse;
+use crate::object::shared::SharedHashes;
 use crate::support::error::{Error, Result, error};
 use crate::support::message;
 use crate::support::names;
-use crate::{Files, Kernel, Launch, Object};
+use crate::{Files, Format, Kernel, Launch, Object};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -39,8 +40,10 @@ struct Definition {
     read: for<'a> fn(&KernelRow<'a>) -> Cell<'a>,
     /// How a table shows it, if that differs.
     shown: Option<for<'a> fn(&KernelRow<'a>) -> Cell<'a>>,
-    /// Whether the instructions leave the true value open.
-    is_open: fn(&Usage) -> bool,
+    /// What can leave the true value open.
+    open_if: Option<Doubt>,
+    /// The formats that have no such field.
+    not_in: &'static [Format],
     /// The only values that it has, if they are few.
     choices: &'static [u64],
     /// Whether its absence says that the kernel has none, and not that we cannot tell.
@@ -48,11 +51,12 @@ struct Definition {
 }
 
 /// A row is: meaning, role, name, heading, kind, and how to read it unless [`Kernel`] has a method of that name. Then
-/// may come `shown`, `open_if`, `choices` and `none_if`.
+/// may come `shown`, `open_if`, `choices`, `none_if` and `not_in`.
 macro_rules! fields {
     ($(
         #[doc = $meaning:literal] $role:ident $name:ident $heading:literal $kind:ident $(|$row:ident| $read:expr)?
-        $(, shown $shown:expr)? $(, open_if $open_if:expr)? $(, choices $choices:expr)? $(, none_if $none_if:expr)?;
+        $(, shown $shown:expr)? $(, open_if $open_if:ident)? $(, choices $choices:expr)? $(, none_if $none_if:expr)?
+        $(, not_in [$($format:ident),+])?;
     )*) => {
         &[$(Definition {
             name: stringify!($name),
@@ -62,7 +66,8 @@ macro_rules! fields {
             role: Role::$role,
             read: fields!(@first $(|$row| $read.into(),)? |row| row.kernel.$name().into(),),
             shown: fields!(@first $(Some($shown),)? None,),
-            is_open: fields!(@first $($open_if,)? Usage::misses_instructions,),
+            open_if: fields!(@first $(Some(Doubt::$open_if),)? None,),
+            not_in: &[$($(Format::$format),+)?],
             choices: fields!(@first $(&$choices,)? &[],),
             is_none_if_absent: fields!(@first $($none_if,)? |_| false,),
         }),*]
@@ -82,49 +87,57 @@ const FIELDS: &[Definition] = fields! {
     /// Vector registers, with AGPRs
     Metric vgpr_count "VGPR" Number;
     /// Accumulation registers
-    Metric agpr_count "AGPR" Number, none_if |kernel| kernel.processor.is_some_and(|it| it.max_agprs() == 0);
+    Metric agpr_count "AGPR" Number, none_if |kernel| kernel.processor.is_some_and(|it| it.max_agprs() == 0),
+        not_in [Mesa, Pal, Zebin, Amdil];
     /// Scalar registers
-    Metric sgpr_count "SGPR" Number;
+    Metric sgpr_count "SGPR" Number, not_in [Zebin];
     /// Spills of vector registers
-    Metric vgpr_spill_count "VSPILL" Number;
+    Metric vgpr_spill_count "VSPILL" Number, not_in [Mesa, Pal, Zebin, Amdil];
     /// Spills of scalar registers
-    Metric sgpr_spill_count "SSPILL" Number;
+    Metric sgpr_spill_count "SSPILL" Number, not_in [Mesa, Pal, Zebin, Amdil];
     /// LDS bytes per workgroup
-    Metric group_segment_fixed_size "LDS" Number;
+    Metric group_segment_fixed_size "LDS" Number, open_if AddedLds;
     /// Scratch bytes per work-item
-    Metric private_segment_fixed_size "SCRATCH" Number;
+    Metric private_segment_fixed_size "SCRATCH" Number, open_if DynamicStack;
     /// Bytes of arguments
-    Metric kernarg_segment_size "KERNARG" Number;
+    Metric kernarg_segment_size "KERNARG" Number, not_in [Pal];
     /// The largest workgroup
-    Metric max_flat_workgroup_size "MAX_WG" Number;
+    Metric max_flat_workgroup_size "MAX_WG" Number, not_in [Mesa, Pal, Zebin];
     /// The required one, as [x,y,z]
     Metric reqd_workgroup_size "REQD_WG" Size, none_if |kernel| kernel.metadata().is_some();
     /// Work-items in a wave
     Metric wavefront_size "LANES" Number, choices [1, 8, 16, 32, 64];
     /// Whether the stack can grow
     Metric uses_dynamic_stack "DYN_STACK" Flag, choices [0, 1],
-        none_if |kernel| kernel.descriptor().is_some_and(|it| !it.uses_dynamic_stack());
+        none_if |kernel| kernel.descriptor().is_some_and(|it| !it.uses_dynamic_stack()), not_in [Pal, Zebin, Amdil];
     /// Bytes of machine code
     Metric code_size "CODE" Number;
     /// Waves per SIMD
-    Metric occupancy "WAVES" Number |row| row.occupancy().map(|occupancy| occupancy.waves),
-        choices [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20];
+    Metric occupancy "WAVES" Number |row| row.occupancy().map(|occupancy| occupancy.waves), open_if RestsOnLds,
+        choices [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20], not_in [Zebin];
     /// What limits the waves
-    Metric occupancy_limit "LIMIT" Word |row| row.occupancy().map(|occupancy| occupancy.limit.name());
+    Metric occupancy_limit "LIMIT" Word |row| row.occupancy().map(|occupancy| occupancy.limit.name()),
+        open_if RestsOnLds, not_in [Zebin];
     /// What to cut for more waves
     Context occupancy_step "NEXT" Step |row| row.occupancy_step(),
-        shown |row| row.occupancy_step().map(|step| step.to_string()).into(),
-        none_if |kernel| kernel.occupancy().is_some();
+        shown |row| row.occupancy_step().map(|step| step.to_string()).into(), open_if RestsOnLds,
+        none_if |kernel| kernel.occupancy().is_some(), not_in [Zebin];
     /// Of the first instruction
     Context address "ADDRESS" Number, shown |row| row.kernel.address().map(|it| format!("{it:#x}")).into();
     /// The VGPRs that limit the waves
-    Metric allocated_vgprs "ALLOC" Number;
+    Metric allocated_vgprs "ALLOC" Number, not_in [Pal, Zebin, Amdil];
     /// LDS bytes that the launch adds
     Metric dynamic_lds "DYN_LDS" Number |row| row.dynamic_lds().map(|given| given.amount);
     /// Who says so: option or triton
     Context dynamic_lds_source "DYN_FROM" Word |row| row.dynamic_lds().map(|given| given.by.name()), none_if |_| true;
+    /// Whether it needs LDS at launch
+    Context uses_dynamic_lds "USES_DYN_LDS" Flag |row| row.uses_dynamic_lds(), choices [0, 1];
     /// SHA-256 of the machine code
     Hash code_hash "HASH" Word |row| row.code_hash();
+    /// SHA-256 of its object's functions
+    Hash function_hash "FUNC_HASH" Word |row| row.shared_hashes().map(|it| it.functions.as_str()), not_in [Amdil];
+    /// SHA-256 of its object's variables
+    Hash variable_hash "VAR_HASH" Word |row| row.shared_hashes().map(|it| it.variables.as_str()), not_in [Amdil];
     /// The demangled name
     Extra demangled "DEMANGLED" Name |row| names::demangled(row.kernel.name());
     /// The member of an archive
@@ -132,24 +145,23 @@ const FIELDS: &[Definition] = fields! {
     /// Whether it declares the hostcall buffer
     Extra uses_hostcall "HOSTCALL" Flag, choices [0, 1];
     /// The highest VGPR named, plus 1
-    Code used_vgprs "USED VGPR" Number |row| row.usage().map(Usage::used_vgprs), open_if Usage::is_lower_bound;
+    Code used_vgprs "USED VGPR" Number |row| row.usage().map(Usage::used_vgprs), open_if UnseenRegisters;
     /// The highest AGPR named, plus 1
-    Code used_agprs "USED AGPR" Number |row| row.usage().map(Usage::used_agprs), open_if Usage::is_lower_bound;
+    Code used_agprs "USED AGPR" Number |row| row.usage().map(Usage::used_agprs), open_if UnseenRegisters;
     /// The highest SGPR named, plus 1
-    Code used_sgprs "USED SGPR" Number |row| row.usage().map(Usage::used_sgprs), open_if Usage::is_lower_bound;
+    Code used_sgprs "USED SGPR" Number |row| row.usage().map(Usage::used_sgprs), open_if UnseenRegisters;
     /// Instructions, with those of calls
-    Code instruction_count "INSTR" Number |row| row.usage().map(Usage::instruction_count);
+    Code instruction_count "INSTR" Number |row| row.usage().map(Usage::instruction_count), open_if UnseenCode;
     /// Matrix instructions
-    Code matrix_count "MATRIX" Number |row| row.usage().map(Usage::matrix_count);
+    Code matrix_count "MATRIX" Number |row| row.usage().map(Usage::matrix_count), open_if UnseenCode;
     /// Instructions that use scratch
-    Code scratch_count "SCRATCH INSTR" Number |row| row.usage().and_then(Usage::scratch_count);
+    Code scratch_count "SCRATCH INSTR" Number |row| row.usage().and_then(Usage::scratch_count), open_if UnseenCode;
     /// Instructions that use LDS
-    Code lds_count "LDS INSTR" Number |row| row.usage().map(Usage::lds_count);
+    Code lds_count "LDS INSTR" Number |row| row.usage().map(Usage::lds_count), open_if UnseenCode;
     /// Words that LLVM cannot decode
-    Code undecoded_count "UNDECODED" Number |row| row.usage().map(Usage::undecoded_count);
+    Code undecoded_count "UNDECODED" Number |row| row.usage().map(Usage::undecoded_count), open_if UnseenCode;
     /// Whether the code may use more
-    Code is_lower_bound "LOWER BOUND" Flag |row| row.usage().map(Usage::is_lower_bound), open_if |_| false,
-        choices [0, 1];
+    Code is_lower_bound "LOWER BOUND" Flag |row| row.usage().map(Usage::is_lower_bound), choices [0, 1];
 };
 
 /// A field of a kernel's row. It parses from its name, such as `vgpr_count`.
@@ -174,6 +186,22 @@ impl Field {
 
     pub(super) fn reads_code_bytes(self) -> bool {
         FIELDS[self.0].role == Role::Hash
+    }
+
+    /// The hashes, which a baseline needs for a comparison of the code.
+    pub fn hashes() -> impl Iterator<Item = Self> + Clone {
+        Self::all().filter(|field| field.reads_code_bytes())
+    }
+
+    /// What can leave its value open.
+    pub(crate) fn open_if(self) -> Option<Doubt> {
+        FIELDS[self.0].open_if
+    }
+
+    /// Why a kernel of this format has no value for it.
+    pub(crate) fn absence_in(self, format: Option<Format>) -> Doubt {
+        let not_in = if self.needs_code() { &[Format::Zebin, Format::Amdil] } else { FIELDS[self.0].not_in };
+        if format.is_some_and(|format| not_in.contains(&format)) { Doubt::NotInFormat } else { Doubt::Missing }
     }
 
     /// Those that two builds are compared by.
@@ -268,6 +296,13 @@ impl<'a> Home<'a> {
         }
     }
 
+    fn format(self) -> Option<Format> {
+        match self {
+            Self::Walked(object) => object.format(),
+            Self::Kept(kept) => kept.format,
+        }
+    }
+
     fn file_and_member(self) -> String {
         self.member().map_or_else(|| self.file().into(), |member| format!("{}/{member}", self.file()))
     }
@@ -320,7 +355,7 @@ impl<'a> KernelRow<'a> {
         definition.shown.unwrap_or(definition.read)(self)
     }
 
-    fn usage(&self) -> Option<&'a Usage> {
+    pub(super) fn usage(&self) -> Option<&'a Usage> {
         self.usage.map(|usage| &**usage)
     }
 
@@ -329,12 +364,44 @@ impl<'a> KernelRow<'a> {
         fields.into_iter().map(|field| (field.name(), self.get(field))).collect()
     }
 
-    /// Whether a gate can judge the kernel by this field.
-    pub(crate) fn knows(&self, field: Field) -> bool {
-        if field.needs_code() && self.usage().is_some_and(FIELDS[field.0].is_open) {
-            return false;
+    /// Whether the field's number is only a bound, and on which side.
+    pub fn bound(&self, field: Field) -> Option<Bound> {
+        let doubt = field.open_if().filter(|&doubt| self.has(doubt))?;
+        self.get(field).as_u64().and(doubt.bound())
+    }
+
+    /// Why a gate cannot take the field's `value` as it stands.
+    pub(crate) fn doubt(&self, field: Field, value: &Cell) -> Option<Doubt> {
+        if *value == Cell::Null && !(FIELDS[field.0].is_none_if_absent)(self.kernel) {
+            return Some(field.absence_in(self.home.format()));
         }
-        self.get(field) != Cell::Null || (FIELDS[field.0].is_none_if_absent)(self.kernel)
+        field.open_if().filter(|&doubt| self.has(doubt))
+    }
+
+    fn has(&self, doubt: Doubt) -> bool {
+        match doubt {
+            Doubt::NotInFormat | Doubt::Missing => false,
+            // HIP goes by the descriptor, and people by the metadata.
+            Doubt::DynamicStack => {
+                self.kernel.uses_dynamic_stack() == Some(true)
+                    || self.kernel.descriptor().is_some_and(|it| it.uses_dynamic_stack())
+            }
+            Doubt::AddedLds | Doubt::RestsOnLds => {
+                self.dynamic_lds().is_none() && self.uses_dynamic_lds() != Some(false)
+            }
+            Doubt::UnseenCode => self.usage().is_some_and(Usage::misses_instructions),
+            Doubt::UnseenRegisters => self.usage().is_some_and(Usage::is_lower_bound),
+        }
+    }
+
+    fn shared_hashes(&self) -> Option<&'a SharedHashes> {
+        match self.home {
+            Home::Walked(object) => {
+                let code = object.code().ok()?;
+                code.hashes.shared(|| SharedHashes::of(code))
+            }
+            Home::Kept(kept) => kept.shared_hashes(),
+        }
     }
 
     pub(crate) fn code_hash(&self) -> Option<String> {

@@ -29,6 +29,19 @@ impl KernelRow<'_> {
         self.launch?.dynamic_lds
     }
 
+    /// Whether its arguments, Triton's file or its instructions show that. `None` if Triton's file cannot be read.
+    pub(super) fn uses_dynamic_lds(&self) -> Option<bool> {
+        let kernel = self.kernel();
+        let has_argument = kernel.metadata().is_some_and(|metadata| metadata.has_lds_argument());
+        let is_from_triton = self.dynamic_lds().is_some_and(|given| given.by == Origin::Triton && given.amount > 0);
+        let has_only_instructions =
+            self.usage().is_some_and(|usage| usage.lds_count() > 0 && kernel.group_segment_fixed_size() == Some(0));
+        if has_argument || is_from_triton || has_only_instructions {
+            return Some(true);
+        }
+        self.launch.filter(|launch| !launch.has_lost_lds).map(|_| false)
+    }
+
     pub(crate) fn obstacles(&self) -> impl Iterator<Item = Obstacle> {
         self.launch.iter().filter(|launch| **launch != Launch::new()).flat_map(|launch| launch.obstacles(self.kernel()))
     }

@@ -13,6 +13,7 @@
 mod cell;
 mod condition;
 pub(crate) mod details;
+mod doubt;
 pub(crate) mod instructions;
 mod kernel;
 mod launched;
@@ -32,6 +33,8 @@ use std::ops::Index;
 pub use self::cell::Cell;
 pub use self::condition::Condition;
 pub(crate) use self::details::without_dots;
+pub use self::doubt::Bound;
+pub(crate) use self::doubt::{Doubt, possible};
 pub use self::instructions::Listing;
 pub use self::kernel::{Field, KernelRow};
 pub(crate) use self::kernel::{default_fields, ready_for, with_rows};

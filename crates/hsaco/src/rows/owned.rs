@@ -11,13 +11,15 @@ use super::{Cell, Field, KernelRow, Query};
 use crate::isa::Usage;
 use crate::object::hashes::CodeHashes;
 use crate::object::kernel::Placed;
-use crate::{Bytes, Files, Kernel, Launch, Object, Result};
+use crate::object::shared::SharedHashes;
+use crate::{Bytes, CodeObject, Files, Format, Kernel, Launch, Object, Result};
 
 /// A copy of what some kernels of one object are read from.
 pub(super) struct Kept {
     pub(super) file: String,
     pub(super) number: usize,
     pub(super) member: Option<String>,
+    pub(super) format: Option<Format>,
     target: Option<String>,
     /// Each with the address of its original.
     documents: Vec<(usize, Vec<u8>)>,
@@ -64,6 +66,7 @@ impl Kept {
             file: object.file().into(),
             number: object.number(),
             member: object.member().map(String::from),
+            format: object.format(),
             target: object.target().map(ToString::to_string),
             documents: roots.into_iter().map(|document| (document.as_ptr().addr(), document.to_vec())).collect(),
             descriptors: descriptors.concat(),
@@ -105,6 +108,11 @@ impl Kept {
         let hash = || kernel.code_in(&self.object).map_or(Ok(None), |code| self.hashes.of(code));
         self.object.guarded(hash).map_err(|error| error.in_file(&self.file))?
     }
+
+    pub(super) fn shared_hashes(&self) -> Option<&SharedHashes> {
+        let hash = || SharedHashes::of(&CodeObject::parse(&self.object).ok()?);
+        self.hashes.shared(|| self.object.guarded(hash).ok()?)
+    }
 }
 
 /// A kernel that borrows nothing. A clone shares its bytes.
@@ -124,7 +132,7 @@ impl OwnedKernel {
 
     /// Its fields, and the kernel itself.
     ///
-    /// The machine code is not copied. Once something has overwritten its file, `code_hash` is absent here, and an error
+    /// The machine code is not copied. Once something has overwritten its file, the hashes are absent here, and an error
     /// in [`get`](Self::get).
     pub fn row(&self) -> KernelRow<'_> {
         let kept = self.kernels.borrow_owner();

@@ -16,7 +16,7 @@ pub enum Advice {
     GiveBase,
     /// A baseline is the rows of [`Files::kernels`](crate::Files::kernels) as JSON.
     SaveBaseline,
-    /// The baseline needs the field `code_hash`.
+    /// The baseline needs the fields `code_hash`, `function_hash` and `variable_hash`.
     SaveCodeHashes,
     /// [`Field::all`](crate::rows::Field::all) has the names.
     ListFields,
@@ -24,4 +24,6 @@ pub enum Advice {
     ListRules,
     /// [`Object::descriptors_as_assembly`](crate::Object::descriptors_as_assembly) shows the directives.
     ListDirectives,
+    /// Allowing the rule `not-judged`, in [`Checks`](crate::check::Checks) or [`Gates`](crate::diff::Gates), lets it pass.
+    AllowNotJudged,
 }

@@ -46,6 +46,7 @@ fn registers() {
 #[test]
 fn modes() {
     fires("dynamic-stack", &with_key(&sound(), ".uses_dynamic_stack", true), "clear");
+    fires("stack-unknown", &with(&sound(), DYNAMIC_STACK, 1), "1,024 bytes");
     fires("mode-mismatch", &with(&sound(), DYNAMIC_STACK, 1), ".uses_dynamic_stack is false");
     fires("mode-mismatch", &with_key(&sound(), ".wavefront_size", 32u32), "64 lanes");
     fires("mode-mismatch", &with_key(&sound(), ".workgroup_processor_mode", true), "wgp_mode");

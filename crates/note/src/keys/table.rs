@@ -2,12 +2,15 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use hsaco_target::Effect::{self, Fixed, Free, Intended, MayAdd, MayFall, MayRise};
 
 use super::{Key, Scope, Type};
 use crate::msgpack::Reader;
-use crate::view::{Slots, sealed::Sealed};
+use crate::view::{LastArgs, Slots, sealed::Sealed};
 use crate::{Error, Fields, Node, Printf};
 
 const VALUE_KINDS: &[&str] = &[
@@ -370,15 +373,32 @@ impl<'a> Kernel<'a> {
 
     /// `args` are those of the kernel before, and become this one's. They are most of a kernel's bytes, and the
     /// instances of a template have the same, so comparing often saves reading them.
-    pub(crate) fn read(reader: &mut Reader<'a>, args: &mut &'a [u8]) -> Result<Self, Error> {
-        Self::read_with(reader, |key, reader| match key.value_type {
-            Type::Maps(_) if reader.skip_same(args) => Ok(()),
+    pub(crate) fn read(reader: &mut Reader<'a>, args: &mut LastArgs<'a>) -> Result<Self, Error> {
+        static DYNAMIC: LazyLock<Finder> = LazyLock::new(|| Finder::new("dynamic_"));
+        let mut are_new = false;
+        let mut kernel = Self::read_with(reader, |key, reader| match key.value_type {
+            Type::Maps(_) if reader.skip_same(args.bytes) => Ok(()),
             Type::Maps(_) => {
+                are_new = true;
                 let start = reader.position();
-                reader.skip().map(|()| *args = reader.since(start))
+                reader.skip().map(|()| args.bytes = reader.since(start))
             }
             _ => reader.skip(),
-        })
+        })?;
+        if are_new {
+            let is_lds = |argument: Argument| {
+                matches!(argument.value_kind().as_deref(), Some("dynamic_shared_pointer" | "hidden_dynamic_lds_size"))
+            };
+            // Searching the bytes saves decoding nearly every list.
+            args.have_lds = DYNAMIC.find(args.bytes).is_some() && kernel.args().any(is_lds);
+        }
+        kernel.0.has_lds_argument = args.have_lds && kernel.0.get(kernel::Slot::args as usize).is_some();
+        Ok(kernel)
+    }
+
+    /// Whether an argument points to LDS that the launch adds, or gives its size.
+    pub fn has_lds_argument(&self) -> bool {
+        self.0.has_lds_argument
     }
 
     /// The arguments, explicit and hidden.

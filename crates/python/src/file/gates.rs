@@ -22,7 +22,7 @@ impl File {
     /// The command fails if the `severity` of one is "error". Every bundle must load on each `gpu`, and the release
     /// `rocm`, such as "6.2", must be able to read it. A kernel that meets a condition of `deny` is an error. `allow`
     /// names rules to leave out. `code` checks the instructions too, with LLVM. It raises UnsupportedError if there was
-    /// nothing that it could judge.
+    /// nothing that it could judge, or if it finds no error and something is "not-judged".
     #[pyo3(signature = (
         *, gpu = None, rocm = None, deny = None, allow = None, dynamic_lds = None, workgroup_size = None, code = false,
         **selection
@@ -69,10 +69,11 @@ impl File {
     /// Compares the kernels with those of a newer build. Either may be a saved `hsaco kernels --format json`.
     ///
     /// Every difference fails, unless `fail_on_increase` or `fail_on_decrease` names the fields that count, or
-    /// `fail_on_added` or `fail_on_removed` is set. With `code`, the bytes of the machine code are compared too.
+    /// `fail_on_added` or `fail_on_removed` is set. With `code`, the bytes of the kernels, functions and variables are
+    /// compared too. With `allow="not-judged"`, what a gate cannot judge passes.
     #[pyo3(signature = (
         new, *, fail_on_increase = None, fail_on_decrease = None, fail_on_added = false, fail_on_removed = false,
-        code = false, dynamic_lds = None, workgroup_size = None, **selection
+        code = false, allow = None, dynamic_lds = None, workgroup_size = None, **selection
     ))]
     fn diff(
         &self,
@@ -83,6 +84,7 @@ impl File {
         fail_on_added: bool,
         fail_on_removed: bool,
         code: bool,
+        allow: Option<Many<String>>,
         dynamic_lds: Option<u32>,
         workgroup_size: Option<NonZero<u32>>,
         selection: Option<Keywords>,
@@ -92,7 +94,8 @@ impl File {
             .decrease(listed(fail_on_decrease, str::parse)?)
             .added(fail_on_added)
             .removed(fail_on_removed)
-            .code(code);
+            .code(code)
+            .allow(listed(allow, Rule::find)?);
         let new = arguments::select(&detached(py, || new.open(&self.options))?, selection)?;
         let launch = launch(dynamic_lds, workgroup_size);
         self.read(py, selection, |old| old.launch(launch).diff(&new.launch(launch), &gates)).map(Comparison)

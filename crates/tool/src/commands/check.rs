@@ -7,14 +7,15 @@ use hsaco::{Files, schemas};
 
 use super::Status;
 use crate::input::{Launch, Selection, Settings};
-use crate::output::findings::{Folded, SeverityCounts, counted};
+use crate::output::findings::{Folded, SeverityCounts, counted, gaps};
 use crate::output::findings_ci::{Kept, is_failure, print_verdicts};
 use crate::output::{self, Column, Format, GateFormat, Rows, messages, terminal_width, wrap};
 
 /// Find what would keep code from loading or running
 ///
 /// An error means that a real runtime refuses the file or misbehaves. The exit status is 1 if there is an error or a
-/// denied kernel, and 2 if there was nothing to judge. Warnings and notes leave it 0.
+/// denied kernel, and else 2 if a gate could not judge a kernel, or there was nothing to judge. Other warnings and
+/// notes leave it 0.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco check librocrand.so --gpu gfx90a:sramecc+:xnack- --rocm 6.2\n  \
     hsaco check librocrand.so --deny 'vgpr_spill_count>0'")]
@@ -33,7 +34,7 @@ pub(crate) struct Args {
     deny: Vec<Condition>,
     #[command(flatten)]
     code: crate::input::Code,
-    /// Leave out the findings of these rules
+    /// Leave out the findings of these rules. With `not-judged`, what cannot be judged passes
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = Rule::find)]
     allow: Vec<&'static Rule>,
     /// One verdict for each file: whether it is served, by which target, or why not
@@ -86,15 +87,15 @@ impl Args {
         let mut counts = SeverityCounts::default();
         let printing = if format == Format::Table {
             let mut folded = Folded::new(self.all, self.notes || self.all);
-            let objects = messages::remarks_last(|| {
-                let objects = files.walk_findings(&checks, |found| {
+            let checked = messages::remarks_last(|| {
+                let checked = files.walk_findings(&checks, |found| {
                     counts.add(&found);
                     folded.add(found);
                     Ok(())
                 });
-                folded.print().map_err(hsaco::Error::from).and(objects)
+                folded.print().map_err(hsaco::Error::from).and(checked)
             });
-            objects.map(|objects| counts.remark(objects, self.notes || self.all)).map_err(Into::into)
+            checked.map(|checked| counts.remark(&checked, self.notes || self.all)).map_err(Into::into)
         } else {
             let rows = Rows::of_fields(format, &schemas::FINDING, self.demangle);
             let mut printer = rows.printer();
@@ -109,20 +110,23 @@ impl Args {
 
     fn check_for_ci(&self, files: &Files, checks: &Checks) -> Result<Status> {
         let (mut counts, mut kept, shows_notes) = (SeverityCounts::default(), Kept::default(), self.notes || self.all);
-        let objects = messages::remarks_last(|| {
-            let objects = files.walk_findings(checks, |found| {
+        let checked = messages::remarks_last(|| {
+            let checked = files.walk_findings(checks, |found| {
                 counts.add(&found);
                 if shows_notes || found.finding.severity != Severity::Note {
                     kept.add(found);
                 }
                 Ok(())
             });
-            let checked = objects.as_ref().map_or("Found".into(), |&it| format!("Checked {}:", counted(it, "object")));
-            let verdict = objects.clone().map(|_| counts.count(Severity::Error) == 0);
-            kept.print(self.format, &verdict, &format!("{checked} {}.", counts.in_words()))?;
-            objects
+            let totals = match &checked {
+                Ok(it) => format!("Checked {}: {}.{}", counted(it.objects, "object"), counts.in_words(), gaps(it)),
+                Err(_) => format!("Found {}.", counts.in_words()),
+            };
+            let verdict = checked.clone().map(|_| counts.count(Severity::Error) == 0);
+            kept.print(self.format, &verdict, &totals)?;
+            checked
         });
-        let printing = objects.map(|objects| counts.remark(objects, shows_notes)).map_err(Into::into);
+        let printing = checked.map(|checked| counts.remark(&checked, shows_notes)).map_err(Into::into);
         Status::of_gate(counts.count(Severity::Error) > 0, printing)
     }
 }

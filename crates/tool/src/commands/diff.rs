@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use hsaco::check::Rule;
 use hsaco::diff::Gates;
 use hsaco::rows::Field;
 use hsaco::schemas;
@@ -12,9 +13,10 @@ use crate::output::{Format, GateFormat, Rows, messages};
 
 /// Compare two builds, kernel by kernel
 ///
-/// Kernels are matched by target and name, and namesakes by their paths. A version in an inline namespace may differ.
-/// Their resources, arguments and descriptors are compared, and the size of their code. The exit status is 1 if
-/// anything differs; with a --fail-on option, only if that change occurs, and 2 if that cannot be judged.
+/// Kernels are matched by target and name, and namesakes by their paths. A version in an inline namespace may differ,
+/// and so may xnack and sramecc. Their resources, arguments and descriptors are compared, and the size of their code.
+/// The exit status is 1 if anything differs; with a --fail-on option, only if that change occurs, and 2 if a kernel
+/// cannot be judged.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco kernels librocrand.so --format json > baseline.json\n  \
     hsaco diff baseline.json librocrand.so --fail-on-increase vgpr_spill_count")]
@@ -26,7 +28,7 @@ pub(crate) struct Args {
     /// Totals for each field, and what got worse most
     #[arg(long, conflicts_with = "demangle")]
     summary: bool,
-    /// Compare the bytes of the machine code too
+    /// Compare the bytes of the kernels, functions and variables too
     #[arg(long)]
     code: bool,
     /// Fail only if one of these fields of `hsaco kernels` rises, or goes missing
@@ -41,6 +43,9 @@ pub(crate) struct Args {
     /// Fail on a kernel that only OLD has
     #[arg(long)]
     fail_on_removed: bool,
+    /// With `not-judged`, what a gate cannot judge passes
+    #[arg(long, value_name = "RULE", value_parser = Rule::find)]
+    allow: Vec<&'static Rule>,
     /// Add the field `demangled`. Tables always demangle
     #[arg(short = 'C', long)]
     demangle: bool,
@@ -59,7 +64,8 @@ impl Args {
         let [old, new] = [&self.old, &self.new].map(|path| settings.open([path], &self.selection));
         let (old, new) = (self.launch.of(old?), self.launch.of(new?));
         let gates = Gates::new().increase(self.fail_on_increase.clone()).decrease(self.fail_on_decrease.clone());
-        let gates = gates.added(self.fail_on_added).removed(self.fail_on_removed).code(self.code);
+        let gates =
+            gates.added(self.fail_on_added).removed(self.fail_on_removed).code(self.code).allow(self.allow.clone());
         let (verdict, totals, printing) = messages::remarks_last(|| {
             let comparison = &old.diff(&new, &gates)?;
             let (has_gates, has_many_files) = (!gates.is_empty(), old.are_many() || new.are_many());

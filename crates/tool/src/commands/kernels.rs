@@ -10,6 +10,7 @@ use crate::output::kernel_text::DynamicLds;
 use crate::output::{Chunk, Column, Format, Rows, messages};
 
 pub(super) const NO_KERNELS: &str = "No kernels. `hsaco ls` says what the objects are.";
+const BOUNDS: &str = "+? and <= mark bounds: the launch adds LDS, the stack is dynamic, or code cannot be followed.";
 const EXAMPLE: &str = "Example:\n  hsaco kernels librocrand.so --where 'occupancy<8' --sort vgpr_count --top 10";
 
 /// List kernels with their registers, memory and occupancy
@@ -36,7 +37,7 @@ pub(crate) struct Args {
     /// Add the field `demangled`. Tables always demangle
     #[arg(short = 'C', long)]
     demangle: bool,
-    /// Add the field `code_hash`, which `diff --code` needs in a baseline
+    /// Add the fields `code_hash`, `function_hash` and `variable_hash`, which `diff --code` needs in a baseline
     #[arg(long)]
     code_hash: bool,
     #[command(flatten)]
@@ -99,7 +100,12 @@ impl Args {
         let (fields, columns): (Vec<_>, Vec<_>) = self.fields(&files)?.into_iter().unzip();
         let rows = Rows::new(self.format, columns);
         let lds_source = OnceLock::new();
+        let has_bound = OnceLock::new();
         let for_table = |kernel: &KernelRow, field: Field| {
+            if let Some(bound) = kernel.bound(field) {
+                has_bound.get_or_init(|| ());
+                return Some(Cell::from(bound.mark(kernel.get(field))));
+            }
             let is_lds = self.columns.is_empty() && field.name() == "group_segment_fixed_size";
             let added = is_lds.then(|| DynamicLds::of(kernel)).flatten()?;
             lds_source.get_or_init(|| added.source);
@@ -126,6 +132,9 @@ impl Args {
         if let Some(source) = lds_source.get() {
             messages::remark(format_args!("LDS after a + is added at launch. It comes from {source}."));
         }
+        if has_bound.get().is_some() {
+            messages::remark(BOUNDS);
+        }
         if is_blank && !messages::has_failed() {
             messages::remark(if self.conditions.is_empty() { NO_KERNELS } else { "No kernel meets the condition." });
         }
@@ -134,11 +143,11 @@ impl Args {
 
     fn fields(&self, files: &Files) -> Result<Vec<(Field, Column)>> {
         let (mut fields, demangled) = (Vec::<(Field, Column)>::new(), "demangled".parse()?);
-        let code_hash = self.code_hash.then_some("code_hash".parse()?);
+        let hashes = Field::hashes().filter(|_| self.code_hash);
         if self.format != Format::Table || !self.columns.is_empty() {
             let chosen = if self.columns.is_empty() { files.fields() } else { self.columns.clone() };
             let demangled = (self.demangle && self.format != Format::Table).then_some(demangled);
-            for field in chosen.into_iter().chain(code_hash).chain(demangled) {
+            for field in chosen.into_iter().chain(hashes).chain(demangled) {
                 if fields.iter().all(|shown| shown.0 != field) {
                     fields.push((field, field.into()));
                 }
@@ -146,13 +155,8 @@ impl Args {
             return Ok(fields);
         }
         // Whatever was sorted or filtered by is what the user came to see.
-        let asked: Vec<_> = self
-            .sort
-            .iter()
-            .copied()
-            .chain(self.conditions.iter().flat_map(Condition::fields))
-            .chain(code_hash)
-            .collect();
+        let asked: Vec<_> =
+            self.sort.iter().copied().chain(self.conditions.iter().flat_map(Condition::fields)).chain(hashes).collect();
         for (name, rank) in TABLE.into_iter().filter(|&(name, _)| name != "file" || files.are_many()) {
             let field: Field = name.parse()?;
             fields.push((field, Column::from(field).expendable(if asked.contains(&field) { 0 } else { rank })));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 use hsaco::check::Severity;
 use hsaco::diff::{Comparison, Totals};
-use hsaco::rows::{Cell, Row};
+use hsaco::rows::{Bound, Cell, Row};
 use hsaco::{names, schemas};
 
 use super::Kind::{Name, Number, Text, Word};
@@ -45,11 +45,13 @@ pub(crate) struct Differences<'a> {
 
 impl Differences<'_> {
     pub(crate) fn totals(&self) -> String {
-        let Totals { compared, changed, added, removed, failures, .. } = self.comparison.totals();
+        let Totals { compared, changed, added, removed, failures, not_judged, .. } = self.comparison.totals();
         let [changed, added, removed] = [changed, added, removed].map(grouped);
         let verdict = if self.has_gates { format!(" {}.", counted(failures, "failure")) } else { String::new() };
+        let gaps =
+            if not_judged > 0 { format!(" Not judged: {}.", counted(not_judged, "kernel")) } else { String::new() };
         format!(
-            "Compared {}: {changed} changed. {added} added, {removed} removed.{verdict}",
+            "Compared {}: {changed} changed. {added} added, {removed} removed.{verdict}{gaps}",
             counted(compared, "kernel")
         )
     }
@@ -189,6 +191,10 @@ impl Differences<'_> {
             ("file", _) => file_and_member(row).into(),
             ("name", Cell::Text(name)) => names::short(name).into_owned().into(),
             ("old" | "new", Cell::Text(_) | Cell::Tree(_)) => value(row, field).into(),
+            ("old" | "new", cell) => match row[&format!("{field}_bound")].as_str().and_then(Bound::from_name) {
+                Some(bound) => bound.mark(cell).into(),
+                None => cell.clone(),
+            },
             (_, cell) => cell.clone(),
         }
     }

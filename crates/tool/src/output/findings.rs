@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::io;
 
 use clap::builder::styling::{AnsiColor, Style};
-use hsaco::check::{Finding, Found, Retargeting, Severity};
+use hsaco::check::{Checked, Finding, Found, Retargeting, Severity};
 use hsaco::names::{self, printable};
 
 use super::cut::push_cut;
@@ -26,8 +26,8 @@ impl SeverityCounts {
         self.0[severity as usize]
     }
 
-    pub(crate) fn remark(&self, objects: usize, shows_notes: bool) {
-        if objects == 0 && messages::has_failed() {
+    pub(crate) fn remark(&self, checked: &Checked, shows_notes: bool) {
+        if checked.objects == 0 && messages::has_failed() {
             return;
         }
         let hidden = if shows_notes { 0 } else { self.count(Severity::Note) };
@@ -37,7 +37,8 @@ impl SeverityCounts {
         } else {
             ""
         };
-        messages::remark(format_args!("Checked {}: {}{flag}.{hint}", counted(objects, "object"), self.in_words()));
+        let objects = counted(checked.objects, "object");
+        messages::remark(format_args!("Checked {objects}: {}{flag}.{}{hint}", self.in_words(), gaps(checked)));
     }
 
     /// `1 error, 0 warnings, 2 notes`.
@@ -53,6 +54,15 @@ pub(super) fn advised(finding: &Finding) -> String {
         Some(Retargeting::Change(old, new)) => format!("{message}: `hsaco retarget -t {old} --to {new}`"),
         Some(Retargeting::Add(gpu)) => format!("{message}: `hsaco retarget --to {} --add`", gpu.name()),
         None => message.clone(),
+    }
+}
+
+/// ` Not judged: 2 kernels; waits and hazards.`, or nothing.
+pub(crate) fn gaps(checked: &Checked) -> String {
+    if checked.not_judged.is_empty() {
+        String::new()
+    } else {
+        format!(" Not judged: {}.", checked.not_judged.join("; "))
     }
 }
 

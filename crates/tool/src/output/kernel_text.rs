@@ -61,7 +61,7 @@ fn code(row: &KernelRow) -> Vec<String> {
             Limit::Lds => "limited by LDS".into(),
             registers => format!("limited by {}s", registers.name().to_uppercase()),
         };
-        labelled("waves per SIMD", format_args!("{}, {limit}", occupancy.waves))
+        labelled("waves per SIMD", format_args!("{}, {limit}", marked(row, "occupancy".parse().expect("a field"))))
     });
     let step = row.occupancy_step().map(|step| labelled("next step", step));
     [address, size, vgprs, lds, occupancy, step].into_iter().flatten().collect()
@@ -69,8 +69,12 @@ fn code(row: &KernelRow) -> Vec<String> {
 
 /// Empty unless they have been read.
 fn instructions(row: &KernelRow) -> Vec<String> {
-    let cells = Field::all().filter(|field| field.needs_code()).map(|field| (field, row.get(field)));
-    cells.filter(|(_, cell)| *cell != Cell::Null).map(|(field, cell)| labelled(field.name(), cell)).collect()
+    let fields = Field::all().filter(|&field| field.needs_code() && row.get(field) != Cell::Null);
+    fields.map(|field| labelled(field.name(), marked(row, field))).collect()
+}
+
+fn marked(row: &KernelRow, field: Field) -> String {
+    row.bound(field).map_or_else(|| row.get(field).to_string(), |bound| bound.mark(row.get(field)))
 }
 
 /// The LDS that a launch adds.

@@ -93,6 +93,7 @@ pub(crate) fn advice(error: &hsaco::Error) -> Option<&'static str> {
         Advice::GiveBase => "Give --base, the address that the object was loaded at.",
         Advice::SaveBaseline => "Save a baseline with `hsaco kernels PATH --format json`.",
         Advice::SaveCodeHashes => "Save the baseline with `hsaco kernels --code-hash`.",
+        Advice::AllowNotJudged => "--allow not-judged lets these pass.",
         Advice::ListFields => "`hsaco kernels --help` lists the fields.",
         Advice::ListRules => "`hsaco check --list-rules` lists the rules.",
         Advice::ListDirectives => "`hsaco show --format asm` prints the directives that there are.",

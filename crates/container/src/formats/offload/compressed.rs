@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hsaco_elf::Rope;
 
-use super::{ALIGN, Header, in_blob_at};
+use super::header::{ALIGN, Header, in_blob_at};
 use crate::codec::{self, Effort, Method, decompress_stream};
 use crate::error::Result;
 use crate::fields::skip_zeros;

@@ -1,6 +1,7 @@
 //! LLVM's OffloadBinary: blobs of images with string properties, one after another.
 
 mod compressed;
+mod header;
 
 use std::ffi::CStr;
 use std::ops::Range;
@@ -10,6 +11,7 @@ use hsaco_target::TargetId;
 use hsaco_target::triple::retarget_triple;
 
 use self::compressed::Inflated;
+use self::header::{ALIGN, Header, MAGIC, header_size, in_blob_at};
 use crate::batch::Batch;
 use crate::container::{Container, Items, batches};
 use crate::edits::{Edit, Edits, in_place};
@@ -19,9 +21,7 @@ use crate::options::Options;
 use crate::rewriter::Rewriter;
 use crate::source::Source;
 
-const MAGIC: &[u8] = &[0x10, 0xff, 0x10, 0xad];
 const ENTRY_SIZE: u64 = 40;
-const ALIGN: u64 = 8;
 const ARCH: &[u8] = b"arch";
 const TRIPLE: &[u8] = b"triple";
 /// Images may share strings, but reading them must not cost more than this many times the blob's size.
@@ -65,50 +65,6 @@ fn ask<'a>(run: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result
     let (mut batch, error) = batch(source);
     error.map_or(Ok(()), Err)?;
     rewriter.edit(&mut batch, run)
-}
-
-/// The start of a blob.
-struct Header {
-    version: u32,
-    /// Where the blob lies in its run.
-    range: Range<usize>,
-    /// The offset of the table of entries.
-    table: u64,
-    count: u64,
-    /// The size of the blob with its header, if what follows the header is compressed.
-    inflated_size: Option<u64>,
-}
-
-impl Header {
-    fn parse(run: &[u8], start: usize) -> Result<Self> {
-        let mut fields = Fields::at(&run[start..], 0, "the header");
-        if fields.bytes(4)? != MAGIC {
-            bail!("the bytes here are neither an OffloadBinary nor padding");
-        }
-        let version = fields.u32()?;
-        let size = fields.u64()?;
-        let table = fields.u64()?;
-        let size_or_count = fields.u64()?;
-        let (count, inflated_size) = match version {
-            1 => (1, None),
-            2 => (size_or_count, None),
-            3 => (size_or_count, Some(fields.u64()?).filter(|&size| size != 0)),
-            _ => bail!("version {version} is not known (1 to 3 are)"),
-        };
-        let smallest = size.min(inflated_size.unwrap_or(size));
-        if smallest < header_size(version) {
-            bail!("its size of {smallest} bytes leaves no room for its header");
-        }
-        Ok(Self { version, range: span(start as u64, size, run.len())?, table, count, inflated_size })
-    }
-}
-
-fn header_size(version: u32) -> u64 {
-    if version < 3 { 32 } else { 40 }
-}
-
-fn in_blob_at(start: usize, error: Error) -> Error {
-    error.at(format_args!("OffloadBinary at offset {start:#x}"))
 }
 
 type Strings<'a> = Vec<(&'a [u8], &'a [u8])>;

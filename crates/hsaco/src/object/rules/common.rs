@@ -31,4 +31,9 @@ super::rules! {
         "With `--deny`: the condition holds for this kernel."
         "Change the kernel. `hsaco show` says what limits its occupancy."
         evidence "Nobody but you: it is your own condition.";
+    NOT_JUDGED "not-judged" Warning
+        "A gate cannot judge something: a value that it needs is missing or only a bound, or a link in a folder cannot \
+         be followed. Unless an error is found, the exit status is 2."
+        "Give the launch, or let the condition deal with such kernels, as in `!uses_dynamic_stack && …` or \
+         `FIELD!=null && …`. `--allow not-judged` lets them pass, also in `diff`.";
 }

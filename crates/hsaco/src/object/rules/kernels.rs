@@ -70,6 +70,10 @@ super::rules! {
         "Set `.uses_dynamic_stack` with `hsaco set`, which changes both copies."
         evidence "Read in CLR: `rockernel.cpp` asks the loader for the descriptor's bit, and `rocvirtual.cpp` adds a \
          stack only then.";
+    STACK_UNKNOWN "stack-unknown" Warning
+        "The kernel has a dynamic stack: it recurses, calls through a pointer or uses `alloca`. HIP gives each \
+         work-item its fixed size or 1,024 bytes, whichever is more, and nothing detects an overflow."
+        "Call `hipDeviceSetLimit(hipLimitStackSize, …)` with what the deepest call needs, or make the calls direct.";
     MODE_MISMATCH "mode-mismatch" Warning
         "The metadata and the descriptor disagree on the wave size, WGP mode or dynamic stack. The descriptor decides \
          how the kernel runs, so queries and tools give wrong answers."

@@ -36,10 +36,11 @@ super::rules! {
         evidence "Read in CLR, which answers \"No local memory available\", and in Triton's `compiler.py`, which \
          raises `OutOfResources`. Not run.";
     LAUNCH_WORKGROUP_SIZE "launch-workgroup-size" Error
-        "With `--workgroup-size`: it is above `.max_flat_workgroup_size`, or is not `.reqd_workgroup_size`."
+        "With `--workgroup-size`, or Triton's JSON file: the size is above `.max_flat_workgroup_size`, is not \
+         `.reqd_workgroup_size`, or needs more VGPRs than a compute unit has."
         "Launch it with a size that it is built for, or build it with other launch bounds."
-        evidence "Read in CLR's `hip_module.cpp`, which answers \"larger than launch bounds\". For a required size, \
-         see `required-workgroup-size`. Not run.";
+        evidence "Read in CLR's `hip_module.cpp`, which answers \"larger than launch bounds\". For a required size \
+         and for VGPRs, see `required-workgroup-size`. Not run.";
     KPACK_MISSING "kpack-missing" Warning
         "kpack has moved a library's GPU code to archives, and none is on its search path. With `--gpu`, that is \
          `gpu-no-code`."

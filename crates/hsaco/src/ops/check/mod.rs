@@ -14,6 +14,8 @@
 
 mod bundle;
 mod checks;
+mod coverage;
+mod deny;
 mod device;
 pub(crate) mod found;
 mod host;
@@ -30,6 +32,7 @@ mod split;
 pub(crate) mod verdicts;
 
 pub use self::checks::{Checks, gpu};
+pub use self::coverage::Checked;
 pub(crate) use self::device::modes;
 pub use self::found::Found;
 pub(crate) use self::id::is_matched;

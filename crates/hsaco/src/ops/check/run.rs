@@ -1,10 +1,10 @@
 //! Checking whole files. This is the one place that says which rule sees what.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
 use hsaco_container::{Batch, scan};
 use hsaco_target::TargetId;
 
+use super::coverage::{Checked, Coverage};
+use super::deny::Denials;
 use super::ledger::Ledger;
 use super::plain_data::PlainData;
 use super::split::{ArchiveEntry, Outcome, SplitInstall};
@@ -12,9 +12,11 @@ use super::{Checks, Finding, Found, Severity, parts};
 use crate::files::{Source, Walked, Work};
 use crate::isa::{self, Decoded};
 use crate::object::rules;
+use crate::ops::not_judged::NotJudged;
 use crate::rows::{self, Condition, KernelRow};
-use crate::support::error::{ErrorKind, Result, bail};
-use crate::support::message::{counted, list};
+use crate::support::error::{Error, ErrorKind, Result, bail};
+use crate::support::message::counted;
+use crate::support::names;
 use crate::{Files, Object};
 
 pub(crate) fn check(files: &Files, checks: &Checks) -> Result<Vec<Found>> {
@@ -26,25 +28,10 @@ pub(crate) fn check(files: &Files, checks: &Checks) -> Result<Vec<Found>> {
     Ok(all)
 }
 
-pub(crate) fn walk_findings(files: &Files, checks: &Checks, take: impl FnMut(Found) -> Result<()>) -> Result<usize> {
-    Run::new(&*rows::ready_for(files, checks.deny.iter().flat_map(Condition::fields))?, checks).complete(take)
-}
-
-/// How many things were judged, and how many could not be.
-#[derive(Default)]
-struct Coverage {
-    judged: AtomicUsize,
-    unjudged: AtomicUsize,
-}
-
-impl Coverage {
-    fn count(&self, is_judged: bool) {
-        (if is_judged { &self.judged } else { &self.unjudged }).fetch_add(1, Relaxed);
-    }
-
-    fn get(&self) -> (usize, usize) {
-        (self.judged.load(Relaxed), self.unjudged.load(Relaxed))
-    }
+pub(crate) fn walk_findings(files: &Files, checks: &Checks, take: impl FnMut(Found) -> Result<()>) -> Result<Checked> {
+    let files = rows::ready_for(files, checks.deny.iter().flat_map(Condition::fields))?;
+    let (checked, refusal) = Run::new(&files, checks).complete(take)?;
+    refusal.map_or(Ok(checked), Err)
 }
 
 pub(super) struct Run<'a> {
@@ -53,8 +40,7 @@ pub(super) struct Run<'a> {
     objects: Coverage,
     /// The objects, if their instructions are to be read.
     code: Coverage,
-    /// The kernels, for each condition.
-    kernels: Vec<Coverage>,
+    denials: Denials<'a>,
     pub(super) ledger: Ledger,
     split: SplitInstall,
     plain_data: PlainData,
@@ -67,23 +53,57 @@ impl<'a> Run<'a> {
             checks,
             objects: Coverage::default(),
             code: Coverage::default(),
-            kernels: checks.deny.iter().map(|_| Coverage::default()).collect(),
+            denials: Denials::new(&checks.deny),
             ledger: Ledger::default(),
             split: SplitInstall::default(),
             plain_data: PlainData::default(),
         }
     }
 
-    /// Checks the files, and accounts for what it could not. Returns how many objects were looked at.
-    pub(super) fn complete(&self, take: impl FnMut(Found) -> Result<()>) -> Result<usize> {
-        let (walked, has_error) = self.over(take)?;
+    /// Checks the files, and accounts for what it could not. The error beside that is for a check that has found no
+    /// error, and yet must not pass.
+    pub(super) fn complete(&self, mut take: impl FnMut(Found) -> Result<()>) -> Result<(Checked, Option<Error>)> {
+        let is_allowed = |rule: &str| self.checks.allow.iter().any(|allowed| allowed.name() == rule);
+        let mut has_error = false;
+        let mut not_judged = NotJudged::default();
+        let walked = self.over(|found| {
+            let Finding { rule, severity, kernel, message, .. } = &found.finding;
+            if *rule == rules::NOT_JUDGED.name() {
+                not_judged.add(|| match kernel {
+                    Some(kernel) => format!("{}: {}: {message}", found.title, names::short(kernel)),
+                    None => format!("{}: {message}", found.title),
+                });
+            }
+            if is_allowed(rule) {
+                return Ok(());
+            }
+            has_error |= *severity == Severity::Error;
+            take(found)
+        })?;
         let has_failed = self.files.expect_selected(walked)?.has_failed || has_error;
-        let (judged, unjudged) = self.objects.get();
-        self.account(has_failed).map(|()| judged + unjudged)
+        let allows_gaps = is_allowed(rules::NOT_JUDGED.name());
+        self.account(has_failed, allows_gaps)?;
+        if let Some(remark) = not_judged.remark().filter(|_| allows_gaps) {
+            self.files.observer().remark(&format!("{remark}."));
+        }
+        Ok((self.checked(), not_judged.refusal().filter(|_| !has_failed && !allows_gaps)))
     }
 
-    /// Also returns whether a finding was an error.
-    fn over(&self, mut take: impl FnMut(Found) -> Result<()>) -> Result<(Walked, bool)> {
+    fn checked(&self) -> Checked {
+        let (judged, unjudged) = self.objects.get();
+        let (decoded, undecoded) = self.code.get();
+        let gaps = [
+            (self.denials.not_judged(), "kernel", ""),
+            (self.files.lost_links().len(), "link", ""),
+            (unjudged, "object", " without machine code"),
+            (undecoded.saturating_sub(unjudged), "object", " whose instructions are not AMD's"),
+        ];
+        let gaps = gaps.into_iter().filter(|gap| gap.0 > 0).map(|(count, noun, which)| counted(count, noun) + which);
+        let not_judged = gaps.chain((decoded > 0).then(|| "waits and hazards".into())).collect();
+        Checked { objects: judged + unjudged, not_judged }
+    }
+
+    fn over(&self, mut take: impl FnMut(Found) -> Result<()>) -> Result<Walked> {
         let work = Work {
             on_batch: &|source, file, batch| Some(self.of_batch(source, file, batch)).filter(|found| !found.is_empty()),
             on_object: &|object, batch| self.of_object(object, batch),
@@ -92,18 +112,21 @@ impl<'a> Run<'a> {
                 true
             },
         };
-        let mut has_error = false;
-        let mut take = |found: Vec<Found>| {
-            let is_wanted = |found: &Found| self.checks.allow.iter().all(|rule| rule.name() != found.finding.rule);
-            found.into_iter().filter(is_wanted).try_for_each(|found| {
-                has_error |= found.finding.severity == Severity::Error;
-                take(found)
-            })
-        };
+        let mut take = |found: Vec<Found>| found.into_iter().try_for_each(&mut take);
         let walked = self.files.walk_batches(&work, &mut take)?;
         take(self.of_alternatives())?;
         take(self.of_sets())?;
-        Ok((walked, has_error))
+        take(self.of_links())?;
+        Ok(walked)
+    }
+
+    fn of_links(&self) -> Vec<Found> {
+        let mut all = Vec::new();
+        for link in self.files.lost_links() {
+            self.ledger.note(&link.name, |_| {});
+            all.push(Found::about_file(&link.name, None, Finding::new(&rules::NOT_JUDGED, None, link.reason.clone())));
+        }
+        all
     }
 
     fn of_sets(&self) -> Vec<Found> {
@@ -152,7 +175,7 @@ impl<'a> Run<'a> {
     }
 
     /// Says what was not judged. A check that has judged nothing must not pass, unless it `has_failed` anyway.
-    fn account(&self, has_failed: bool) -> Result<()> {
+    fn account(&self, has_failed: bool, allows_gaps: bool) -> Result<()> {
         let (judged, unjudged) = self.objects.get();
         if judged + unjudged == 0 && !has_failed {
             return Err(self.files.selector().nothing_matches());
@@ -167,15 +190,13 @@ impl<'a> Run<'a> {
                 format!("Instructions not read, since they are not AMD's: {}", counted(unread, "object")),
             ));
         }
-        for (condition, coverage) in self.checks.deny.iter().zip(&self.kernels) {
+        for (condition, coverage) in &self.denials.conditions {
             let (judged, unjudged) = coverage.get();
             let gap = match unjudged {
                 0 => format!("There is no kernel for {condition} to judge"),
-                count => {
-                    format!("Cannot check {}: a value that {condition} needs is missing", counted(count, "kernel"))
-                }
+                count => format!("Cannot check {} whose format lacks what {condition} needs", counted(count, "kernel")),
             };
-            gaps.push((judged, unjudged, gap));
+            gaps.push((if allows_gaps { judged + unjudged } else { judged }, unjudged, gap));
         }
         for (judged, unjudged, gap) in gaps {
             if judged == 0 && !has_failed {
@@ -263,19 +284,7 @@ impl<'a> Run<'a> {
 
     fn of_row(&self, row: &KernelRow, findings: &mut Vec<Finding>) {
         findings.extend(row.obstacles().map(|it| Finding::new(it.rule, Some(row.kernel().name()), it.message)));
-        for (condition, coverage) in self.checks.deny.iter().zip(&self.kernels) {
-            let holds = condition.holds(row);
-            coverage.count(holds || condition.is_decided(row));
-            if holds {
-                let fields = std::collections::BTreeSet::from_iter(condition.fields());
-                let values = list(fields.into_iter().map(|field| format!("{field} is {}", row.get(field))));
-                findings.push(Finding::new(
-                    &rules::DENIED,
-                    Some(row.kernel().name()),
-                    format!("{condition}: {values}"),
-                ));
-            }
-        }
+        self.denials.judge(row, findings);
     }
 }
 

@@ -5,8 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use super::ledger::{self, FileFacts};
 use super::run::Run;
 use super::{Checks, Found, Severity};
+use crate::object::rules;
 use crate::rows::{self, Row};
 use crate::support::message::list;
+use crate::support::names;
 use crate::{Files, Result, schema};
 
 /// The findings about one file or set.
@@ -15,6 +17,7 @@ struct Counts {
     errors: usize,
     warnings: usize,
     first_error: Option<String>,
+    first_not_judged: Option<String>,
 }
 
 impl Counts {
@@ -23,6 +26,10 @@ impl Counts {
         self.warnings += usize::from(finding.severity == Severity::Warning);
         if finding.severity == Severity::Error {
             self.first_error.get_or_insert_with(|| format!("{}: {}", finding.rule, finding.message));
+        }
+        if finding.rule == rules::NOT_JUDGED.name() {
+            let kernel = finding.kernel.as_ref().map_or(String::new(), |name| format!("{}: ", names::short(name)));
+            self.first_not_judged.get_or_insert_with(|| kernel + &finding.message);
         }
     }
 }
@@ -54,10 +61,12 @@ pub(crate) fn verdicts(files: &Files, checks: &Checks) -> Result<Vec<Row>> {
     let fields = checks.deny.iter().flat_map(|condition| condition.fields());
     let (files, recorder) = rows::ready_for(files, fields)?.recording_faults();
     let (run, mut counts) = (Run::new(&files, checks), HashMap::<_, Counts>::new());
-    run.complete(|found| {
+    let (_, refusal) = run.complete(|found| {
         counts.entry(found.file.clone()).or_default().add(&found);
         Ok(())
     })?;
+    // An observer that lets faults pass still gets the rows, which say where the gaps are.
+    refusal.map_or(Ok(()), |refusal| files.observer().fault(refusal))?;
 
     let errors = recorder.errors();
     // The first of each file.
@@ -71,9 +80,11 @@ pub(crate) fn verdicts(files: &Files, checks: &Checks) -> Result<Vec<Row>> {
             let sets = BTreeSet::from_iter(facts.pieces.iter().map(ledger::owner));
             let error = own.into_iter().chain(sets.iter().filter_map(|set| counts.get(set)));
             let error = error.filter_map(|counts| counts.first_error.clone()).next();
+            let gap = own.and_then(|counts| counts.first_not_judged.clone());
             let (verdict, reason) = match fault {
                 Some(fault) => (Verdict::Unreadable, Some((*fault).to_owned())),
                 None if error.is_some() => (Verdict::Fails, error),
+                None if gap.is_some() => (Verdict::Unjudged, gap),
                 None => without_errors(facts, has_gpus),
             };
             Some(verdict_row(file, verdict, facts, own, reason))

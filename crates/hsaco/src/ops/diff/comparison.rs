@@ -1,12 +1,15 @@
 //! Two builds side by side, and the verdict on them.
 
-use super::pairing::{Group, Pairing, Place};
+use super::corrected::correct;
+use super::gaps::Gaps;
+use super::pairing::{self, Group, Pairing, Place};
 use super::side::Side;
+use super::snapshot::TARGET;
 use super::{Difference, Gates, Snapshot};
-use crate::rows::{Row, without_dots};
+use crate::rows::{Bound, Field, Row, without_dots};
 use crate::support::error::{Error, Result, ensure, error};
 use crate::support::message::{counted, list};
-use crate::{Change, Files, schema};
+use crate::{Change, Files, Launch, schema};
 
 /// How two builds differ.
 #[derive(Debug)]
@@ -16,6 +19,7 @@ pub struct Comparison {
     /// Their changes are worked out again when they are asked for, since all of them could take much memory.
     pub(super) differing: Vec<Differing>,
     failures: usize,
+    not_judged: usize,
     /// For each new kernel, the old one.
     old_of: Vec<Option<usize>>,
     /// Why the gates cannot pass, if nothing fails them.
@@ -43,6 +47,8 @@ pub struct Totals {
     pub removed: usize,
     /// Rows that fail.
     pub failures: usize,
+    /// Kernels of both builds that a gate could not judge.
+    pub not_judged: usize,
 }
 
 impl Totals {
@@ -66,13 +72,15 @@ schema! {
         removed: Number = totals.removed;
         /// Rows that fail
         failures: Number = totals.failures;
+        /// Kernels of both builds that a gate could not judge
+        not_judged: Number = totals.not_judged;
     }
 }
 
 schema! {
     /// A value that differs, or a kernel that only one build has.
     pub const DIFFERENCE = Difference, "diff", mangled name;
-    fn difference_row(kind: &str, kernel: &Snapshot, place: &Place, change: Option<&Change>, fails: bool) {
+    fn difference_row(kind: &str, kernel: &Snapshot, place: &Place, change: Option<&Change>, fails: bool, bounds: [Option<Bound>; 2]) {
         /// `changed`, `added` or `removed`
         change "CHANGE": Word = kind;
         /// The kernel's target ID
@@ -92,6 +100,10 @@ schema! {
         object "OBJ": Number or null = place.object;
         /// Whether this row makes the exit status 1
         fails: Flag = fails;
+        /// `at_least` or `at_most`, if the value in OLD is only a [bound](comparing.md#bounds)
+        old_bound: Word or null = bounds[0].map(Bound::name);
+        /// The same for NEW
+        new_bound: Word or null = bounds[1].map(Bound::name);
     } extra {
         /// The member of the archive or wheel that holds the object
         member "MEMBER": Path or null = place.member.as_deref();
@@ -100,7 +112,7 @@ schema! {
 
 pub(crate) fn diff(files: &Files, new: &Files, gates: &Gates) -> Result<Comparison> {
     gates.validate()?;
-    let sides = Side::both([files, new], gates)?;
+    let mut sides = Side::both([files, new], gates)?;
     // Kernels that could not be read would pass for removed or added ones.
     if sides.iter().any(|side| side.has_failed) {
         return Err(Error::incomplete());
@@ -113,29 +125,40 @@ pub(crate) fn diff(files: &Files, new: &Files, gates: &Gates) -> Result<Comparis
         return Err(new.selector().nothing_matches());
     }
 
-    let pairing = Pairing::new(sides.each_ref().map(|it| &it.snapshots[..]), sides.each_ref().map(|it| &it.places[..]));
+    let Pairing { old_of, guesses, .. } =
+        Pairing::new(sides.each_ref().map(|it| &it.snapshots[..]), sides.each_ref().map(|it| &it.places[..]));
     let mut remarks = Vec::from_iter((uncompiled > 0).then_some(left_out));
-    remarks.extend(gaps(&sides, gates));
+    if let count @ 1.. = correct_occupancy(&mut sides, &old_of, new.stated_launch()) {
+        remarks.push(format!(
+            "Occupancy worked out again, since an earlier release saved it: {}",
+            counted(count, "kernel")
+        ));
+    }
+    let mut gaps = Gaps::of([files, new], &sides, &old_of, gates);
+    remarks.append(&mut gaps.remarks);
     let unused = files.selector().take_unused();
     let unused = new.selector().take_unused().into_iter().filter(|item| unused.contains(item));
     remarks.extend(unused.map(|item| format!("Nothing matches {item}")));
-    if pairing.old_of.iter().all(Option::is_none) {
+    if old_of.iter().all(Option::is_none) {
         let [old, new] = sides.each_ref().map(Side::contents);
         let reason = format!("No kernel has the same target and name in both builds: OLD has {old}; NEW has {new}");
         ensure!(gates.on_figures.is_empty(), Unsupported, "nothing can be compared. {reason}.");
         remarks.push(reason);
     }
-    let unjudged = unjudged(&sides, &pairing, gates, &mut remarks);
-    let doubt = guessed(&sides, &pairing.guesses, gates, &mut remarks).or(unjudged);
-    remarks.iter().for_each(|remark| new.observer().remark(&format!("{remark}.")));
-    let (mut differing, mut failures) = (Vec::new(), 0);
-    for Difference { old, new, changes } in pairing.differences() {
+    let guess = guessed(&sides, &guesses, gates, &mut remarks);
+    let mut differing = Vec::new();
+    let mut failures = 0;
+    for Difference { old, new, changes } in pairing::differences(sides.each_ref().map(|it| &it.snapshots[..]), &old_of)
+    {
         let kernel = Differing { old, new };
         failures += shown(changes).filter(|change| fails(&sides, gates, kernel, change.as_ref())).count();
         differing.push(kernel);
     }
-    let old_of = pairing.old_of;
-    Ok(Comparison { sides, gates: gates.clone(), differing, failures, old_of, doubt })
+    let refusal = gaps.not_judged.refusal().filter(|_| !gates.allows_gaps());
+    let doubt = guess.or(gaps.idle_gate).or(refusal);
+    remarks.extend(gaps.not_judged.remark().filter(|_| failures > 0 || gates.allows_gaps()));
+    remarks.iter().for_each(|remark| new.observer().remark(&format!("{remark}.")));
+    Ok(Comparison { sides, gates: gates.clone(), differing, failures, not_judged: gaps.kernels, old_of, doubt })
 }
 
 /// What each row of a kernel shows: a change, or `None` if only one side has the kernel.
@@ -150,42 +173,24 @@ fn fails(sides: &[Side; 2], gates: &Gates, kernel: Differing, change: Option<&Ch
     let Some(((old, new), change)) = kernel.old.zip(kernel.new).zip(change) else {
         return if kernel.old.is_none() { gates.on_added } else { gates.on_removed };
     };
+    // The kernel is gone for one target, and new for another.
+    if change.key == TARGET {
+        return gates.on_added || gates.on_removed;
+    }
     let (old, new) = (&sides[0].snapshots[old], &sides[1].snapshots[new]);
     let mut gates = gates.on_figures.iter().filter(|gate| gate.field.name() == change.key);
     gates.any(|gate| gate.judge(old, new) == Some(true))
 }
 
-/// Remarks on what is compared of some kernels only.
-fn gaps([old, new]: &[Side; 2], gates: &Gates) -> impl Iterator<Item = String> {
-    let lacks_code = |kernel: &&Snapshot| gates.compares_code && kernel.lacks_code();
-    let without_code = |side: &Side| side.snapshots.iter().filter(lacks_code).count();
-    let gaps = [
-        ("Code not compared, since its bytes cannot be found", without_code(old).max(without_code(new))),
-        ("Compared without Triton's LDS, until the baseline is saved again", old.unlaunched + new.unlaunched),
-    ];
-    gaps.into_iter().filter(|gap| gap.1 > 0).map(|(gap, count)| format!("{gap}: {}", counted(count, "kernel")))
-}
-
-/// Remarks on the kernels that lack a gate's figure. The error is for a gate that could judge none.
-fn unjudged([old, new]: &[Side; 2], pairing: &Pairing, gates: &Gates, remarks: &mut Vec<String>) -> Option<Error> {
-    let pairs =
-        || pairing.old_of.iter().zip(&new.snapshots).filter_map(|(index, new)| Some((&old.snapshots[(*index)?], new)));
-    let mut doubt = None;
-    for gate in &gates.on_figures {
-        match pairs().filter(|(old, new)| gate.judge(old, new).is_none()).count() {
-            0 => {}
-            count if count == pairs().count() => {
-                doubt = Some(error!(
-                    Unsupported,
-                    "nothing could be judged by {}: no kernel has a value for it", gate.field
-                ));
-            }
-            count => {
-                remarks.push(format!("Cannot check {}: there is no value for {}", counted(count, "kernel"), gate.field))
-            }
+/// Works out again the occupancy that an earlier release has saved. Returns for how many kernels that changes it.
+fn correct_occupancy([old, new]: &mut [Side; 2], old_of: &[Option<usize>], launch: Launch) -> usize {
+    let mut count = 0;
+    for (index, new) in old_of.iter().zip(&mut new.snapshots) {
+        if let Some(old) = index.map(|index| &mut old.snapshots[index]) {
+            count += usize::from(correct(new, old, launch) | correct(old, new, launch));
         }
     }
-    doubt
+    count
 }
 
 /// Remarks on the namesakes that were paired by a guess. The error is for those that another guess would fail.
@@ -217,7 +222,8 @@ fn guessed(sides: &[Side; 2], guesses: &[Group], gates: &Gates, remarks: &mut Ve
 }
 
 impl Comparison {
-    /// Whether nothing fails. It is an error if that rests on a guess, or on a figure that no kernel has.
+    /// Whether nothing fails. It is an error if that rests on a guess, or if something could not be judged and
+    /// [`Gates::allow`] does not let it pass.
     pub fn passes(&self) -> Result<bool> {
         if self.totals().failures > 0 { Ok(false) } else { self.doubt.clone().map_or(Ok(true), Err) }
     }
@@ -227,7 +233,7 @@ impl Comparison {
         let added = self.differing.iter().filter(|it| it.old.is_none()).count();
         let removed = self.differing.iter().filter(|it| it.new.is_none()).count();
         let (compared, changed) = (self.sides[1].snapshots.len() - added, self.differing.len() - added - removed);
-        Totals { compared, changed, added, removed, failures: self.failures }
+        Totals { compared, changed, added, removed, failures: self.failures, not_judged: self.not_judged }
     }
 
     /// The rows of `hsaco diff`: one for each value that differs, and one for each kernel that only one build has.
@@ -245,7 +251,17 @@ impl Comparison {
             (None, Some(index)) => ("added", &self.sides[1], index),
             (index, None) => ("removed", &self.sides[0], index.unwrap_or_default()),
         };
-        difference_row(kind, &side.snapshots[index], &side.places[index], change, self.fails(difference, change))
+        let figure = change.and_then(|change| Field::figures().position(|field| field.name() == change.key));
+        let bound = |side: usize, index: Option<usize>| self.sides[side].snapshots[index?].amount(figure?)?.bound;
+        let bounds = [bound(0, difference.old), bound(1, difference.new)];
+        difference_row(
+            kind,
+            &side.snapshots[index],
+            &side.places[index],
+            change,
+            self.fails(difference, change),
+            bounds,
+        )
     }
 
     /// The kernels that both builds have.

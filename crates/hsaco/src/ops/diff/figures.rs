@@ -2,23 +2,33 @@
 
 use hsaco_note::{Node, Value};
 
-use crate::rows::Field;
+use crate::rows::{Bound, Doubt, Field};
 
 pub(super) const CODE_HASH: &str = "code_hash";
+/// In MessagePack.
+const NIL: &[u8] = &[0xc0];
 
-/// The name of each figure, by its position. The hash of the code counts as the last.
+/// The name of each figure, by its position. The hashes count as the last.
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
-    Field::figures().map(Field::name).chain([CODE_HASH])
+    Field::figures().chain(Field::hashes()).map(Field::name)
 }
 
 /// Some of the figures: a bit for each position.
 pub(super) type Set = u32;
 
+/// A figure that can rise and fall.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Amount {
+    pub(super) value: u64,
+    pub(super) bound: Option<Bound>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Figures {
     pub(super) recorded: Set,
-    /// Those whose absence says that the kernel has none.
-    known_absent: Set,
+    /// Those with a [`Doubt`]. The absence of any other says that the kernel has none.
+    doubted: Set,
+    not_in_format: Set,
     /// The recorded ones in MessagePack, with nil for an absent one. Then the [`tail`](Self::tail).
     bytes: Box<[u8]>,
 }
@@ -27,25 +37,32 @@ pub(super) struct Figures {
 pub(super) struct Recorder {
     position: u32,
     recorded: Set,
-    known_absent: Set,
+    doubted: Set,
+    not_in_format: Set,
     pub(super) bytes: Vec<u8>,
 }
 
 impl Recorder {
     pub(super) fn new() -> Self {
-        Self { position: 0, recorded: 0, known_absent: 0, bytes: Vec::with_capacity(256) }
+        Self { position: 0, recorded: 0, doubted: 0, not_in_format: 0, bytes: Vec::with_capacity(256) }
     }
 
-    /// `None` is not recorded.
-    pub(super) fn push(&mut self, value: Option<&Value>, is_known_absent: bool) {
-        value.iter().for_each(|value| value.append_msgpack(&mut self.bytes));
-        self.recorded |= Set::from(value.is_some()) << self.position;
-        self.known_absent |= Set::from(is_known_absent) << self.position;
+    pub(super) fn push(&mut self, value: &Value, doubt: Option<Doubt>) {
+        value.append_msgpack(&mut self.bytes);
+        self.recorded |= 1 << self.position;
+        self.doubted |= Set::from(doubt.is_some()) << self.position;
+        self.not_in_format |= Set::from(doubt == Some(Doubt::NotInFormat)) << self.position;
+        self.position += 1;
+    }
+
+    /// Leaves a figure unrecorded.
+    pub(super) fn skip(&mut self) {
         self.position += 1;
     }
 
     pub(super) fn finish(self) -> Figures {
-        Figures { recorded: self.recorded, known_absent: self.known_absent, bytes: self.bytes[..].into() }
+        let Self { recorded, doubted, not_in_format, .. } = self;
+        Figures { recorded, doubted, not_in_format, bytes: self.bytes[..].into() }
     }
 }
 
@@ -63,10 +80,37 @@ impl Figures {
         Value::from_msgpack(self.iter().nth(names().position(|it| it == name)?)??).ok()
     }
 
-    /// A figure that can rise and fall. `None` if it is not known.
-    pub(super) fn amount(&self, position: usize) -> Option<u64> {
-        let value = Node::new(self.iter().nth(position)??);
-        value.as_u64().or(value.as_bool().map(u64::from)).or((self.known_absent >> position & 1 == 1).then_some(0))
+    /// `None` if it is not known.
+    pub(super) fn amount(&self, position: usize) -> Option<Amount> {
+        let node = Node::new(self.iter().nth(position)??);
+        let doubt = self.doubt(position);
+        let value = node.as_u64().or(node.as_bool().map(u64::from)).or(doubt.is_none().then_some(0))?;
+        Some(Amount { value, bound: doubt.and_then(Doubt::bound) })
+    }
+
+    pub(super) fn doubt(&self, position: usize) -> Option<Doubt> {
+        if self.doubted >> position & 1 == 0 {
+            None
+        } else if self.not_in_format >> position & 1 == 1 {
+            Some(Doubt::NotInFormat)
+        } else if self.iter().nth(position).flatten().is_none_or(|value| value == NIL) {
+            Some(Doubt::Missing)
+        } else {
+            Field::figures().nth(position)?.open_if()
+        }
+    }
+
+    /// Gives a recorded figure another value.
+    pub(super) fn replace(&mut self, name: &str, new: &Value) {
+        let mut bytes = Vec::new();
+        for (own_name, old) in names().zip(self.iter()) {
+            match old {
+                Some(_) if own_name == name => new.append_msgpack(&mut bytes),
+                old => bytes.extend(old.unwrap_or_default()),
+            }
+        }
+        bytes.extend(self.tail());
+        self.bytes = bytes.into();
     }
 
     /// What was added to the recorder's bytes after the figures, which saves it an allocation of its own.

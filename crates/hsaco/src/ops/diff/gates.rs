@@ -1,12 +1,15 @@
 //! Which changes make a comparison fail.
 
 use super::Snapshot;
-use crate::rows::{Field, Kind};
+use super::figures::Amount;
+use crate::object::rules::{self, Rule};
+use crate::rows::{Doubt, Field, Kind, possible};
 use crate::support::error::{Result, ensure};
 
 /// The changes that fail. Without any, every difference does.
 ///
-/// A kernel whose figure has gone missing fails the gates on that figure.
+/// A kernel whose figure has gone missing fails the gates on that figure. One whose figure is only a bound may be
+/// neither passed nor failed: see [`Comparison::passes`](super::Comparison::passes).
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Gates {
@@ -14,6 +17,7 @@ pub struct Gates {
     pub(super) on_added: bool,
     pub(super) on_removed: bool,
     pub(super) compares_code: bool,
+    allowed: Vec<&'static Rule>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -50,9 +54,19 @@ impl Gates {
         Self { on_removed: fails, ..self }
     }
 
-    /// Whether the bytes of the machine code are compared too. This is no gate: it only finds more differences.
+    /// Whether the bytes of the kernels, functions and variables are compared too. This is no gate: it only finds more differences.
     pub fn code(self, compares_code: bool) -> Self {
         Self { compares_code, ..self }
+    }
+
+    /// With the rule `not-judged`, what cannot be judged passes. No other rule is about a comparison.
+    pub fn allow(mut self, rules: impl IntoIterator<Item = &'static Rule>) -> Self {
+        self.allowed.extend(rules);
+        self
+    }
+
+    pub(super) fn allows_gaps(&self) -> bool {
+        !self.allowed.is_empty()
     }
 
     /// Whether there is no gate, so that every difference fails.
@@ -75,24 +89,45 @@ impl Gates {
             let can_rise = figure.is_some() && matches!(field.kind(), Kind::Number | Kind::Flag);
             ensure!(can_rise, Invalid, "{field} is not a kernel's number, such as vgpr_count");
         }
+        for name in self.allowed.iter().map(|rule| rule.name()) {
+            ensure!(name == rules::NOT_JUDGED.name(), Invalid, "a comparison has no rule {name}, only not-judged");
+        }
         Ok(())
     }
 }
 
 impl Gate {
-    fn amount(&self, kernel: &Snapshot) -> Option<u64> {
+    fn amount(&self, kernel: &Snapshot) -> Option<Amount> {
         kernel.amount(self.figure?)
     }
 
     /// Whether a kernel's change fails. `None` if that cannot be told.
     pub(super) fn judge(&self, old: &Snapshot, new: &Snapshot) -> Option<bool> {
         match (self.amount(old), self.amount(new)) {
-            (Some(old), Some(new)) => Some(if self.fails_on_rise { new > old } else { new < old }),
+            (Some(old), Some(new)) if self.fails_on_rise => exceeds(new, old),
+            (Some(old), Some(new)) => exceeds(old, new),
             // Nothing falls from 0, and nothing has risen to it.
-            (Some(old), None) => Some(self.fails_on_rise || old > 0),
-            (None, Some(new)) if self.fails_on_rise => Some(new > 0),
+            (Some(old), None) => Some(self.fails_on_rise || old.value > 0),
+            (None, Some(new)) if self.fails_on_rise => exceeds(new, Amount { value: 0, bound: None }),
             (None, _) => None,
         }
+    }
+
+    /// Why a kernel's change cannot be judged. `None` if its format has no such field.
+    pub(super) fn explain(&self, old: &Snapshot, new: &Snapshot) -> Option<String> {
+        let figure = self.figure?;
+        // The instructions of a format that LLVM does not decode are not recorded at all.
+        let doubt = |kernel: &Snapshot| {
+            if kernel.has_figure(self.field.name()) { kernel.figures.doubt(figure) } else { Some(Doubt::NotInFormat) }
+        };
+        if [old, new].map(doubt).contains(&Some(Doubt::NotInFormat)) {
+            return None;
+        }
+        let explain = |(side, kernel): (&str, &Snapshot)| {
+            let value = self.amount(kernel).map(|amount| amount.value);
+            Some(format!("in {side}, {}", doubt(kernel)?.explain(self.field, value)))
+        };
+        [("NEW", new), ("OLD", old)].into_iter().find_map(explain)
     }
 
     /// Whether some way of pairing these kernels would fail. The extremes of both sides are enough to try.
@@ -100,11 +135,21 @@ impl Gate {
         let extremes = |kernels: &[&'_ Snapshot]| {
             let amounts = || kernels.iter().map(|kernel| self.amount(kernel)).enumerate();
             let known = || amounts().filter(|it| it.1.is_some());
-            let found =
-                [known().min_by_key(|it| it.1), known().max_by_key(|it| it.1), amounts().find(|it| it.1.is_none())];
+            let value = |it: &(usize, Option<Amount>)| it.1.map(|amount| amount.value);
+            let found = [known().min_by_key(value), known().max_by_key(value), amounts().find(|it| it.1.is_none())];
             found.into_iter().flatten().map(|it| it.0).collect::<Vec<_>>()
         };
         let ends = extremes(new);
         extremes(old).into_iter().any(|a| ends.iter().any(|&b| self.judge(old[a], new[b]) == Some(true)))
     }
+}
+
+/// Whether the first is more than the second. `None` if their bounds leave that open.
+fn exceeds(first: Amount, second: Amount) -> Option<bool> {
+    let [firsts, seconds] = [first, second].map(|amount| possible(amount.value, amount.bound));
+    // Between two bounds of one kind, a change of the part that is known is certain.
+    if firsts.start() > seconds.end() || first.bound == second.bound && first.value > second.value {
+        return Some(true);
+    }
+    (firsts.end() <= seconds.start()).then_some(false)
 }

@@ -15,7 +15,9 @@
 
 mod baseline;
 pub(crate) mod comparison;
+mod corrected;
 mod figures;
+mod gaps;
 mod gates;
 mod pairing;
 mod side;

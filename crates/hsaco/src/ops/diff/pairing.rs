@@ -2,7 +2,8 @@
 //!
 //! Most kernels are the only ones of their target and name. Namesakes are told apart by the ends of their paths, and
 //! within one file by the numbers of their objects. Those that are left are paired by a guess, which is recorded.
-//! Kernels without a counterpart are then tried again, without the [versions] in their names.
+//! Kernels without a counterpart are then tried again, without the [versions] in their names, and last
+//! without the features of their targets.
 
 use std::collections::VecDeque;
 use std::hash::Hash;
@@ -48,6 +49,8 @@ impl Place {
     }
 }
 
+type TargetOf = fn(&Snapshot) -> Option<&str>;
+
 /// Positions of old kernels, and of new ones.
 pub(super) type Group = [Vec<usize>; 2];
 
@@ -74,8 +77,18 @@ impl<'a> Pairing<'a> {
     pub(super) fn new(sides: [&'a [Snapshot]; 2], places: Places) -> Self {
         let shared = sides.into_iter().flatten().fold(figures::Set::MAX, |shared, it| shared & it.figures.recorded);
         let mut pairing = Self { sides, shared, old_of: vec![None; sides[1].len()], guesses: Vec::new() };
-        let all = sides.map(|side| (0..side.len()).collect());
-        let mut rest = pairing.by_name(all, places, |name| name);
+        pairing.within(Snapshot::target, places);
+        pairing.within(Snapshot::processor, places);
+        pairing.guesses.sort();
+        pairing.guesses.dedup();
+        pairing
+    }
+
+    /// Pairs the kernels that are still alone, among those for which `target` gives the same.
+    fn within(&mut self, target: TargetOf, places: Places) {
+        let sides = self.sides;
+        let alone = [removed(&self.old_of, sides[0].len()).collect(), added(&self.old_of).collect()];
+        let mut rest = self.by_name(alone, places, target, |name| name);
         for respell in [versions::mangled_without, versions::demangled_without] {
             if rest.iter().all(|members| !members.is_empty()) {
                 // A name recurs for each target, and demangling is slow.
@@ -84,18 +97,22 @@ impl<'a> Pairing<'a> {
                 {
                     spellings.entry(name).or_insert_with(|| respell(name));
                 }
-                rest = pairing.by_name(rest, places, |name| &spellings[name]);
+                rest = self.by_name(rest, places, target, |name| &spellings[name]);
             }
         }
-        pairing.guesses.sort();
-        pairing
     }
 
     /// Pairs the kernels of one target and key. Returns those whose key the other side lacks, for a target that it has.
-    fn by_name<K: Hash + Eq>(&mut self, all: Group, places: Places, key: impl Fn(&'a str) -> K) -> Group {
+    fn by_name<K: Hash + Eq>(
+        &mut self,
+        all: Group,
+        places: Places,
+        target: TargetOf,
+        key: impl Fn(&'a str) -> K,
+    ) -> Group {
         let (sides, mut rest) = (self.sides, Group::default());
         let has_both_sides = |group: &Group| group.iter().all(|members| !members.is_empty());
-        let targets = split(all, |side, member| sides[side][member].target()).filter(has_both_sides);
+        let targets = split(all, |side, member| target(&sides[side][member])).filter(has_both_sides);
         for namesakes in targets.flat_map(|group| split(group, |side, member| key(sides[side][member].name()))) {
             match namesakes.each_ref().map(Vec::len) {
                 [0, _] | [_, 0] => rest.iter_mut().zip(namesakes).for_each(|(rest, members)| rest.extend(members)),
@@ -157,19 +174,26 @@ impl<'a> Pairing<'a> {
         old.sort_unstable();
         [old, new]
     }
+}
 
-    /// The removed kernels, then those that were added or have changed, in the new order.
-    pub(super) fn differences(&self) -> impl Iterator<Item = Difference> {
-        let [old, new] = self.sides;
-        let mut is_taken = vec![false; old.len()];
-        self.old_of.iter().flatten().for_each(|&index| is_taken[index] = true);
-        let removed = (0..old.len()).filter(move |&index| !is_taken[index]);
-        let removed = removed.map(|index| Difference { old: Some(index), new: None, changes: Vec::new() });
-        let rest = self.old_of.iter().enumerate().map(move |(index, &before)| Difference {
-            old: before,
-            new: Some(index),
-            changes: before.map_or(Vec::new(), |before| old[before].changes(&new[index])),
-        });
-        removed.chain(rest.filter(|it| it.old.is_none() || !it.changes.is_empty()))
-    }
+fn removed(old_of: &[Option<usize>], old_count: usize) -> impl Iterator<Item = usize> + use<> {
+    let mut is_taken = vec![false; old_count];
+    old_of.iter().flatten().for_each(|&index| is_taken[index] = true);
+    (0..old_count).filter(move |&index| !is_taken[index])
+}
+
+fn added(old_of: &[Option<usize>]) -> impl Iterator<Item = usize> {
+    (0..old_of.len()).filter(|&index| old_of[index].is_none())
+}
+
+/// The removed kernels, then those that were added or have changed, in the new order.
+pub(super) fn differences([old, new]: [&[Snapshot]; 2], old_of: &[Option<usize>]) -> impl Iterator<Item = Difference> {
+    let removed =
+        removed(old_of, old.len()).map(|index| Difference { old: Some(index), new: None, changes: Vec::new() });
+    let rest = old_of.iter().enumerate().map(move |(index, &before)| Difference {
+        old: before,
+        new: Some(index),
+        changes: before.map_or(Vec::new(), |before| old[before].changes(&new[index])),
+    });
+    removed.chain(rest.filter(|it| it.old.is_none() || !it.changes.is_empty()))
 }

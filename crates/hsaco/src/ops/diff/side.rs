@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hsaco_container::Batch;
-use hsaco_note::Value;
 
 use super::figures::{self, CODE_HASH};
 use super::pairing::Place;
@@ -58,9 +57,8 @@ impl Side {
         let on_object = &|object: &Object, _: &Batch| {
             let mut taker = Taker::new(pools, object.target());
             let snapshot = |row: &KernelRow| {
-                let code_hash = gates.compares_code.then(|| Value::from(row.code_hash()));
                 let unlaunched = is_skipped(row).then(|| row.without_launch());
-                taker.take(unlaunched.as_ref().unwrap_or(row), code_hash.as_ref())
+                taker.take(unlaunched.as_ref().unwrap_or(row), gates.compares_code)
             };
             let (snapshots, unlaunched): (Vec<_>, _) = rows::of_selected(
                 object,

@@ -9,21 +9,26 @@ use hsaco_descriptor::{Descriptor, Field};
 use hsaco_note::{Fields, Node, Step, Value};
 use hsaco_target::TargetId;
 
-use super::figures::{self, CODE_HASH, Figures, Recorder};
+use super::figures::{self, Amount, CODE_HASH, Figures, Recorder};
 use super::versions;
 use crate::Change;
 use crate::object::outline;
 use crate::rows::{self, KernelRow};
 use crate::support::pool::Pool;
 
+/// The key of a change of `xnack` or `sramecc`.
+pub(super) const TARGET: &str = "target";
+
 /// What is compared of a kernel. It owns its data, so the file need not stay open.
 #[derive(Clone, Debug)]
 pub(super) struct Snapshot {
     target: Option<Arc<str>>,
     name: Arc<str>,
-    /// With the hash of the code only if that is compared. It is nil if the code cannot be found.
+    /// With the hashes only if the code is compared. They are nil if it cannot be found.
     pub(super) figures: Figures,
     details: Option<Details>,
+    /// Whether an earlier release has saved it, which may have had other formulas.
+    pub(super) is_from_earlier_release: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,13 +68,16 @@ impl<'p> Taker<'p> {
         Self { pools, target, frame: Vec::new(), last: None }
     }
 
-    pub(super) fn take(&mut self, row: &KernelRow, code_hash: Option<&Value>) -> Snapshot {
+    pub(super) fn take(&mut self, row: &KernelRow, compares_code: bool) -> Snapshot {
         let (kernel, mut figures) = (row.kernel(), Recorder::new());
-        for field in rows::Field::figures() {
-            let value = (!field.needs_code() || row.usage.is_some()).then(|| row.get(field).to_value());
-            figures.push(value.as_ref(), matches!(value, Some(Value::Nil)) && row.knows(field));
+        for field in rows::Field::figures().chain(rows::Field::hashes().filter(|_| compares_code)) {
+            if field.needs_code() && row.usage.is_none() {
+                figures.skip();
+            } else {
+                let value = row.get(field);
+                figures.push(&value.to_value(), row.doubt(field, &value));
+            }
         }
-        figures.push(code_hash, false);
 
         self.frame.clear();
         if let Some(metadata) = kernel.metadata() {
@@ -85,31 +93,31 @@ impl<'p> Taker<'p> {
             registers: last.1.filter(|it| **it == registers).unwrap_or_else(|| pools.registers.share(&registers)),
         });
         let (target, name) = (self.target.clone(), pools.texts.share(kernel.name()));
-        Snapshot { target, name, figures: figures.finish(), details: self.last.clone() }
+        Snapshot { target, name, figures: figures.finish(), details: self.last.clone(), is_from_earlier_release: false }
     }
 }
 
 type Add<'a> = dyn FnMut(&str, Option<&Value>, Option<&Value>) + 'a;
 
 impl Snapshot {
-    /// `figure` answers nil for one that the kernel did not have, and `None` for one that was not saved.
-    pub(super) fn saved(
-        pools: &Pools,
-        target: Option<&str>,
-        name: &str,
-        mut figure: impl FnMut(rows::Field) -> Option<Value>,
-        code_hash: Option<&Value>,
-    ) -> Self {
-        let mut figures = Recorder::new();
-        rows::Field::figures().for_each(|field| figures.push(figure(field).as_ref(), false));
-        figures.push(code_hash, false);
+    pub(super) fn saved(pools: &Pools, target: Option<&str>, name: &str, figures: Figures) -> Self {
         let target = target.map(|target| pools.texts.share(target));
-        Self { target, name: pools.texts.share(name), figures: figures.finish(), details: None }
+        Self { target, name: pools.texts.share(name), figures, details: None, is_from_earlier_release: false }
     }
 
     /// The target id.
     pub(super) fn target(&self) -> Option<&str> {
         self.target.as_deref()
+    }
+
+    /// The target id without its features.
+    pub(super) fn processor(&self) -> Option<&str> {
+        self.target()?.split(':').next()
+    }
+
+    /// A baseline does not have it.
+    pub(super) fn descriptor(&self) -> Option<&Descriptor> {
+        self.details.as_ref()?.registers.descriptor.as_ref()
     }
 
     /// The kernel's name.
@@ -123,7 +131,7 @@ impl Snapshot {
     }
 
     /// A figure that can rise and fall, by its position among them. `None` if it is not known.
-    pub(super) fn amount(&self, figure: usize) -> Option<u64> {
+    pub(super) fn amount(&self, figure: usize) -> Option<Amount> {
         self.figures.amount(figure)
     }
 
@@ -147,7 +155,7 @@ impl Snapshot {
 
     pub(super) fn changes(&self, new: &Self) -> Vec<Change> {
         let (mut changes, is_renamed) = (Vec::new(), self.name != new.name);
-        if !is_renamed && self.figures == new.figures && self.details == new.details {
+        if !is_renamed && self.target == new.target && self.figures == new.figures && self.details == new.details {
             return changes;
         }
         let mut add = |key: &str, old: Option<&Value>, new: Option<&Value>| {
@@ -157,6 +165,8 @@ impl Snapshot {
                 changes.push(Change { kernel, key, old: old.cloned(), new: new.cloned() });
             }
         };
+        let [old_target, new_target] = [self, new].map(|it| it.target().map(Value::from));
+        add(TARGET, old_target.as_ref(), new_target.as_ref());
         if is_renamed {
             let [old, new] = [self, new].map(|it| versions::listed(&it.name).map(Value::from));
             add("inline_namespace", old.as_ref(), new.as_ref());

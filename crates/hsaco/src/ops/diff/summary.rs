@@ -44,7 +44,7 @@ impl Cost {
     }
 
     fn amounts(self, (old, new): (&Snapshot, &Snapshot)) -> Option<(u64, u64)> {
-        old.amount(self.figure).zip(new.amount(self.figure))
+        Some((old.amount(self.figure)?.value, new.amount(self.figure)?.value))
     }
 
     /// Above 0 if it got worse. A wave counts for more where there are few, so occupancy goes by the share lost.

@@ -7,7 +7,9 @@ use std::path::{Component, Path, PathBuf};
 use walkdir::DirEntry;
 
 use super::delivery::Delivery;
-use crate::files::{Source, folder};
+use super::totals::Totals;
+use crate::files::Source;
+use crate::files::folder::Tree;
 use crate::support::error::Result;
 use crate::support::save::{self, Descent, Origin, Route};
 use crate::support::stamp::{Identity, Stamp};
@@ -21,39 +23,72 @@ struct DropIn<'d, 'f> {
     /// The folder and its copy, resolved.
     input: PathBuf,
     output: PathBuf,
-    /// The files outside that have been edited into the copy, each with its path there. All links to one lead there.
+    /// The files and folders outside that an edit has brought into the copy, each with its path there. All links to
+    /// one lead there.
     taken_in: HashMap<PathBuf, PathBuf>,
     /// Where the first name of each file goes that has several.
     copies: HashMap<Identity, PathBuf>,
+    /// The size of each file that is copied from a linked folder, by its first place, unless the input holds it too.
+    added_bytes: HashMap<PathBuf, u64>,
 }
 
-/// Adds the steps for all that no edit has settled. Returns what the observer has let fail, by its path from the folder.
-pub(super) fn copy_rest(delivery: &mut Delivery, output: &Path) -> Result<Vec<PathBuf>> {
+/// Adds the steps for all that no edit has settled. A linked folder is copied if an edit has changed something in it.
+pub(super) fn copy_rest(delivery: &mut Delivery, output: &Path, totals: &mut Totals) -> Result<()> {
     let files = delivery.files;
     let Some((source, origin)) = files.sources().first().and_then(|first| Some((first, first.origin()?))) else {
-        return Ok(Vec::new());
+        return Ok(());
     };
-    let input = Route::of(&origin.named)?.end;
+    let named = origin.named;
+    let input = Route::of(&named)?.end;
     let output = Route::of(output)?.end;
     let links = delivery.settled.iter().filter(|path| input.join(path).is_symlink());
     let written = links.filter(|link| delivery.draft.writes(&output.join(link)));
-    let taken_in = written.map(|link| (Route::so_far(&input.join(link)).end, link.clone())).collect();
-    let named = origin.named;
-    let mut copy = DropIn { delivery, source, named: named.clone(), input, output, taken_in, copies: HashMap::new() };
+    let mut taken_in: HashMap<_, _> =
+        written.map(|link| (Route::so_far(&input.join(link)).end, link.clone())).collect();
 
-    let mut failed = Vec::new();
+    let tree = Tree::of(&named);
+    let mut copied_links = Vec::new();
+    let mut kept_links = Vec::new();
+    for folder in &tree.linked {
+        let Ok(link) = folder.link.strip_prefix(&named) else { continue };
+        if delivery.settled.iter().any(|path| path.starts_with(link)) {
+            taken_in.insert(folder.real.clone(), link.into());
+            copied_links.push(link);
+        } else {
+            kept_links.push(link);
+        }
+    }
+    let mut copy = DropIn {
+        delivery,
+        source,
+        named: named.clone(),
+        input,
+        output,
+        taken_in,
+        copies: HashMap::new(),
+        added_bytes: HashMap::new(),
+    };
+
     // What cannot be listed has been reported when the folder was opened.
-    for entry in folder::entries(&named).flatten() {
+    for entry in tree.entries.iter().flatten() {
         files.observer().advance(0)?;
         let Ok(path) = entry.path().strip_prefix(&named) else { continue };
-        if !copy.delivery.settled.contains(path)
-            && let Err(error) = copy.add(path, &entry)
-        {
-            failed.push(path.to_owned());
+        let stays_outside = kept_links.iter().any(|link| path.starts_with(link) && path != *link);
+        if stays_outside || copy.delivery.settled.contains(path) {
+            continue;
+        }
+        let outcome = if entry.file_type().is_dir() || entry.depth() == 0 || copied_links.contains(&path) {
+            copy.delivery.folder(source, path, path).map(drop)
+        } else {
+            copy.add(path, entry, tree.is_behind_link(entry.path()))
+        };
+        if let Err(error) = outcome {
+            totals.failed.insert(path.to_owned());
             files.observer().fault(error.at(format_args!("cannot copy {}", copy.name(path).display())))?;
         }
     }
-    Ok(failed)
+    totals.take_in(copy.added_bytes.values().sum());
+    Ok(())
 }
 
 impl DropIn<'_, '_> {
@@ -61,14 +96,11 @@ impl DropIn<'_, '_> {
         self.source.folder().unwrap_or(Path::new("")).join(path)
     }
 
-    fn add(&mut self, path: &Path, entry: &DirEntry) -> Result<()> {
+    fn add(&mut self, path: &Path, entry: &DirEntry, is_behind_link: bool) -> Result<()> {
         let kind = entry.file_type();
-        if kind.is_dir() || entry.depth() == 0 {
-            return self.delivery.folder(self.source, path, path).map(drop);
-        }
         let target = self.delivery.place(self.source, path, path)?;
         if kind.is_symlink() {
-            let text = self.link_text(path)?;
+            let text = self.link_text(path, is_behind_link)?;
             return self.delivery.draft.link(&target, text, entry.path().is_dir());
         }
         if !kind.is_file() {
@@ -76,29 +108,40 @@ impl DropIn<'_, '_> {
             self.delivery.files.observer().remark(&remark);
             return Ok(());
         }
-        let identity = Stamp::at(entry.path()).filter(|stamp| stamp.links() > 1).and_then(|stamp| stamp.identity());
+        let stamp = Stamp::at(entry.path());
+        let identity = stamp.filter(|stamp| stamp.links() > 1).and_then(|stamp| stamp.identity());
         let origin = Origin { path: entry.path().into(), named: self.named.clone() };
         if let Some(first) = identity.and_then(|identity| self.copies.get(&identity)) {
+            if !is_behind_link {
+                self.added_bytes.remove(first);
+            }
             return self.delivery.draft.hard_link(&target, first, Descent::Counterpart(&origin));
         }
         self.delivery.draft.copy(&target, &origin)?;
+        if is_behind_link {
+            self.added_bytes.insert(target.path.clone(), stamp.map_or(0, |stamp| stamp.size()));
+        }
         self.copies.extend(identity.map(|identity| (identity, target.path)));
         Ok(())
     }
 
     /// What the copy of a link must say, to reach the counterpart of what the link reaches.
-    fn link_text(&self, link: &Path) -> Result<PathBuf> {
+    fn link_text(&self, link: &Path, is_behind_link: bool) -> Result<PathBuf> {
         let folder = link.parent().unwrap_or(Path::new(""));
         let text = fs::read_link(self.input.join(link))?;
-        if stays_within(folder, &text) {
+        if !is_behind_link && stays_within(folder, &text) {
             return Ok(text);
         }
         let seen_from = |root: &Path| save::entry(&root.join(folder).join(&text)).ok();
         let Some(target) = seen_from(&self.input) else { return Ok(text) };
-        let taken_in = self.taken_in.get(&Route::so_far(&self.input.join(link)).end);
-        Ok(match target.strip_prefix(&self.input).ok().or(taken_in.map(PathBuf::as_path)) {
+        let end = Route::so_far(&self.input.join(link)).end;
+        let taken_in = end.ancestors().find_map(|outside| {
+            let place = self.taken_in.get(outside)?;
+            Some(PathBuf::from_iter(place.iter().chain(end.strip_prefix(outside).ok()?)))
+        });
+        Ok(match target.strip_prefix(&self.input).ok().or(taken_in.as_deref()) {
             Some(counterpart) => way_from(folder, counterpart),
-            None if seen_from(&self.output).as_ref() == Some(&target) => text,
+            None if !is_behind_link && seen_from(&self.output).as_ref() == Some(&target) => text,
             None => target,
         })
     }

@@ -80,7 +80,7 @@ impl Plan {
         }
 
         match delivery.placement.clone() {
-            Placement::DropIn(output) => progress.totals.failed.extend(drop_in::copy_rest(&mut delivery, &output)?),
+            Placement::DropIn(output) => drop_in::copy_rest(&mut delivery, &output, &mut progress.totals)?,
             Placement::InPlace => progress.remark_on_hard_links(),
             Placement::Nowhere | Placement::File(_) | Placement::Folder(_) => {}
         }
@@ -122,7 +122,7 @@ impl Progress {
     fn plan(&mut self, delivery: &mut Delivery, outcome: Arc<Outcome>, changes: Vec<Logged>) -> Result<()> {
         let first_step = delivery.draft.len();
         let new_bytes = delivery.add(&outcome)?;
-        let is_link = outcome.source.in_folder.is_some() && outcome.source.location().is_symlink();
+        let is_link = outcome.source.is_behind_link;
         let steps = first_step..delivery.draft.len();
         self.waiting.push_back(Part { outcome, changes, steps, new_bytes, is_link });
         Ok(())

@@ -30,7 +30,7 @@ impl Totals {
         let mut totals = Self { files: files.sources().len(), unopened: files.lost_paths().len(), ..Self::default() };
         for source in files.sources() {
             if let Some(identity) = source.stamp().filter(|stamp| stamp.links() > 1).and_then(|stamp| stamp.identity())
-                && !source.location().is_symlink()
+                && !source.is_behind_link
             {
                 *totals.names_left.entry(identity).or_default() += 1;
             }
@@ -55,6 +55,11 @@ impl Totals {
         if names_left == 0 {
             self.bytes_saved += i128::from(old.size());
         }
+    }
+
+    /// For a file that a drop-in copy holds, and that its input only links to.
+    pub(super) fn take_in(&mut self, bytes: u64) {
+        self.bytes_saved -= i128::from(bytes);
     }
 
     pub(super) fn touched(&self) -> usize {

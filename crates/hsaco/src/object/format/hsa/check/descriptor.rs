@@ -2,18 +2,20 @@
 
 use hsaco_descriptor::fields::rsrc1::{self, WGP_MODE};
 use hsaco_descriptor::fields::rsrc2::{self, ENABLE_PRIVATE_SEGMENT, USER_SGPR_COUNT};
-use hsaco_descriptor::fields::rsrc3;
 use hsaco_descriptor::{Descriptor, Field, FieldId, Layout, RegisterFile};
 use hsaco_note::Fields;
-use hsaco_target::{Processor, Resources, WorkgroupSize};
+use hsaco_target::Processor;
 
 use crate::Kernel;
 use crate::object::findings::{Findings, report};
+use crate::object::launch::work_items_that_fit;
 use crate::object::release::FIRST_TO_TRUST_V2_METADATA;
 use crate::object::rules::SEGMENT_SIZE_MISMATCH;
 
 /// Where firmware that preloads arguments starts a kernel.
 const PRELOAD_PROLOGUE: u64 = 256;
+/// `hipLimitStackSize`, unless the program sets it.
+const DEFAULT_STACK: &str = "1,024";
 
 pub(super) fn check(kernels: &[Kernel], findings: &mut Findings) {
     let mut suspect_bits = None;
@@ -27,7 +29,7 @@ pub(super) fn check(kernels: &[Kernel], findings: &mut Findings) {
         user_sgprs(kernel, &descriptor, processor, findings);
         preloading(kernel, &descriptor, findings);
         limits(kernel, &descriptor, processor, findings);
-        workgroup_fit(kernel, &descriptor, processor, findings);
+        workgroup_fit(kernel, &descriptor, findings);
         let suspect = suspect_bits.get_or_insert_with(|| suspect_bits_of(descriptor.layout(), processor));
         if descriptor.pack().iter().zip(&*suspect).fold(0, |set, (byte, suspect)| set | byte & suspect) != 0 {
             reserved_bits(kernel, &descriptor, findings);
@@ -76,6 +78,13 @@ fn stack(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
             report!(findings, MODE_MISMATCH in kernel, ".uses_dynamic_stack is false, but the descriptor's bit is set");
         }
         _ => {}
+    }
+    if descriptor.uses_dynamic_stack() {
+        let fixed = descriptor.private_segment_size();
+        report!(
+            findings, STACK_UNKNOWN in kernel,
+            "its stack is dynamic, beyond {fixed} fixed bytes, and HIP's default stack has {DEFAULT_STACK} bytes"
+        );
     }
     let needs_scratch = descriptor.private_segment_size() > 0 || descriptor.uses_dynamic_stack();
     if needs_scratch && descriptor.get(&ENABLE_PRIVATE_SEGMENT) == Some(0) {
@@ -172,23 +181,10 @@ fn limits(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, findi
     }
 }
 
-fn workgroup_fit(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, findings: &mut Findings) {
-    /// With so few, 1024 work-items fit on every processor.
-    const FEW_VGPRS: u32 = 64;
-    let Some(vgprs) = descriptor.vgprs().filter(|&vgprs| vgprs > FEW_VGPRS) else { return };
-    let required = kernel.reqd_workgroup_size().map(|size| size.into_iter().fold(1, u64::saturating_mul));
-    let required = required.filter(|&size| size > 0);
-    let Some(size) = required.or(kernel.max_flat_workgroup_size()) else { return };
-    let lanes = descriptor.wavefront_size();
-    let mut resources = Resources::default();
-    (resources.vgprs, resources.wavefront_size, resources.wgp_mode) = (vgprs, lanes, descriptor.wgp_mode());
-    resources.workgroup_size = WorkgroupSize::Fixed(lanes);
-    let Some(occupancy) = processor.occupancy(&resources) else { return };
-    let simds = if processor.supports_wgp_mode() && !descriptor.wgp_mode() { 2 } else { 4 };
-    let room = occupancy.waves * simds * lanes;
-    if size <= room.into() || descriptor.get(&rsrc3::TG_SPLIT) == Some(1) {
-        return;
-    }
+fn workgroup_fit(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
+    let Some((room, vgprs)) = work_items_that_fit(descriptor).zip(descriptor.vgprs()) else { return };
+    let required = kernel.required_work_items();
+    let Some(size) = required.or(kernel.max_flat_workgroup_size()).filter(|&size| size > room.into()) else { return };
     if required.is_some() {
         report!(findings, REQUIRED_WORKGROUP_SIZE in kernel, "a workgroup must have {size} work-items, but with {vgprs} VGPRs only {room} fit");
     } else {

@@ -136,3 +136,51 @@ fn a_gate_fails_even_if_its_reader_has_left() {
         assert_eq!(shell.exits(0, &format!("{{ hsaco {line}; echo $? >&2; }} | true")).1, "1\n", "{line}");
     }
 }
+
+#[test]
+fn a_release_newer_than_the_table_is_said_to_be_so() {
+    let shell = Shell::new();
+    let says_so =
+        |rocm| shell.exits(0, &format!("hsaco check v5-gfx90a.hsaco --rocm {rocm}")).1.contains("is newer than");
+    assert_eq!(["7.14", "7.15", "10.0"].map(says_so), [false, true, true]);
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn the_debug_file_of_a_code_object_is_passed_over() {
+    let shell = Shell::new();
+    shell.ok("mkdir usr && cp v5-gfx1030.hsaco usr && llvm-objcopy-22 --only-keep-debug v5-gfx1030.hsaco usr/k.debug");
+    let before = shell.read("usr/k.debug");
+    assert!(shell.exits(0, "hsaco check usr --gpu gfx1030").1.contains("Checked 1 object:"));
+    assert_eq!(shell.column("hsaco ls usr --scan", "file"), json!(["usr/v5-gfx1030.hsaco"]));
+    shell.ok("hsaco prune usr --strip-debug -i");
+    assert_eq!(shell.read("usr/k.debug"), before);
+    shell.fails("hsaco kernels usr/k.debug", &["as in a debug file"]);
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn a_hidden_variable_is_not_exported() {
+    let shell = Shell::new();
+    for (visibility, is_exported) in [("hidden", false), ("protected", true)] {
+        let variable = format!("__attribute__((visibility(\"{visibility}\"))) volatile global uint knob = 5;");
+        shell.write("k.cl", variable + "kernel void k(global uint *out) { *out = knob; }");
+        for link in ["", "-c"] {
+            shell.ok(&format!(
+                "clang-22 -target amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -cl-std=CL2.0 {link} k.cl -o k"
+            ));
+            let rows = shell.json("hsaco symbols k");
+            let knob = rows.as_array().unwrap().iter().find(|row| row["name"] == "knob").unwrap();
+            assert_eq!(knob["is_exported"], is_exported, "{visibility} {link}");
+        }
+    }
+}
+
+#[test]
+fn a_bundle_with_a_damaged_magic_is_not_searched_as_plain_data() {
+    let shell = Shell::new();
+    let mut bundle = shell.read("containers/plain.bundle");
+    bundle[20] = b'?';
+    shell.write("damaged", bundle);
+    shell.exits(2, "hsaco check damaged --gpu gfx1030");
+}

@@ -142,3 +142,28 @@ fn retargeted_code_goes_only_into_an_archive_that_hip_would_open() {
     // Every GPU opens an archive whose name has no target ID.
     shell.ok(&format!("cp {ARCHIVE} all.kpack && hsaco retarget all.kpack --to gfx1031 -i"));
 }
+
+#[test]
+fn a_more_specific_archive_hides_the_others_up_to_some_release() {
+    let shell = install();
+    let check = "rocm/lib --gpu gfx90a:sramecc+:xnack-";
+    const ANY_XNACK_AND_SRAMECC: u8 = 5;
+    let mut any = shell.read("v5-gfx90a.hsaco");
+    any[49] = ANY_XNACK_AND_SRAMECC;
+    shell.write("rocm/.kpack/blas_gfx90a.kpack", kpack(&[("lib/split.so#0", "gfx90a", &any)], true));
+    shell.ok(&format!("hsaco check {check} --rocm 7.14"));
+    archive(&shell, "gfx90a:xnack-", &[("lib/other.so#0", "gfx90a:xnack-")]);
+    assert_lacks_code(&shell, &format!("{check} --rocm 7.14"), "the archive for gfx90a:xnack- lacks lib/split.so#0");
+    assert!(shell.ok(&format!("hsaco check {check}")).contains("warning gpu-no-code"));
+    shell.ok(&format!("hsaco check {check} --rocm 8.0"));
+}
+
+#[test]
+fn later_releases_go_on_to_generic_code() {
+    let shell = install();
+    let generic = shell.read("v6-gfx12-generic.hsaco");
+    shell.write("rocm/.kpack/blas_gfx12-generic.kpack", kpack(&[("lib/split.so#0", "gfx12-generic", &generic)], true));
+    shell.write("rocm/.kpack/blas_gfx1200.kpack", kpack(&[("lib/other.so#0", "gfx1200", &generic)], true));
+    assert_lacks_code(&shell, "rocm/lib --gpu gfx1200 --rocm 7.14", "the archive for gfx1200 lacks");
+    shell.ok("hsaco check rocm/lib --gpu gfx1200 --rocm 8.0");
+}

@@ -63,7 +63,8 @@ void for_each_queue(void (*serve)(uint64_t read_pointer)) {
   pthread_mutex_unlock(&lock);
 }
 
-static void *run_hardware(void *) {
+// A program may define its own.
+void *run_hardware(void *) {
   void *python = dlopen("libpython3.11.so.1.0", RTLD_NOW | RTLD_GLOBAL);
   if (!python)
     give_up(dlerror());
@@ -72,6 +73,18 @@ static void *run_hardware(void *) {
   initialise(0);
   execute("import processor; processor.main()");
   give_up("the hardware has stopped");
+}
+
+static void start_hardware(void) {
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, run_hardware, NULL) != 0)
+    give_up("cannot start the hardware");
+}
+
+// A fork leaves the other threads behind, and one of them may have held the lock.
+void continue_in_child(void) {
+  lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+  start_hardware();
 }
 
 // ---- Files
@@ -192,9 +205,8 @@ static void create_queue(struct kfd_ioctl_create_queue_args *args) {
   args->queue_id = queue_count++;
   args->doorbell_offset = args->queue_id * sizeof(uint64_t);
   read_pointers[args->queue_id] = args->read_pointer_address;
-  pthread_t thread;
-  if (queue_count == 1 && pthread_create(&thread, NULL, run_hardware, NULL) != 0)
-    give_up("cannot start the hardware");
+  if (queue_count == 1)
+    start_hardware();
 }
 
 static void destroy_queue(struct kfd_ioctl_destroy_queue_args *args) { read_pointers[args->queue_id] = 0; }

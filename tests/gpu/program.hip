@@ -49,6 +49,16 @@ KERNEL reverse(unsigned *data) {
 __attribute__((device)) unsigned primes[4] = {2, 3, 5, 7};
 KERNEL lookup(unsigned *data) { data[GLOBAL_ID] = primes[data[GLOBAL_ID] % 4]; }
 
+#ifdef VARIABLES
+// For probe.c: a variable that needs a relocation, one without contents, and the handles that the host has for them.
+__attribute__((device)) unsigned *first_prime = primes;
+__attribute__((device)) unsigned counter;
+extern "C" const void *variable(int index) {
+  const void *handles[] = {&primes, &first_prime, &counter};
+  return handles[index];
+}
+#endif
+
 // Needs 41 VGPRs.
 KERNEL wide(unsigned *data) { asm("v_mov_b32 v40, %0\n v_xor_b32 %0, 1, v40" : "+v"(data[GLOBAL_ID]) : : "v40"); }
 

@@ -27,6 +27,7 @@ mod batch;
 mod budget;
 mod codec;
 mod container;
+mod debug_file;
 mod edits;
 mod error;
 mod extent;

@@ -60,6 +60,11 @@ impl<'a> Symbols<'a> {
         }
     }
 
+    /// Whether a symbol's name starts within the string table.
+    pub fn has_name(&self, symbol: &Symbol) -> bool {
+        (symbol.name_offset as usize) < self.strings.len()
+    }
+
     /// Whether a symbol has this name. It reads no more of the string table than the name is long.
     #[inline]
     pub fn name_is(&self, symbol: &Symbol, name: &[u8]) -> bool {

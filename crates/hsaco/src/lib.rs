@@ -88,6 +88,8 @@ pub use hsaco_descriptor as descriptor;
 pub use hsaco_note as note;
 pub use hsaco_target as target;
 pub use object::CodeObject;
+#[doc(hidden)]
+pub use object::capabilities;
 pub use object::edit::{Change, Edit, Kernels};
 pub use object::format::{Format, NativeKeys};
 pub use object::kernel::Kernel;

@@ -153,6 +153,7 @@ class Symbol(Row):
     size: int | None
     section: str | None
     member: str | None
+    is_exported: bool
 
     @property
     def demangled(self) -> str:

@@ -88,7 +88,7 @@ fn parse_range(text: &str) -> Result<RangeInclusive<u32>> {
 /// Which damage is done.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Damages {
-    /// Only these kinds of damage
+    /// Only these kinds of damage. The default is all but missing-tables and moved-sections
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind_parser())]
     kind: Vec<Damage>,
 }

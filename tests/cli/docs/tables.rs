@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use hsaco::check::Rule;
+use hsaco::capabilities::{CAPABILITIES, Capability, NEWEST_RELEASE};
+use hsaco::check::{Release, Rule};
 use hsaco::descriptor::{Field, Group, Layout};
 use hsaco::note::{Key, Scope, Type};
 use hsaco::target::{Effect, Generation, Processor};
@@ -140,6 +141,23 @@ fn the_page_of_rules_is_fresh() {
     let rules: Vec<_> = Rule::all().collect();
     let groups: String = rules.chunk_by(|a, b| a.group() == b.group()).map(group).collect();
     expect_generated("docs/rules.md", &groups);
+}
+
+#[test]
+fn the_page_of_releases_is_fresh() {
+    let release = |release: Option<Release>| match release {
+        Some(release) if release > NEWEST_RELEASE => format!("After {NEWEST_RELEASE}"),
+        Some(release) => release.to_string(),
+        None => String::new(),
+    };
+    let row = |it: &&Capability| {
+        let name =
+            if it.processors.is_empty() { it.name.into() } else { format!("{}: {}", it.name, code(it.processors)) };
+        [name, release(it.first), release(it.end), format!("{:?}", it.basis), it.evidence.into()]
+    };
+    let headings = ["What", "Taken from", "Refused from", "Basis", "Evidence"];
+    let tables = CAPABILITIES.iter().map(|(title, rows)| table(title, headings, rows.iter().map(row)));
+    expect_generated("docs/releases.md", &tables.collect::<String>());
 }
 
 #[test]

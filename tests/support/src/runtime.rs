@@ -81,8 +81,12 @@ fn compile(source: &str, targets: &str, options: &str, output: &Path, edit: impl
     }
     run(clang.arg("-o").arg(&object));
     edit(&object);
+    link(linker.arg(object), output);
+}
+
+fn link(linker: &mut Command, output: &Path) {
     let libraries = installed(&format!("hip-{HIP_6}/lib"));
-    linker.arg(object).arg(libraries.join("libamdhip64.so"));
+    linker.arg(libraries.join("libamdhip64.so"));
     // Unlike the older DT_RPATH, a DT_RUNPATH yields to the path that leads to another runtime.
     linker.arg(format!("-Wl,--enable-new-dtags,-rpath,{}", libraries.display()));
     run(linker.arg("-o").arg(output));
@@ -234,6 +238,16 @@ impl Runtime {
         if self.has_atomics { ENABLED } else { ENABLED | NO_ATOMICS_OF_32_AND_64_BITS }
     }
 
+    /// Whether HIP takes each of these modules and libraries, which are made from `program.hip` with `-DVARIABLES`:
+    /// `taken`, `refused: HIP_ERROR`, `crashed` or `hung`. The runtime starts once, on a `sound` module. No kernel runs.
+    #[track_caller]
+    pub fn probe(&self, gpu: &str, sound: &Path, files: &[PathBuf]) -> Vec<String> {
+        let outcome = simulate(gpu, self.link_flags(), self.command(self.tools.probe()).arg(sound).args(files));
+        let answers: Vec<_> = outcome.results.lines().map(String::from).collect();
+        assert_eq!(answers.len(), files.len(), "{outcome:?}");
+        answers
+    }
+
     /// A command that starts the program with this runtime's libraries, and the stand-in driver before them.
     fn command(&self, program: &Path) -> Command {
         let driver = self.tools.scratch.path("driver.so");
@@ -255,6 +269,7 @@ impl Runtime {
 struct Tools {
     scratch: Scratch,
     module_host: OnceLock<PathBuf>,
+    probe: OnceLock<PathBuf>,
 }
 
 impl Tools {
@@ -263,7 +278,15 @@ impl Tools {
         for (line, output) in [("-shared -fPIC -Iinclude driver.c", "driver.so"), ("launcher.c", "launcher")] {
             run(compiler("cc").arg("-std=gnu2x").args(line.split(' ')).arg("-o").arg(scratch.path(output)));
         }
-        Self { scratch, module_host: OnceLock::new() }
+        Self { scratch, module_host: OnceLock::new(), probe: OnceLock::new() }
+    }
+
+    fn probe(&self) -> &Path {
+        self.probe.get_or_init(|| {
+            let program = self.scratch.path("probe");
+            link(compiler("cc").args(["-std=gnu2x", "-rdynamic", "probe.c"]), &program);
+            program
+        })
     }
 
     /// The program that loads modules. It serves every GPU, since HIP looks at its own code only to launch that.

@@ -6,6 +6,7 @@ use super::appended::Appended;
 use super::embedded;
 use crate::batch::Batch;
 use crate::container::{Container, Items, batches};
+use crate::debug_file::expect_contents;
 use crate::edits::Edit;
 use crate::error::{Result, bail};
 use crate::extent::extent;
@@ -21,10 +22,12 @@ impl Container for Bare {
     }
 
     fn read<'a>(&self, source: Source<'a>) -> Result<Items<'a>> {
+        expect_contents(source.bytes())?;
         Ok(batches([Ok(Batch::single(source, None, None))]))
     }
 
     fn write<'a>(&self, old: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
+        expect_contents(old)?;
         match rewriter.edit(&mut Batch::single(source.clone(), None, None), old)?.remove(&0) {
             None => Ok(None),
             // There is no label to change.

@@ -31,6 +31,8 @@ pub(crate) struct Row<'a> {
 pub(crate) struct Table<'a> {
     pub(crate) rows: Vec<Row<'a>>,
     pub(crate) size: usize,
+    /// The first offset of an empty row that lies past the end.
+    stray_offset: Option<u64>,
 }
 
 impl<'a> Table<'a> {
@@ -42,16 +44,20 @@ impl<'a> Table<'a> {
         let what = if length > MAX_READ_TABLE_SIZE { "the entry table (limit: 64 KiB)" } else { "the entry table" };
         let mut fields = Fields::at(&front[..front.len().min(MAX_READ_TABLE_SIZE)], MAGIC.len() as u64, what);
         let mut rows = Vec::new();
+        let mut stray_offset = None;
         for slot in 0..fields.u64()? {
             let (offset, size, id_size) = (fields.u64()?, fields.u64()?, fields.u64()?);
             let id = fields.bytes(id_size)?;
+            if size == 0 && offset > length as u64 {
+                stray_offset.get_or_insert(offset);
+            }
             // An empty row's offset means nothing, and may lie past the end.
             let range = span(if size == 0 { 0 } else { offset }, size, length);
             rows.push(Row { id, range: range.map_err(|error| error.at(format_args!("row {slot}")))? });
         }
         let size = fields.position();
         disjoint(rows.iter().map(|row| row.range.clone()).chain(std::iter::once(0..size)), "entries")?;
-        Ok(Self { rows, size })
+        Ok(Self { rows, size, stray_offset })
     }
 
     /// Fills the batch that has the bundle's bytes.
@@ -63,6 +69,7 @@ impl<'a> Table<'a> {
             table_size: self.size as u64,
             compression,
             size_before_padding: None,
+            stray_offset: self.stray_offset,
             short_id: short_row.map(|row| String::from_utf8_lossy(row.id).into_owned()),
         });
         batch.has_incomplete_id = self.rows.iter().any(|row| id::completed(row.id).is_some());
@@ -76,6 +83,12 @@ impl<'a> Table<'a> {
     pub(crate) fn extent(&self) -> usize {
         self.rows.iter().map(|row| row.range.end).fold(self.size, usize::max)
     }
+}
+
+/// Whether most of the magic is there. Such a file is a damaged bundle, and not other data with objects in it.
+pub(crate) fn has_most_of_magic(bytes: &[u8]) -> bool {
+    const ENOUGH: usize = 16;
+    bytes.iter().zip(MAGIC).filter(|(found, wanted)| found == wanted).count() >= ENOUGH
 }
 
 fn table_size<'a>(ids: impl Iterator<Item = &'a [u8]>) -> u64 {

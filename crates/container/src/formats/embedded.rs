@@ -13,6 +13,7 @@ use super::ccob::{self, Header};
 use super::{fatbin, zip};
 use crate::batch::Batch;
 use crate::container::{Container, Items, batches};
+use crate::debug_file::expect_contents;
 use crate::edits::Edit;
 use crate::error::{Error, Result, bail};
 use crate::extent::{elf_extent, extent};
@@ -137,6 +138,7 @@ impl<'a> Finder<'a> {
             return None;
         }
         let batch = whole_object(bytes).map(|size| Ok(Batch::single(slice(size), None, None)));
+        let batch = batch.filter(|_| expect_contents(bytes).is_ok());
         self.false_starts += usize::from(batch.is_none());
         batch
     }

@@ -25,7 +25,7 @@ pub(super) struct Fatbin;
 
 impl Container for Fatbin {
     fn recognises(&self, bytes: &[u8], _: &Options) -> bool {
-        is_bundle(bytes)
+        is_bundle(bytes) || bundle::has_most_of_magic(bytes)
     }
 
     fn read<'a>(&self, source: Source<'a>) -> Result<Items<'a>> {

@@ -106,6 +106,10 @@ impl Findings {
         }
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.found.len()
+    }
+
     pub(crate) fn into_vec(self) -> Vec<Finding> {
         self.found
     }

@@ -1,6 +1,7 @@
 //! One code object: its formats, its kernels, the rules that it must keep, and edits of it. It knows nothing of files.
 
 pub(crate) mod alteration;
+pub mod capabilities;
 pub(crate) mod check;
 pub(crate) mod draft;
 pub(crate) mod edit;

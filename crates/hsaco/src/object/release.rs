@@ -11,10 +11,6 @@ use crate::support::error::error;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Release(pub(crate) u32, pub(crate) u32);
 
-/// From this release on, the runtime takes a v2 kernel's sizes from its metadata. At first it asked the loader, which
-/// reads the descriptor.
-pub(crate) const FIRST_TO_TRUST_V2_METADATA: Release = Release(3, 1);
-
 /// A larger number is a release without its dot, such as 62, and would pass for one that reads everything.
 const LARGEST_MAJOR: u32 = 29;
 
@@ -24,6 +20,8 @@ impl Release {
     pub(crate) const END: Self = Self(u32::MAX, 0);
     /// For a fault that no release is known to refuse.
     pub(crate) const NONE: Range<Self> = Self::START..Self::START;
+    /// For a fault that every HIP minds, and that plain HSA clients do not.
+    pub(crate) const ALL: Range<Self> = Self::START..Self::END;
 }
 
 impl FromStr for Release {

@@ -26,6 +26,8 @@ schema! {
         section "SECTION": Name or null = symbol.section.map(|section| String::from_utf8_lossy(section.name));
         /// The member of the archive or wheel that holds the object
         member "MEMBER": Path or null = object.member();
+        /// Whether a runtime can find it by name, as `hipModuleGetGlobal` does. A hidden, local or undefined one is not
+        is_exported "EXPORTED": Flag = symbol.is_exported;
     }
 }
 

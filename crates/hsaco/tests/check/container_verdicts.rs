@@ -137,6 +137,8 @@ fn on_bundles_and_platforms() {
     let packed = |version, method| compress(&plain, Compression { version, method }).unwrap();
     let long_id = format!("host-{}-unknown-linux-gnu-", "x".repeat(4096));
     let long_table = plain_bundle(&[(&long_id, &[]), ("hipv4-amdgcn-amd-amdhsa--gfx906", &good)], 4096);
+    let with_host = [("host-x86_64-unknown-linux-gnu-", &[][..]), ("hipv4-amdgcn-amd-amdhsa--gfx906", &good)];
+    let stray = with_u64(&plain_bundle(&with_host, 4096), 32, 1 << 40);
     let spirv = plain_bundle(&[("hip-spirv64-amd-amdhsa--amdgcnspirv", b"\x03\x02\x23\x07")], 4096);
     let rows = [
         ("bundle-target", "gfx1030 inside", one("gfx906", &object("v5-gfx1030.hsaco"))),
@@ -144,6 +146,8 @@ fn on_bundles_and_platforms() {
         ("bundle-unlinked", "ET_REL", one("gfx906", &patched(&good, 16, &[1]))),
         (SOUND, "a long table, compressed", compressed(&long_table)),
         ("bundle-table-size", "a long table", long_table),
+        (SOUND, "an empty entry far away", stray.clone()),
+        ("bundle-offset", "the same, compressed", compressed(&stray)),
         ("bundle-hash", "another hash", with_u64(&compressed(&plain), 16, 1)),
         ("bundle-padding", "zeros", [compressed(&plain), vec![0; 64]].concat()),
         ("bundle-version", "zstd", packed(1, Method::Zstd)),
@@ -217,6 +221,24 @@ fn on_host_binaries() {
             found.iter().any(|it| it.rule == "gpu-missing-kernel" && it.kernel.as_deref() == Some("wide"));
         assert!(is_reported, "{found:?}");
     }
+}
+
+#[test]
+#[ignore = "needs HIP and LLVM"]
+fn on_a_variable_that_one_target_lacks() {
+    let bench = Bench::default();
+    let good = bench.build("gfx906,gfx942", "-DVARIABLES", "library.so");
+    bench.build("gfx906", "-DVARIABLES", "module.co");
+    // The first object is for gfx906, and has the name in `.dynstr` and `.strtab`.
+    let start = find(&good, b"\x7fELF\x02\x01\x01\x40");
+    let rename = |file: &[u8]| patched(file, start + find(&file[start..], b"\0counter\0"), b"\0mounter");
+    let bad = rename(&rename(&good));
+    let paths = [bench.scratch.path("library.so"), bench.scratch.write("bad.so", &bad)];
+    for runtime in bench.runtimes.all() {
+        assert_eq!(runtime.probe(GPU, &bench.scratch.path("module.co"), &paths), ["taken", "crashed"]);
+    }
+    let rules = |gpu| findings(&bad, &platform(gpu, "")).iter().map(|it| it.rule).collect::<Vec<_>>();
+    assert_eq!([GPU, "gfx942"].map(rules), [vec!["gpu-missing-variable"], vec![]]);
 }
 
 #[test]

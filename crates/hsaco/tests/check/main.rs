@@ -9,6 +9,7 @@ mod layout;
 mod metadata;
 mod platform;
 mod producers;
+mod releases;
 mod symbols;
 mod verdicts;
 

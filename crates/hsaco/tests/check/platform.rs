@@ -181,3 +181,19 @@ fn releases() {
         assert!(text.parse::<Release>().is_err(), "{text}");
     }
 }
+
+#[test]
+fn an_unlinked_object_serves_no_gpu() {
+    let unlinked = object("v5-gfx90a.o");
+    let rules = |gpu| findings(&unlinked, &platform(gpu, "")).iter().map(|it| it.rule).collect::<Vec<_>>();
+    assert_eq!(rules(""), ["unlinked"]);
+    assert_eq!(rules("gfx90a:sramecc+:xnack-"), ["gpu-unlinked", "unlinked"]);
+}
+
+#[test]
+fn hip_passes_over_entries_for_openmp() {
+    let code = object("v4-gfx906.hsaco");
+    let openmp = ("openmp-amdgcn-amd-amdhsa--gfx906", &code[..]);
+    says("gpu-no-code", &plain_bundle(&[openmp], 8), "gfx906", "", "starts with openmp-");
+    loads(&plain_bundle(&[openmp, ("hipv4-amdgcn-amd-amdhsa--gfx906", &code)], 8), "gfx906", "");
+}

@@ -110,7 +110,7 @@ fn early_v2_metadata_gives_the_same_figures() {
     assert_eq!(figures(&early()), figures(&v2()));
     assert_eq!(first_kernel(&early(), |it| it.metadata().unwrap().kernarg_segment_align()), Some(16));
     assert_eq!(rules(&early()), ["old-version", "missing-key", "missing-key", "missing-key"]);
-    assert_eq!([None, Some("1.6"), Some("6.3")].map(|rocm| errors(&early(), rocm).len()), [0, 0, 3]);
+    assert_eq!([None, Some("1.6"), Some("5.7")].map(|rocm| errors(&early(), rocm).len()), [0, 0, 3]);
 }
 
 #[test]
@@ -170,8 +170,8 @@ fn sizes_in_v2_metadata_count_only_for_later_releases() {
     let with = |key: &'static str, size: u32| with_v2_kernels(&v2(), |kernel| properties(kernel).insert(key, size));
     let no_lds = with("GroupSegmentFixedSize", 0);
     assert_eq!(rules(&no_lds), ["old-version", "segment-size-mismatch"]);
-    assert_eq!([None, Some("2.0"), Some("6.3")].map(|rocm| errors(&no_lds, rocm).len()), [0, 0, 1]);
-    assert_eq!(errors(&with("KernargSegmentSize", 4096), Some("6.3")), [""; 0]);
+    assert_eq!([None, Some("2.0"), Some("5.7")].map(|rocm| errors(&no_lds, rocm).len()), [0, 0, 1]);
+    assert_eq!(errors(&with("KernargSegmentSize", 4096), Some("5.7")), [""; 0]);
 
     let hidden = yaml("{Size: 8, Align: 8, ValueKind: HiddenGlobalOffsetX}");
     let listed = with_v2_kernels(&v2(), |kernel| list(kernel, "Args").extend(vec![hidden.clone(); 9]));

@@ -1,7 +1,7 @@
 //! Symbols, relocations and entry points.
 
 use crate::damage::*;
-use crate::{fires, object, rules, sound, tells_apart};
+use crate::{errors, fires, object, rules, sound, tells_apart};
 
 #[test]
 fn stripped() {
@@ -61,4 +61,38 @@ fn addresses() {
     fires("entry-point", &entry_at(1 << 40), "outside the code");
     fires("entry-point", &entry_at(u64::MAX), "wraps around");
     fires("entry-symbol", &entry_at(code + 256), "no function starts");
+}
+
+#[test]
+fn section_headers_that_the_loader_follows() {
+    let good = sound();
+    fires("section-table", &with_u32(&good, section(&good, ".comment").header + 4, 0), "SHT_NULL");
+    fires("section-table", &with_u32(&good, section(&good, ".dynsym").header + 40, 1), "names no string table");
+    fires("section-table", &with_u64(&good, section(&good, ".comment").header + 32, 1 << 20), "past the end");
+    let relocated = relocated(&good, 0x3af0, 0, 13);
+    let header = section(&relocated, ".comment").header;
+    tells_apart("section-table", &relocated, &with_u32(&relocated, header + 40, 1), "names no symbol table");
+    tells_apart("section-table", &relocated, &with_u32(&relocated, header + 44, 99), "names no section");
+}
+
+#[test]
+fn variables_and_the_two_symbol_tables() {
+    const GLOBAL_OBJECT: u8 = 0x11;
+    let good = sound();
+    let function = symbol(&good, "__clang_ocl_kern_imp_names").0;
+    let variable = patched(&good, function + 4, &[GLOBAL_OBJECT]);
+    fires("unexported-symbol", &variable, "the variable __clang_ocl_kern_imp_names is not in .dynsym");
+    tells_apart("variable-address", &variable, &patched(&variable, function + 6, &[0xf1, 0xff]), "no section");
+    tells_apart("variable-address", &variable, &with_u64(&variable, function + 8, 16), "outside section");
+
+    let dynamic = section(&good, ".dynsym");
+    fires("unexported-symbol", &with_u32(&good, dynamic.header + 4, 1), "its function is not in .dynsym");
+    fires("unexported-symbol", &with_u32(&good, dynamic.offset + 24, 1 << 20), "cannot be read");
+    fires("unexported-symbol", &with_u64(&good, dynamic.header + 56, 0), "sh_entsize is 0");
+    let elf = goblin::elf::Elf::parse(&good).unwrap();
+    let exported = elf.dynsyms.iter().position(|symbol| symbol.is_function()).unwrap();
+    let only_dynamic = patched(&good, dynamic.offset + 24 * exported + 4, &[GLOBAL_OBJECT]);
+    fires("unregistered-variable", &only_dynamic, "no global variable of .symtab");
+    assert_eq!(errors(&only_dynamic, None), [""; 0]);
+    assert_eq!(errors(&only_dynamic, Some("6.3")), ["unregistered-variable"]);
 }

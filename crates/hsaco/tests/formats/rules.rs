@@ -97,3 +97,47 @@ fn a_pipeline_for_another_gpu_gets_no_advice_meant_for_hip() {
     let found: Vec<_> = found.iter().map(|it| (it.finding.rule, it.finding.message.as_str())).collect();
     assert_eq!(found, [("gpu-no-code", "the pipeline is for gfx1030: compile its shaders for gfx906")]);
 }
+
+/// Text of `.ze_info`, what takes its place, and whether Intel's runtime then refuses the file.
+const ZEBIN_EDITS: &[(&str, &str, bool)] = &[
+    ("global_id_offset", "global_id_offseX", true),
+    ("stateless\n", "statelesX\n", true),
+    ("readwrite", "readwritX", true),
+    ("addrspace:       global", "addrspace:       globaX", true),
+    ("addrmode:        slm", "", true),
+    ("arg_index:       0", "", true),
+    ("addrspace:       image", "", true),
+    ("usage:           private_space", "", true),
+    ("addrspace:       global", "", false),
+    ("access_type:     readwrite", "", false),
+];
+
+fn edited_zebin(old: &str, new: &str) -> Vec<u8> {
+    let mut bytes = zebin("dg2");
+    let text = bytes.windows(9).position(|text| text == b"\nkernels:").unwrap();
+    let rest = overwritten(bytes.split_off(text), old.as_bytes(), format!("{new:0$}", old.len()).as_bytes());
+    [bytes, rest].concat()
+}
+
+#[test]
+fn zebin_choices_and_needed_keys() {
+    for &(old, new, is_refused) in ZEBIN_EDITS {
+        assert_eq!(fired(&edited_zebin(old, new)).contains(&"ze-info-invalid"), is_refused, "{old}");
+    }
+    assert_eq!(fired(&edited_zebin("global_id_offset", "scratch_pointer")), [""; 0]);
+    let newer = force(&edited_zebin("readwrite", "readwritX"), "tiled", &["version=1.99"]);
+    let findings = hsaco::check::object(&CodeObject::parse(&newer).unwrap());
+    assert_eq!(findings.iter().map(|it| it.severity).collect::<Vec<_>>(), [hsaco::check::Severity::Warning]);
+}
+
+#[test]
+#[ignore = "needs ocloc"]
+fn ocloc_agrees_on_choices_and_needed_keys() {
+    let scratch = hsaco_test_support::Scratch::default();
+    for &(old, new, is_refused) in ZEBIN_EDITS {
+        let file = scratch.write("edited", edited_zebin(old, new));
+        let mut ocloc = std::process::Command::new("ocloc");
+        let output = ocloc.args(["validate", "-file"]).arg(file).current_dir(scratch.path("")).output().unwrap();
+        assert_eq!(!output.status.success(), is_refused, "{old}");
+    }
+}

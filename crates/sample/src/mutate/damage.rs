@@ -61,6 +61,10 @@ kinds! {
     Values "values";
     /// A few bytes of a section, a note or a stream are random.
     Noise "noise";
+    /// A section, a segment or a symbol of a 64-bit ELF file is left out. Only on request.
+    MissingTables "missing-tables";
+    /// A section of a 64-bit ELF file moves without its symbols, its segment or its index. Only on request.
+    MovedSections "moved-sections";
 }
 
 impl fmt::Display for Damage {

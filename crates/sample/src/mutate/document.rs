@@ -51,7 +51,7 @@ fn damage_document(document: &Document, kind: Damage, rng: &mut Rng) -> Outcome 
         Damage::Lengths => |value| value.as_str().is_some(),
         Damage::Values => |value| matches!(value, Value::Int(_) | Value::Text(_)),
         Damage::Types | Damage::Nesting | Damage::Truncation | Damage::Offsets | Damage::DisagreeingCopies => |_| true,
-        Damage::ReservedBits | Damage::Noise => return None,
+        Damage::ReservedBits | Damage::Noise | Damage::MissingTables | Damage::MovedSections => return None,
     };
     let mut places = tree::places(&root, wanted);
     match kind {

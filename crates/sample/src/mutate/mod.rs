@@ -7,6 +7,7 @@ mod document;
 mod elf;
 mod fields;
 mod raw;
+mod rewriting;
 mod values;
 
 use std::collections::BTreeMap;
@@ -54,12 +55,13 @@ pub struct Mutator {
 
 impl Default for Mutator {
     fn default() -> Self {
-        Self { kinds: Damage::ALL.to_vec() }
+        // One more kind here would change the mutant of every seed that users have noted.
+        Self { kinds: Damage::ALL.iter().copied().filter(|&kind| kind <= Damage::Noise).collect() }
     }
 }
 
 impl Mutator {
-    /// One that does every kind of damage.
+    /// One that does every kind of damage but [`Damage::MissingTables`] and [`Damage::MovedSections`].
     pub fn new() -> Self {
         Self::default()
     }
@@ -193,6 +195,8 @@ fn in_some_part(bytes: &[u8], rng: &mut Rng, act: impl FnOnce(&[u8], &mut Rng) -
 fn damage(bytes: &[u8], kind: Damage, rng: &mut Rng) -> Outcome {
     let outcome = match rng.within(0..=7) {
         _ if kind == Damage::Noise => in_some_part(bytes, rng, raw::noise),
+        _ if kind == Damage::MissingTables => rewriting::leave_out(bytes, rng),
+        _ if kind == Damage::MovedSections => rewriting::move_section(bytes, rng),
         0..3 => containers::survey_file(bytes).damage(kind, rng),
         3..6 => document::damage(bytes, kind, rng),
         6 => descriptor::damage(bytes, kind, rng),

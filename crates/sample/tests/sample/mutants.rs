@@ -40,8 +40,7 @@ fn a_repeated_key_reaches_an_independent_reader_through_a_compressed_bundle() {
             || items.chain(entries.iter().map(|(_, value)| value)).any(has_repeat)
     }
     let file = fixture("containers/compressed-v2.co");
-    let (options, whole) =
-        (hsaco::internal::container_options(hsaco::limits::MAX_DECOMPRESSED_SIZE), objects(&file).unwrap());
+    let (options, whole) = (hsaco::container_options(hsaco::limits::MAX_DECOMPRESSED_SIZE), objects(&file).unwrap());
     let mut seen = 0;
     for mutant in mutants(&file, Damage::DuplicateKeys, 40).filter(|mutant| mutant.description.contains("the key")) {
         let batch = hsaco_container::scan(&mutant.bytes, options).next().unwrap().unwrap();
@@ -116,4 +115,16 @@ fn mutants_reach_the_inside_of_symbol_hash_and_dynamic_tables() {
         let range = section.file_range().unwrap();
         assert!(changed.iter().any(|offset| (range.start + 16..range.end).contains(offset)), "{name}");
     }
+}
+
+#[test]
+fn a_section_moves_in_memory_and_its_symbols_stay() {
+    let file = fixture("v5-gfx90a.hsaco");
+    let is_wanted = |mutant: &Mutant| mutant.description.contains("(.text) moves up");
+    let mutant = mutants(&file, Damage::MovedSections, 400).find(is_wanted).unwrap();
+    let [old, new] = [&file, &mutant.bytes].map(|bytes| goblin::elf::Elf::parse(bytes).unwrap());
+    let text = old.section_headers.iter().position(|it| &old.shdr_strtab[it.sh_name] == ".text").unwrap();
+    let address = new.section_headers[text].sh_addr;
+    assert!(address > old.section_headers[text].sh_addr && new.program_headers.iter().any(|it| it.p_vaddr == address));
+    assert_eq!(old.syms.to_vec(), new.syms.to_vec());
 }

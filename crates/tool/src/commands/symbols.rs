@@ -23,8 +23,17 @@ pub(crate) struct Args {
     inputs: Inputs,
 }
 
-const TABLE: &[(&str, u8)] =
-    &[("file", 0), ("object", 0), ("target", 1), ("kind", 0), ("address", 0), ("size", 2), ("section", 3), ("name", 0)];
+const TABLE: &[(&str, u8)] = &[
+    ("file", 0),
+    ("object", 0),
+    ("target", 1),
+    ("kind", 0),
+    ("address", 0),
+    ("size", 2),
+    ("section", 3),
+    ("is_exported", 2),
+    ("name", 0),
+];
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {

@@ -1,6 +1,7 @@
 //! The rules that hold in every format, on the common kernel model.
 
-use foldhash::{HashSet, HashSetExt};
+use foldhash::{HashMap, HashMapExt};
+use hsaco_note::Fields;
 
 use crate::Kernel;
 use crate::object::findings::{Findings, report};
@@ -18,11 +19,16 @@ struct Span {
 }
 
 pub(super) fn check(backend: &dyn Backend, kernels: &[Kernel], findings: &mut Findings) {
-    let mut names = HashSet::with_capacity(kernels.len());
+    let mut names = HashMap::with_capacity(kernels.len());
     let mut spans = Vec::new();
     for kernel in kernels.iter().filter(|kernel| kernel.metadata().is_some()) {
-        if !names.insert(kernel.name()) {
-            report!(findings, DUPLICATE_KERNEL in kernel, "an earlier kernel has the same name");
+        match names.insert(kernel.name(), kernel) {
+            Some(earlier) if is_repeat(earlier, kernel) => report!(
+                findings, DUPLICATE_KERNEL in kernel, under Release::NONE,
+                "an earlier kernel has the same name, and is the same"
+            ),
+            Some(_) => report!(findings, DUPLICATE_KERNEL in kernel, "an earlier kernel has the same name"),
+            None => {}
         }
         workgroup_size(kernel, findings);
         spans.clear();
@@ -36,6 +42,12 @@ pub(super) fn check(backend: &dyn Backend, kernels: &[Kernel], findings: &mut Fi
         }
         placement(kernel, &mut spans, findings);
     }
+}
+
+/// Whether it is all the same to the runtime which of the two it keeps.
+fn is_repeat(earlier: &Kernel, later: &Kernel) -> bool {
+    let both = earlier.metadata().zip(later.metadata());
+    later.descriptor.is_some() && both.is_some_and(|(a, b)| a.node().as_msgpack() == b.node().as_msgpack())
 }
 
 fn workgroup_size(kernel: &Kernel, findings: &mut Findings) {

@@ -17,6 +17,11 @@ super::rules! {
         "A HIP bundle holds a relocatable object, which the loader refuses."
         "Link it with `ld.lld -shared` before bundling it."
         evidence "Run under HIP 6.3, which refuses the object.";
+    BUNDLE_OFFSET "bundle-offset" Error
+        "An empty entry of a compressed bundle, such as the host's, has an offset past the end. LLVM's bundler then \
+         reads no entry at all."
+        "Take the objects out with `hsaco extract`, and bundle them again with `hsaco bundle --compress`."
+        evidence "Run under HIP 6.3, which crashes, and 7.2, which refuses the bundle.";
     BUNDLE_SHADOWED "bundle-shadowed" Warning
         "From a plain bundle HIP takes the first compatible entry, not the most specific, and an earlier entry matches \
          every device that this one does. In a compressed bundle the order decides nothing, and two entries match one \

@@ -7,7 +7,8 @@ super::rules! {
         evidence "Run under HIP 6.3, which refuses an entry that is no object, and metadata that is cut short. Not \
          tried with other runtimes.";
     DUPLICATE_KERNEL "duplicate-kernel" Error
-        "Two kernels of one object have the same name. The runtime finds kernels by name, and keeps only one of them."
+        "Two kernels of one object have the same name. The runtime finds kernels by name, and keeps only one of them. \
+         An entry that merely repeats another is a warning."
         "Rename one of them, or remove the repeated entry with `hsaco edit`."
         evidence "Run under HIP 6.3, which launches the later kernel in place of the earlier.";
     ARGUMENT_OVERLAP "argument-overlap" Error

@@ -20,8 +20,9 @@ super::rules! {
         evidence "Read in PAL: `pipelineAbiReader.cpp` and `pipeline.cpp` find a stage's code by these two names \
          alone.";
     ZE_INFO_INVALID "ze-info-invalid" Error
-        "`.ze_info` lacks a required key, has a value of the wrong type or size, binds an argument that is no pointer, \
-         or has a major version other than 1."
+        "`.ze_info` lacks a required key, has a value of the wrong type or size or an unknown choice, binds an \
+         argument that is no pointer, or has a major version other than 1. An unknown choice in a version after 1.73 \
+         is a warning."
         "Correct it with `hsaco edit`."
         evidence "Run under `ocloc validate`, which has the decoder of Intel's runtime, and refuses each kind of \
          fault. A missing `grf_count` is against the specification alone, and is a warning.";

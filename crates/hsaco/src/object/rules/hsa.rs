@@ -8,11 +8,10 @@ super::rules! {
          code object version less 2."
         evidence "Run under HIP 6.3, which refuses the object. The class: read in ROCr's `amd_hsa_code.cpp`.";
     UNLINKED "unlinked" Note
-        "The object is relocatable. That is fine for a linker, but the loader refuses it."
+        "The object is relocatable. That is fine for a linker, but the loader refuses it: see `gpu-unlinked`."
         "Link it with `ld.lld -shared` before loading it.";
     OLD_VERSION "old-version" Warning
-        "The code object version is 3 or lower. Recent releases of comgr, which HIP asks on every load, know only \
-         versions from 4 on."
+        "The code object version is 3 or lower. HIP 6.3 finds no kernel in a module of v2, and HIP 7.2 refuses v2 and v3."
         "Build with `-mcode-object-version=5`.";
     UNKNOWN_VERSION "unknown-version" Warning
         "The code object version is above 6. A loader refuses a version that it does not know."
@@ -39,6 +38,12 @@ super::rules! {
         "The object has no section header table. The loader needs one."
         "Do not use `--strip-sections`. `llvm-strip --strip-debug` is harmless."
         evidence "Run under HIP 6.3, which refuses the object.";
+    SECTION_TABLE "section-table" Error
+        "A section header is blank, runs past the end of the file, or names a section that is not there or is of the \
+         wrong type. The loader follows it unchecked."
+        "Link again. A tool that removes or reorders sections must also renumber `sh_link` and `sh_info`."
+        evidence "Run under HIP 6.3 and 7.2, which crash on a blank header and on a wrong link. LLVM's tools refuse \
+         a section that leaves the file.";
     IMPLIED_SIZE "implied-size" Error
         "HIP and the loader work out an object's size as the end of whatever starts last, a section or the section \
          header table. Here that cuts off bytes that they need, or lies past the end of the file."

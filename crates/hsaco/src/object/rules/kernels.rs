@@ -10,11 +10,31 @@ super::rules! {
         "Correct `.symbol`, or make the symbol global. `hsaco rename` changes every copy of a name."
         evidence "Run under HIP 6.3, which refuses the object.";
     UNDESCRIBED_KERNEL "undescribed-kernel" Warning
-        "No kernel of the metadata names this descriptor, so HIP and OpenCL cannot launch it."
-        "Add the kernel to the metadata.";
+        "No kernel of the metadata names this descriptor, so only a plain HSA client can launch it. With `--rocm` it \
+         is an error."
+        "Add the kernel to the metadata."
+        evidence "Run under HIP 6.3 and 7.2, which crash when asked for the kernel.";
     MISSING_FUNCTION "missing-function" Warning
-        "`.dynsym` has no function with the kernel's `.name`, so `hipModuleGetFunction` does not find it."
-        "Give the function and the kernel one name, and make the function global.";
+        "No global function has the kernel's `.name`, so `hipModuleGetFunction` does not find it. With `--rocm` it is \
+         an error."
+        "Give the function and the kernel one name, and make the function global."
+        evidence "Run under HIP 6.3 and 7.2, which crash when asked for the function's name.";
+    UNEXPORTED_SYMBOL "unexported-symbol" Warning
+        "`.dynsym` cannot be read, or lacks a kernel's function or a global variable of `.symtab`. HIP does not find \
+         it in a module. With `--rocm` it is an error, except in a host binary, which registers its names itself."
+        "Link again with `ld.lld -shared`."
+        evidence "Run under HIP 6.3 and 7.2, which answer `hipErrorNotFound`, or refuse the module.";
+    UNREGISTERED_VARIABLE "unregistered-variable" Warning
+        "A variable of `.dynsym` is no global variable of `.symtab`, so the loader has no address for it. With \
+         `--rocm` it is an error."
+        "Link again, and do not strip or localise the symbol."
+        evidence "Run under HIP 6.3 and 7.2, which crash when asked for the variable.";
+    VARIABLE_ADDRESS "variable-address" Error
+        "A global variable has no section, lies outside its section, or is not loaded at its address. The loader \
+         crashes, or the host reads and writes other memory than the variable's."
+        "Link again. A tool that moves a section must also move its symbols and its segment."
+        evidence "Run under HIP 6.3 and 7.2, which crash without a section or a segment. That the address goes \
+         unchecked: read in ROCr's `executable.cpp`.";
     DUPLICATE_SYMBOL "duplicate-symbol" Error
         "Two global variables or descriptors have one name. The loader refuses the object."
         "Rename one of them."

@@ -10,7 +10,7 @@ super::rules! {
         "Link again, or do not strip the file.";
     NOTE_ALIGNMENT "note-alignment" Error
         "The notes are not padded as their section or segment says, so comgr and `llvm-readelf` misread them. An \
-         alignment above 4 is a warning, and an error from `--rocm 6.3` on."
+         alignment above 4 is a warning, and where comgr reads it an error from `--rocm 6.3` on."
         "Pad each record to 4 bytes, and set `p_align` and `sh_addralign` to 4."
         evidence "Run under HIP 6.3, which refuses the object. comgr 5.2.3 takes it.";
     NOTE_OWNER "note-owner" Error
@@ -31,11 +31,13 @@ super::rules! {
         evidence "Run under ROCr 6.3, which refuses the object. Which section counts: read in its \
          `amd_elf_image.cpp`.";
     NO_METADATA "no-metadata" Error
-        "The object has kernels but no metadata. HIP and OpenCL refuse it; only a plain HSA client can run it."
+        "The object has kernels but no metadata. HIP and OpenCL refuse it; only a plain HSA client can run it. \
+         For v2 it is a warning, and an error from `--rocm 3.1` on."
         "Add an `.amdgpu_metadata` block to the assembly source."
         evidence "Run under HIP 6.3, which refuses the object.";
     METADATA_ENCODING "metadata-encoding" Error
-        "The metadata has a repeated key, or a binary or extension value. comgr rejects all of it, or crashes."
+        "The metadata has a repeated key, a list or a map as a key, or a binary or extension value. comgr rejects all of it, or crashes. \
+         Lists or maps that lie deeper than hsaco reads are a warning."
         "Remove the value with `hsaco edit`."
         evidence "Run under HIP 6.3, which refuses the object.";
     METADATA_VERSION "metadata-version" Error
@@ -75,17 +77,24 @@ super::rules! {
         "The specification does not have this key. Runtimes skip it."
         "Correct it if it is misspelt.";
     UNKNOWN_CHOICE "unknown-choice" Warning
-        "The specification does not have this value for the key. A runtime that does not know a hidden `.value_kind` \
-         takes it for an argument that the caller passes. `.value_type` is exempt, since nothing reads it."
+        "The specification does not have this value for the key. `.value_type` is exempt, since nothing reads it."
         "Correct it if it is misspelt.";
+    HIDDEN_ARGUMENT "hidden-argument" Warning
+        "A hidden argument has no `.value_kind`, or one that is not known. HIP takes it for an argument that the \
+         caller passes, and reads past the end of the caller's list. It is an error under every `--rocm` that hsaco \
+         knows."
+        "Correct `.value_kind`, or use the runtime that came with the compiler."
+        evidence "Run under HIP 6.3 and 7.2, which crash at the launch.";
     PRINTF_RECORD "printf-record" Error
         "A record of `amdhsa.printf` is not `id:count:size:...:format`, so the runtime cannot format that call."
         "Correct it with `hsaco edit`."
         evidence "Run under HIP 6.3, which crashes on a count that is no number. Read in CLR's `devkernel.cpp`: it \
          drops a record that is too short.";
-    KERNARG_ALIGNMENT "kernarg-alignment" Warning
-        "`.kernarg_segment_align` is no power of two. HIP aligns the block to at least 128 bytes anyway."
-        "Set it to the largest alignment among the arguments.";
+    KERNARG_ALIGNMENT "kernarg-alignment" Error
+        "`.kernarg_segment_align` is 1 MiB or more, which puts the block outside HIP's pool. One that is merely no \
+         power of two is a warning, since HIP aligns the block to at least 128 bytes anyway."
+        "Set it to the largest alignment among the arguments."
+        evidence "Run under HIP 6.3 and 7.2, which crash at the launch.";
     MAX_WORKGROUP_SIZE "max-workgroup-size" Error
         "`.max_flat_workgroup_size` is 0, for which the runtime refuses the whole module. More than the 1024 that the \
          hardware can launch is a warning."

@@ -3,12 +3,12 @@ super::rules! {
 
     GPU_NO_CODE "gpu-no-code" Error
         "With `--gpu`: a bundle or object has no code for the processor or its generic target. HIP answers \
-         \"invalid device function\" or \"no kernel image is available\"."
+         \"invalid device function\" or \"no kernel image is available\". Code that only some releases find is a \
+         warning, and an error under the `--rocm` of the others."
         "Build with `--offload-arch`, or use `hsaco retarget -t OLD --to NEW` where the message names code that runs \
          unchanged. `--add` keeps the old code too."
-        evidence "Run under HIP 6.3, which launches nothing. For `gfx9-generic` on gfx906: read in CLR's \
-         `TargetToGeneric`, which asks for `gfx9-generic:sramecc+`; run with comgr 6.3.3 and LLVM 22's bundler, \
-         which match that to nothing.";
+        evidence "Run under HIP 6.3, which launches nothing. Generic code and kpack archives that only some releases \
+         find are in the manual's table of releases.";
     GPU_FEATURE "gpu-feature" Error
         "With `--gpu`: there is code for the processor, but only for the other setting of `xnack` or `sramecc`."
         "Build for the processor without features, which runs either way. `HSA_XNACK=0` or `1` switches `xnack` on \
@@ -17,11 +17,20 @@ super::rules! {
     GPU_MODE "gpu-mode" Warning
         "With `--gpu`: the target id leaves `xnack` or `sramecc` open, and the code loads under only one setting."
         "Pass the full id that `rocminfo` prints, such as `amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-`.";
+    GPU_UNLINKED "gpu-unlinked" Error
+        "With `--gpu`: the object for this device is relocatable, and the loader refuses it."
+        "Link it with `ld.lld -shared`."
+        evidence "Run under HIP 6.3 and 7.2, which refuse the object.";
     GPU_MISSING_KERNEL "gpu-missing-kernel" Warning
         "With `--gpu`: the host binary names a kernel that its bundle has for other targets, but not for this one. \
          HIP aborts if the program launches it there."
         "Compile the kernel for every target, if need be with an empty body, or launch it only where it exists."
         evidence "Run under HIP 6.3, which launches the other kernels, and aborts on this one.";
+    GPU_MISSING_VARIABLE "gpu-missing-variable" Warning
+        "With `--gpu`: the host binary names a variable that its bundle has for other targets, but not for this one. \
+         HIP aborts if the program asks for it there."
+        "Define the variable for every target."
+        evidence "Run under HIP 6.3 and 7.2, which abort in `hipGetSymbolAddress`.";
     GPU_MISSING_FILE "gpu-missing-file" Warning
         "With `--gpu`: in a set of files that are named after their GPUs, another GPU has a file that this one \
          lacks."
@@ -46,9 +55,8 @@ super::rules! {
          `gpu-no-code`."
         "Install the package with the code for your GPU. For a wheel, check that one in the same command.";
     ROCM_VERSION "rocm-version" Error
-        "With `--rocm`: the release cannot read the code object version, the generic target, the triple, \
-         the compressed bundle, SPIR-V or the kpack archive."
+        "With `--rocm`: the release does not take the code object version, the processor, a kernel's hidden \
+         argument or stack, the triple, the compressed bundle, SPIR-V or the kpack archive."
         "Use the release or the compiler option that the message names."
-        evidence "Run under HIP 6.3 and with some releases of comgr, or else read in LLVM's and ROCm's sources. The \
-         manual has the source for each feature, under \"Releases of ROCm\".";
+        evidence "The manual's table of releases says for each row whether it was run or read.";
 }

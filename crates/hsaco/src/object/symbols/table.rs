@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use hsaco_elf::abi::*;
 use hsaco_elf::{Elf, Section};
 
@@ -43,6 +43,8 @@ pub(crate) struct Symbol<'a> {
     pub(crate) size: u64,
     /// The kernel whose code or descriptor this is.
     pub(crate) kernel: Option<Cow<'a, str>>,
+    /// Whether a runtime finds it by its name, once the object is linked.
+    pub(crate) is_exported: bool,
 }
 
 impl Symbol<'_> {
@@ -59,6 +61,11 @@ pub(crate) fn read<'a>(elf: &Elf<'a>, code: &'a CodeObject) -> Result<Vec<Symbol
     let (table, mut budget, mut symbols) = (elf.symbols(table)?, NameBudget::of(elf), Vec::new());
     let kernels = code.readable_kernels();
     let owners = owners(&kernels);
+    let dynamic = if elf.header().machine == EM_AMDGPU && elf.header().kind != ET_REL {
+        Some(exported_names(elf, of_kind(SHT_DYNSYM))?)
+    } else {
+        None
+    };
     for entry in table.iter().filter(|entry| !matches!(entry.kind, STT_SECTION | STT_FILE)) {
         let (name, section) = (budget.spend(table.name(&entry)?)?, elf.section_of(&table, &entry)?.copied());
         let is_code = section.is_some_and(|section| section.flags & SHF_EXECINSTR != 0);
@@ -77,7 +84,8 @@ pub(crate) fn read<'a>(elf: &Elf<'a>, code: &'a CodeObject) -> Result<Vec<Symbol
             _ => Kind::Variable,
         };
         let kernel = owner.filter(|_| matches!(kind, Kind::Kernel | Kind::Descriptor)).map(|it| it.name.clone());
-        symbols.push(Symbol { name, kind, section, address: entry.value, size: entry.size, kernel });
+        let is_exported = is_visible(&entry) && dynamic.as_ref().is_none_or(|names| names.contains(name));
+        symbols.push(Symbol { name, kind, section, address: entry.value, size: entry.size, kernel, is_exported });
     }
     let is_linked = elf.header().kind != ET_REL;
     symbols.sort_by_key(|symbol| {
@@ -85,6 +93,21 @@ pub(crate) fn read<'a>(elf: &Elf<'a>, code: &'a CodeObject) -> Result<Vec<Symbol
         (place.is_none(), place)
     });
     Ok(symbols)
+}
+
+/// A linker makes a hidden symbol local.
+fn is_visible(symbol: &hsaco_elf::Symbol) -> bool {
+    symbol.section != SHN_UNDEF
+        && symbol.binding != STB_LOCAL
+        && matches!(symbol.visibility, STV_DEFAULT | STV_PROTECTED)
+}
+
+/// HIP takes the names of a module's kernels and variables from `.dynsym`. One that cannot be read has none.
+fn exported_names<'a>(elf: &Elf<'a>, table: Option<&Section>) -> Result<HashSet<&'a [u8]>> {
+    let Some(table) = table.and_then(|table| elf.symbols(table).ok()) else { return Ok(HashSet::default()) };
+    let mut budget = NameBudget::of(elf);
+    let names = table.iter().filter(is_visible).map_while(|symbol| table.name(&symbol).ok());
+    names.map(|name| budget.spend(name)).collect()
 }
 
 /// The kernel that each name belongs to. Its code has the kernel's own name, or its descriptor's without `.kd`.

@@ -8,8 +8,9 @@ use hsaco_elf::abi::ET_REL;
 use hsaco_target::TargetId;
 
 use super::device::modes;
-use super::id::{self, FIRST_ON_LLVM_22, FIRST_TO_ASK_COMGR, Reception, label};
+use super::id::{self, Reception, label};
 use super::place::place;
+use crate::object::capabilities::{LONG_TABLE, SHORT_IDS};
 use crate::object::findings::{Findings, report};
 use crate::object::release::Release;
 use crate::{CodeObject, Format};
@@ -22,7 +23,7 @@ pub(super) fn check(batch: &Batch, findings: &mut Findings) {
             let size = bundle.table_size;
             report!(
                 findings,
-                BUNDLE_TABLE_SIZE, under FIRST_TO_ASK_COMGR..,
+                BUNDLE_TABLE_SIZE, under LONG_TABLE.too_late(),
                 "the table of {place} has {size} bytes, and HIP reads {MAX_TABLE_SIZE}"
             );
         }
@@ -39,10 +40,14 @@ pub(super) fn check(batch: &Batch, findings: &mut Findings) {
     if let Some(id) = &bundle.short_id {
         report!(
             findings,
-            BUNDLE_ID, under FIRST_ON_LLVM_22..,
-            "{place} is compressed and its id {id} has fewer than five parts, so from ROCm {FIRST_ON_LLVM_22} on HIP \
-             cannot unpack it"
+            BUNDLE_ID, under SHORT_IDS.too_late(),
+            "{place} is compressed and its id {id} has fewer than five parts, so from ROCm {} on HIP \
+             cannot unpack it",
+            SHORT_IDS.end()
         );
+    }
+    if let Some(offset) = bundle.stray_offset {
+        report!(findings, BUNDLE_OFFSET, "{place} is compressed, and has an empty entry at {offset:#x}, past its end");
     }
     if let Some(size) = bundle.size_before_padding {
         report!(findings, BUNDLE_PADDING, "{place} has {size} bytes, and zeros follow it");

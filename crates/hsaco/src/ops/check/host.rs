@@ -1,4 +1,4 @@
-//! The host binary around the bundles: whether it can be mapped, and whether each GPU has the kernels that it names.
+//! The host binary around the bundles: whether it can be mapped, and whether each GPU has what it registers.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -11,10 +11,10 @@ use super::Platform;
 use super::device::modes;
 use super::id::label;
 use super::place::place;
-use super::platform::choice;
 use crate::CodeObject;
 use crate::object::findings::{Findings, report};
 use crate::object::rules;
+use crate::object::symbols::table::{self, Kind};
 
 /// No host that runs ROCm has smaller pages.
 const PAGE_SIZE: u64 = 4096;
@@ -30,7 +30,7 @@ pub(super) fn check(file: &[u8], batches: Scan<'_>, platform: &Platform, finding
     segments(&host, findings);
     if !platform.gpus.is_empty() {
         let strings = LazyCell::new(|| Strings::of(&host));
-        batches.for_each(|batch| missing_kernels(&batch, platform, &|name| strings.contains(name), findings));
+        batches.for_each(|batch| missing_names(&batch, platform, &|name| strings.contains(name), findings));
     }
 }
 
@@ -50,31 +50,62 @@ fn segments(host: &Elf, findings: &mut Findings) {
     }
 }
 
-/// The host registers kernels with calls in its code, which we do not decode. But it needs each one's name as a string,
-/// and the other entries of the bundle say which names to look for.
-fn missing_kernels(batch: &Batch, platform: &Platform, host_names: &dyn Fn(&str) -> bool, findings: &mut Findings) {
-    let mut taken: Vec<_> = platform.gpus.iter().flat_map(modes).filter_map(|device| choice(batch, &device)).collect();
+/// The host registers kernels and variables with calls in its code, which we do not decode. But it needs each one's
+/// name as a string, and the other entries of the bundle say which names to look for.
+fn missing_names(batch: &Batch, platform: &Platform, host_names: &dyn Fn(&str) -> bool, findings: &mut Findings) {
+    let mut taken: Vec<_> =
+        platform.gpus.iter().flat_map(modes).filter_map(|device| platform.choice(batch, &device)).collect();
     taken.sort_by_key(|entry| entry.index);
     taken.dedup_by_key(|entry| entry.index);
     if taken.is_empty() || batch.entries().len() == 1 {
         return;
     }
     let Ok(loaded) = batch.load(|_| true) else { return };
-    let kernels = |entry: &Entry| -> Option<BTreeSet<String>> {
-        let object = CodeObject::parse(loaded.bytes(entry)?).ok().filter(|object| object.faults().is_empty())?;
-        object.kernels().map(|kernel| Some(kernel.ok()?.name().to_owned())).collect()
-    };
-    let others: Vec<_> = batch.entries().iter().filter_map(kernels).collect();
+    let defined = |entry: &Entry| Defined::of(loaded.bytes(entry)?);
+    let others: Vec<_> = batch.entries().iter().filter_map(defined).collect();
+    let place = place(batch);
     for entry in taken {
-        let Some((own, target)) = kernels(entry).zip(label(batch, entry)) else { continue };
-        // Where each of two targets has kernels of its own, the host chooses between them. rocPRIM does, by wave size.
-        let fuller = others.iter().filter(|other| !own.difference(other).any(|name| host_names(name)));
-        let missing: BTreeSet<_> = fuller.flat_map(|other| other.difference(&own)).collect();
-        for name in missing.into_iter().filter(|name| host_names(name)) {
-            let place = place(batch);
+        let Some((own, target)) = defined(entry).zip(label(batch, entry)) else { continue };
+        for name in missing(&own.kernels, others.iter().map(|other| &other.kernels), host_names) {
             let message = format_args!("the host names this kernel, but {place} lacks it for {target}");
             findings.add(&rules::GPU_MISSING_KERNEL, Some(name), message);
         }
+        for name in missing(&own.variables, others.iter().map(|other| &other.variables), host_names) {
+            report!(
+                findings,
+                GPU_MISSING_VARIABLE,
+                "the host names the variable {name}, but {place} lacks it for {target}"
+            );
+        }
+    }
+}
+
+/// The names that the host knows, and that other targets have beyond `own`.
+fn missing<'a>(
+    own: &'a Names,
+    others: impl Iterator<Item = &'a Names>,
+    host_names: &dyn Fn(&str) -> bool,
+) -> BTreeSet<&'a String> {
+    // Where each of two targets has names of its own, the host chooses between them. rocPRIM does, by wave size.
+    let fuller = others.filter(|other| !own.difference(other).any(|name| host_names(name)));
+    fuller.flat_map(|other| other.difference(own)).filter(|name| host_names(name)).collect()
+}
+
+type Names = BTreeSet<String>;
+
+/// What an object has for a host to register.
+struct Defined {
+    kernels: Names,
+    variables: Names,
+}
+
+impl Defined {
+    fn of(bytes: &[u8]) -> Option<Self> {
+        let object = CodeObject::parse(bytes).ok().filter(|object| object.faults().is_empty())?;
+        let kernels = object.kernels().map(|kernel| Some(kernel.ok()?.name().to_owned())).collect::<Option<_>>()?;
+        let symbols = Elf::parse(bytes).ok().and_then(|elf| table::read(&elf, &object).ok()).unwrap_or_default();
+        let variables = symbols.iter().filter(|symbol| symbol.kind == Kind::Variable && symbol.is_exported);
+        Some(Self { kernels, variables: variables.map(|it| String::from_utf8_lossy(it.name).into_owned()).collect() })
     }
 }
 

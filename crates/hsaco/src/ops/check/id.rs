@@ -8,13 +8,8 @@ use std::ops::Range;
 use hsaco_container::{Batch, Entry};
 use hsaco_target::TargetId;
 
+use crate::object::capabilities::{LOOSE_IDS, SHORT_IDS, UNKNOWN_ENVIRONMENT};
 use crate::object::release::Release;
-
-/// From this release on, comgr chooses from a plain bundle.
-pub(super) const FIRST_TO_ASK_COMGR: Release = Release(6, 0);
-/// No release before this one is built on LLVM 23, which brought the `amdgpu` triple and a more lenient comgr.
-pub(super) const FIRST_ON_LLVM_23: Release = Release(7, 3);
-pub(super) const FIRST_ON_LLVM_22: Release = Release(7, 2);
 
 /// Which releases match an id to the devices that it names.
 #[derive(PartialEq)]
@@ -38,6 +33,11 @@ enum Triple {
 /// The offload kind and the rest of an entry's id, if HIP is to load it.
 pub(super) fn for_hip(entry: &Entry) -> Option<(&str, &str)> {
     entry.id.as_deref()?.split_once('-').filter(|(kind, _)| matches!(*kind, "hip" | "hipv4" | "hcc"))
+}
+
+/// Whether it is an entry of a bundle that no HIP looks at.
+pub(super) fn is_for_openmp(batch: &Batch, entry: &Entry) -> bool {
+    batch.bundle().is_some() && entry.id.as_deref().is_some_and(|id| id.starts_with("openmp-"))
 }
 
 /// Whether the id has `amdgpu9.42` or its like, LLVM 23's names for `amdgcn`.
@@ -83,16 +83,16 @@ fn reception_in(is_compressed: bool, entry: &Entry) -> Reception {
         return match triple {
             _ if kind == "hcc" => Reception::Refused,
             Triple::Standard | Triple::UnknownEnvironment => Reception::Matched,
-            Triple::NoEnvironment => Reception::RefusedBy(FIRST_ON_LLVM_22..Release::END),
+            Triple::NoEnvironment => Reception::RefusedBy(SHORT_IDS.end()..Release::END),
             Triple::Other => Reception::Refused,
         };
     }
     // HIP's own matcher read only `hipv4` ids, and took the target of any other entry from its object.
-    let first_to_read = if kind == "hipv4" { Release::START } else { FIRST_TO_ASK_COMGR };
+    let first_to_read = if kind == "hipv4" { Release::START } else { LOOSE_IDS.end() };
     match triple {
         Triple::Standard => Reception::Matched,
         Triple::UnknownEnvironment if has_amdgpu_triple(entry) => Reception::Matched,
-        Triple::UnknownEnvironment => Reception::RefusedBy(first_to_read..FIRST_ON_LLVM_23),
+        Triple::UnknownEnvironment => Reception::RefusedBy(first_to_read..UNKNOWN_ENVIRONMENT.first()),
         Triple::NoEnvironment | Triple::Other if kind == "hipv4" => Reception::Refused,
         Triple::NoEnvironment | Triple::Other => Reception::RefusedBy(first_to_read..Release::END),
     }

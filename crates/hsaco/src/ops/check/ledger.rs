@@ -8,7 +8,7 @@ use hsaco_target::TargetId;
 
 use super::Platform;
 use super::device::modes;
-use super::platform::{choice, has_spirv, is_overlooked};
+use super::platform::has_spirv;
 use crate::files::Source;
 use crate::files::per_gpu::{self, PerGpu};
 
@@ -36,9 +36,9 @@ impl Ledger {
     }
 
     pub(super) fn note_batch(&self, source: &Source, batch: &Batch, platform: &Platform) {
-        let targets: Vec<_> = platform.gpus.iter().flat_map(|gpu| loaded_by(gpu, batch)).collect();
+        let targets: Vec<_> = platform.gpus.iter().flat_map(|gpu| loaded_by(platform, gpu, batch)).collect();
         let mut piece = platform.piece(source, batch);
-        let is_found = |label: &TargetId| !platform.gpus.iter().any(|gpu| is_overlooked(batch, label, gpu));
+        let is_found = |label: &TargetId| !platform.gpus.iter().any(|gpu| platform.overlooks(batch, label, gpu));
         piece.iter_mut().for_each(|piece| piece.labels.retain(is_found));
         self.note(&source.name, |facts| {
             facts.targets.extend(targets);
@@ -69,12 +69,12 @@ impl Platform {
     }
 }
 
-fn loaded_by(gpu: &TargetId, batch: &Batch) -> Vec<String> {
+fn loaded_by(platform: &Platform, gpu: &TargetId, batch: &Batch) -> Vec<String> {
     if batch.bundle().is_none() {
         let labels = per_gpu::labels(batch).into_iter().flatten();
         return labels.filter(|label| label.runs_on(gpu).is_ok()).map(|label| label.to_string()).collect();
     }
-    let in_mode = |mode| match choice(batch, &mode) {
+    let in_mode = |mode| match platform.choice(batch, &mode) {
         Some(entry) => entry.target.as_ref().map(TargetId::to_string),
         None => has_spirv(batch).then(|| "amdgcnspirv".into()),
     };

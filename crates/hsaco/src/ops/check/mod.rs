@@ -26,6 +26,7 @@ mod parts;
 mod place;
 mod plain_data;
 mod platform;
+mod release;
 mod run;
 mod sets;
 mod split;

@@ -2,8 +2,10 @@
 
 use hsaco_container::{Batch, Entry, Scan};
 
+use super::release::Loading;
 use super::{Finding, Platform, bundle, host, object, ocloc};
 use crate::object::findings::{Findings, report, under};
+use crate::object::rules;
 use crate::{CodeObject, Format};
 
 /// The findings about a bundle as a whole.
@@ -44,5 +46,10 @@ pub(super) fn check_entry(batch: &Batch<'_>, entry: &Entry, bytes: &[u8], platfo
     platform.check_entry(batch, entry, &code, &mut findings);
     let mut findings = findings.into_vec();
     findings.extend(object(&code));
-    under(platform.rocm, findings)
+    if Loading::of(batch, entry) == Loading::AsModule {
+        return under(platform.rocm, findings);
+    }
+    // A host registers its names itself, so HIP never reads `.dynsym`.
+    let (of_modules, rest) = findings.into_iter().partition(|it| it.rule == rules::UNEXPORTED_SYMBOL.name());
+    [under(platform.rocm, rest), of_modules].concat()
 }

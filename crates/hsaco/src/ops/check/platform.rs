@@ -1,12 +1,16 @@
 //! Whether code loads on a given GPU, and under a given release of ROCm.
 
 use hsaco_container::{Batch, Entry};
+use hsaco_elf::Header;
+use hsaco_elf::abi::ET_REL;
 use hsaco_target::{Mismatch, Processor, TargetId};
 
 use super::device::{is_intel, modes, on_device};
-use super::id::{FIRST_ON_LLVM_23, has_amdgpu_triple, label};
+use super::id::{has_amdgpu_triple, is_for_openmp, label};
 use super::ocloc;
 use super::place::place;
+use super::release::{self, Loading};
+use crate::object::capabilities::{self, Capability, NEWEST_RELEASE};
 use crate::object::findings::{Findings, report};
 use crate::object::release::Release;
 use crate::{CodeObject, Format};
@@ -20,39 +24,34 @@ pub(crate) struct Platform {
     pub(crate) rocm: Option<Release>,
 }
 
-// No release before these reads the feature. `docs/testing.md` says what each rests on.
-const FIRST_FOR_VERSION: [(u8, Release); 3] = [(4, Release(4, 1)), (5, Release(5, 3)), (6, Release(6, 3))];
-const FIRST_FOR_GENERIC: Release = Release(6, 4);
-const FIRST_FOR_COMPRESSION: Release = Release(6, 2);
-const FIRST_FOR_COMPRESSION_V3: Release = Release(7, 0);
-const FIRST_FOR_SPIRV: Release = Release(6, 4);
-const FIRST_FOR_KPACK: Release = Release(7, 2);
-
 /// The newest version of compressed bundles that a release reads, or 0.
 pub(crate) fn newest_compression(rocm: Release) -> u16 {
-    [(3, FIRST_FOR_COMPRESSION_V3), (2, FIRST_FOR_COMPRESSION)].iter().find(|row| row.1 <= rocm).map_or(0, |row| row.0)
+    let formats = [(3, capabilities::COMPRESSION_V3), (2, capabilities::COMPRESSION)];
+    formats.iter().find(|(_, row)| row.is_in(rocm)).map_or(0, |(version, _)| *version)
 }
 
-/// The entry that HIP takes: the first for the device's own processor, else the first for its generic target.
-pub(super) fn choice<'b>(batch: &'b Batch, device: &TargetId) -> Option<&'b Entry> {
-    let labelled = batch.entries().iter().filter_map(|entry| Some((entry, label(batch, entry)?)));
-    let compatible =
-        labelled.filter(|(_, label)| label.runs_on(device).is_ok() && !is_overlooked(batch, label, device));
-    compatible.min_by_key(|(_, label)| label.name() != device.name()).map(|(entry, _)| entry)
+/// The row of the table that says which releases find this generic code in a bundle, if not all of them do.
+fn generic_lookup(batch: &Batch, label: &TargetId, device: &TargetId) -> Option<&'static Capability> {
+    let family = label.processor().filter(|family| family.is_generic())?;
+    if batch.bundle().is_none() || label.runs_on(device).is_err() {
+        None
+    } else if device.processor().is_some_and(Processor::has_sramecc) && !family.has_sramecc() {
+        Some(&capabilities::GENERIC_WITHOUT_SRAMECC)
+    } else {
+        matches!(device.name(), "gfx1152" | "gfx1153").then_some(&capabilities::GENERIC_FOR_LATE_GFX11)
+    }
 }
 
-/// Whether HIP fails to find generic code that would run. It asks for the generic target with the device's features,
-/// and that is no valid id if the family lacks one of them: `gfx9-generic:sramecc+`, on gfx906.
-pub(super) fn is_overlooked(batch: &Batch, label: &TargetId, device: &TargetId) -> bool {
-    batch.bundle().is_some()
-        && device.processor().is_some_and(Processor::has_sramecc)
-        && label.processor().is_some_and(|family| family.is_generic() && !family.has_sramecc())
-        && label.runs_on(device).is_ok()
-}
-
-/// Whether HIP finds something for the device in a bundle.
+/// Whether a recent HIP finds something for the device in a bundle.
 pub(crate) fn serves(batch: &Batch, device: &TargetId) -> bool {
-    has_spirv(batch) || choice(batch, device).is_some()
+    let recent = Platform { rocm: Some(NEWEST_RELEASE), ..Platform::default() };
+    has_spirv(batch) || recent.choice(batch, device).is_some()
+}
+
+/// The entries that HIP chooses from, with their labels.
+fn candidates<'b>(batch: &'b Batch) -> impl Iterator<Item = (&'b Entry, &'b TargetId)> {
+    let entries = batch.entries().iter().filter(|entry| !is_for_openmp(batch, entry));
+    entries.filter_map(|entry| Some((entry, label(batch, entry)?)))
 }
 
 pub(super) fn has_spirv(batch: &Batch) -> bool {
@@ -60,6 +59,18 @@ pub(super) fn has_spirv(batch: &Batch) -> bool {
 }
 
 impl Platform {
+    /// The entry that HIP takes: the first for the device's own processor, else the first for its generic target.
+    pub(super) fn choice<'b>(&self, batch: &'b Batch, device: &TargetId) -> Option<&'b Entry> {
+        let is_found = |label: &TargetId| label.runs_on(device).is_ok() && !self.overlooks(batch, label, device);
+        let compatible = candidates(batch).filter(|(_, label)| is_found(label));
+        compatible.min_by_key(|(_, label)| label.name() != device.name()).map(|(entry, _)| entry)
+    }
+
+    /// Whether the release fails to find generic code that would run.
+    pub(super) fn overlooks(&self, batch: &Batch, label: &TargetId, device: &TargetId) -> bool {
+        self.rocm.zip(generic_lookup(batch, label, device)).is_some_and(|(rocm, row)| !row.is_in(rocm))
+    }
+
     pub(super) fn check_batch(&self, batch: &Batch, findings: &mut Findings) {
         if let Some(rocm) = self.rocm {
             self.container_on_release(batch, rocm, findings);
@@ -69,54 +80,76 @@ impl Platform {
         }
         let labels: Vec<_> = match batch.kpack_targets() {
             Some(targets) => targets.iter().collect(),
-            None => batch.entries().iter().filter_map(|entry| label(batch, entry)).collect(),
+            None => candidates(batch).map(|(_, label)| label).collect(),
         };
         if labels.is_empty() && batch.bundle().is_none() {
             return;
         }
-        let place = place(batch);
         for device in &self.gpus {
-            let (overlooked, labels): (Vec<_>, _) = labels.iter().partition(|it| is_overlooked(batch, it, device));
-            let name = device.name();
-            match (choice(batch, device), overlooked.first()) {
-                (Some(_), _) if has_spirv(batch) => {}
-                (None, _) if has_spirv(batch) => report!(findings, GPU_SPIRV, "{place} has only SPIR-V for {device}"),
-                (None, Some(generic)) => report!(
-                    findings,
-                    GPU_NO_CODE,
-                    "{place} has {generic}, which HIP does not find for {name}, since it lacks sramecc: build with \
-                     --offload-arch={name}"
-                ),
-                _ => on_device(&place, &labels, device, findings),
+            self.batch_on_device(batch, &labels, device, findings);
+        }
+    }
+
+    fn batch_on_device(&self, batch: &Batch, labels: &[&TargetId], device: &TargetId, findings: &mut Findings) {
+        let place = place(batch);
+        let name = device.name();
+        let chosen = self.choice(batch, device).and_then(|entry| label(batch, entry));
+        if has_spirv(batch) {
+            if chosen.is_none() {
+                report!(findings, GPU_SPIRV, "{place} has only SPIR-V for {device}");
             }
+            return;
+        }
+        let (overlooked, found): (Vec<_>, _) = labels.iter().partition(|it| self.overlooks(batch, it, device));
+        let is_openmp_code = |entry: &&Entry| {
+            is_for_openmp(batch, entry) && label(batch, entry).is_some_and(|it| it.runs_on(device).is_ok())
+        };
+        match (chosen, overlooked.first(), batch.entries().iter().find(is_openmp_code)) {
+            (None, Some(generic), _) => report!(
+                findings,
+                GPU_NO_CODE,
+                "{place} has {generic}, which this HIP does not find for {name}: build with --offload-arch={name}"
+            ),
+            (None, None, Some(_)) => report!(
+                findings,
+                GPU_NO_CODE,
+                "{place} has code for {name} only under an id that starts with openmp-, which HIP passes over: take \
+                 the objects out with `hsaco extract`, and bundle them again with `hsaco bundle`"
+            ),
+            (Some(generic), ..) if self.rocm.is_none() && generic_lookup(batch, generic, device).is_some() => report!(
+                findings,
+                GPU_NO_CODE, under Release::NONE,
+                "{place} has {generic}, which only some releases of HIP find for {name}: build with \
+                 --offload-arch={name}"
+            ),
+            _ => on_device(&place, &found, device, findings),
         }
     }
 
     fn container_on_release(&self, batch: &Batch, rocm: Release, findings: &mut Findings) {
-        let mut needs = |first: Release, feature: &str, remedy: &str| {
-            if rocm < first {
-                let place = place(batch);
-                report!(findings, ROCM_VERSION, "{place} {feature}, which needs ROCm {first}, not {rocm}: {remedy}");
+        let mut needs = |row: Capability, feature: &str, remedy: &str| {
+            if let Some(lack) = row.lack(rocm) {
+                report!(findings, ROCM_VERSION, "{} {feature}, which {lack}: {remedy}", place(batch));
             }
         };
         match batch.bundle().and_then(|bundle| bundle.compression).map(|compression| compression.version) {
             Some(3..) => needs(
-                FIRST_FOR_COMPRESSION_V3,
+                capabilities::COMPRESSION_V3,
                 "is compressed in format 3",
                 &format!(
-                    "build without --offload-compress, or for {FIRST_FOR_COMPRESSION} and later with \
-                     COMPRESSED_BUNDLE_FORMAT_VERSION=2"
+                    "build without --offload-compress, or for {} and later with COMPRESSED_BUNDLE_FORMAT_VERSION=2",
+                    capabilities::COMPRESSION.first()
                 ),
             ),
-            Some(_) => needs(FIRST_FOR_COMPRESSION, "is compressed", "build without --offload-compress"),
+            Some(_) => needs(capabilities::COMPRESSION, "is compressed", "build without --offload-compress"),
             None => {}
         }
         if batch.kpack_targets().is_some_and(|targets| !targets.is_empty()) {
-            needs(FIRST_FOR_KPACK, "lies in a kpack archive", "use a build that is not split");
+            needs(capabilities::KPACK, "lies in a kpack archive", "use a build that is not split");
         }
         // Without a GPU to go by, all code must be readable.
-        if has_spirv(batch) && (self.gpus.is_empty() || self.gpus.iter().any(|gpu| choice(batch, gpu).is_none())) {
-            needs(FIRST_FOR_SPIRV, "relies on SPIR-V", "build with --offload-arch for each GPU");
+        if has_spirv(batch) && (self.gpus.is_empty() || self.gpus.iter().any(|gpu| self.choice(batch, gpu).is_none())) {
+            needs(capabilities::SPIRV, "relies on SPIR-V", "build with --offload-arch for each GPU");
         }
     }
 
@@ -133,39 +166,44 @@ impl Platform {
                 }
             }
         }
-        let is_taken = |device: TargetId| is_bare || choice(batch, &device).is_some_and(|it| it.index == entry.index);
-        if let Some((rocm, version)) = self.rocm.zip(object.version())
-            && (self.gpus.is_empty() || self.gpus.iter().flat_map(modes).any(is_taken))
-        {
-            on_release(target, version, rocm, findings);
-            if has_amdgpu_triple(entry) && rocm < FIRST_ON_LLVM_23 {
+        let takes = |device: &TargetId| match is_bare {
+            true => target.runs_on(device).is_ok(),
+            false => modes(device).any(|mode| self.choice(batch, &mode).is_some_and(|it| it.index == entry.index)),
+        };
+        let mut processors: Vec<_> = self.gpus.iter().filter(|gpu| takes(gpu)).map(TargetId::name).collect();
+        let is_loaded_as_it_is = is_bare && !batch.is_plain_data() || batch.kpack_name().is_some();
+        if is_loaded_as_it_is && !processors.is_empty() && is_unlinked(object) {
+            report!(findings, GPU_UNLINKED, "the object is relocatable, and the loader refuses it until it is linked");
+        }
+        let Some(rocm) = self.rocm.filter(|_| object.version().is_some()) else { return };
+        if is_bare || self.gpus.is_empty() || !processors.is_empty() {
+            release::check(object, Loading::of(batch, entry), rocm, findings);
+            if let Some(lack) = capabilities::AMDGPU_TRIPLE.lack(rocm).filter(|_| has_amdgpu_triple(entry)) {
                 report!(
                     findings,
                     ROCM_VERSION,
-                    "the entry's id has the amdgpu triple, which needs ROCm {FIRST_ON_LLVM_23}, not {rocm}: take the \
-                     objects out with `hsaco extract`, and bundle them again with `hsaco bundle`"
+                    "the entry's id has the amdgpu triple, which {lack}: take the objects out with `hsaco extract`, \
+                     and bundle them again with `hsaco bundle`"
                 );
             }
+        }
+        // In a bundle, an entry for a processor that the release lacks does no harm to the others.
+        if is_bare && self.gpus.is_empty() {
+            processors.push(target.name());
+        }
+        processors.sort_unstable();
+        processors.dedup();
+        for processor in processors {
+            release::check_processor(target, processor, rocm, findings);
         }
     }
 }
 
-fn on_release(target: &TargetId, version: u8, rocm: Release, findings: &mut Findings) {
-    let first = FIRST_FOR_VERSION.iter().rfind(|row| row.0 <= version).map(|row| row.1).filter(|&first| rocm < first);
-    let option = || {
-        let readable = FIRST_FOR_VERSION.iter().rfind(|row| row.1 <= rocm).map_or(3, |row| row.0);
-        format!("with -mcode-object-version={readable}")
-    };
-    if target.processor().is_some_and(Processor::is_generic) && rocm < FIRST_FOR_GENERIC {
-        report!(
-            findings,
-            ROCM_VERSION,
-            "{target} needs ROCm {FIRST_FOR_GENERIC}, not {rocm}: build for the processor itself{}",
-            first.map_or(String::new(), |_| format!(", {}", option()))
-        );
-    } else if let Some(first) = first {
-        report!(findings, ROCM_VERSION, "code object v{version} needs ROCm {first}, not {rocm}: build {}", option());
-    }
+/// The HSAIL finalizer's objects of v1 were loaded unlinked.
+fn is_unlinked(object: &CodeObject) -> bool {
+    object.format() == Format::Hsa
+        && object.version() >= Some(2)
+        && Header::parse(object.bytes()).is_ok_and(|header| header.kind == ET_REL)
 }
 
 /// A pipeline is made by a driver's compiler, so HIP's options and variables are no help with it.

@@ -11,6 +11,7 @@ use super::split::{ArchiveEntry, Outcome, SplitInstall};
 use super::{Checks, Finding, Found, Severity, parts};
 use crate::files::{Source, Walked, Work};
 use crate::isa::{self, Decoded};
+use crate::object::capabilities::NEWEST_RELEASE;
 use crate::object::rules;
 use crate::ops::not_judged::NotJudged;
 use crate::rows::{self, Condition, KernelRow};
@@ -63,6 +64,11 @@ impl<'a> Run<'a> {
     /// Checks the files, and accounts for what it could not. The error beside that is for a check that has found no
     /// error, and yet must not pass.
     pub(super) fn complete(&self, mut take: impl FnMut(Found) -> Result<()>) -> Result<(Checked, Option<Error>)> {
+        if let Some(rocm) = self.checks.platform.rocm.filter(|&rocm| rocm > NEWEST_RELEASE) {
+            self.files.observer().remark(&format!(
+                "ROCm {rocm} is newer than {NEWEST_RELEASE}, the newest release that hsaco knows. It may refuse more."
+            ));
+        }
         let is_allowed = |rule: &str| self.checks.allow.iter().any(|allowed| allowed.name() == rule);
         let mut has_error = false;
         let mut not_judged = NotJudged::default();

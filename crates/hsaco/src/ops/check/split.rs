@@ -10,11 +10,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use hsaco_container::{Batch, scan};
 use hsaco_target::TargetId;
 
-use super::device::{is_about_gpu, on_device};
+use super::device::{is_about_gpu, modes, on_device};
 use super::platform::Platform;
 use crate::files::Source;
 use crate::files::split::{NamedFor, SplitLibrary, key_of};
-use crate::object::findings::{Finding, Findings, report};
+use crate::object::capabilities::{KPACK_SEARCH, NEWEST_RELEASE};
+use crate::object::findings::{Finding, Findings, report, under};
 use crate::support::message::list;
 use crate::{Bytes, Files};
 
@@ -101,7 +102,7 @@ impl SplitInstall {
                 platform.gpus.iter().flat_map(|gpu| check_gpu(library, &archives, gpu, &mut findings)).collect();
             Outcome {
                 library: library.clone(),
-                findings: findings.into_vec(),
+                findings: under(platform.rocm, findings.into_vec()),
                 has_archives: !archives.is_empty(),
                 targets,
             }
@@ -147,17 +148,40 @@ fn check_gpu(
         );
         return BTreeSet::new();
     }
-    // Once an archive has anything for the GPU's own processor, HIP no longer tries generic code.
-    let is_own = |label: &&TargetId| label.name() == gpu.name();
-    let mut all = opened.iter().flat_map(|contents| contents.values().flatten());
-    let has_own = all.any(|label| is_own(&label) && label.runs_on(gpu).is_ok());
+    let first_choices: Vec<_> = modes(gpu).filter_map(|mode| Some((first_choice(&opened, &mode)?, mode))).collect();
     let mut loaded = BTreeSet::new();
     for bundle in &reference.bundles {
         let name = format!("{}#{bundle}", reference.key);
-        let labels = opened.iter().flat_map(|contents| contents.get(&name)).flatten();
-        let labels: Vec<_> = labels.filter(|label| !has_own || is_own(label)).collect();
+        let labels: Vec<_> = opened.iter().flat_map(|contents| contents.get(&name)).flatten().collect();
         on_device(&format!("{name}, in the kpack archives that HIP would open,"), &labels, gpu, findings);
-        loaded.extend(labels.into_iter().filter(|label| label.runs_on(gpu).is_ok()).cloned());
+        let is_hidden = |((archive, target), mode): &&((&Contents, &TargetId), TargetId)| {
+            labels.iter().any(|label| label.runs_on(mode).is_ok())
+                && archive.get(&name).is_none_or(|targets| !targets.contains(target))
+        };
+        let hidden: Vec<_> = first_choices.iter().filter(is_hidden).collect();
+        if let Some(((_, target), mode)) = hidden.first() {
+            let message = format_args!(
+                "the archive for {target} lacks {name}, and up to ROCm {NEWEST_RELEASE} HIP looks in no other on \
+                 {mode}: add it there, or remove that archive"
+            );
+            if hidden.len() == first_choices.len() {
+                report!(findings, GPU_NO_CODE, under KPACK_SEARCH.too_early(), "{message}");
+            } else {
+                report!(findings, GPU_MODE, "{message}");
+            }
+        }
+        let usable = labels.into_iter().filter(|label| label.runs_on(gpu).is_ok());
+        let has_own = usable.clone().any(|label| label.name() == gpu.name());
+        loaded.extend(usable.filter(|label| !has_own || label.name() == gpu.name()).cloned());
     }
     loaded
+}
+
+/// The archive and the target that the loader tries first: the device's own processor, with the most features stated.
+fn first_choice<'a>(archives: &[&'a Contents], device: &TargetId) -> Option<(&'a Contents, &'a TargetId)> {
+    let all = archives.iter().flat_map(|&archive| archive.values().flatten().map(move |target| (archive, target)));
+    let rank = |target: &TargetId| {
+        (target.name() != device.name(), !target.sramecc().is_stated(), !target.xnack().is_stated())
+    };
+    all.filter(|(_, target)| target.runs_on(device).is_ok()).min_by_key(|(_, target)| rank(target))
 }

@@ -122,6 +122,10 @@ impl<'a> Symbols<'a> {
         self.found.len()
     }
 
+    pub(crate) fn has_faults(&self) -> bool {
+        !self.faults.is_empty()
+    }
+
     /// The descriptor with this symbol.
     pub(crate) fn get(&self, symbol: &[u8]) -> Option<&Found<'a>> {
         self.by_name.get(symbol).map(|&index| &self.found[index])

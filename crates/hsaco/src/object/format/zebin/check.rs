@@ -8,6 +8,10 @@ use crate::Kernel;
 use crate::object::findings::{Findings, report};
 use crate::object::format::translate::{self, items, path};
 
+/// The version of `.ze_info` whose keys and choices the table has is 1 and this.
+const NEWEST_MINOR_VERSION: u32 = 73;
+const BUFFERS: &str = "per_thread_memory_buffers";
+
 /// The most local memory and registers that a product family has. Later ones get the most of any.
 fn limits(product: Option<u32>) -> (u64, u64) {
     const DG1: u32 = 1210;
@@ -23,6 +27,8 @@ pub(super) fn check(zebin: &Zebin, kernels: &[Kernel], findings: &mut Findings) 
     let (Some(_), Ok(code)) = (&zebin.document, zebin.code()) else { return };
     // Unquoted, as people write it, the version reads as a number.
     let version = zebin.root.get("version").map(|it| it.as_str().map_or_else(|| it.to_string(), String::from));
+    let minor = version.as_deref().and_then(|version| version.strip_prefix("1.")?.parse::<u32>().ok());
+    let is_newer = minor.is_some_and(|minor| minor > NEWEST_MINOR_VERSION);
     if let Some(version) = version.filter(|version| version.split('.').next() != Some("1")) {
         report!(findings, ZE_INFO_INVALID, "version {version:?} is not 1.x");
     }
@@ -48,6 +54,7 @@ pub(super) fn check(zebin: &Zebin, kernels: &[Kernel], findings: &mut Findings) 
         }
         required_keys(map, kernel, findings);
         types(map, kernel, findings);
+        choices(map, kernel, is_newer, findings);
         bindings(map, kernel, findings);
         translate::check(&facts, map, kernel, Some(max_slm), findings);
         if let Some(lanes) = kernel.wavefront_size().filter(|lanes| ![1, 8, 16, 32].contains(lanes)) {
@@ -77,9 +84,14 @@ fn unknown_keys(owner: &str, contents: &Value, kernel: Option<&str>, findings: &
 }
 
 fn required_keys(map: &Value, kernel: &Kernel, findings: &mut Findings) {
-    let of_entry = |index| ["arg_type", "offset", "size"].map(|key| path([PAYLOAD]).join(index).join(key));
-    let of_kernel = [path(["name"]), path([ENVIRONMENT, "simd_size"])];
-    for required in of_kernel.into_iter().chain((0..items(map, PAYLOAD).len()).flat_map(of_entry)) {
+    let mut all = vec![path(["name"]), path([ENVIRONMENT, "simd_size"])];
+    for (index, argument) in items(map, PAYLOAD).iter().enumerate() {
+        all.extend(argument_keys(argument).map(|key| path([PAYLOAD]).join(index).join(key)));
+    }
+    for index in 0..items(map, BUFFERS).len() {
+        all.extend(["type", "usage"].map(|key| path([BUFFERS]).join(index).join(key)));
+    }
+    for required in all {
         if map.at(&required).is_none() {
             report!(findings, ZE_INFO_INVALID in kernel, "{required} is missing");
         }
@@ -95,23 +107,59 @@ fn required_keys(map: &Value, kernel: &Kernel, findings: &mut Findings) {
     }
 }
 
-/// Each group of keys in a kernel is a map, or a list of maps.
+/// The keys that Intel's runtime needs of this payload argument.
+fn argument_keys(argument: &Value) -> impl Iterator<Item = &'static str> {
+    /// The types that are an argument of the source, or tell something about one.
+    const INDEXED: [&str; 6] = ["arg_by", "buffer_address", "buffer_offset", "flat_image_", "image_", "sampler_"];
+    let kind = argument.get("arg_type").and_then(Value::as_str).unwrap_or_default();
+    let is_pointer = kind == "arg_bypointer";
+    let is_image_or_sampler = argument.get("image_type").or(argument.get("sampler_type")).is_some();
+    let optional = [
+        INDEXED.iter().any(|start| kind.starts_with(start)).then_some("arg_index"),
+        is_pointer.then_some("addrmode"),
+        (is_pointer && is_image_or_sampler).then_some("addrspace"),
+    ];
+    ["arg_type", "offset", "size"].into_iter().chain(optional.into_iter().flatten())
+}
+
+/// The runtime refuses a word that it does not know. A file that is newer than our table may need a newer runtime.
+fn choices(map: &Value, kernel: &Kernel, is_newer: bool, findings: &mut Findings) {
+    for (group, key, value) in grouped(map) {
+        if let (Some(Type::Choice(known)), Some(word)) = (translate::type_of(keys::KEYS, group, key), value.as_str())
+            && !known.contains(&word)
+        {
+            let message = format_args!("{key} in {group} has the unknown value {value}");
+            if is_newer {
+                findings.add_warning(&crate::object::rules::ZE_INFO_INVALID, Some(kernel.name()), message);
+            } else {
+                report!(findings, ZE_INFO_INVALID in kernel, "{message}");
+            }
+        }
+    }
+}
+
+/// Each key of a kernel's groups, after its group and before its value. A group is a map, or a list of maps.
+fn grouped(kernel: &Value) -> impl Iterator<Item = (&str, &str, &Value)> {
+    let groups = kernel.entries().iter().filter_map(|(key, value)| Some((key.as_str()?, value)));
+    groups.flat_map(|(group, contents)| {
+        let entries = [contents].into_iter().chain(contents.items()).flat_map(Value::entries);
+        entries.filter_map(move |(key, value)| Some((group, key.as_str()?, value)))
+    })
+}
+
 fn types(map: &Value, kernel: &Kernel, findings: &mut Findings) {
-    for (group, contents) in map.entries().iter().filter_map(|(key, value)| Some((key.as_str()?, value))) {
-        for (key, value) in [contents].into_iter().chain(contents.items()).flat_map(Value::entries) {
-            let Some(key) = key.as_str() else { continue };
-            // The specification writes an absent index as -1.
-            let is_absent = *value == Value::Int(-1) && group == PAYLOAD && key != "size";
-            let is_wrong = |expected: &Type| !is_absent && !expected.accepts(Node::new(&value.to_msgpack()));
-            if let Some(expected) = translate::type_of(keys::KEYS, group, key).filter(is_wrong) {
-                report!(findings, ZE_INFO_INVALID in kernel, "{key} in {group} is {value}, not {expected}");
-            }
-            let is_too_large = |number: &Value| number.as_u64().is_some_and(|number| i32::try_from(number).is_err());
-            if [value].into_iter().chain(value.items()).any(is_too_large)
-                && translate::type_of(keys::KEYS, group, key).is_some()
-            {
-                report!(findings, ZE_INFO_INVALID in kernel, "{key} in {group} is {value}, too large for an int32");
-            }
+    for (group, key, value) in grouped(map) {
+        // The specification writes an absent index as -1.
+        let is_absent = *value == Value::Int(-1) && group == PAYLOAD && key != "size";
+        let is_wrong = |expected: &Type| !is_absent && !expected.accepts(Node::new(&value.to_msgpack()));
+        if let Some(expected) = translate::type_of(keys::KEYS, group, key).filter(is_wrong) {
+            report!(findings, ZE_INFO_INVALID in kernel, "{key} in {group} is {value}, not {expected}");
+        }
+        let is_too_large = |number: &Value| number.as_u64().is_some_and(|number| i32::try_from(number).is_err());
+        if [value].into_iter().chain(value.items()).any(is_too_large)
+            && translate::type_of(keys::KEYS, group, key).is_some()
+        {
+            report!(findings, ZE_INFO_INVALID in kernel, "{key} in {group} is {value}, too large for an int32");
         }
     }
 }

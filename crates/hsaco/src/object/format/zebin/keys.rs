@@ -11,9 +11,11 @@ const ARGUMENT_TYPES: &[&str] = &[
     "enqueued_local_size", "flat_image_baseoffset", "flat_image_height", "flat_image_pitch", "flat_image_width",
     "global_base", "global_id_offset", "global_size", "group_count", "image_array_size", "image_channel_data_type",
     "image_channel_order", "image_depth", "image_height", "image_num_mip_levels", "image_num_samples",
-    "image_srgb_channel_order", "image_width", "implicit_arg_buffer", "inline_sampler", "local_id", "local_size",
-    "packed_local_ids", "printf_buffer", "private_base_stateless", "rt_global_buffer", "sampler_address",
-    "sampler_normalized", "sampler_snap_wa", "sync_buffer", "work_dimensions",
+    "image_srgb_channel_order", "image_width", "implicit_arg_buffer", "indirect_data_pointer", "inline_sampler",
+    "local_id", "local_size", "packed_local_ids", "printf_buffer", "private_base_stateless",
+    "region_group_barrier_buffer", "region_group_dimension", "region_group_size", "region_group_wg_count",
+    "rt_global_buffer", "sampler_address", "sampler_normalized", "sampler_snap_wa", "scratch_pointer", "sync_buffer",
+    "vme_mb_block_type", "vme_sad_adjust_mode", "vme_search_path_type", "vme_subpixel_mode", "work_dimensions",
 ];
 
 #[rustfmt::skip]
@@ -26,7 +28,7 @@ const IMAGE_TYPES: &[&str] = &[
 #[rustfmt::skip]
 const SAMPLER_TYPES: &[&str] = &[
     "sample_8x8", "sample_8x8_2dconvolve", "sample_8x8_bool_centroid", "sample_8x8_bool_sum", "sample_8x8_centroid",
-    "sample_8x8_dilate", "sample_8x8_erode", "sample_8x8_minmax", "sample_8x8_minmaxfilter", "texture",
+    "sample_8x8_dilate", "sample_8x8_erode", "sample_8x8_minmax", "sample_8x8_minmaxfilter", "texture", "vd", "ve", "vme",
 ];
 
 /// Keys that Intel's runtime reads beside [`KEYS`], after the key that their map stands under.

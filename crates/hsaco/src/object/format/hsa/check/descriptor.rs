@@ -7,9 +7,9 @@ use hsaco_note::Fields;
 use hsaco_target::Processor;
 
 use crate::Kernel;
+use crate::object::capabilities::V2_SIZES_FROM_DESCRIPTOR;
 use crate::object::findings::{Findings, report};
 use crate::object::launch::work_items_that_fit;
-use crate::object::release::FIRST_TO_TRUST_V2_METADATA;
 use crate::object::rules::SEGMENT_SIZE_MISMATCH;
 
 /// Where firmware that preloads arguments starts a kernel.
@@ -62,7 +62,7 @@ fn sizes(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
         let message = format_args!("{key} is {stated}, but the descriptor says {stored}");
         // Runtimes of v2's time read only the descriptor, so shipped kernels never put their metadata right.
         match (kernel.is_v2(), stated < stored) {
-            (true, true) => findings.add_under(FIRST_TO_TRUST_V2_METADATA.., rule, name, message),
+            (true, true) => findings.add_under(V2_SIZES_FROM_DESCRIPTOR.too_late(), rule, name, message),
             (true, false) => findings.add_warning(rule, name, message),
             (false, _) => findings.add(rule, name, message),
         }

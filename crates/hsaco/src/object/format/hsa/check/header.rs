@@ -10,6 +10,8 @@ use crate::object::findings::{Findings, report};
 use crate::object::format::Backend;
 use crate::object::format::hsa::Hsa;
 
+const EI_VERSION: usize = 6;
+
 /// Returns the code object version, unless the object is for another system than HSA.
 pub(super) fn check(hsa: &Hsa, findings: &mut Findings) -> Option<u8> {
     let header = hsa.file.elf.header();
@@ -25,6 +27,9 @@ pub(super) fn check(hsa: &Hsa, findings: &mut Findings) -> Option<u8> {
     };
     if !header.is_64 {
         report!(findings, ELF_HEADER, "the ELF class is 32 bits, not 64");
+    }
+    if let Some(version) = hsa.file.elf.bytes().get(EI_VERSION).filter(|&&version| version != 1) {
+        report!(findings, ELF_HEADER, "EI_VERSION is {version}, not 1");
     }
     if header.version != 1 {
         report!(findings, ELF_HEADER, "e_version is {}, not 1", header.version);

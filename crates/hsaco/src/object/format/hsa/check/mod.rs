@@ -1,10 +1,12 @@
 //! The rules for HSA code objects, layer by layer.
 
 mod descriptor;
+mod exports;
 mod header;
 mod layout;
 mod notes;
 mod schema;
+mod sections;
 mod symbols;
 
 use hsaco_elf::abi::ET_REL;
@@ -25,11 +27,16 @@ pub(crate) fn check(hsa: &Hsa, kernels: &[Kernel], findings: &mut Findings) {
     let is_loadable = elf.header().kind != ET_REL && version >= 2;
     if is_loadable {
         layout::check(elf, findings);
+        sections::check(elf, findings);
     }
     notes::check(&hsa.file, version, findings);
     schema::check(hsa, version, kernels, findings);
     if !elf.sections().is_empty() {
         symbols::check(hsa, is_loadable, kernels, findings);
+    }
+    // The kernels of v2 are no functions.
+    if is_loadable && version > 2 {
+        exports::check(elf, kernels, findings);
     }
     descriptor::check(kernels, findings);
 }

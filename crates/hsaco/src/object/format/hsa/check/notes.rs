@@ -1,19 +1,17 @@
 //! Whether the runtime finds the notes, and what comgr keeps when it merges them.
 
+use std::ops::Range;
+
 use hsaco_elf::Elf;
 use hsaco_elf::abi::*;
 use hsaco_note::{Metadata, Note, NoteKind};
 
+use crate::object::capabilities::{OVERALIGNED_NOTES, REPEATED_PRINTF};
 use crate::object::findings::{Findings, report};
 use crate::object::format::amdgpu::Amdgpu;
 use crate::object::notes::Home;
 use crate::object::release::Release;
 use crate::object::rules::NOTE_DROPPED;
-
-/// The last release known to drop a note that repeats an earlier one's `amdhsa.printf`. Today's source merges it.
-const LAST_TO_DROP_SAME_PRINTF: Release = Release(7, 2);
-/// The first release known to take a note area's alignment for the padding of its records. 5.2 ignores it.
-const FIRST_TO_HEED_ALIGNMENT: Release = Release(6, 3);
 
 pub(super) fn check(file: &Amdgpu, version: u8, findings: &mut Findings) {
     for record in file.notes.records.iter().filter(|record| record.note.kind().is_some()) {
@@ -43,18 +41,24 @@ fn is_metadata(note: &Note) -> bool {
 
 /// Reads the metadata twice: through the segments, as comgr does, and through the sections, as llvm-readelf does.
 fn copies(elf: &Elf, findings: &mut Findings) {
-    let mut read = |what: &str, index: usize, align: u64, area| {
+    let mut read = |what: &str, index: usize, align: u64, area, releases: Range<Release>| {
         let found: Vec<_> = notes(area).filter(is_metadata).map(|note| note.data()).collect();
         if !found.is_empty() && align > 4 {
-            report!(findings, NOTE_ALIGNMENT, under FIRST_TO_HEED_ALIGNMENT.., "{what} {index} is aligned to {align} bytes, but its notes to 4");
+            report!(findings, NOTE_ALIGNMENT, under releases, "{what} {index} is aligned to {align} bytes, but its notes to 4");
         }
         found
     };
     let segments = elf.segments().iter().filter(|segment| segment.kind == PT_NOTE);
     let sections = elf.sections().iter().filter(|section| section.kind == SHT_NOTE);
-    let loaded: Vec<_> = segments.flat_map(|it| read("segment", it.index, it.align, elf.segment_data(it))).collect();
-    let shown: Vec<_> =
-        sections.clone().flat_map(|it| read("section", it.index, it.align, elf.section_data(it))).collect();
+    let strict = || OVERALIGNED_NOTES.end()..Release::END;
+    let loaded: Vec<_> =
+        segments.flat_map(|it| read("segment", it.index, it.align, elf.segment_data(it), strict())).collect();
+    // comgr reads the sections only if no segment has the metadata.
+    let for_sections = || if loaded.is_empty() { strict() } else { Release::NONE };
+    let shown: Vec<_> = sections
+        .clone()
+        .flat_map(|it| read("section", it.index, it.align, elf.section_data(it), for_sections()))
+        .collect();
     let are_same = |(a, b): (&&[u8], &&[u8])| std::ptr::eq(*a, *b) || a == b;
     let agree = loaded.len() == shown.len() && loaded.iter().zip(&shown).all(are_same);
     if !agree && !loaded.is_empty() && sections.count() > 0 {
@@ -144,10 +148,11 @@ fn merging(file: &Amdgpu, findings: &mut Findings) {
         match loss {
             Loss::SamePrintf => names.for_each(|name| {
                 let message = format_args!(
-                    "comgr up to at least ROCm {LAST_TO_DROP_SAME_PRINTF} drops the note at {offset:#x}, and this \
-                     kernel with it: an earlier note has this amdhsa.printf too"
+                    "comgr before ROCm {} drops the note at {offset:#x}, and this \
+                     kernel with it: an earlier note has this amdhsa.printf too",
+                    REPEATED_PRINTF.first()
                 );
-                findings.add_under(..=LAST_TO_DROP_SAME_PRINTF, &NOTE_DROPPED, Some(&name), message);
+                findings.add_under(REPEATED_PRINTF.too_early(), &NOTE_DROPPED, Some(&name), message);
             }),
             Loss::Always(reason) if view.kernels().is_empty() && note.printf.is_some() => {
                 report!(

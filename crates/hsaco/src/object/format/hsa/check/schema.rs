@@ -8,13 +8,16 @@ use hsaco_target::TargetId;
 
 use super::LATEST_VERSION;
 use crate::Kernel;
+use crate::object::capabilities::{LATER_HIDDEN_ARGUMENTS, V2_SIZES_FROM_DESCRIPTOR};
 use crate::object::findings::{Findings, report};
 use crate::object::format::Backend;
 use crate::object::format::hsa::Hsa;
-use crate::object::release::FIRST_TO_TRUST_V2_METADATA;
 use crate::object::rules::{self, Rule};
 
 const MAX_WORKGROUP_SIZE: u64 = 1024;
+const TOO_DEEP: &str = "lists or maps that lie too deep";
+/// More than real kernels have.
+const MOST_ARGUMENTS: usize = 256;
 
 /// The keys without which the runtime refuses a module or cannot pass the arguments.
 fn is_vital(key: &Key, scope: Scope) -> bool {
@@ -79,8 +82,13 @@ impl Map<'_> {
             // The runtime finds a kernel of v2 by its name, but came to insist on this key all the same.
             ".symbol" if self.version <= 2 => {
                 let message =
-                    format_args!("SymbolName is missing, which ROCm needs from {FIRST_TO_TRUST_V2_METADATA} on");
-                return findings.add_under(FIRST_TO_TRUST_V2_METADATA.., &rules::MISSING_KEY, self.kernel, message);
+                    format_args!("SymbolName is missing, which ROCm needs from {} on", V2_SIZES_FROM_DESCRIPTOR.end());
+                return findings.add_under(
+                    V2_SIZES_FROM_DESCRIPTOR.too_late(),
+                    &rules::MISSING_KEY,
+                    self.kernel,
+                    message,
+                );
             }
             // The runtime then passes the argument's bytes as they are, which suits all but the hidden ones.
             ".value_kind" => {
@@ -99,6 +107,13 @@ impl Map<'_> {
     #[cold]
     fn wrong(self, key: &Key, value: Node, findings: &mut Findings) {
         let (name, expected) = (key.name(), key.value_type());
+        // Without a kind an argument is passed as it is. The hidden ones have their own rule.
+        let is_needed = is_vital(key, self.scope) && name != ".value_kind"
+            || matches!(expected, Type::Maps(_))
+            || name.ends_with("_fixed_size");
+        if is_needed && value.to_value().is_err() {
+            return self.report(&rules::KEY_TYPE, format_args!("{name} must be {expected}, not {TOO_DEEP}"), findings);
+        }
         let Some(value) = self.decode(name, value, findings) else { return };
         let reads_as_text = match (expected, &value) {
             // Nothing reads it, and libraries write what they like.
@@ -110,12 +125,19 @@ impl Map<'_> {
                     findings,
                 );
             }
+            // As text, a number is the name of no symbol.
+            (Type::Text, _) if is_needed && self.version > 2 => false,
             (Type::Text, Value::Int(_) | Value::Bool(_)) => true,
             (Type::Integer, Value::Text(digits)) => digits.parse::<u64>().is_ok(),
             (Type::Maps(_), Value::Nil) => true,
+            // The runtime takes it for a very large size.
+            (Type::Integer, Value::Int(number)) if name == ".max_flat_workgroup_size" => as_c_int(*number) != 0,
+            // The runtime reads the first two items.
+            (_, Value::Array(items)) if name == "amdhsa.version" => {
+                matches!(items[..], [Value::Int(1), Value::Int(0..=2), ..])
+            }
             _ => false,
         };
-        let is_needed = is_vital(key, self.scope) || matches!(expected, Type::Maps(_)) || name.ends_with("_fixed_size");
         let rule = if is_needed && !reads_as_text { &rules::KEY_TYPE } else { &rules::LOOSE_TYPE };
         self.report(
             rule,
@@ -132,6 +154,12 @@ impl Map<'_> {
             let name = key.as_str().unwrap_or_else(|| format!("{key:?}").into());
             if !seen.insert(key.as_text_bytes().unwrap_or_else(|| key.as_msgpack())) {
                 self.report(&rules::METADATA_ENCODING, format_args!("{name} is there twice"), findings);
+            } else if key.items().next().is_some() || key.entries().next().is_some() {
+                self.report(
+                    &rules::METADATA_ENCODING,
+                    format_args!("{name} is a list or a map, and stands as a key"),
+                    findings,
+                );
             } else if self.scope.key(&name).is_none() && self.decode(&name, key, findings).is_some() {
                 self.decode(&name, value, findings);
                 self.report(&rules::UNKNOWN_KEY, format_args!("{name} is not in the specification"), findings);
@@ -141,12 +169,16 @@ impl Map<'_> {
 
     /// The value, unless comgr cannot read it.
     fn decode(self, name: &str, value: Node, findings: &mut Findings) -> Option<Value> {
-        let value = value.to_value();
-        let fault = value.as_ref().map_or(Some("lists or maps that lie too deep"), unreadable_part);
-        if let Some(fault) = fault {
+        let Ok(value) = value.to_value() else {
+            // comgr has no such limit.
+            findings.add_warning(&rules::METADATA_ENCODING, self.kernel, format_args!("{self}{name} holds {TOO_DEEP}"));
+            return None;
+        };
+        if let Some(fault) = unreadable_part(&value) {
             self.report(&rules::METADATA_ENCODING, format_args!("{name} holds {fault}"), findings);
+            return None;
         }
-        value.ok().filter(|_| fault.is_none())
+        Some(value)
     }
 }
 
@@ -182,11 +214,12 @@ pub(super) fn check(hsa: &Hsa, version: u8, kernels: &[Kernel], findings: &mut F
     for kernel in kernels {
         let Some(metadata) = kernel.metadata() else { continue };
         Map { scope: Scope::Kernel, kernel: Some(kernel.name()), ..map }.check(metadata, findings);
-        if let Some(align) = metadata.kernarg_segment_align().filter(|align| !align.is_power_of_two()) {
-            report!(findings, KERNARG_ALIGNMENT in kernel, ".kernarg_segment_align is {align}, no power of two");
-        }
+        kernarg_alignment(kernel, metadata, findings);
         match metadata.max_flat_workgroup_size() {
             Some(0) => report!(findings, MAX_WORKGROUP_SIZE in kernel, ".max_flat_workgroup_size is 0"),
+            Some(size) if as_c_int(size.into()) == 0 => {
+                report!(findings, MAX_WORKGROUP_SIZE in kernel, ".max_flat_workgroup_size is {size}, which HIP reads as 0");
+            }
             Some(size) if size > MAX_WORKGROUP_SIZE => {
                 let message =
                     format_args!(".max_flat_workgroup_size is {size}, but no launch can exceed {MAX_WORKGROUP_SIZE}");
@@ -197,9 +230,60 @@ pub(super) fn check(hsa: &Hsa, version: u8, kernels: &[Kernel], findings: &mut F
     }
 }
 
+/// What `atoi` makes of a number, which is how the runtime reads each.
+fn as_c_int(number: i128) -> u32 {
+    number.clamp(i64::MIN.into(), i64::MAX.into()) as u32
+}
+
+fn kernarg_alignment<'a>(kernel: &Kernel, metadata: &impl Fields<'a>, findings: &mut Findings) {
+    /// The pool from which HIP takes argument blocks.
+    const POOL_SIZE: u32 = 1 << 20;
+    let stated = metadata.fields().find(|(key, _)| key.name() == ".kernarg_segment_align").and_then(|(_, value)| value);
+    let Some(Ok(Value::Int(align))) = stated.map(Node::to_value) else { return };
+    if as_c_int(align) >= POOL_SIZE {
+        report!(findings, KERNARG_ALIGNMENT in kernel, ".kernarg_segment_align is {align}, more than HIP can meet");
+    } else if u64::try_from(align).is_ok_and(|align| !align.is_power_of_two()) {
+        let message = format_args!(".kernarg_segment_align is {align}, no power of two");
+        findings.add_warning(&rules::KERNARG_ALIGNMENT, Some(kernel.name()), message);
+    }
+}
+
 pub(crate) fn argument(hsa: &Hsa, kernel: &Kernel, index: usize, argument: &Argument, findings: &mut Findings) {
+    let earlier_findings = findings.count();
     Map { scope: Scope::Argument, version: dialect(hsa), kernel: Some(kernel.name()), argument: index }
         .check(argument, findings);
+    if findings.count() > earlier_findings {
+        hidden_kind(kernel, index, argument, findings);
+    }
+}
+
+/// The runtime takes an argument of no known kind from the caller's list, which ends before the hidden ones.
+#[cold]
+fn hidden_kind(kernel: &Kernel, index: usize, argument: &Argument, findings: &mut Findings) {
+    /// Each follows the first hidden argument of some code object version.
+    const SECOND: [&str; 2] = ["hidden_block_count_y", "hidden_global_offset_y"];
+    let kind = argument.value_kind();
+    let is_known = |kind: &str| match Scope::Argument.key(".value_kind").map(Key::value_type) {
+        Some(Type::Choice(kinds)) => kinds.contains(&kind),
+        _ => false,
+    };
+    // Of an argument without a size nothing is read.
+    if kind.as_deref().is_some_and(is_known) || argument.size().is_none() {
+        return;
+    }
+    // The search is bounded, so that a list of many bad arguments takes linear time.
+    let kind_at = |index: usize| kernel.args().take(MOST_ARGUMENTS).nth(index)?.value_kind();
+    let is_hidden = |kind: Option<&str>| kind.is_some_and(|kind| kind.starts_with("hidden_"));
+    if is_hidden(kind.as_deref())
+        || index < MOST_ARGUMENTS
+            && (is_hidden(index.checked_sub(1).and_then(kind_at).as_deref())
+                || kind_at(index + 1).is_some_and(|next| SECOND.contains(&&*next)))
+    {
+        report!(
+            findings, HIDDEN_ARGUMENT in kernel, under LATER_HIDDEN_ARGUMENTS.too_early(),
+            ".args[{index}] is a hidden argument of no known .value_kind, so HIP expects the caller to pass it"
+        );
+    }
 }
 
 /// The version whose keys the metadata must have. The runtime goes by the kind of note, not by the header.

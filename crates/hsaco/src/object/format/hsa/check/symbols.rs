@@ -8,27 +8,31 @@ use hsaco_elf::abi::*;
 use hsaco_elf::{Elf, Section, Symbol};
 
 use crate::Kernel;
+use crate::object::capabilities::V2_SIZES_FROM_DESCRIPTOR;
 use crate::object::findings::{Findings, report};
 use crate::object::format::Backend;
 use crate::object::format::hsa::Hsa;
 use crate::object::format::hsa::symbols::{Address, Found, Symbols};
+use crate::object::release::Release;
 use crate::support::limits::MAX_NAME_EXPANSION;
 
 const ENTRY_ALIGNMENT: u64 = 256;
 
 pub(super) fn check(hsa: &Hsa, is_loadable: bool, kernels: &[Kernel], findings: &mut Findings) {
     let elf = &hsa.file.elf;
-    let (mut registered, mut functions) = (None, None);
+    let mut registered = None;
     if is_loadable {
         registered = registered_names(elf, findings);
-        // The kernels of v2 are no functions.
-        let dynamic = table(elf, SHT_DYNSYM).filter(|_| hsa.layout() == Layout::KernelDescriptor);
-        functions = dynamic.map(|table| function_names(elf, table));
         relocations(elf, findings);
     }
     let lacks_metadata = hsa.documents().is_empty();
-    if lacks_metadata && hsa.faults().is_empty() && !kernels.is_empty() && hsa.version() > Some(2) {
-        report!(findings, NO_METADATA, "the object has kernels, but no metadata note");
+    if lacks_metadata && hsa.faults().is_empty() && !kernels.is_empty() {
+        let message = "the object has kernels, but no metadata note";
+        match hsa.version() {
+            Some(3..) => report!(findings, NO_METADATA, "{message}"),
+            Some(2) => report!(findings, NO_METADATA, under V2_SIZES_FROM_DESCRIPTOR.too_late(), "{message}"),
+            _ => {}
+        }
     }
     // Metadata that is absent or damaged has one finding, not one for each kernel.
     let is_whole = LazyCell::new(|| {
@@ -37,19 +41,21 @@ pub(super) fn check(hsa: &Hsa, is_loadable: bool, kernels: &[Kernel], findings: 
     let (symbols, code) = (Symbols::read(elf, hsa.layout()), Code::of(elf));
     for kernel in kernels {
         let Some(found) = kernel.descriptor.and_then(|placed| symbols.get(placed.symbol)) else {
-            if let Some(symbol) = kernel.metadata().and_then(|metadata| metadata.symbol()) {
+            // One that is there and cannot be read has its own finding.
+            let is_unreadable = |symbol: &str| {
+                symbols.has_faults() && registered.as_ref().is_some_and(|names| names.contains(symbol.as_bytes()))
+            };
+            if let Some(symbol) = kernel.metadata().and_then(|it| it.symbol()).filter(|it| !is_unreadable(it)) {
                 report!(findings, MISSING_DESCRIPTOR in kernel, ".symbol is {symbol}, and no descriptor has that name");
             }
             continue;
         };
         if kernel.metadata.is_none() {
             if *is_whole {
-                report!(findings, UNDESCRIBED_KERNEL in kernel, "the metadata does not have this kernel");
+                report!(findings, UNDESCRIBED_KERNEL in kernel, under Release::ALL, "the metadata does not have this kernel");
             }
         } else if registered.as_ref().is_some_and(|names| !names.contains(found.placed.symbol)) {
             report!(findings, MISSING_DESCRIPTOR in kernel, "its descriptor is no global symbol of .symtab");
-        } else if functions.as_ref().is_some_and(|names| !names.contains(kernel.name().as_bytes())) {
-            report!(findings, MISSING_FUNCTION in kernel, ".dynsym has no function of this name");
         }
         if is_loadable {
             descriptor_address(elf, kernel, found, findings);
@@ -58,12 +64,12 @@ pub(super) fn check(hsa: &Hsa, is_loadable: bool, kernels: &[Kernel], findings: 
     }
 }
 
-fn table<'e, 'a>(elf: &'e Elf<'a>, kind: u32) -> Option<&'e Section<'a>> {
+pub(super) fn table<'e, 'a>(elf: &'e Elf<'a>, kind: u32) -> Option<&'e Section<'a>> {
     elf.sections().iter().find(|section| section.kind == kind)
 }
 
 /// The symbols of these kinds that a runtime sees, with their names. Reading has reported a table that is damaged.
-fn visible<'a>(
+pub(super) fn visible<'a>(
     elf: &Elf<'a>,
     table: &Section,
     kinds: &'static [u8],
@@ -90,6 +96,7 @@ fn registered_names<'a>(elf: &Elf<'a>, findings: &mut Findings) -> Option<HashSe
     if elf.section_by_name(".strtab").is_none() {
         report!(findings, STRIPPED, "the object has no section named .strtab, so HIP refuses it");
     }
+    elf.symbols(table).ok()?;
     let mut names = HashSet::new();
     for (symbol, name) in visible(elf, table, &[STT_OBJECT, STT_COMMON, STT_AMDGPU_HSA_KERNEL]) {
         let shown = || String::from_utf8_lossy(name);
@@ -97,13 +104,47 @@ fn registered_names<'a>(elf: &Elf<'a>, findings: &mut Findings) -> Option<HashSe
             report!(findings, UNDEFINED_SYMBOL, "the variable {} is not defined", shown());
         } else if !names.insert(name) {
             report!(findings, DUPLICATE_SYMBOL, "{} is defined twice", shown());
+        } else if symbol.kind != STT_AMDGPU_HSA_KERNEL && !name.ends_with(b".kd") {
+            variable_address(elf, &symbol, &shown(), findings);
         }
     }
     Some(names)
 }
 
-fn function_names<'a>(elf: &Elf<'a>, table: &Section) -> HashSet<&'a [u8]> {
-    visible(elf, table, &[STT_FUNC]).map(|(_, name)| name).collect()
+/// The loader looks up a variable's section without checking the index, and takes its address as it stands.
+fn variable_address(elf: &Elf, symbol: &Symbol, name: &str, findings: &mut Findings) {
+    let home = elf.sections().get(usize::from(symbol.section)).filter(|_| symbol.section < SHN_LORESERVE);
+    let Some(home) = home else {
+        return report!(
+            findings,
+            VARIABLE_ADDRESS,
+            "{name:.1000} has st_shndx {:#x}, which is no section",
+            symbol.section
+        );
+    };
+    let end = symbol.value.checked_sub(home.address).and_then(|start| start.checked_add(symbol.size));
+    if end.is_none_or(|end| end > home.size) {
+        let (size, address, index) = (symbol.size, symbol.value, home.index);
+        report!(findings, VARIABLE_ADDRESS, "{name:.1000} has {size} bytes at {address:#x}, outside section {index}");
+    } else if !is_loaded(elf, home) {
+        report!(
+            findings,
+            VARIABLE_ADDRESS,
+            "{name:.1000} is in section {}, which no PT_LOAD puts at its address",
+            home.index
+        );
+    }
+}
+
+fn is_loaded(elf: &Elf, section: &Section) -> bool {
+    if section.file_size() > 0 {
+        return elf.offset_of(section.address, section.size) == Some(section.offset);
+    }
+    let mut loads = elf.segments().iter().filter(|segment| segment.kind == PT_LOAD);
+    loads.any(|load| {
+        let end = section.address.checked_sub(load.address).and_then(|start| start.checked_add(section.size));
+        end.is_some_and(|end| end <= load.memory_size)
+    })
 }
 
 /// Those that the loader applies. It skips the ones that name a section.

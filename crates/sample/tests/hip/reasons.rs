@@ -1,0 +1,72 @@
+//! Why `check` may find an error in a file that HIP takes. The probe launches kernels, and does not run them.
+
+use hsaco::check::Found;
+
+/// `check` ends with 2, and so passes nothing.
+pub(crate) const NOT_CHECKED: &str = "check cannot read the file, and says so";
+
+const WRONG_ARGUMENTS: &str = "HIP does not check where it puts an argument, and the kernel reads other bytes";
+const FOR_THE_GPU: &str = "HIP does not look at the descriptor, and the GPU would misbehave";
+const WRONG_ADDRESS: &str = "the loader does not check an address, and hands out or writes to other memory";
+const TWO_SIZES: &str = "HIP reads a size from the metadata and plain HSA clients from the descriptor: one is wrong";
+const OTHER_KERNEL: &str = "HIP launches another kernel of that name";
+const FOR_LLVM: &str = "HIP does not read that part of the ELF file, and LLVM's tools refuse it";
+const NOT_ASKED_FOR: &str = "the probe does not ask for that name, and HIP would not find it";
+const BY_CHANCE: &str = "the runtime goes past the end of a table or a buffer, and survives by chance";
+const ONE_WORK_ITEM: &str = "HIP reads the limit as 1, which is all that the probe launches";
+const NOT_APPLIED: &str = "the loader passes over SHT_REL, and leaves the pointer null";
+const OTHER_GPU: &str = "the error is in the code for another GPU";
+
+/// A rule, a part of its message, and the reason.
+const REASONS: &[(&str, &str, &str)] = &[
+    ("argument-outside-segment", "", WRONG_ARGUMENTS),
+    ("argument-overlap", "", WRONG_ARGUMENTS),
+    ("key-type", ".args must", WRONG_ARGUMENTS),
+    ("key-type", "].offset", WRONG_ARGUMENTS),
+    ("key-type", "].size", WRONG_ARGUMENTS),
+    ("key-type", ".kernarg_segment_size", WRONG_ARGUMENTS),
+    ("missing-key", "].offset", WRONG_ARGUMENTS),
+    ("missing-key", "].size", WRONG_ARGUMENTS),
+    ("missing-key", ".kernarg_segment_size", WRONG_ARGUMENTS),
+    ("descriptor-address", "", FOR_THE_GPU),
+    ("dynamic-stack", "", FOR_THE_GPU),
+    ("entry-point", "", FOR_THE_GPU),
+    ("entry-sgprs", "", FOR_THE_GPU),
+    ("hardware-limit", "", FOR_THE_GPU),
+    ("user-sgpr-count", "", FOR_THE_GPU),
+    ("vgpr-count", "", FOR_THE_GPU),
+    ("load-segments", "", WRONG_ADDRESS),
+    ("relocation", "in no PT_LOAD", WRONG_ADDRESS),
+    ("unreadable", "outside its section", WRONG_ADDRESS),
+    ("variable-address", "", WRONG_ADDRESS),
+    ("key-type", "_segment_fixed_size", TWO_SIZES),
+    ("segment-size-mismatch", "", TWO_SIZES),
+    ("duplicate-kernel", "", OTHER_KERNEL),
+    ("implied-size", "but the contents end", FOR_LLVM),
+    ("section-table", "past the end of the file", FOR_LLVM),
+    ("unreadable", "has entries of", FOR_LLVM),
+    ("relocation", "has entries of", FOR_LLVM),
+    ("unreadable", "ends inside an entry", FOR_LLVM),
+    ("relocation", "ends inside an entry", FOR_LLVM),
+    ("relocation", "has no addend", NOT_APPLIED),
+    ("section-table", "names no s", BY_CHANCE),
+    ("bundle-target", "its object is for gfx900", OTHER_GPU),
+    ("kernarg-alignment", "", BY_CHANCE),
+    ("implied-size", "takes the object for", BY_CHANCE),
+    ("unreadable", "past the end of the file", FOR_LLVM),
+    ("unreadable", "notes: ", FOR_LLVM),
+    ("key-type", ".max_flat_workgroup_size", ONE_WORK_ITEM),
+];
+
+pub(crate) fn of(found: &Found, is_for_other_gpu: bool) -> Option<&'static str> {
+    if is_for_other_gpu {
+        return Some(OTHER_GPU);
+    }
+    let finding = &found.finding;
+    let is_asked_for =
+        ["primes", "first_prime", "counter"].iter().any(|name| finding.message.contains(&format!(" {name} ")));
+    if finding.message.starts_with("the variable ") && finding.message.contains(".dynsym") && !is_asked_for {
+        return Some(NOT_ASKED_FOR);
+    }
+    REASONS.iter().find(|(rule, phrase, _)| *rule == finding.rule && finding.message.contains(phrase)).map(|row| row.2)
+}

@@ -6,6 +6,7 @@ use hsaco_note::{Argument, Fields, Node, Path, Scope};
 use super::{Review, keys};
 use crate::Kernel;
 use crate::object::alteration::Alteration;
+use crate::support::message::counted;
 
 /// An argument, and its place in the list.
 pub(super) type Listed<'a> = (usize, Argument<'a>);
@@ -48,8 +49,8 @@ impl Review<'_, '_> {
         if self.is_registered
             && let Some((index, _)) = new.explicit.get(old.explicit.len())
         {
-            let count = old.explicit.len();
-            reasons.push(format!(".args[{index}] must not be added: the host code passes only {count} arguments"));
+            let passed = counted(old.explicit.len(), "argument");
+            reasons.push(format!(".args[{index}] must not be added: the host code passes only {passed}"));
         }
         reasons
     }

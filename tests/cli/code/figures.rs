@@ -78,7 +78,7 @@ fn a_lower_bound_is_marked_and_reassures_nobody() {
     for (code, reason) in cases {
         kernel(&shell, "k", &format!("{code}\ns_endpgm"));
         assert_eq!(shell.column("hsaco kernels --code k.co", "is_lower_bound"), json!([true]));
-        shell.fails("hsaco check k.co --deny 'used_vgprs>32'", &["nothing could be judged"]);
+        shell.fails("hsaco check k.co --deny 'used_vgprs>32'", &["not judged", "used_vgprs is at least"]);
         shell.fails(
             "hsaco set k.co -n .vgpr_count=32 .agpr_count=0 --code",
             &[".vgpr_count must not fall from 64", reason],

@@ -1,5 +1,6 @@
 //! Whatever reads instructions: `disasm` and `--code`. See `docs/instructions.md`.
 
+mod abi;
 mod assembly;
 mod faults;
 mod figures;

@@ -7,7 +7,7 @@ use super::{assemble, compile, kernel};
 use crate::harness::Shell;
 
 /// The severity, rule and message of each finding about code.
-fn findings(shell: &Shell, arguments: &str) -> Vec<String> {
+pub(super) fn findings(shell: &Shell, arguments: &str) -> Vec<String> {
     let output = shell.sh(&format!("hsaco check --code {arguments} --format json"));
     assert_ne!(output.status.code(), Some(2), "{}", String::from_utf8_lossy(&output.stderr));
     let rows: Vec<serde_json::Value> = serde_json::from_slice(&output.stdout).unwrap();
@@ -16,7 +16,7 @@ fn findings(shell: &Shell, arguments: &str) -> Vec<String> {
 }
 
 #[track_caller]
-fn expect(found: &[String], expected: &[&str]) {
+pub(super) fn expect(found: &[String], expected: &[&str]) {
     let fits = found.len() == expected.len() && found.iter().zip(expected).all(|(found, it)| found.starts_with(it));
     assert!(fits, "{found:#?}\nshould start with {expected:#?}");
 }
@@ -68,7 +68,7 @@ fn only_what_surely_goes_wrong_is_an_error() {
         ("s_nop 1\n.size k, .-k\ns_endpgm", &[]),
         ("s_nop 1\n.p2align 8", &["error code-end"]),
         ("s_cbranch_execz a\nscratch_load_dword v0, v0, off\na: s_endpgm", &["warning code-scratch"]),
-        ("s_mul_i32 s4, s3, 64\ns_endpgm", &["warning code-entry-register"]),
+        ("s_mul_i32 s4, s3, 64\ns_cmp_eq_u32 s4, 0\ns_endpgm", &["warning code-entry-register"]),
         ("s_cbranch_execz a\ns_mov_b64 s[4:5], s[0:1]\na: s_load_dword s3, s[4:5], 0\ns_endpgm", &[]),
         // v_prng_b32 of gfx950.
         (".long 0x7e00b100\ns_endpgm", &["error code-instruction `.long 0x7e00b100`"]),

@@ -1,20 +1,16 @@
 //! The rules that compare what a kernel asks for with what its instructions do.
 
+use hsaco_descriptor::Descriptor;
 use hsaco_descriptor::fields::{rsrc2, rsrc3};
-use hsaco_descriptor::{Descriptor, RegisterFile};
 use hsaco_target::{Processor, TargetId};
 
 use super::instruction::{Bank, Instruction, Registers};
 use super::llvm::Piece;
-use super::unset::UnsetRead;
-use super::{Llvm, Usage};
+use super::{Llvm, Usage, abi};
 use crate::object::edit::RegisterUse;
 use crate::object::findings::{Finding, Findings, report};
 use crate::object::rules;
 use crate::{Kernel, Result};
-
-/// A kernel can get so many SGPRs at entry after its user SGPRs.
-const MOST_SYSTEM_SGPRS: u32 = 5;
 
 /// A kernel whose instructions have been read.
 pub(crate) struct Decoded<'a> {
@@ -36,7 +32,7 @@ pub(crate) fn check(llvm: &Llvm, kernels: &[Decoded]) -> Result<Vec<Finding>> {
             registers(kernel, &descriptor, usage, &mut findings);
             scratch(kernel, &descriptor, usage, &mut findings);
             lds(kernel, &descriptor, dynamic_lds, usage, &mut findings);
-            entry_registers(kernel, &descriptor, usage, &mut findings);
+            abi::check(kernel, &descriptor, usage, &mut findings);
             // Not for a graphics stage, which may run on into code that the driver appends.
             end(kernel, usage, &mut findings);
         }
@@ -58,7 +54,7 @@ pub(crate) fn check(llvm: &Llvm, kernels: &[Decoded]) -> Result<Vec<Finding>> {
 }
 
 /// An error if `is_sure`, and else a warning.
-fn add(findings: &mut Findings, is_sure: bool, rule: &rules::Rule, kernel: &Kernel, message: String) {
+pub(super) fn add(findings: &mut Findings, is_sure: bool, rule: &rules::Rule, kernel: &Kernel, message: String) {
     let add = if is_sure { Findings::add } else { Findings::add_warning };
     add(findings, rule, Some(kernel.name()), format_args!("{message}"));
 }
@@ -115,28 +111,6 @@ fn lds(kernel: &Kernel, descriptor: &Descriptor, added: Option<u32>, usage: &Usa
     if let Some(witness) = usage.totals.lds.first.as_ref().filter(|_| !has_lds && !expects_some) {
         report!(findings, CODE_LDS in kernel, "{witness} uses LDS, and the kernel has none unless its launch adds some");
     }
-}
-
-fn entry_registers(kernel: &Kernel, descriptor: &Descriptor, usage: &Usage, findings: &mut Findings) {
-    let Some(processor) = kernel.processor else { return };
-    let given = descriptor.entry_registers([]);
-    let is_given = |Registers { bank, first, .. }: Registers| {
-        let file = if bank == Bank::Scalar { RegisterFile::Scalar } else { RegisterFile::Vector };
-        given
-            .iter()
-            .any(|it| it.register.file == file && (it.register.first..=it.register.last).contains(&first.into()))
-    };
-    // Compilers do read registers whose value does not matter. Only the low ones can be meant as entry registers, and
-    // only a read on every path is worth a word.
-    let could_be_given = |read: &UnsetRead| {
-        u32::from(read.register.first) < processor.max_user_sgprs() + MOST_SYSTEM_SGPRS && read.witness.is_certain
-    };
-    let missing = usage.unset_reads.iter().filter(|it| !is_given(it.register) && (it.is_address || could_be_given(it)));
-    let Some(UnsetRead { register, witness, is_address }) = missing.min_by_key(|read| !read.is_address) else { return };
-    let what = if *is_address { "takes an address from" } else { "reads" };
-    let enabled = crate::support::message::list(given.iter().map(|it| format!("{} in {}", it.name, it.register)));
-    let message = format!("{witness} {what} {register}, which nothing has set. The kernel asks for {enabled}");
-    add(findings, *is_address && witness.is_certain, &rules::CODE_ENTRY_REGISTER, kernel, message);
 }
 
 fn end(kernel: &Kernel, usage: &Usage, findings: &mut Findings) {

@@ -87,6 +87,33 @@ impl<'a> Function<'a> {
         opening
     }
 
+    /// For each instruction, whether no branch passes over it, except to end the wave.
+    pub(super) fn main_path(&self) -> Vec<bool> {
+        const MOST_STEPS_TO_END: usize = 4;
+        let tidies_up = |it: &&Instruction| {
+            matches!(it.name(), "s_nop" | "s_sendmsg" | "s_waitcnt")
+                || it.text.starts_with("s_or_b") && it.mask_width().is_some()
+        };
+        let ends_at = |index: usize| {
+            let mut rest = self.body().iter().skip(index).take(MOST_STEPS_TO_END);
+            rest.find(|it| !tidies_up(it)).is_some_and(|it| it.flow() == Flow::End)
+        };
+        let mut is_on_path = vec![false; self.length];
+        let mut joins_at = 0;
+        for index in (0..self.length).filter(|&index| self.is_reached[index]) {
+            is_on_path[index] = index >= joins_at;
+            let step = self.steps[index];
+            let follows_branch = index > 0 && matches!(self.instructions[index - 1].flow(), Flow::Branch(_));
+            match step.target.filter(|_| !step.is_call).map(|target| self.position(target)) {
+                Some(Some(target)) if !ends_at(target) => joins_at = joins_at.max(target),
+                Some(Some(_)) if step.goes_on => {}
+                None if step.goes_on || follows_branch && !step.is_lost => {}
+                _ => break,
+            }
+        }
+        is_on_path
+    }
+
     /// The instruction after which control can run past the end.
     pub(super) fn overrun(&self) -> Option<&Instruction<'a>> {
         let end = self.body().last()?.end();

@@ -223,6 +223,22 @@ impl Instruction<'_> {
         self.is_any(&["s_load", "s_store", "s_atomic", "s_buffer_", "global_", "buffer_", "tbuffer_"])
     }
 
+    /// The size of the waves that it is written for, if it handles EXEC as a mask of lanes.
+    pub(super) fn mask_width(&self) -> Option<u32> {
+        if !self.is_any(&["s_"]) || !self.text.contains("exec") {
+            return None;
+        }
+        let name = self.name();
+        if name.ends_with("exec_b64") || self.operands().any(|it| matches!(it, "exec" | "exec_hi")) {
+            return Some(64);
+        }
+        // Code for 64 lanes may set or read one half, but it does not combine that half alone with a condition.
+        let combines = self.is_any(&["s_and", "s_or", "s_xor"])
+            && matches!(self.operands().next(), Some("exec_lo" | "vcc_lo"))
+            && self.operands().all(|it| it.starts_with(|c: char| c.is_ascii_lowercase()));
+        (name.ends_with("exec_b32") || combines).then_some(32)
+    }
+
     /// Whether it adds M0 to the numbers of registers, or turns that on.
     pub(super) fn indexes_registers(&self) -> bool {
         self.is_any(&["s_set_gpr_idx_on", "s_movrel", "v_movrel", "v_swaprel"])
@@ -230,7 +246,7 @@ impl Instruction<'_> {
 }
 
 /// How many of the first operands take results.
-fn result_count(name: &str, operand_count: usize) -> usize {
+pub(super) fn result_count(name: &str, operand_count: usize) -> usize {
     let is_any = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     let has_carry = is_any(&["v_add", "v_sub"]) && operand_count > 3 && !is_any(&["v_add3", "v_add_lshl"]);
     if name.contains("_store") || is_any(&["ds_write", "s_cmp", "s_bitcmp", "s_setpc", "s_set_pc", "s_setreg"]) {

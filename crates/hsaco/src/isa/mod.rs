@@ -1,17 +1,20 @@
 //! The machine code of AMD's kernels: listing it, and what it really uses. LLVM does the decoding.
 
+mod abi;
 mod assembly;
 mod check;
+mod entry;
 mod function;
 mod image;
 mod instruction;
 mod listing;
+mod liveness;
 pub(crate) mod llvm;
+mod operation;
 mod reader;
 mod reference;
 mod retarget;
 mod summary;
-mod unset;
 mod usage;
 mod vgpr_msb;
 

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
+use super::entry::EntryUses;
 use super::function::Function;
 use super::image::{Image, Role};
 use super::instruction::{Bank, Flow, Instruction, Registers};
-use super::unset::{self, UnsetRead};
 
 /// The longest instruction of any processor has 20 bytes.
 const LONGEST_INSTRUCTION: usize = 20;
@@ -100,6 +100,9 @@ pub(crate) struct Totals {
     pub(super) unknown_vgprs: Occurrences,
     /// Jumps and calls to an address that we cannot tell.
     pub(super) lost: Occurrences,
+    /// Instructions that handle EXEC as 32 lanes, and as 64.
+    pub(super) masks_of_32: Occurrences,
+    pub(super) masks_of_64: Occurrences,
     pub(super) uses_vcc: bool,
     pub(super) uses_flat_scratch: bool,
     /// Whether some instruction ends the wave, or might.
@@ -119,6 +122,8 @@ impl Totals {
         self.indexing.add(&other.indexing);
         self.unknown_vgprs.add(&other.unknown_vgprs);
         self.lost.add(&other.lost);
+        self.masks_of_32.add(&other.masks_of_32);
+        self.masks_of_64.add(&other.masks_of_64);
         self.uses_vcc |= other.uses_vcc;
         self.uses_flat_scratch |= other.uses_flat_scratch;
         self.can_end |= other.can_end;
@@ -132,7 +137,7 @@ pub(super) struct Summary {
     pub(super) overrun: Option<(Witness, Option<u64>)>,
     /// The bytes from the first word on that cannot be decoded.
     pub(super) undecoded_bytes: Vec<u8>,
-    pub(super) unset_reads: Vec<UnsetRead>,
+    pub(super) entry: EntryUses,
 }
 
 impl Summary {
@@ -168,7 +173,10 @@ impl Summary {
             totals.uses_vcc |= instruction.text.contains("vcc") || instruction.text.starts_with("v_div_fmas");
             totals.uses_flat_scratch |= instruction.text.contains("flat_scratch");
             let leaves_code = step.target.is_some_and(|it| it != function.part.end() && image.part_at(it).is_none());
+            let mask_width = instruction.mask_width();
             let kinds = [
+                (&mut totals.masks_of_32, mask_width == Some(32)),
+                (&mut totals.masks_of_64, mask_width == Some(64)),
                 (&mut totals.lds, instruction.accesses_lds()),
                 (&mut totals.scratch, instruction.text.starts_with("scratch_")),
                 (&mut totals.scratch_buffer, resource.is_used_by(instruction)),
@@ -181,7 +189,7 @@ impl Summary {
         let continuation = function.continuation(image).map(|part| part.piece.address);
         summary.overrun = function.overrun().map(|last| (Witness::new(image, last, false), continuation));
         if is_kernel {
-            summary.unset_reads = unset::reads(function, witness_at);
+            summary.entry = EntryUses::of(function, witness_at);
         }
         summary
     }

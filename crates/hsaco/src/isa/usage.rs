@@ -7,10 +7,10 @@ use foldhash::HashMap;
 use hsaco_descriptor::{Descriptor, EntryValue, RegisterFile};
 use hsaco_target::{Processor, TargetId};
 
+use super::entry::EntryUses;
 use super::instruction::Bank;
 use super::reader::{Code, Reader};
 use super::summary::{Occurrences, Summary, Totals, Witness};
-use super::unset::UnsetRead;
 use crate::object::edit::RegisterUse;
 use crate::support::error::error;
 use crate::support::limits::MAX_CODE_EXPANSION;
@@ -24,7 +24,7 @@ pub(crate) struct Usage {
     /// The instruction after which control runs into what is not the kernel's code.
     pub(super) overrun: Option<Witness>,
     pub(super) undecoded_bytes: Vec<u8>,
-    pub(super) unset_reads: Vec<UnsetRead>,
+    pub(super) entry: EntryUses,
 }
 
 /// For each kernel, unless its first instruction cannot be found.
@@ -73,7 +73,7 @@ impl Usage {
                 usage.undecoded_bytes.clone_from(&summary.undecoded_bytes);
             }
         }
-        usage.unset_reads = summaries.first().map_or(Vec::new(), |own| own.unset_reads.clone());
+        usage.entry = summaries.first().map(|own| own.entry.clone()).unwrap_or_default();
         usage
     }
 
@@ -132,6 +132,14 @@ impl RegisterUse for Usage {
 
     fn used_agprs(&self) -> u32 {
         self.totals.named.count(Bank::Accumulation)
+    }
+
+    fn lanes(&self) -> Option<u32> {
+        match (&self.totals.masks_of_32.first, &self.totals.masks_of_64.first) {
+            (Some(_), None) => Some(32),
+            (None, Some(_)) => Some(64),
+            (Some(_), Some(_)) | (None, None) => None,
+        }
     }
 
     fn doubt(&self) -> Option<String> {

@@ -321,11 +321,12 @@ fn heading(reader: &Reader, title: &str, version: u8, is_wave32: bool) -> String
     let target = &reader.tools.target;
     let has_both_sizes = target.processor().is_none_or(|it| it.supports_wave32() && it.supports_wave64());
     let waves = if has_both_sizes && !is_wave32 { " -mwavefrontsize64" } else { "" };
+    let halves = if reader.tools.names_halves() { " -Xclangas -target-feature -Xclangas +real-true16" } else { "" };
     let mut lines = vec![
         format!("; {}", printable(title)),
         "; Debug information is left out. To assemble:".into(),
         format!(
-            ";   clang --target=amdgcn-amd-amdhsa -mcpu={target} -mcode-object-version={version}{waves} FILE.s -o FILE.hsaco"
+            ";   clang --target=amdgcn-amd-amdhsa -mcpu={target} -mcode-object-version={version}{waves}{halves} FILE.s -o FILE.hsaco"
         ),
     ];
     if version > 3 {

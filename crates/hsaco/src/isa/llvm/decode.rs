@@ -13,6 +13,8 @@ use crate::support::ordered;
 /// LLVM takes about as long to start as to decode 40 kB, so smaller batches would waste time.
 const BATCH_SIZE: usize = 256 << 10;
 const MOST_PIECES_IN_A_BATCH: usize = 1000;
+/// Four times `s_nop 0`, after each piece. LLVM can crash on an instruction whose literal is cut off.
+const PADDING: [[u8; 4]; 4] = [0xbf80_0000_u32.to_le_bytes(); 4];
 
 /// Bytes that start with an instruction.
 #[derive(Clone, Copy, Debug)]
@@ -88,6 +90,9 @@ impl Tools<'_> {
 fn parse<'a>(piece: &Piece<'a>, section: &str) -> Option<Vec<Instruction<'a>>> {
     let (mut instructions, mut offset) = (Vec::new(), 0);
     for line in section.lines().filter(|line| line.starts_with('\t')) {
+        if offset == piece.bytes.len() {
+            break;
+        }
         let (text, comment) = line.split_once("// ")?;
         let (stated_offset, encoding) = comment.split_once(':')?;
         let is_hex = |word: &&str| word.bytes().all(|digit| digit.is_ascii_hexdigit());
@@ -97,11 +102,26 @@ fn parse<'a>(piece: &Piece<'a>, section: &str) -> Option<Vec<Instruction<'a>>> {
         }
         // What LLVM cannot decode, it prints as `.long` or `.byte`.
         let text = Some(text.trim()).filter(|text| text.starts_with(|c: char| c.is_ascii_lowercase()));
-        let (address, bytes) = (piece.address + offset as u64, piece.bytes.get(offset..offset + size)?);
-        instructions.push(Instruction { address, bytes, text: text.unwrap_or_default().into() });
-        offset += size;
+        // An LLVM that does not name the halves of VGPRs prints an upper half as an invalid register.
+        let text = text.filter(|text| !text.contains("_Lo128'"));
+        let rest = &piece.bytes[offset..];
+        let text = text.filter(|_| size <= rest.len()).unwrap_or_default();
+        let bytes = &rest[..size.min(rest.len())];
+        for bytes in bytes.chunks(if text.is_empty() { 4 } else { size }) {
+            instructions.push(Instruction { address: piece.address + offset as u64, bytes, text: text.into() });
+            offset += bytes.len();
+        }
     }
     (offset == piece.bytes.len()).then_some(instructions)
+}
+
+fn padded(code: &[u8]) -> Vec<u8> {
+    let mut bytes = code.to_vec();
+    if !code.is_empty() {
+        bytes.resize(code.len().next_multiple_of(4), 0);
+        bytes.extend(PADDING.as_flattened());
+    }
+    bytes
 }
 
 /// An unlinked ELF64 file: the header, the section names, the pieces, and the table of sections.
@@ -111,8 +131,8 @@ pub(super) fn wrap(pieces: &[Piece]) -> Vec<u8> {
     /// Any processor from GCN on will do, since `--mcpu` overrides it. This is gfx900.
     const E_FLAGS: u32 = 0x2c;
     let (mut file, mut table) = (vec![0; HEADER_SIZE], vec![0; HEADER_SIZE]);
-    let code = pieces.iter().map(|piece| (SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, piece.bytes));
-    for (kind, flags, bytes) in [(SHT_STRTAB, 0, &NAMES[..])].into_iter().chain(code) {
+    let code = pieces.iter().map(|piece| (SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, padded(piece.bytes)));
+    for (kind, flags, bytes) in [(SHT_STRTAB, 0, NAMES.to_vec())].into_iter().chain(code) {
         table.extend([1, kind].map(u32::to_le_bytes).as_flattened());
         // sh_flags, sh_addr, sh_offset, sh_size, sh_link with sh_info, sh_addralign and sh_entsize.
         table.extend([flags, 0, file.len() as u64, bytes.len() as u64, 0, 1, 0].map(u64::to_le_bytes).as_flattened());

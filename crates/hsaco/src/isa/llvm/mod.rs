@@ -22,6 +22,8 @@ use crate::support::error::{Result, ensure, error};
 use crate::support::message::list;
 
 const TRIPLE: &str = "--triple=amdgcn-amd-amdhsa";
+/// Earlier releases have that syntax for only some instructions.
+const FIRST_WITH_TRUE16: u32 = 21;
 
 /// The installations of LLVM on this machine, newest first.
 #[derive(Debug)]
@@ -88,6 +90,11 @@ impl Tools<'_> {
         self.installation.version[0]
     }
 
+    /// Whether LLVM is told to name the halves of VGPRs, as in `v1.h`. Otherwise it takes that one for v129.
+    pub(super) fn names_halves(&self) -> bool {
+        self.major_version() >= FIRST_WITH_TRUE16 && self.target.processor().is_none_or(|it| it.version().0 >= 11)
+    }
+
     /// Runs a program of the installation once fewer than the most are running.
     fn run(&self, program: fn(&Installation) -> Result<PathBuf>, options: &[String], input: &[u8]) -> Result<Output> {
         match &self.llvm.fake {
@@ -101,6 +108,9 @@ impl Tools<'_> {
         let (mut features, target) = (Vec::new(), &self.target);
         if target.processor().is_none_or(|it| it.supports_wave32() && it.supports_wave64()) {
             features.push(if is_wave32 { "+wavefrontsize32" } else { "+wavefrontsize64" }.to_owned());
+        }
+        if self.names_halves() {
+            features.push("+real-true16".into());
         }
         for (name, setting) in [("xnack", target.xnack()), ("sramecc", target.sramecc())] {
             features.extend(

@@ -21,10 +21,27 @@ super::rules! {
          right only if every launch adds LDS."
         "Set `.group_segment_fixed_size`, or pass the size at launch and tell `check` with `--dynamic-lds`.";
     CODE_ENTRY_REGISTER "code-entry-register" Error
-        "The kernel reads a register that it has not written and has not asked to get at entry. It is an error if every \
-         run takes an address from it, and else a warning."
-        "Enable the value, as with `.amdhsa_user_sgpr_kernarg_segment_ptr 1`. `hsaco show` says where each arrives."
-        evidence "Read in AMD's description of the ABI: a value that is not enabled gets no register. Not run.";
+        "The kernel uses a register that it has not written and has not asked to get at entry, or takes one value at \
+         entry for another. It is an error if every run takes an address from it, and else a warning."
+        "Enable the values that the code expects and no others before them, as with \
+         `.amdhsa_user_sgpr_kernarg_segment_ptr 1`. `hsaco show` says where each arrives."
+        evidence "Read in AMD's description of the ABI: a value that is not enabled gets no register, and moves \
+         those after it. Run under HIP on the simulated GPU with a pointer that has moved.";
+    CODE_ARGUMENT "code-argument" Error
+        "The kernel uses a word from beyond its argument block. It is a warning if a branch can avoid the load, and for \
+         an address that has only half of an argument."
+        "Correct the offset of the load, or list every argument in `.args` and raise `.kernarg_segment_size`."
+        evidence "Run under HIP on the simulated GPU: the kernel does not get the value that the caller passed.";
+    CODE_PRELOAD "code-preload" Error
+        "The kernel asks for preloaded arguments, and cannot start 256 bytes into its code, where firmware that \
+         preloads starts it."
+        "Start the code with a prologue of 256 bytes that only loads those arguments, or preload none."
+        evidence "Read in AMD's description of the ABI, under Preloaded Kernel Arguments. The simulated GPU follows it.";
+    CODE_WAVE_SIZE "code-wave-size" Error
+        "The code masks 32 lanes, and the descriptor starts waves of 64, so the upper lanes run every branch. It is a \
+         warning the other way round, and if a workgroup has at most 32 work-items."
+        "Give the kernel the wave size of its code, as with `hsaco set FILE -k KERNEL .wavefront_size=32 --code`."
+        evidence "Run under HIP on the simulated GPU: lanes 32 to 63 store what the code masks off.";
     CODE_END "code-end" Error
         "The kernel has no `s_endpgm`, so the wave runs whatever follows it. It is a warning if only some paths do."
         "End each path with `s_endpgm`."

@@ -97,7 +97,8 @@ super::rules! {
     MODE_MISMATCH "mode-mismatch" Warning
         "The metadata and the descriptor disagree on the wave size, WGP mode or dynamic stack. The descriptor decides \
          how the kernel runs, so queries and tools give wrong answers."
-        "Set the key to the descriptor's value with `hsaco set`.";
+        "For the wave size, first ask `hsaco check --code` which one the code is built for. Otherwise set the key to \
+         the descriptor's value with `hsaco set`.";
     WAVE_SIZE "wave-size" Error
         "The descriptor asks for a wave size that the processor does not have."
         "Build the code for this processor."

@@ -71,7 +71,11 @@ impl Review<'_, '_> {
         let Some((before, after)) = self.old.descriptor().zip(self.new.descriptor()) else { return false };
         let flag = alteration.new.as_ref().and_then(Value::as_bool);
         match alteration.path.to_string().as_str() {
-            ".wavefront_size" => alteration.new == Some(before.wavefront_size().into()),
+            ".wavefront_size" => {
+                let lanes = before.wavefront_size();
+                alteration.new == Some(lanes.into())
+                    && self.usage.and_then(|it| it.lanes()).is_none_or(|it| it == lanes)
+            }
             ".workgroup_processor_mode" => flag == Some(before.wgp_mode()),
             ".is_xnack_enabled" => {
                 let field = kd::IS_XNACK_ENABLED.first_form();

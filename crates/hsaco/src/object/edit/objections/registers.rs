@@ -13,6 +13,9 @@ pub(crate) trait RegisterUse: Send + Sync + std::panic::RefUnwindSafe {
 
     fn used_agprs(&self) -> u32;
 
+    /// The size of the waves that the instructions are written for, if they show it.
+    fn lanes(&self) -> Option<u32>;
+
     /// Why the kernel may use more than we have seen.
     fn doubt(&self) -> Option<String>;
 
@@ -51,6 +54,9 @@ impl Review<'_, '_> {
     /// The objection to a changed value. A count of registers may fall as far as the instructions allow.
     pub(super) fn of_registers(&self, alteration: &Alteration) -> Option<String> {
         let objection = alteration.objection()?;
+        if self.takes_wave_size_of_code(alteration) {
+            return None;
+        }
         let Some((usage, (bank, count))) = self.usage.zip(self.new_count(alteration)) else {
             return Some(objection);
         };
@@ -62,6 +68,15 @@ impl Review<'_, '_> {
         let registers = bank.plural();
         (count < u64::from(*need))
             .then(|| format!("the code needs {need} {registers} for {reason}, and would get only {count}"))
+    }
+
+    /// Whether this is the wave size, and becomes the one that the instructions are written for.
+    fn takes_wave_size_of_code(&self, alteration: &Alteration) -> bool {
+        let Some(lanes) = self.usage.and_then(RegisterUse::lanes) else { return false };
+        let names = [".wavefront_size", kd::ENABLE_WAVEFRONT_SIZE32.key(), kd::WAVEFRONT_SIZE.key()];
+        names.contains(&alteration.path.to_string().as_str())
+            && self.new.wavefront_size() == Some(lanes.into())
+            && self.new.descriptor().is_some_and(|it| it.wavefront_size() == lanes)
     }
 
     /// The registers that a key or a field counts, and how many it now stands for.

@@ -100,7 +100,7 @@ pub struct BundleInfo {
     pub size_before_padding: Option<u64>,
     /// The first id that has fewer than five parts, also among those of the host and of empty rows.
     pub short_id: Option<String>,
-    /// The first offset of an empty row, such as the host's, that lies past the end.
+    /// The first offset of an empty row, such as the host's, that is 0 or lies past the end.
     pub stray_offset: Option<u64>,
 }
 

@@ -89,7 +89,7 @@ impl<'a> Elf<'a> {
     }
 
     /// The index of the section that holds the section names, or 0.
-    pub(crate) fn names_index(&self) -> usize {
+    pub fn names_index(&self) -> usize {
         match (self.header.names_index, self.sections.first()) {
             (_, None) => 0,
             (SHN_XINDEX, Some(first)) => first.link as usize,

@@ -31,7 +31,7 @@ pub(crate) struct Row<'a> {
 pub(crate) struct Table<'a> {
     pub(crate) rows: Vec<Row<'a>>,
     pub(crate) size: usize,
-    /// The first offset of an empty row that lies past the end.
+    /// The first offset of an empty row that is 0 or lies past the end.
     stray_offset: Option<u64>,
 }
 
@@ -48,7 +48,7 @@ impl<'a> Table<'a> {
         for slot in 0..fields.u64()? {
             let (offset, size, id_size) = (fields.u64()?, fields.u64()?, fields.u64()?);
             let id = fields.bytes(id_size)?;
-            if size == 0 && offset > length as u64 {
+            if size == 0 && !(1..=length as u64).contains(&offset) {
                 stray_offset.get_or_insert(offset);
             }
             // An empty row's offset means nothing, and may lie past the end.

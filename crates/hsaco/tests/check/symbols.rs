@@ -96,3 +96,18 @@ fn variables_and_the_two_symbol_tables() {
     assert_eq!(errors(&only_dynamic, None), [""; 0]);
     assert_eq!(errors(&only_dynamic, Some("6.3")), ["unregistered-variable"]);
 }
+
+#[test]
+fn rarer_faults_that_hip_refuses() {
+    let good = sound();
+    fires("section-table", &with_u32(&good, section(&good, ".shstrtab").header + 4, 14), "names of the sections");
+    fires("load-segments", &with_u64(&good, segments(&good, 1).last().unwrap() + 40, 1 << 62), "memory of any GPU");
+    fires("unexported-symbol", &with_u64(&good, section(&good, ".symtab").header + 56, 0), "of .symtab is 0");
+    let relocated = relocated(&good, 0x3af0, 0, 13);
+    let null_symbol = section(&relocated, ".dynsym").offset;
+    tells_apart("relocation", &relocated, &patched(&relocated, null_symbol + 4, &[0x7f]), "symbol of type 15");
+    let rows = [("host-x86_64-unknown-linux-gnu-", &[][..]), ("hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-", &good)];
+    let plain = hsaco_container::plain_bundle(&rows, 8);
+    let [sound, at_zero] = [&plain, &with_u64(&plain, 32, 0)].map(|bundle| crate::bundles::compressed(bundle));
+    tells_apart("bundle-offset", &sound, &at_zero, "at 0x0");
+}

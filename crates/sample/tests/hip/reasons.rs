@@ -15,6 +15,7 @@ const NOT_ASKED_FOR: &str = "the probe does not ask for that name, and HIP would
 const BY_CHANCE: &str = "the runtime goes past the end of a table or a buffer, and survives by chance";
 const ONE_WORK_ITEM: &str = "HIP reads the limit as 1, which is all that the probe launches";
 const NOT_APPLIED: &str = "the loader passes over SHT_REL, and leaves the pointer null";
+const NOT_READ: &str = "HIP does not read that key, and comgr crashes for a caller that does";
 const OTHER_GPU: &str = "the error is in the code for another GPU";
 
 /// A rule, a part of its message, and the reason.
@@ -51,6 +52,8 @@ const REASONS: &[(&str, &str, &str)] = &[
     ("relocation", "has no addend", NOT_APPLIED),
     ("section-table", "names no s", BY_CHANCE),
     ("bundle-target", "its object is for gfx900", OTHER_GPU),
+    ("metadata-encoding", "holds a binary value", NOT_READ),
+    ("relocation", "there is no symbol", BY_CHANCE),
     ("kernarg-alignment", "", BY_CHANCE),
     ("implied-size", "takes the object for", BY_CHANCE),
     ("unreadable", "past the end of the file", FOR_LLVM),

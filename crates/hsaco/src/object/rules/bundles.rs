@@ -18,7 +18,7 @@ super::rules! {
         "Link it with `ld.lld -shared` before bundling it."
         evidence "Run under HIP 6.3, which refuses the object.";
     BUNDLE_OFFSET "bundle-offset" Error
-        "An empty entry of a compressed bundle, such as the host's, has an offset past the end. LLVM's bundler then \
+        "An empty entry of a compressed bundle, such as the host's, has an offset of 0 or past the end. LLVM's bundler then \
          reads no entry at all."
         "Take the objects out with `hsaco extract`, and bundle them again with `hsaco bundle --compress`."
         evidence "Run under HIP 6.3, which crashes, and 7.2, which refuses the bundle.";

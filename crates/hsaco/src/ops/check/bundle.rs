@@ -47,7 +47,11 @@ pub(super) fn check(batch: &Batch, findings: &mut Findings) {
         );
     }
     if let Some(offset) = bundle.stray_offset {
-        report!(findings, BUNDLE_OFFSET, "{place} is compressed, and has an empty entry at {offset:#x}, past its end");
+        report!(
+            findings,
+            BUNDLE_OFFSET,
+            "{place} is compressed, and has an empty entry at {offset:#x}, outside its contents"
+        );
     }
     if let Some(size) = bundle.size_before_padding {
         report!(findings, BUNDLE_PADDING, "{place} has {size} bytes, and zeros follow it");

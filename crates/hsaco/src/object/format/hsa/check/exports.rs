@@ -44,6 +44,9 @@ pub(super) fn check(elf: &Elf, kernels: &[Kernel], findings: &mut Findings) {
     // A `.symtab` that is gone or cannot be read has its own finding.
     let Some(symtab) = table(elf, SHT_SYMTAB).filter(|table| elf.symbols(table).is_ok()) else { return };
     let registered = Names::of(elf, symtab);
+    if symtab.entry_size == 0 {
+        return report!(findings, UNEXPORTED_SYMBOL, under Release::ALL, "comgr lists no symbol: sh_entsize of .symtab is 0");
+    }
     let dynamic = table(elf, SHT_DYNSYM);
     if let Some(fault) = dynamic.and_then(|table| unreadable_part(elf, table)) {
         return report!(findings, UNEXPORTED_SYMBOL, under Release::ALL, ".dynsym cannot be read: {fault}");

@@ -6,6 +6,7 @@ use hsaco_elf::{Elf, Segment};
 use crate::object::findings::{Findings, report};
 
 const LARGEST_GAP: u64 = 64 << 20;
+const LARGEST_IMAGE: u64 = 1 << 40;
 const SECTION_HEADER_SIZE: u64 = 64;
 
 pub(super) fn check(elf: &Elf, findings: &mut Findings) {
@@ -44,6 +45,8 @@ fn segments(elf: &Elf, findings: &mut Findings) {
             report!(findings, LOAD_SEGMENTS, "segment {index} has more bytes in the file than in memory");
         } else if address.checked_add(load.memory_size).is_none() {
             report!(findings, LOAD_SEGMENTS, "segment {index} runs past the last address");
+        } else if address + load.memory_size > LARGEST_IMAGE {
+            report!(findings, LOAD_SEGMENTS, "segment {index} ends past the memory of any GPU");
         }
         let Some(before) = previous.replace(load) else { continue };
         match address.checked_sub(before.address.saturating_add(before.memory_size)) {

@@ -134,7 +134,7 @@ impl Map<'_> {
             (Type::Integer, Value::Int(number)) if name == ".max_flat_workgroup_size" => as_c_int(*number) != 0,
             // The runtime reads the first two items.
             (_, Value::Array(items)) if name == "amdhsa.version" => {
-                matches!(items[..], [Value::Int(1), Value::Int(0..=2), ..])
+                matches!(items[..], [Value::Int(1) | Value::Bool(true), Value::Int(0..=2) | Value::Bool(_), ..])
             }
             _ => false,
         };

@@ -17,6 +17,9 @@ fn fault(elf: &Elf, section: &Section) -> Option<String> {
     let linked = elf.linked_section(section).ok();
     match section.kind {
         SHT_NULL => Some("has the type SHT_NULL, which only section 0 may have".into()),
+        kind if section.index == elf.names_index() && kind != SHT_STRTAB => {
+            Some("holds the names of the sections, and is no string table".into())
+        }
         SHT_SYMTAB | SHT_DYNSYM if linked.is_none_or(|names| names.kind != SHT_STRTAB) => {
             Some(format!("is a symbol table, and its sh_link, {}, names no string table", section.link))
         }

@@ -179,6 +179,11 @@ fn relocations(elf: &Elf, findings: &mut Findings) {
                     report!(findings, RELOCATION, "the one at {at:#x} writes to {:#x}, in no PT_LOAD", place.value);
                 }
                 (_, Err(fault)) => report!(findings, RELOCATION, "{fault}"),
+                (_, Ok(symbol))
+                    if !matches!(symbol.kind, STT_NOTYPE | STT_OBJECT | STT_FUNC | STT_AMDGPU_HSA_KERNEL) =>
+                {
+                    report!(findings, RELOCATION, "the one at {at:#x} has a symbol of type {}", symbol.kind);
+                }
                 // An undefined variable has been reported with the symbol table.
                 (_, Ok(symbol)) if symbol.index != 0 && symbol.section == SHN_UNDEF && symbol.kind != STT_OBJECT => {
                     if symbol.binding != STB_WEAK && undefined.insert(symbol.index) {

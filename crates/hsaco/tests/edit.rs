@@ -58,7 +58,7 @@ fn a_descriptor_is_not_written_over_anything_else() {
 #[test]
 fn a_file_is_rewritten_through_its_containers() {
     let bytes = read(testdata("containers/mixed.so"));
-    let mut files = Files::from_bytes(bytes.clone()).patch(&Patch::assign([])).unwrap();
+    let mut files = Files::from_bytes(bytes.clone()).patch(&Patch::set(".vgpr_spill_count", 0)).unwrap();
     assert_eq!(*files.bytes().unwrap(), bytes[..]);
     for number in 0..8 {
         let object = files.select(&Selection::new().objects([number])).unwrap();

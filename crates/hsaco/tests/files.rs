@@ -92,7 +92,7 @@ fn an_observer_can_go_on_past_a_fault_or_end_the_work() {
     }
     let files = Options::new().observer(Impatient).open([testdata("containers/mixed.so")]).unwrap();
     assert_eq!(files.objects().unwrap_err().kind(), ErrorKind::Io);
-    assert_eq!(files.patch(&Patch::prune([])).unwrap_err().kind(), ErrorKind::Io);
+    assert_eq!(files.patch(&Patch::prune([]).compress(true)).unwrap_err().kind(), ErrorKind::Io);
 }
 
 /// This is a test of the types alone.
@@ -127,4 +127,24 @@ fn details_are_the_same_without_a_tree() {
         let files = hsaco::open(testdata(names[0])).unwrap().patch(&Patch::set(".odd", value).create(true)).unwrap();
         files.walk_kernels(&Query::new(), |rows| rows.iter().for_each(both), |()| Ok(())).unwrap();
     }
+}
+
+#[test]
+fn a_request_that_would_be_ignored_is_invalid() {
+    let files = hsaco::open(testdata("containers/mixed.so")).unwrap();
+    let set = || Patch::set(".vgpr_spill_count", 1);
+    let patches = [
+        Patch::prune([]),
+        Patch::prune([]).compress(true).delete(true),
+        Patch::assign([]),
+        Patch::notes([]),
+        set().delete(true),
+        set().strip_debug(true),
+        Patch::rename("second", "third").create(true),
+        Patch::rename("second", "third").code(true),
+    ];
+    for patch in patches {
+        assert_eq!(files.patch(&patch).unwrap_err().kind(), ErrorKind::Invalid, "{patch:?}");
+    }
+    assert_eq!(files.kernels(&hsaco::rows::Query::new().reverse(true)).unwrap_err().kind(), ErrorKind::Invalid);
 }

@@ -117,11 +117,15 @@ fn a_bound_decides_a_comparison_only_where_it_is_certain() {
         }
     }
     assert!(shell.exits(1, "hsaco diff fixed more-stack").0.contains("200+?"));
-    shell.fails(
-        "hsaco diff fixed fixed --fail-on-decrease occupancy",
-        &["gather", "at most 8", "Not judged: 1 kernel."],
-    );
-    shell.ok("hsaco diff fixed fixed --fail-on-decrease occupancy --dynamic-lds 1K");
+
+    // Both builds get the same launch, so its LDS matters only if the kernel's own has risen.
+    shell.ok("hsaco set fixed -k gather .group_segment_fixed_size=512 -o more-lds");
+    let gates = "--fail-on-decrease occupancy --fail-on-increase group_segment_fixed_size";
+    shell.ok(&format!("hsaco diff fixed fixed {gates} && hsaco diff more-lds fixed {gates}"));
+    shell.exits(1, &format!("hsaco diff fixed more-lds {gates}"));
+    let line = "hsaco diff fixed more-lds --fail-on-decrease occupancy";
+    shell.fails(line, &["gather", "at most 8", "Not judged: 1 kernel."]);
+    shell.ok(&format!("{line} --dynamic-lds 1K"));
     shell.fails("hsaco diff fixed fixed --allow denied", &["only not-judged"]);
 }
 

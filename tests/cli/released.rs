@@ -56,8 +56,7 @@ fn expect_match_and_rise(shell: &Shell, baseline: &str, options: &str) {
     shell.ok("mkdir -p same worse && cp inputs/v5-gfx90a.hsaco inputs/v5-gfx1030.hsaco same");
     shell.ok("cp inputs/much-lds.hsaco inputs/v5-gfx1030.hsaco worse");
     shell.ok(&format!("hsaco diff {baseline} same {options}"));
-    // Unless the launch is given, the LDS of `gather` is only a bound.
-    let gate = "--fail-on-increase vgpr_count,group_segment_fixed_size --fail-on-decrease occupancy --allow not-judged";
+    let gate = "--fail-on-increase vgpr_count,group_segment_fixed_size --fail-on-decrease occupancy";
     shell.ok(&format!("hsaco diff {baseline} same {options} {gate}"));
     shell.exits(1, &format!("hsaco diff {baseline} worse {options} {gate}"));
 }

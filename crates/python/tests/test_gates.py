@@ -22,9 +22,11 @@ def test_a_bound_is_named_and_passes_no_gate() -> None:
 
 def test_a_comparison_passes_what_it_cannot_judge_only_on_request() -> None:
     file = hsaco.open(OBJECT)
-    comparison = file.diff(file, fail_on_decrease="occupancy")
+    new = file.set({".group_segment_fixed_size": 512}, kernel="gather")
+    assert file.diff(file, fail_on_decrease="occupancy").passes()
+    comparison = file.diff(new, fail_on_decrease="occupancy")
     assert comparison.totals().not_judged == 1
     with pytest.raises(hsaco.UnsupportedError, match="gather"):
         comparison.passes()
     with pytest.warns(hsaco.Remark, match="gather"):
-        assert file.diff(file, fail_on_decrease="occupancy", allow="not-judged").passes()
+        assert file.diff(new, fail_on_decrease="occupancy", allow="not-judged").passes()

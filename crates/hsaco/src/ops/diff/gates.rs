@@ -104,12 +104,39 @@ impl Gate {
     /// Whether a kernel's change fails. `None` if that cannot be told.
     pub(super) fn judge(&self, old: &Snapshot, new: &Snapshot) -> Option<bool> {
         match (self.amount(old), self.amount(new)) {
+            (Some(before), Some(after))
+                if before.bound.or(after.bound).is_some() && self.is_launch_beside_the_point(old, new) =>
+            {
+                Some(if self.fails_on_rise { after.value > before.value } else { after.value < before.value })
+            }
             (Some(old), Some(new)) if self.fails_on_rise => exceeds(new, old),
             (Some(old), Some(new)) => exceeds(old, new),
             // Nothing falls from 0, and nothing has risen to it.
             (Some(old), None) => Some(self.fails_on_rise || old.value > 0),
             (None, Some(new)) if self.fails_on_rise => exceeds(new, Amount { value: 0, bound: None }),
             (None, _) => None,
+        }
+    }
+
+    /// Both builds get the same launch. So unknown LDS that it adds to both cannot make the gate fail by itself, unless
+    /// the kernel's own LDS has moved that way, or is shared among other waves.
+    fn is_launch_beside_the_point(&self, old: &Snapshot, new: &Snapshot) -> bool {
+        let values = |name| [old, new].map(|kernel| kernel.figures.named(name));
+        // A baseline from an earlier release does not say whether a launch adds LDS, so the other build speaks for it.
+        let doubt = |kernel: &Snapshot, other: &Snapshot| {
+            let has_amount = kernel.figures.named("dynamic_lds").is_some_and(|lds| lds.as_u64().is_some());
+            let witness = if has_amount || !kernel.is_from_earlier_release { kernel } else { other };
+            witness.figures.doubt(self.figure?)
+        };
+        match [doubt(old, new), doubt(new, old)] {
+            [Some(Doubt::AddedLds), Some(Doubt::AddedLds)] => true,
+            [Some(Doubt::RestsOnLds), Some(Doubt::RestsOnLds)] => {
+                let [old_lds, new_lds] = values("group_segment_fixed_size").map(|lds| lds?.as_u64());
+                let is_lds_harmless = if self.fails_on_rise { new_lds >= old_lds } else { new_lds <= old_lds };
+                let shape = ["wavefront_size", "max_flat_workgroup_size", "reqd_workgroup_size"];
+                is_lds_harmless && shape.map(values).iter().all(|[old, new]| old == new)
+            }
+            _ => false,
         }
     }
 

@@ -8,7 +8,7 @@ use crate::rows::{Address, Base, Field, KernelRow, Listing, NoteChoice, OwnedKer
 use crate::{Changed, Destination, Files, Language, Patch, Patched, Plan, Result, ops, rows};
 
 impl Files {
-    /// The [row](Object::row) of each selected object.
+    /// The [row](crate::Object::row) of each selected object.
     pub fn objects(&self) -> Result<Vec<Row>> {
         rows::objects::objects(self)
     }
@@ -57,7 +57,7 @@ impl Files {
         rows::notes::note_data(self, choice)
     }
 
-    /// The [rows](Object::symbol_rows) of all selected objects.
+    /// The [rows](crate::Object::symbol_rows) of all selected objects.
     pub fn symbols(&self) -> Result<Vec<Row>> {
         rows::symbols::symbols(self)
     }

@@ -6,7 +6,7 @@ use crate::{Object, Result};
 impl Object<'_> {
     /// Shows `look` the rows of the selected kernels.
     ///
-    /// A kernel that cannot take the caller's [`Launch`] is a fault of the walk, which comes after this object's result.
+    /// A kernel that cannot take the caller's [`Launch`](crate::Launch) is an error of the walk, after this result.
     pub fn rows<T>(&self, look: impl FnOnce(&[KernelRow<'_>]) -> T) -> Result<T> {
         rows::of_selected(self, |_| true, |rows| look(&rows))
     }

@@ -94,7 +94,7 @@ fn private_folder() -> std::io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.tempdir()
+    builder.prefix("hsaco-").tempdir()
 }
 
 impl<'a> Runner<'a> {

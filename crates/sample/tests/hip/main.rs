@@ -15,6 +15,8 @@ const GPUS: [&str; 2] = ["gfx90a:sramecc-:xnack-", "gfx1030"];
 /// Its first object is for gfx1030, and its second for gfx900.
 const TWO_GPUS: &str = "two-gpus.so";
 const TAKEN: &str = "taken";
+/// Kinds of damage that the first seeds lack: v4 flags under the version 3, and too many program headers.
+const RARE_SEEDS: [u64; 2] = [400_958, 401_544];
 
 /// A sound file, from which mutants are made.
 struct Original {
@@ -145,8 +147,9 @@ fn setting(name: &str, default: u64) -> u64 {
 fn what_check_passes_hip_takes() {
     let scratch = Scratch::default();
     let originals = originals(&scratch);
-    let cases = cases(&originals, &scratch, setting("HSACO_FIRST_SEED", 0), setting("HSACO_MUTANTS", 500) as usize);
+    let mut all = cases(&originals, &scratch, setting("HSACO_FIRST_SEED", 0), setting("HSACO_MUTANTS", 500) as usize);
+    all.extend(RARE_SEEDS.iter().flat_map(|&seed| cases(&originals, &scratch, seed, 1)));
     let runtimes = Runtimes::default();
-    let disagreements = runtimes.all().map(|runtime| compare_all(runtime, &originals, &cases, &scratch)).concat();
+    let disagreements = runtimes.all().map(|runtime| compare_all(runtime, &originals, &all, &scratch)).concat();
     assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
 }

@@ -36,6 +36,7 @@ const REASONS: &[(&str, &str, &str)] = &[
     ("hardware-limit", "", FOR_THE_GPU),
     ("user-sgpr-count", "", FOR_THE_GPU),
     ("vgpr-count", "", FOR_THE_GPU),
+    ("load-segments", "program headers runs into", BY_CHANCE),
     ("load-segments", "", WRONG_ADDRESS),
     ("relocation", "in no PT_LOAD", WRONG_ADDRESS),
     ("unreadable", "outside its section", WRONG_ADDRESS),

@@ -171,6 +171,13 @@ impl Platform {
             false => modes(device).any(|mode| self.choice(batch, &mode).is_some_and(|it| it.index == entry.index)),
         };
         let mut processors: Vec<_> = self.gpus.iter().filter(|gpu| takes(gpu)).map(TargetId::name).collect();
+        let is_old = object.version().is_some_and(|version| version <= 3);
+        // Up to v3 an id may leave open what its object states. HIP goes by the first, and the loader by the second.
+        if entry.target.as_ref().is_some_and(|id| id.name() == target.name() && id != target) && is_old {
+            for device in self.gpus.iter().filter(|gpu| takes(gpu) && target.runs_on(gpu).is_err()) {
+                on_device("the object", &[target], device, findings);
+            }
+        }
         let is_loaded_as_it_is = is_bare && !batch.is_plain_data() || batch.kpack_name().is_some();
         if is_loaded_as_it_is && !processors.is_empty() && is_unlinked(object) {
             report!(findings, GPU_UNLINKED, "the object is relocatable, and the loader refuses it until it is linked");

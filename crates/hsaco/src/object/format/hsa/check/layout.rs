@@ -16,6 +16,17 @@ pub(super) fn check(elf: &Elf, findings: &mut Findings) {
         implied_size(elf, findings);
     }
     segments(elf, findings);
+    segment_table(elf, findings);
+}
+
+/// The loader takes whatever lies in the table for a segment.
+fn segment_table(elf: &Elf, findings: &mut Findings) {
+    let (Some(first), Some(last)) = (elf.segments().first(), elf.segments().last()) else { return };
+    let mut sections = elf.sections().iter().filter(|it| it.size > 0 && !matches!(it.kind, SHT_NULL | SHT_NOBITS));
+    if let Some(section) = sections.find(|it| (first.header_offset..=last.header_offset).contains(&it.offset)) {
+        let count = elf.segments().len();
+        report!(findings, LOAD_SEGMENTS, "the table of {count} program headers runs into section {}", section.index);
+    }
 }
 
 fn implied_size(elf: &Elf, findings: &mut Findings) {

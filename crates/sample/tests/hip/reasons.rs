@@ -16,6 +16,7 @@ const BY_CHANCE: &str = "the runtime goes past the end of a table or a buffer, a
 const ONE_WORK_ITEM: &str = "HIP reads the limit as 1, which is all that the probe launches";
 const NOT_APPLIED: &str = "the loader passes over SHT_REL, and leaves the pointer null";
 const NOT_READ: &str = "HIP does not read that key, and comgr crashes for a caller that does";
+const FIRST_DIGIT: &str = "HIP reads only the first digit of a version";
 const OTHER_GPU: &str = "the error is in the code for another GPU";
 
 /// A rule, a part of its message, and the reason.
@@ -45,6 +46,8 @@ const REASONS: &[(&str, &str, &str)] = &[
     ("segment-size-mismatch", "", TWO_SIZES),
     ("duplicate-kernel", "", OTHER_KERNEL),
     ("implied-size", "but the contents end", FOR_LLVM),
+    ("metadata-version", "amdhsa.version is 1", FIRST_DIGIT),
+    ("section-table", "holds the names of the sections", FOR_LLVM),
     ("section-table", "past the end of the file", FOR_LLVM),
     ("unreadable", "has entries of", FOR_LLVM),
     ("relocation", "has entries of", FOR_LLVM),

@@ -154,6 +154,11 @@ impl Page for Browser {
     fn resize(&mut self, width: u32, height: u32) {
         let metrics = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
         self.call("Emulation.setDeviceMetricsOverride", metrics);
+        // A key or a click could otherwise reach the page before its new layout.
+        // That takes a frame to see the new size, and one to draw.
+        for _ in 0..2 {
+            self.get("0");
+        }
     }
 
     fn type_text(&mut self, text: &str) {

@@ -88,8 +88,10 @@ fn bad_input_costs_no_file_and_is_owned_up_to() {
     let before = shell.read("pal.o");
     shell.fails("hsaco report pal.o -o ./pal.o", &["./pal.o is an input"]);
     shell.fails("hsaco report absent -o pal.o", &["absent"]);
-    shell.fails("hsaco report stripped.hsaco -k absent -o pal.o", &["nothing matches"]);
     assert_eq!(shell.read("pal.o"), before);
+    shell.write("old.html", "<p>");
+    shell.fails("hsaco report stripped.hsaco -k absent -o old.html", &["nothing matches"]);
+    assert_eq!(shell.read("old.html"), b"<p>");
     assert_eq!(data(&shell.exits(2, "hsaco report absent pal.o -o -").0)["isComplete"], false);
     assert_eq!(data(&shell.ok("hsaco report pal.o -o -"))["isComplete"], true);
 }

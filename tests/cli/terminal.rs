@@ -86,5 +86,5 @@ fn rows_stay_apart_and_within_the_screen() {
 
     let every_field = shell.ok("hsaco kernels k --format csv | head -1");
     let records = screen(&shell, &format!("hsaco kernels k -k reverse --columns {}", every_field.trim()));
-    assert!(records.contains("\nKERNARG    12\n"), "{records}");
+    assert!(records.contains("\nKERNARG       12\n"), "{records}");
 }

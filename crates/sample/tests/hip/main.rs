@@ -15,8 +15,8 @@ const GPUS: [&str; 2] = ["gfx90a:sramecc-:xnack-", "gfx1030"];
 /// Its first object is for gfx1030, and its second for gfx900.
 const TWO_GPUS: &str = "two-gpus.so";
 const TAKEN: &str = "taken";
-/// Kinds of damage that the first seeds lack: v4 flags under the version 3, and too many program headers.
-const RARE_SEEDS: [u64; 2] = [400_958, 401_544];
+/// Kinds of damage that the first seeds lack: v4 flags under the version 3, too many program headers, no names.
+const RARE_SEEDS: [u64; 3] = [400_958, 401_544, 701_367];
 
 /// A sound file, from which mutants are made.
 struct Original {

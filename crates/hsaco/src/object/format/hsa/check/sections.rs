@@ -23,6 +23,9 @@ fn fault(elf: &Elf, section: &Section) -> Option<String> {
         SHT_SYMTAB | SHT_DYNSYM if linked.is_none_or(|names| names.kind != SHT_STRTAB) => {
             Some(format!("is a symbol table, and its sh_link, {}, names no string table", section.link))
         }
+        SHT_SYMTAB | SHT_DYNSYM if linked.is_some_and(|names| names.size == 0) => {
+            Some(format!("is a symbol table, and its names are in section {}, which is empty", section.link))
+        }
         SHT_RELA if linked.is_none_or(|symbols| !matches!(symbols.kind, SHT_SYMTAB | SHT_DYNSYM)) => {
             Some(format!("holds relocations, and its sh_link, {}, names no symbol table", section.link))
         }

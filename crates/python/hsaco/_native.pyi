@@ -470,7 +470,7 @@ class Kernel:
         """The member of an archive"""
     @property
     def uses_hostcall(self) -> bool | None:
-        """Whether it declares the hostcall buffer"""
+        """Whether it has a hostcall buffer"""
     @property
     def used_vgprs(self) -> int | None:
         """The highest VGPR named, plus 1"""

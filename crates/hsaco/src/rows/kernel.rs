@@ -142,7 +142,7 @@ const FIELDS: &[Definition] = fields! {
     Extra demangled "DEMANGLED" Name |row| names::demangled(row.kernel.name());
     /// The member of an archive
     Extra member "MEMBER" Path |row| row.home.member(), none_if |_| true;
-    /// Whether it declares the hostcall buffer
+    /// Whether it has a hostcall buffer
     Extra uses_hostcall "HOSTCALL" Flag, choices [0, 1];
     /// The highest VGPR named, plus 1
     Code used_vgprs "USED VGPR" Number |row| row.usage().map(Usage::used_vgprs), open_if UnseenRegisters;

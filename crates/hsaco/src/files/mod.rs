@@ -1,5 +1,6 @@
 //! From paths, URIs and bytes to code objects.
 
+mod account;
 mod borrowed;
 pub(crate) mod folder;
 mod object;
@@ -16,6 +17,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use self::account::Account;
 pub use self::borrowed::{Entry, File};
 use self::folder::LostLink;
 pub use self::object::Object;

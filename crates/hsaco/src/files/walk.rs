@@ -10,7 +10,7 @@ use std::sync::Arc;
 use hsaco_container::{Batch, scan};
 
 use super::split::{SplitLibrary, key_of};
-use super::{Files, Object, Selection, Source};
+use super::{Account, Files, Object, Selection, Source};
 use crate::support::error::{Error, Result, bail, error};
 use crate::support::ordered;
 use crate::{Bytes, Format};
@@ -237,6 +237,23 @@ impl Files {
         let is_fruitless = !receiver.walked.has_found && self.selector.selection == Selection::new();
         let split_library_error = receiver.split_library_error.take().filter(|_| is_fruitless);
         receiver.receive(Vec::from_iter(split_library_error.map(Event::Failed))).map(|()| receiver.walked)
+    }
+
+    /// As [`walk_batches`](Self::walk_batches), and says what each file holds, in the order of the input.
+    pub(crate) fn walk_accounted<T: Send>(
+        &self,
+        work: &Work<T>,
+        take: &mut dyn FnMut(T) -> Result<()>,
+    ) -> Result<(Walked, Vec<Account>)> {
+        let walked = self.walk_batches(work, take)?;
+        let account = |source: &Arc<Source>| {
+            let holding = match source.holds_code(self.options.container(source)) {
+                Ok(true) => hsaco_container::Holding::Code,
+                _ => source.afresh().with_part(|bytes| hsaco_container::holding_of(bytes)).ok()?,
+            };
+            Some(Account::new(source, None, holding))
+        };
+        Ok((walked, self.sources.iter().filter_map(account).collect()))
     }
 
     /// Fails if the selection has matched nothing, and remarks on each of its items that has not.

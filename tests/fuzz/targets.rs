@@ -26,7 +26,7 @@ pub struct Target {
 }
 
 /// Every fuzz target.
-pub const TARGETS: [Target; 12] = [
+pub const TARGETS: [Target; 13] = [
     Target { name: "notes", property: hsaco_fuzz::notes, seeds: notes },
     Target { name: "yaml", property: hsaco_fuzz::yaml, seeds: yaml },
     Target { name: "descriptor", property: hsaco_fuzz::descriptor, seeds: descriptors },
@@ -39,6 +39,7 @@ pub const TARGETS: [Target; 12] = [
     Target { name: "commands", property: hsaco_fuzz::commands, seeds: commands },
     Target { name: "code", property: hsaco_fuzz::code, seeds: code },
     Target { name: "texts", property: hsaco_fuzz::texts, seeds: texts },
+    Target { name: "emit", property: hsaco_fuzz::emit, seeds: choices },
 ];
 
 /// One object of every format, and one container of every kind.

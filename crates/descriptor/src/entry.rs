@@ -106,6 +106,11 @@ impl Row {
 }
 
 impl EntryValue {
+    /// All of them, in the order of the registers.
+    pub fn all() -> impl Iterator<Item = Self> {
+        ROWS.iter().map(|row| row.value)
+    }
+
     /// The name in [`EntryRegister::name`].
     pub fn name(self) -> &'static str {
         ROWS[self as usize].name

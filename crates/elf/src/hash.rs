@@ -15,18 +15,18 @@ use crate::class::Class;
 
 /// The two hash tables of a new ELF64 `.dynsym`.
 #[derive(Debug)]
-pub struct HashTables {
+pub(crate) struct HashTables {
     /// The order in which the symbols must stand, as positions in the list of names.
-    pub order: Vec<usize>,
+    pub(crate) order: Vec<usize>,
     /// The contents of `.gnu.hash`.
-    pub gnu: Vec<u8>,
+    pub(crate) gnu: Vec<u8>,
     /// The contents of `.hash`.
-    pub sysv: Vec<u8>,
+    pub(crate) sysv: Vec<u8>,
 }
 
 impl HashTables {
     /// For exported symbols with these names, after the empty name of the null symbol.
-    pub fn new(names: &[&[u8]]) -> Self {
+    pub(crate) fn new(names: &[&[u8]]) -> Self {
         let count = names.len() as u32;
         let buckets = count.div_ceil(4);
         let blank = |head: &[u32], words: u32| [bytes(head), vec![0; 4 * words as usize]].concat();

@@ -1,4 +1,4 @@
-"""The examples of the README and of docs/python.md, today's and the last release's. Each `##` section runs by itself."""
+"""The examples of the README and of the docs, today's and the last release's. Each `##` section runs by itself."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 from support import ROOT, real
 
-PAGES = [(ROOT / page).read_text() for page in ("README.md", "docs/python.md")]
+PAGES = [(ROOT / page).read_text() for page in ("README.md", "docs/python.md", "docs/recipes.md")]
 SECTIONS = [it for page in PAGES for it in page.split("\n## ") if ">>>" in it]
 
 

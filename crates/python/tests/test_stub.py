@@ -52,5 +52,6 @@ def test_the_stub_has_the_docstrings_of_the_module() -> None:
 
 
 def test_no_imported_name_is_public() -> None:
-    owners = {name: getattr(getattr(hsaco, name), "__module__", "") for name in dir(hsaco) if name[0] != "_"}
+    things = {name: getattr(hsaco, name) for name in dir(hsaco) if name[0] != "_"}
+    owners = {name: it.__name__ if inspect.ismodule(it) else it.__module__ for name, it in things.items()}
     assert {name: owner for name, owner in owners.items() if not owner.startswith("hsaco")} == {}

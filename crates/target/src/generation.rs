@@ -79,7 +79,23 @@ pub struct Facts {
     pub graphics_rsrc_bits: (usize, usize),
     /// Whether a PAL pipeline holds `COMPUTE_PGM_RSRC3`.
     pub pal_rsrc3: bool,
+    /// How far it fetches instructions ahead of a wave, if code must be padded for that.
+    pub prefetch: Option<Prefetch>,
 }
+
+/// The padding that LLVM puts after the last instruction of an object.
+#[derive(Clone, Copy, Debug)]
+pub struct Prefetch {
+    /// Bytes in a line of the instruction cache.
+    pub line_size: u64,
+    /// How many whole lines follow the code.
+    pub lines: u64,
+    /// The instruction that fills them.
+    pub filler: u32,
+}
+
+const S_NOP: u32 = 0xbf80_0000;
+const S_CODE_END: u32 = 0xbf9f_0000;
 
 const R600: Facts = Facts { s_endpgm: None, ..GFX6 };
 
@@ -110,6 +126,7 @@ const GFX6: Facts = Facts {
     max_wave_scratch: ((1 << 13) - 1) * 1024,
     graphics_rsrc_bits: (24, 7),
     pal_rsrc3: false,
+    prefetch: None,
 };
 
 const GFX7: Facts = Facts { max_lds: 64 << 10, lds_granule: 512, flat_scratch: true, ..GFX6 };
@@ -123,6 +140,7 @@ const GFX90A: Facts = Facts {
     preload_prologue: true,
     unified_vgpr_file: true,
     wave64_vgpr_granule: 8,
+    prefetch: Some(Prefetch { line_size: 64, lines: 16, filler: S_NOP }),
     ..GFX8
 };
 
@@ -134,6 +152,7 @@ const GFX10: Facts = Facts {
     sgprs_up_to_xnack_mask: 0,
     wgp_mode_in_metadata: true,
     pal_rsrc3: true,
+    prefetch: Some(Prefetch { line_size: 64, lines: 3, filler: S_CODE_END }),
     ..GFX8
 };
 
@@ -142,6 +161,7 @@ const GFX11: Facts = Facts {
     packed_workitem_ids: true,
     s_endpgm: Some(0xbfb0_0000),
     max_wave_scratch: ((1 << 15) - 1) * 256,
+    prefetch: Some(Prefetch { line_size: 128, lines: 3, filler: S_CODE_END }),
     ..GFX10
 };
 

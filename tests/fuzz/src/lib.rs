@@ -6,6 +6,7 @@ mod containers;
 mod descriptor;
 mod documents;
 mod edits;
+mod emit;
 #[cfg(feature = "libfuzzer")]
 pub mod mutator;
 mod objects;
@@ -23,6 +24,7 @@ pub use containers::containers;
 pub use descriptor::descriptor;
 pub use documents::{notes, yaml};
 pub use edits::edits;
+pub use emit::{emit, is_linked};
 pub use objects::object;
 pub use texts::texts;
 

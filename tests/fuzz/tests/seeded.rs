@@ -55,3 +55,11 @@ fn registers_that_cannot_exist_are_not_traced() {
         (0..16).for_each(|more| hsaco_fuzz::code(&[text.as_bytes(), &[0], &object, &vec![0; more]].concat()));
     }
 }
+
+#[test]
+fn many_arbitrary_modules_are_linked_and_many_are_refused() {
+    use sha2::{Digest, Sha256};
+    let noise = |seed: u32| (0..16).flat_map(|block| Sha256::digest((16 * seed + block).to_le_bytes())).collect();
+    let linked = (0..2000).map(noise).filter(|input: &Vec<u8>| hsaco_fuzz::is_linked(input)).count();
+    assert!((300..1700).contains(&linked), "{linked}");
+}

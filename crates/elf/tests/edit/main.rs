@@ -2,6 +2,7 @@
 
 mod damage;
 mod host;
+mod link;
 mod lookup;
 mod notes;
 mod read;

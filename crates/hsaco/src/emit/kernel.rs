@@ -1,9 +1,9 @@
 //! One kernel: what is known about it, and its descriptor.
 
-use hsaco_descriptor::{Descriptor, ProgramInfo};
+use hsaco_descriptor::{Descriptor, EntryRegister, ProgramInfo};
 use hsaco_target::TargetId;
 
-use super::{Argument, Hidden, KernargLayout, ensure};
+use super::{Argument, Hidden, KernargLayout, Reference, ensure};
 use crate::Error;
 
 /// The most work-items that a workgroup has on any processor.
@@ -28,6 +28,11 @@ pub enum KernelKind {
 pub struct Kernel {
     /// The name that the runtime finds it by: the mangled one.
     pub name: String,
+    /// The machine code, which only [`Module::link`](super::Module::link) needs. It starts with the entry values and
+    /// the preloaded arguments in their registers.
+    pub code: Vec<u8>,
+    /// The fields of the code that hold addresses.
+    pub references: Vec<Reference>,
     /// What its code uses and expects. Leave `kernarg_size` and `kernarg_alignment` at 0 to have them computed.
     /// A size that is given may pad the segment, or cut off the part of the hidden block that the code does not read.
     pub program: ProgramInfo,
@@ -46,6 +51,7 @@ pub struct Kernel {
     /// The type given to OpenCL's `vec_type_hint`.
     pub vec_type_hint: Option<String>,
     /// The most work-items that a workgroup may have. The default is the required size, or else 1024.
+    /// [`Module::link`](super::Module::link) lowers that to as many as have room for their VGPRs.
     pub max_flat_workgroup_size: Option<u32>,
     /// The most workgroups that a launch may have in X, Y and Z. Code object v2 does not record it.
     pub max_num_workgroups: [Option<u32>; 3],
@@ -69,6 +75,17 @@ pub struct KernelOutput {
     pub descriptor: Descriptor,
     /// Where the arguments lie.
     pub layout: KernargLayout,
+}
+
+impl KernelOutput {
+    /// Where the entry values and the preloaded arguments of its kernel arrive. An argument without a name gets its index.
+    pub fn entry_registers(&self, kernel: &Kernel) -> Vec<EntryRegister> {
+        let name = |(index, argument): (usize, &Argument)| argument.name.clone().unwrap_or_else(|| index.to_string());
+        let names: Vec<_> = kernel.arguments.iter().enumerate().map(name).collect();
+        let sizes = kernel.arguments.iter().map(|argument| argument.kind.size_and_alignment().0);
+        let places = names.iter().zip(&self.layout.offsets).zip(sizes);
+        self.descriptor.entry_registers(places.map(|((name, &offset), size)| (&name[..], offset.into(), size.into())))
+    }
 }
 
 impl Kernel {

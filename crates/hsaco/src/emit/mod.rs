@@ -1,7 +1,24 @@
-//! Descriptors and metadata for authors of compilers and assemblers, in code object v2 to v6.
+//! New code objects, for authors of compilers, assemblers and JITs.
 //!
-//! Describe each [`Kernel`] once. [`Module::emit`] places its arguments, counts its registers, and gives the
-//! descriptor and the note records, laid out as clang does it.
+//! Describe each [`Kernel`] once, with its machine code. [`Module::link`] gives a file that HIP loads, with any
+//! [`Function`]s and [`Variable`]s, and with the [`Reference`]s to them resolved.
+//!
+//! ```
+//! use hsaco::emit::{Contents, Kernel, Module, Variable};
+//!
+//! let mut kernel = Kernel::new("nothing");
+//! kernel.code = 0xbf81_0000_u32.to_le_bytes().into(); // s_endpgm
+//! let mut module = Module::new("gfx90a".parse()?, 5);
+//! module.kernels.push(kernel);
+//! module.variables.push(Variable::new("counter", Contents::Zeroed(4)));
+//!
+//! let file = module.link()?;
+//! assert_eq!(hsaco::CodeObject::parse(&file)?.kernels().count(), 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! If you write the ELF file yourself, [`Module::emit`] gives only the descriptors and the note records, in code object
+//! v2 to v6, laid out as clang does it.
 //!
 //! ```
 //! use hsaco::emit::{AddressSpace, Argument, EntryValue, Hidden, Kernel, Module};
@@ -29,19 +46,27 @@
 //! ```
 
 mod argument;
+mod calls;
+mod code;
+mod definition;
+mod dispatch;
 mod hidden;
 mod kernel;
 mod layout;
+mod link;
 mod metadata;
 mod module;
+mod reference;
 
 pub use argument::{Access, AddressSpace, Argument, ArgumentKind};
+pub use definition::{Contents, Function, Variable};
 pub use hidden::Hidden;
 pub use hsaco_descriptor::{DebuggerRegisters, EntryValue, ProgramInfo};
 pub use hsaco_note::Printf;
 pub use kernel::{Kernel, KernelKind, KernelOutput};
 pub use layout::KernargLayout;
 pub use module::{Module, Output};
+pub use reference::{Reference, ReferenceKind};
 
 use crate::Error;
 

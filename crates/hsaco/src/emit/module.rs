@@ -1,13 +1,14 @@
-//! The kernels of one code object, and its note records.
+//! What one code object holds, and its note records.
 
 use std::collections::HashSet;
 
 use hsaco_note::{Note, NoteKind, Printf, Value, v2};
-use hsaco_target::{Generation, TargetId};
+use hsaco_target::{Generation, Processor, TargetId};
 
 use super::metadata::{TRIPLE, Writer};
-use super::{Kernel, KernelOutput, check_version, ensure};
+use super::{Function, Kernel, KernelOutput, Variable, check_version, ensure};
 use crate::Error;
+use crate::support::error::error;
 
 /// What goes into one code object.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -15,10 +16,14 @@ use crate::Error;
 pub struct Module {
     /// The processor and its features.
     pub target: TargetId,
-    /// The code object version: 2 to 6.
+    /// The code object version: 2 to 6, and for [`link`](Self::link) 4 to 6.
     pub version: u8,
     /// The kernels.
     pub kernels: Vec<Kernel>,
+    /// The device functions.
+    pub functions: Vec<Function>,
+    /// The variables.
+    pub variables: Vec<Variable>,
     /// The calls of printf. A kernel that makes one needs [`Hidden::PrintfBuffer`](super::Hidden::PrintfBuffer).
     pub printf: Vec<Printf>,
 }
@@ -40,10 +45,11 @@ pub struct Output {
 impl Module {
     /// A module with no kernels.
     pub fn new(target: TargetId, version: u8) -> Self {
-        Self { target, version, kernels: Vec::new(), printf: Vec::new() }
+        Self { target, version, kernels: Vec::new(), functions: Vec::new(), variables: Vec::new(), printf: Vec::new() }
     }
 
-    /// The descriptors and the notes. The notes are parsed back and compared before they are returned.
+    /// Only the descriptors and the notes, for those who write the ELF file themselves. It looks at no code, function or
+    /// variable. The notes are parsed back and compared before they are returned.
     ///
     /// Fails on whatever the processor or the code object version cannot do.
     pub fn emit(&self) -> Result<Output, Error> {
@@ -70,9 +76,13 @@ impl Module {
         Ok(Output { e_flags, notes, metadata, kernels })
     }
 
+    pub(super) fn processor(&self) -> Result<&'static Processor, Error> {
+        let gcn = self.target.processor().filter(|processor| processor.generation() != Generation::R600);
+        gcn.ok_or_else(|| error!(Invalid, "{} is not a known processor from gfx6 on", self.target.name()))
+    }
+
     fn check(&self) -> Result<(), Error> {
-        let is_gcn = self.target.processor().is_some_and(|processor| processor.generation() != Generation::R600);
-        ensure!(is_gcn, "{} is not a known processor from gfx6 on", self.target.name());
+        self.processor()?;
         let (mut names, mut ids) = (HashSet::new(), HashSet::new());
         for Kernel { name, .. } in &self.kernels {
             ensure!(names.insert(name.as_str()), "two kernels are named {name:?}");

@@ -2,6 +2,7 @@
 
 mod assembler;
 mod compiler;
+mod linking;
 mod refusals;
 mod versions;
 

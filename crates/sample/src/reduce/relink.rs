@@ -10,6 +10,7 @@ use hsaco::note::{Note, Value};
 use hsaco::target::TargetId;
 use hsaco_elf::Elf;
 use hsaco_elf::abi::{ELFOSABI_AMDGPU_HSA, EM_AMDGPU, ET_REL};
+use hsaco_elf::link::Form;
 
 use crate::link::{self, Function, Habits, Object};
 use crate::parts::Defined;
@@ -38,9 +39,9 @@ impl Relinked {
             functions.push(Function { name: name.into(), descriptor, code: code.into() });
         }
         let notes = object.notes().ok()?.into_iter().flatten().flat_map(|note| note.bytes()).copied().collect();
-        let (is_linked, abi_version) = (header.kind != ET_REL, header.abi_version);
+        let form = if header.kind == ET_REL { Form::Relocatable } else { Form::Linked };
         let habits = Habits::default();
-        Some(Self(Object { is_linked, abi_version, e_flags: header.flags, notes, functions, habits }))
+        Some(Self(Object { form, abi_version: header.abi_version, e_flags: header.flags, notes, functions, habits }))
     }
 
     pub(super) fn len(&self) -> usize {
@@ -57,7 +58,7 @@ impl Relinked {
         for function in functions.iter_mut().filter(|_| !keeps_code) {
             function.code = link::end_of_program(&function.descriptor)?;
         }
-        Some(Object { notes, functions, ..self.0 }.write())
+        Object { notes, functions, ..self.0 }.write().ok()
     }
 }
 

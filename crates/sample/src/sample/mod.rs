@@ -14,6 +14,7 @@ use hsaco::emit::{Kernel, KernelOutput, Module};
 use hsaco::note::Note;
 use hsaco::target::{Feature, Processor, TargetId};
 use hsaco_container::{Compression, Method};
+use hsaco_elf::link::Form;
 
 pub use self::error::Error;
 use self::producer::Producer;
@@ -219,10 +220,13 @@ fn write(rng: &mut Rng, module: &Module, linkage: Linkage) -> Result<Vec<u8>, Er
     let share = module.kernels.len().div_ceil(note_count as usize).max(1);
     let units = module.kernels.chunks(share).chain(module.kernels.is_empty().then_some(&[][..]));
 
-    let (is_linked, abi_version) = (linkage == Linkage::Linked, module.version - 2);
+    let form = match linkage {
+        Linkage::Linked => Form::Linked,
+        Linkage::Relocatable => Form::Relocatable,
+    };
+    let abi_version = module.version - 2;
     let (producer, notes) = (Producer::draw(rng, module.version), foreign_note(rng));
-    let mut object =
-        Object { is_linked, abi_version, e_flags: 0, notes, functions: Vec::new(), habits: producer.habits };
+    let mut object = Object { form, abi_version, e_flags: 0, notes, functions: Vec::new(), habits: producer.habits };
     let mut printf = module.printf.clone();
     for kernels in units {
         let mut unit = Module::new(module.target.clone(), module.version);
@@ -232,14 +236,14 @@ fn write(rng: &mut Rng, module: &Module, linkage: Linkage) -> Result<Vec<u8>, Er
         object.notes.extend(producer.notes(&output, &module.target)?);
         for (kernel, KernelOutput { descriptor, .. }) in kernels.iter().zip(output.kernels) {
             // A compiler leaves no code for a kernel that cannot be reached. Only here do we decide what follows it.
-            let may_be_empty = is_linked && module.version > 2 && descriptor.kernarg_preload().is_empty();
+            let may_be_empty = form == Form::Linked && module.version > 2 && descriptor.kernarg_preload().is_empty();
             let is_empty = may_be_empty && rng.one_in(16);
             let code = link::end_of_program(&descriptor).filter(|_| !is_empty).unwrap_or_default();
             object.functions.push(Function { name: kernel.name.clone().into(), code, descriptor });
         }
     }
     object.notes.extend(foreign_note(rng));
-    Ok(object.write())
+    object.write().map_err(Error::of)
 }
 
 /// Now and then, a record that a reader must pass over.

@@ -16,6 +16,7 @@ mod directives;
 mod docs;
 mod documents;
 mod elf;
+mod emit;
 mod engine;
 mod firefox;
 mod formats;

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import memory
-from decoder import decode
+from decoder import Instruction, decode
 from wavefront import POISON, WORD, Wave
 
 PROCESSOR = os.environ["SIMULATED_PROCESSOR"]
@@ -103,6 +103,19 @@ def copy_for_runtime(arguments: int) -> None:
     memory.write(destination, memory.read(source, size))
 
 
+def run(waves: list[Wave], instructions: list[Instruction], lanes: int) -> None:
+    """The waves run in step, so all must call the same functions."""
+    while True:
+        for instruction in instructions:
+            for wave in waves:
+                wave.jump = None
+                wave.execute(instruction)
+        (target,) = {wave.jump for wave in waves}
+        if target is None or not instructions:
+            return
+        instructions = decode(target, PROCESSOR, lanes)
+
+
 def dispatch(packet: bytes) -> None:
     group_size = struct.unpack_from("<3H", packet, 4)
     grid_size = struct.unpack_from("<3I", packet, 12)
@@ -123,9 +136,7 @@ def dispatch(packet: bytes) -> None:
         lds = bytearray(lds_size + -lds_size % LDS_GRANULE)
         sgprs = kernel.user_sgprs(arguments) + kernel.system_sgprs(group[::-1])
         waves = [Wave(len(lanes), kernel.plain_vgpr_count, sgprs, kernel.vgprs(lanes), lds) for lanes in ids_by_wave]
-        for instruction in instructions:
-            for wave in waves:
-                wave.execute(instruction)
+        run(waves, instructions, kernel.lanes)
 
 
 def integer(address: int) -> ctypes.c_int64:

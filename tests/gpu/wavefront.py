@@ -45,6 +45,7 @@ class Wave:
         self.lanes = range(lanes)
         self.lds = lds
         self.scalar_carry = 0
+        self.jump: int | None = None  # Where a call or a return leads.
         # A register is a list of its lanes, and a scalar one has the same value in each.
         self.sgprs = [[value] * lanes for value in sgprs + [POISON] * (SGPR_COUNT - len(sgprs))]
         self.vgprs = vgprs + [[POISON] * lanes for _ in range(vgpr_count - len(vgprs))]
@@ -91,6 +92,14 @@ class Wave:
             case [name, result, *sources] if name in ARITHMETIC:
                 self.write(result, self._each_lane(ARITHMETIC[name], *sources))
             case ["s_getpc_b64", result]:
+                self.write_scalar(result, instruction.next_address)
+            case ["s_setpc_b64", target]:
+                self.jump = self.read(target)[0]
+            case ["s_swappc_b64", result, target]:
+                self.jump = self.read(target)[0]
+                self.write_scalar(result, instruction.next_address)
+            case ["s_call_b64", result, words]:
+                self.jump = instruction.next_address + 4 * ((int(words, 0) & 0xFFFF ^ 0x8000) - 0x8000)
                 self.write_scalar(result, instruction.next_address)
             case ["s_add_u32" | "s_addc_u32" as name, result, a, b]:
                 total = self.read(a)[0] + self.read(b)[0] + (self.scalar_carry if name == "s_addc_u32" else 0)

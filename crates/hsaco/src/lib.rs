@@ -46,7 +46,7 @@
 //!
 //! # Emit a note
 //!
-//! [`emit`] makes the descriptor and the metadata of a new kernel, as a compiler would.
+//! [`emit`] makes a new code object from machine code, or only its descriptors and its metadata.
 //!
 //! ```
 //! use hsaco::emit::{AddressSpace, Argument, Kernel, Module};

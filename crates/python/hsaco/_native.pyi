@@ -4,7 +4,7 @@ from typing import IO, Any, Literal, NoReturn, TypedDict, final
 
 from typing_extensions import Buffer, Self, TypeAlias, Unpack
 
-from . import _errors, _rows
+from . import _errors, _rows, emit
 
 __all__ = [
     "Comparison",
@@ -534,3 +534,14 @@ class Truncations:
     """The iterator that `truncations` returns."""
     def __iter__(self) -> Self: ...
     def __next__(self) -> _rows.Mutant: ...
+
+def _link(
+    target: str,
+    kernels: list[emit.Kernel],
+    functions: list[emit.Function],
+    variables: list[emit.Variable],
+    printf: list[emit.Printf],
+    version: int | None,
+) -> File: ...
+def _layout(described: emit.Kernel, version: int) -> tuple[list[int], dict[str, int], int, int]: ...
+def _entry_registers(described: emit.Kernel, target: str) -> list[tuple[str, str]]: ...

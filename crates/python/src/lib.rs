@@ -6,6 +6,7 @@
 
 mod arguments;
 mod comparison;
+mod emit;
 mod errors;
 mod file;
 mod fuzzing;
@@ -34,6 +35,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+        crate::emit::add_functions(module)?;
         crate::kernel::add_attributes(module.py())
     }
 }

@@ -69,6 +69,11 @@ pub(crate) fn open(
 }
 
 impl File {
+    pub(crate) fn of_bytes(bytes: Vec<u8>) -> Self {
+        let options = Options::new().copy_below(COPIED_BELOW).observer(Interpreter { on_error: None });
+        Self { state: State::Opened(options.open_bytes(bytes)), options }
+    }
+
     pub(crate) fn files(&self) -> &Files {
         match &self.state {
             State::Opened(files) => files,

@@ -19,6 +19,7 @@ mod elf;
 mod emit;
 mod engine;
 mod firefox;
+mod fixing;
 mod formats;
 mod formats_live;
 mod fuzz;

@@ -1,5 +1,6 @@
 //! Programs are built, edited and then run under ROCm's HIP runtimes, on a simulated GPU. See `docs/testing.md`.
 
+mod repairs;
 mod sweep;
 
 use hsaco_container::{Compression, Method, compress, plain_bundle};

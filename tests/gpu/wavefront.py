@@ -1,4 +1,4 @@
-"""One wave: its registers, and the instructions that the .hip files compile to. Every lane is always active."""
+"""One wave: its registers, and the instructions that the .hip files compile to. EXEC masks only stores."""
 
 import re
 from collections.abc import Callable
@@ -10,8 +10,8 @@ from memory import Fault
 WORD = 0xFFFF_FFFF
 # What a register holds before it is written, so that code which expects a value there goes wrong.
 POISON = 0xBAAD_F00D
-SGPR_COUNT = 108
-VCC = {"vcc": "s[106:107]", "vcc_lo": "s106"}
+SGPR_COUNT = 126
+NAMED = {"vcc": "s[106:107]", "vcc_lo": "s106", "exec": "s[126:127]", "exec_lo": "s126"}
 
 # The waves of a workgroup run in step, and memory answers at once, so there is nothing to wait for.
 WITHOUT_EFFECT = {"s_barrier", "s_waitcnt", "s_waitcnt_vscnt", "s_clause", "s_nop", "buffer_gl0_inv"}
@@ -30,6 +30,7 @@ ARITHMETIC: dict[str, Callable[..., int]] = {
     "v_sub_u32": lambda a, b: a - b,
     "v_mul_lo_u32": lambda a, b: a * b,
     "v_and_b32": lambda a, b: a & b,
+    "v_lshl_or_b32": lambda a, shift, b: a << shift | b,
     "v_xor_b32": lambda a, b: a ^ b,
     "v_bfe_u32": lambda a, lowest, count: a >> lowest & (1 << count) - 1,
     "v_lshrrev_b32": lambda shift, a: a >> shift,
@@ -47,12 +48,12 @@ class Wave:
         self.scalar_carry = 0
         self.jump: int | None = None  # Where a call or a return leads.
         # A register is a list of its lanes, and a scalar one has the same value in each.
-        self.sgprs = [[value] * lanes for value in sgprs + [POISON] * (SGPR_COUNT - len(sgprs))]
+        self.sgprs = [[value] * lanes for value in sgprs + [POISON] * (SGPR_COUNT - len(sgprs)) + [WORD, WORD]]
         self.vgprs = vgprs + [[POISON] * lanes for _ in range(vgpr_count - len(vgprs))]
 
     def _registers(self, operand: str) -> list[list[int]]:
         """The registers that an operand such as `v3` or `s[4:5]` names, lowest first. A constant names none."""
-        found = re.fullmatch(r"([sv])\[?(\d+)(?::(\d+)\])?", VCC.get(operand, operand))
+        found = re.fullmatch(r"([sv])\[?(\d+)(?::(\d+)\])?", NAMED.get(operand, operand))
         if not found:
             return []
         file = self.sgprs if found[1] == "s" else self.vgprs
@@ -118,8 +119,11 @@ class Wave:
             case ["global_load_dword", result, address_of_lane, base]:
                 self.write(result, [memory.load(at, 4) for at in self._addresses(offset, address_of_lane, base)])
             case ["global_store_dword", address_of_lane, data, base]:
-                for at, value in zip(self._addresses(offset, address_of_lane, base), self.read(data), strict=True):
-                    memory.store(at, 4, value)
+                places, values = self._addresses(offset, address_of_lane, base), self.read(data)
+                mask = self.read("exec")[0]
+                for lane in self.lanes:
+                    if mask >> lane & 1:
+                        memory.store(places[lane], 4, values[lane])
             # As the ISA manuals have it, beyond the allocated LDS a read gives 0 and a write is dropped.
             case ["ds_read_b32", result, address_of_lane]:
                 places = [at & WORD for at in self._addresses(offset, address_of_lane)]

@@ -17,15 +17,30 @@ pub enum Action {
     Open,
     /// Both open and compact it, for a change whose point is a smaller file.
     Shrink,
+    /// Open it, and write its bundle anew, with a fresh table and hash.
+    Renew(Renewal),
     /// Drop it.
     Remove,
     /// Drop the whole zip member that holds it.
     RemoveMember,
 }
 
+/// How a bundle is written anew.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Renewal {
+    /// As in [`Forms`](crate::Forms).
+    pub newest_version: u16,
+    /// Whether the entry gets the id that clang writes today.
+    pub has_standard_id: bool,
+}
+
 impl Action {
+    pub(crate) fn renewal(&self) -> Option<Renewal> {
+        if let Self::Renew(renewal) = self { Some(*renewal) } else { None }
+    }
+
     pub(crate) fn opens(&self) -> bool {
-        matches!(self, Self::Open | Self::Shrink)
+        matches!(self, Self::Open | Self::Shrink | Self::Renew(_))
     }
     pub(crate) fn touches(&self) -> bool {
         self.opens() || *self == Self::Remove

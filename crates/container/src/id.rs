@@ -8,7 +8,8 @@ use crate::error::{Result, bail};
 /// What clang writes for the host. HIP never reads it, but clang-offload-bundler expects one.
 pub(crate) const HOST: &str = "host-x86_64-unknown-linux-gnu-";
 
-pub(crate) fn new(target: &TargetId) -> String {
+/// The id that clang writes for HIP.
+pub fn new(target: &TargetId) -> String {
     format!("hipv4-amdgcn-amd-amdhsa--{target}")
 }
 

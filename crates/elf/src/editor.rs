@@ -1,8 +1,9 @@
 //! The editor's operations.
 
+use crate::abi::{SHT_DYNSYM, SHT_STRTAB, SHT_SYMTAB};
 use crate::layout::Layout;
 use crate::rename::{self, Names};
-use crate::{Elf, Error, Result, Rope};
+use crate::{Elf, Error, Result, Rope, Section};
 
 /// Collects changes to a file. Without any, [`finish`](Self::finish) gives the same bytes back.
 ///
@@ -33,6 +34,44 @@ impl<'a> Editor<'a> {
         if let Ok(layout) = &mut self.layout {
             layout.set_flags(flags);
         }
+    }
+
+    /// Sets `e_ident[EI_ABIVERSION]`.
+    pub fn set_abi_version(&mut self, version: u8) {
+        if let Ok(layout) = &mut self.layout {
+            layout.set_abi_version(version);
+        }
+    }
+
+    /// Sets `sh_addralign`. The section stays where it is.
+    pub fn set_section_alignment(&mut self, index: usize, align: u64) -> Result<()> {
+        self.attempt(|layout, elf| layout.set_section_alignment(elf.section(index)?.index, align))
+    }
+
+    /// Sets `p_align`. The segment stays where it is.
+    pub fn set_segment_alignment(&mut self, index: usize, align: u64) -> Result<()> {
+        self.attempt(|layout, _| layout.set_segment_alignment(index, align))
+    }
+
+    /// Adds a copy of a string table under another name, which no loader maps. Returns its index.
+    pub fn copy_string_table(&mut self, index: usize, name: &str) -> Result<usize> {
+        self.attempt(|layout, elf| {
+            let header = Section { kind: SHT_STRTAB, align: 1, ..Section::default() };
+            layout.add_unmapped(name, header, elf.section_data(elf.section(index)?)?.into())
+        })
+    }
+
+    /// Adds a `.symtab` and a `.strtab` that say what `.dynsym` does.
+    pub fn copy_dynamic_symbols(&mut self) -> Result<()> {
+        let dynamic = self.elf.sections().iter().find(|section| section.kind == SHT_DYNSYM);
+        let dynamic = *dynamic.ok_or_else(|| Error::new("the file has no .dynsym"))?;
+        let link = self.copy_string_table(dynamic.link as usize, ".strtab")? as u32;
+        self.attempt(|layout, elf| {
+            let (align, entry_size) = (layout.class().word_size(), layout.class().symbol_size());
+            let header =
+                Section { kind: SHT_SYMTAB, link, info: dynamic.info, align, entry_size, ..Section::default() };
+            layout.add_unmapped(".symtab", header, elf.section_data(&dynamic)?.into()).map(drop)
+        })
     }
 
     /// Leaves the pages that the edit empties in the file, as zeros. By default a host file loses them.

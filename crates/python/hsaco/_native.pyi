@@ -273,6 +273,22 @@ class File:
         `fail_on_added` or `fail_on_removed` is set. With `code`, the bytes of the kernels, functions and variables are
         compared too. With `allow="not-judged"`, what a gate cannot judge passes.
         """
+    def fix(
+        self,
+        *,
+        rocm: str | None = None,
+        gpu: _Texts = None,
+        code: bool = False,
+        rule: _Texts = None,
+        **selection: Unpack[_Selection],
+    ) -> File:
+        """A new file with each finding of `check` repaired that has one right repair. `check` on it gives the rest.
+
+        With `rocm`, such as "7.2", it also converts what that release would refuse, and with `gpu` only the code for those
+        devices. `code` takes register counts and the wave size from the instructions, with LLVM. `rule` names the only rules
+        to repair.
+        """
+
     def set(
         self,
         values: Mapping[str, Any] | None = None,

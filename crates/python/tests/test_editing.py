@@ -145,3 +145,13 @@ def test_a_folder_is_saved_to_a_folder() -> None:
     Path(OBJECT).rename("in/deep/a")
     hsaco.open("in").set({LDS: 1024}).save("out")
     assert Path("out/deep/a").read_bytes() == run(f"set in/deep/a {LDS}=1024 -o -")
+
+
+def test_fix_repairs_what_check_calls_fixable():
+    old = hsaco.open("v3-gfx900.hsaco")
+    assert [(it.rule, it.fixable) for it in old.check(rocm="7.2")] == [("rocm-version", True), ("old-version", False)]
+    fixed = old.fix(rocm="7.2")
+    assert (fixed.objects()[0].version, fixed.check(rocm="7.2")) == (4, [])
+    assert bytes(old.fix()) == bytes(old)
+    with pytest.raises(hsaco.InvalidError, match="has no repair"):
+        old.fix(rule="old-version")

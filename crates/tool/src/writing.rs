@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use hsaco::names::printable;
-use hsaco::{Changed, Destination, Files, Patch};
+use hsaco::{Changed, Destination, Files, Patch, Plan};
 
 use crate::commands::Status;
 use crate::input::{Selection, Settings};
@@ -44,9 +44,15 @@ impl Writing {
 
     /// Makes a change, and prints what differs.
     pub(crate) fn run(&self, files: &Files, patch: Patch) -> Result<Status> {
-        let destination = self.destination()?;
-        let is_stdout = matches!(&destination, Destination::Path(path) if hsaco::save::is_stdout(path));
-        let plan = files.plan(&patch.force(self.force), &destination)?;
+        self.carry_out(self.plan(files, patch)?).map(|()| Status::Fine)
+    }
+
+    pub(crate) fn plan(&self, files: &Files, patch: Patch) -> Result<Plan> {
+        Ok(files.plan(&patch.force(self.force), &self.destination()?)?)
+    }
+
+    pub(crate) fn carry_out(&self, plan: Plan) -> Result<()> {
+        let is_stdout = self.output.as_deref().is_some_and(hsaco::save::is_stdout);
         let mut has_changed = false;
         let mut printed = Ok(());
         let mut done = |changes: &[Changed]| {
@@ -73,7 +79,7 @@ impl Writing {
         } else if self.dry_run {
             messages::remark("Nothing was written: this is a dry run.");
         }
-        Ok(printed.map(|()| Status::Fine)?)
+        Ok(printed?)
     }
 }
 

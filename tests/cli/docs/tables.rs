@@ -136,7 +136,9 @@ fn the_page_of_processors_is_fresh() {
 
 #[test]
 fn the_page_of_rules_is_fresh() {
-    let row = |it: &&Rule| [code([it.name()]), it.severity().to_string(), it.problem().into(), it.fix().into()];
+    let fix =
+        |it: &Rule| it.repair().map_or(it.fix().into(), |repair| format!("{} **`hsaco fix`:** {repair}", it.fix()));
+    let row = |it: &&Rule| [code([it.name()]), it.severity().to_string(), it.problem().into(), fix(it)];
     let group = |all: &[&Rule]| table(all[0].group(), ["Rule", "Severity", "Problem", "Fix"], all.iter().map(row));
     let rules: Vec<_> = Rule::all().collect();
     let groups: String = rules.chunk_by(|a, b| a.group() == b.group()).map(group).collect();

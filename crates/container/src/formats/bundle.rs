@@ -1,6 +1,6 @@
 //! Plain offload bundles: a table of ids, offsets and sizes, then the payloads.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use hsaco_elf::Rope;
@@ -79,6 +79,19 @@ impl<'a> Table<'a> {
         batch
     }
 
+    /// What the payloads are aligned to.
+    fn alignment(&self) -> u64 {
+        const ELF_ALIGN: u64 = 8;
+        let offsets = self.rows.iter().fold(ALIGN, |bits, row| bits | row.range.start as u64);
+        ELF_ALIGN.max(1 << offsets.trailing_zeros())
+    }
+
+    /// Fails if laying the bundle out anew would lose bytes.
+    fn expect_only_padding(&self, bundle: &[u8]) -> Result<()> {
+        let used = self.rows.iter().map(|row| row.range.clone()).chain(std::iter::once(0..self.size));
+        expect_only_padding(bundle, used, "the bundle")
+    }
+
     /// The length of the bundle, which no field states.
     pub(crate) fn extent(&self) -> usize {
         self.rows.iter().map(|row| row.range.end).fold(self.size, usize::max)
@@ -132,14 +145,13 @@ pub(crate) enum Ids {
 
 /// A bundle with the edits made. Rows keep their order, and payloads their alignment.
 pub(crate) fn edit<'a>(old: &'a [u8], mut edits: Edits<'a>, ids: Ids) -> Result<Rope<'a>> {
-    const ELF_ALIGN: u64 = 8;
     let table = Table::parse(old, old.len())?;
     let ranges: Vec<_> = table.rows.iter().map(|row| row.range.clone()).collect();
     let completes_ids = ids == Ids::Complete && table.rows.iter().any(|row| id::completed(row.id).is_some());
     if !completes_ids && let Some(bundle) = in_place(old, &ranges, &edits) {
         return Ok(bundle);
     }
-    expect_only_padding(old, ranges.iter().cloned().chain(std::iter::once(0..table.size)), "the bundle")?;
+    table.expect_only_padding(old)?;
     let mut rows = Vec::new();
     let mut added = Vec::new();
     for (slot, row) in table.rows.iter().enumerate() {
@@ -160,8 +172,20 @@ pub(crate) fn edit<'a>(old: &'a [u8], mut edits: Edits<'a>, ids: Ids) -> Result<
     if completes_ids {
         complete_ids(&mut rows)?;
     }
-    let offsets = ranges.iter().fold(ALIGN, |bits, range| bits | range.start as u64);
-    Ok(write(rows, ELF_ALIGN.max(1 << offsets.trailing_zeros())))
+    Ok(write(rows, table.alignment()))
+}
+
+/// A bundle that is laid out anew, in which the rows at these slots have the standard id of a target.
+pub(crate) fn renew(old: &[u8], targets: &BTreeMap<usize, TargetId>) -> Result<Vec<u8>> {
+    let table = Table::parse(old, old.len())?;
+    table.expect_only_padding(old)?;
+    let row = |(slot, row): (usize, &Row<'_>)| {
+        let id = targets.get(&slot).map_or_else(|| row.id.to_vec(), |target| id::new(target).into_bytes());
+        (id, Rope::from(&old[row.range.clone()]))
+    };
+    let rows: Vec<_> = table.rows.iter().enumerate().map(row).collect();
+    check(&rows, &table.rows)?;
+    Ok(write(rows, table.alignment()).to_vec())
 }
 
 fn complete_ids(rows: &mut [(Vec<u8>, Rope<'_>)]) -> Result<()> {

@@ -1,5 +1,6 @@
 //! A run of bundles, plain or compressed, with zeros between: a `.hip_fatbin` section or a bundle file.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use hsaco_elf::Rope;
@@ -10,7 +11,7 @@ use super::ccob::{self, Header};
 use crate::batch::Batch;
 use crate::codec::Effort;
 use crate::container::{Container, Items, batches};
-use crate::edits::Action;
+use crate::edits::{Action, Edit, Edits};
 use crate::error::{Error, Result, bail};
 use crate::fields::skip_zeros;
 use crate::forms::Forms;
@@ -38,7 +39,8 @@ impl Container for Fatbin {
         if bundles.iter().all(|bundle| bundle.new.is_none()) {
             return Ok(None);
         }
-        let in_place = bundles.iter().all(NewBundle::keeps_size).then(|| keep_places(old, &bundles)).flatten();
+        let stays = |bundle: &NewBundle<'_>| bundle.keeps_size() && !bundle.shrinks;
+        let in_place = bundles.iter().all(stays).then(|| keep_places(old, &bundles)).flatten();
         Ok(Some(in_place.unwrap_or_else(|| pack(old, &bundles, alignment(&bundles)).0)))
     }
 }
@@ -141,6 +143,8 @@ pub(crate) fn rewrite_bundle<'a>(
 ) -> Result<NewBundle<'a>> {
     let range = batch.source.range.start - start..batch.source.range.end - start;
     let actions = rewriter.select(&mut batch);
+    let renewed_version = actions.iter().filter_map(Action::renewal).map(|it| it.newest_version).min();
+    let forms = Forms { newest_version: renewed_version.or(forms.newest_version), ..forms };
     let old_form = batch.bundle().and_then(|bundle| bundle.compression);
     let raw_size = batch.packing.map_or(range.len() as u64, |packing| packing.raw_size);
     let new_form = forms.of(old_form, raw_size);
@@ -148,7 +152,7 @@ pub(crate) fn rewrite_bundle<'a>(
     let ids = if forms.of(old_form, 0).is_some() { Ids::Complete } else { Ids::Keep };
     // Asking for a form also repairs a bundle that has it already.
     let repairs_ids = new_form.is_some() && batch.has_incomplete_id && forms != Forms::default();
-    let changes_form = (new_form != old_form || repairs_ids) && !rewriter.removes_member;
+    let changes_form = (new_form != old_form || repairs_ids || renewed_version.is_some()) && !rewriter.removes_member;
     let shrinks =
         changes_form || actions.iter().any(|it| matches!(it, Action::Remove | Action::Compact | Action::Shrink));
 
@@ -167,11 +171,11 @@ pub(crate) fn rewrite_bundle<'a>(
         let plain = batch.load_prefix(if is_needed { u64::MAX } else { 0 })?;
         let edits = rewriter.edit_selected(&batch, &actions, plain.all())?;
         (changes_form || !edits.is_empty()).then(|| match new_form {
-            Some(form) if edits.is_empty() && !repairs_ids => {
+            Some(form) if edits.is_empty() && !repairs_ids && !gets_new_table(&batch, &actions) => {
                 Ok(ccob::convert(&old[range.clone()], plain.all(), form)?.into())
             }
             _ => {
-                let edited = bundle::edit(plain.all(), edits, ids)?;
+                let edited = edit(&batch, &actions, plain.all(), edits, ids)?;
                 Ok(compress(&edited)?.unwrap_or_else(|| edited.to_vec()).into())
             }
         })
@@ -179,12 +183,34 @@ pub(crate) fn rewrite_bundle<'a>(
         let plain = &old[range.clone()];
         let edits = rewriter.edit_selected(&batch, &actions, plain)?;
         (changes_form || !edits.is_empty()).then(|| {
-            let edited = bundle::edit(plain, edits, ids)?;
+            let edited = edit(&batch, &actions, plain, edits, ids)?;
             Ok(compress(&edited)?.map_or(edited, Rope::from))
         })
     };
     let new = new.transpose().map_err(|error| batch.locate(error))?.map(|new| rewriter.set_aside(new));
     Ok(NewBundle { range, new, shrinks })
+}
+
+fn gets_new_table(batch: &Batch<'_>, actions: &[Action]) -> bool {
+    let has_stray_offset = batch.bundle().is_some_and(|bundle| bundle.stray_offset.is_some());
+    actions.iter().filter_map(Action::renewal).any(|renewal| renewal.has_standard_id || has_stray_offset)
+}
+
+/// The plain bundle with its edits and its renewals.
+fn edit<'a>(batch: &Batch<'_>, actions: &[Action], plain: &'a [u8], edits: Edits<'a>, ids: Ids) -> Result<Rope<'a>> {
+    if !gets_new_table(batch, actions) {
+        return bundle::edit(plain, edits, ids);
+    }
+    let mut targets = BTreeMap::new();
+    for (entry, action) in batch.entries.iter().zip(actions) {
+        let target = match edits.get(&entry.slot) {
+            _ if !action.renewal().is_some_and(|renewal| renewal.has_standard_id) => None,
+            Some(Edit::Replace(_, Some(target))) => Some(target),
+            _ => entry.target.as_ref(),
+        };
+        targets.extend(target.map(|target| (entry.slot, target.clone())));
+    }
+    Ok(bundle::edit(&bundle::renew(plain, &targets)?, edits, ids)?.to_vec().into())
 }
 
 /// A bundle as clang writes it for HIP: an empty host entry, `hipv4` ids, and payloads aligned to 4096 bytes.

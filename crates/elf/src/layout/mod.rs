@@ -12,11 +12,13 @@
 //! | `survey`, `space` | Learn what the file holds, and which bytes are free |
 //! | `replace`, `notes` | Choose a place: the old one, a `splice` of the file, or the `annex`, a PT_LOAD at the end |
 //! | `pointers` | Update what refers to a section that has moved |
+//! | `headers` | Add a section that no loader maps, and change single fields |
 //! | `room`, `patchelf` | Let the program header table grow, in a way that other tools survive |
 //! | `cut`, `homing` | Give back freed space, in a host file and in a GPU object |
 
 mod annex;
 mod cut;
+mod headers;
 mod homing;
 mod notes;
 mod patchelf;

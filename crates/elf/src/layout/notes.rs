@@ -115,7 +115,7 @@ impl Layout<'_> {
         Ok(index)
     }
 
-    fn add_section_name(&mut self, name: &str) -> Result<u32> {
+    pub(super) fn add_section_name(&mut self, name: &str) -> Result<u32> {
         if self.names_index == 0 {
             return Err(self.blame(Owner::SectionTable, "has no string table for a new name"));
         }

@@ -41,12 +41,15 @@ pub(super) fn check(kernel: &Kernel, descriptor: &Descriptor, usage: &Usage, fin
         (&rules::CODE_ENTRY_REGISTER, worst(uses.iter().filter_map(|it| start.entry_register(it)))),
         (&rules::CODE_ARGUMENT, start.arguments()),
         (&rules::CODE_PRELOAD, start.preloading()),
-        (&rules::CODE_WAVE_SIZE, start.wave_size()),
     ];
     for (rule, problem) in problems {
         if let Some(Problem { message, is_sure }) = problem {
             add(findings, is_sure, rule, kernel, message);
         }
+    }
+    if let Some(Problem { message, is_sure }) = start.wave_size() {
+        add(findings, is_sure, &rules::CODE_WAVE_SIZE, kernel, message);
+        findings.repaired_by(super::repair::wave_size(usage));
     }
 }
 

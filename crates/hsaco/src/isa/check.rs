@@ -6,7 +6,7 @@ use hsaco_target::{Processor, TargetId};
 
 use super::instruction::{Bank, Instruction, Registers};
 use super::llvm::Piece;
-use super::{Llvm, Usage, abi};
+use super::{Llvm, Usage, abi, repair};
 use crate::object::edit::RegisterUse;
 use crate::object::findings::{Finding, Findings, report};
 use crate::object::rules;
@@ -82,8 +82,10 @@ fn registers(kernel: &Kernel, descriptor: &Descriptor, usage: &Usage, findings: 
             let reason = if is_sure { "" } else { ". It works only because the hardware rounds that up" };
             let message = format!("{witness} uses {register}, and the descriptor allocates {room} {kind}s{reason}");
             add(findings, is_sure, &rules::CODE_REGISTER, kernel, message);
+            findings.repaired_by(repair::more_registers(kernel, descriptor, usage, bank));
         } else if let Some(stated) = stated.filter(|&stated| u64::from(count) > stated) {
             report!(findings, CODE_COUNT in kernel, "{witness} uses {register}, and the metadata counts {stated} {kind}s");
+            findings.repaired_by(repair::more_registers(kernel, descriptor, usage, bank));
         }
     }
 }

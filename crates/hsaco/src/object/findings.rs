@@ -6,6 +6,7 @@ use std::ops::{Bound, RangeBounds};
 use hsaco_target::TargetId;
 
 use crate::object::release::Release;
+use crate::object::repair::Repair;
 use crate::object::rules::{Rule, Severity};
 
 /// One thing that is wrong.
@@ -22,6 +23,10 @@ pub struct Finding {
     pub message: String,
     /// The change of target ID that would mend it, if one would.
     pub retargeting: Option<Box<Retargeting>>,
+    /// Where either of two copies may be the right one, a `KEY=VALUE` for each. The first keeps how the code runs. The
+    /// second changes that, and takes [`force`](crate::Patch::force).
+    pub choices: Option<Box<[String; 2]>>,
+    pub(crate) repair: Option<Repair>,
     /// The releases that refuse it, if only some do.
     refused_by: Option<(Bound<Release>, Bound<Release>)>,
 }
@@ -43,8 +48,15 @@ impl Finding {
             kernel: kernel.map(String::from),
             message,
             retargeting: None,
+            choices: None,
+            repair: None,
             refused_by: None,
         }
+    }
+
+    /// Whether [`Patch::fix`](crate::Patch::fix) repairs it.
+    pub fn is_fixable(&self) -> bool {
+        self.repair.is_some()
     }
 }
 
@@ -54,6 +66,8 @@ pub(crate) fn under(rocm: Option<Release>, mut findings: Vec<Finding>) -> Vec<Fi
         if finding.refused_by.zip(rocm).is_some_and(|(releases, rocm)| releases.contains(&rocm)) {
             finding.severity = Severity::Error;
         }
+        // The releases that an old id is meant for may not know the standard one.
+        finding.repair.take_if(|repair| *repair == Repair::BundleId && finding.severity != Severity::Error);
     }
     findings
 }
@@ -103,6 +117,22 @@ impl Findings {
     pub(crate) fn mended_by(&mut self, retargeting: Option<Retargeting>) {
         if let Some(finding) = self.found.last_mut() {
             finding.retargeting = retargeting.map(Box::new);
+        }
+    }
+
+    /// Gives the last finding its repair, if it has one. Its rule must not be one that a format is exempt from.
+    #[cold]
+    pub(crate) fn repaired_by(&mut self, repair: impl Into<Option<Repair>>) {
+        let Some(finding) = self.found.last_mut() else { return };
+        debug_assert!(Rule::from_name(finding.rule).is_some_and(|rule| rule.repair().is_some()), "{}", finding.rule);
+        finding.repair = repair.into();
+    }
+
+    /// Gives the last finding its [`choices`](Finding::choices).
+    #[cold]
+    pub(crate) fn either(&mut self, key: &str, running: impl fmt::Display, stated: impl fmt::Display) {
+        if let Some(finding) = self.found.last_mut() {
+            finding.choices = Some([format!("{key}={running}"), format!("{key}={stated}")].into());
         }
     }
 

@@ -1,6 +1,6 @@
 //! Several metadata notes as one document, and back. lld leaves one note for each object that it links.
 
-use hsaco_note::Value;
+use hsaco_note::{Printf, Value};
 
 /// The root keys whose lists are joined. For any other, the first note that has it counts.
 const JOINED: [&str; 5] = ["amdhsa.kernels", "amdhsa.printf", "amdpal.pipelines", "Kernels", "Printf"];
@@ -19,7 +19,7 @@ fn distinct(map: &Value) -> impl Iterator<Item = &(Value, Value)> {
     map.entries().iter().filter(move |entry| seen.insert(entry.0.to_msgpack()))
 }
 
-pub(crate) fn is_map(part: &Value) -> bool {
+fn is_map(part: &Value) -> bool {
     matches!(part, Value::Map(_))
 }
 
@@ -43,6 +43,42 @@ fn join(parts: &[Value]) -> Vec<(Value, Value)> {
         }
     }
     entries
+}
+
+/// Several notes as the one that is to replace them.
+pub(crate) struct Folded {
+    pub(crate) document: Value,
+    /// What it cannot say that they did.
+    pub(crate) losses: Vec<String>,
+}
+
+pub(crate) fn fold(parts: &[Value]) -> Folded {
+    let strays = parts.iter().enumerate().filter(|(_, part)| !is_map(part));
+    let mut losses: Vec<_> =
+        strays.map(|(number, _)| format!("metadata note {number} holds no map, so merging would lose it")).collect();
+    let mut document = merge(parts);
+    for key in ["amdhsa.printf", "Printf"] {
+        if let Some(records) = document.get_mut(key).and_then(Value::as_array_mut) {
+            drop_repeats(records, &mut losses);
+        }
+    }
+    Folded { document, losses }
+}
+
+/// The code holds the ids, so two different records with one id cannot be told apart.
+fn drop_repeats(records: &mut Vec<Value>, losses: &mut Vec<String>) {
+    let mut seen = foldhash::HashMap::default();
+    records.retain(|record| {
+        // HIP gives every record the id 0, and tells them apart by a hash in the format.
+        let Some(call) = record.as_str().and_then(Printf::parse) else { return true };
+        let identity = (call.id, (call.id == 0).then(|| call.format.clone()));
+        match seen.insert(identity, record.clone()) {
+            Some(earlier) if earlier == *record => return false,
+            Some(earlier) => losses.push(format!("printf id {} stands for both {earlier} and {record}", call.id)),
+            None => {}
+        }
+        true
+    });
 }
 
 /// Hands a changed document back to the notes that it was merged from. Each item of a list stays in its note.

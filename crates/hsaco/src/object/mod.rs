@@ -14,6 +14,7 @@ pub(crate) mod merge;
 pub(crate) mod notes;
 pub(crate) mod outline;
 pub(crate) mod release;
+pub(crate) mod repair;
 pub(crate) mod rules;
 pub(crate) mod shared;
 pub(crate) mod symbols;

@@ -18,6 +18,8 @@ schema! {
         fix: Text = rule.fix();
         /// The heading that it stands under
         group: Word = rule.group();
+        /// What `hsaco fix` does about it. Null if it has no repair
+        repair: Text or null = rule.repair();
     } extra {
         /// How we know
         evidence: Text or null = rule.evidence();

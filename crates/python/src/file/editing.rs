@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use hsaco::check::Rule;
 use hsaco::rows::NoteChoice;
 use hsaco::save::Step;
 use hsaco::schemas;
@@ -42,6 +43,25 @@ impl File {
 
 #[pymethods]
 impl File {
+    /// A new file with each finding of `check` repaired that has one right repair. `check` on it gives the rest.
+    ///
+    /// With `rocm`, such as "7.2", it also converts what that release would refuse, and with `gpu` only the code for those
+    /// devices. `code` takes register counts and the wave size from the instructions, with LLVM. `rule` names the only rules
+    /// to repair.
+    #[pyo3(signature = (*, rocm = None, gpu = None, code = false, rule = None, **selection))]
+    fn fix(
+        &self,
+        py: Python,
+        rocm: Option<&str>,
+        gpu: Option<Many<String>>,
+        code: bool,
+        rule: Option<Many<String>>,
+        selection: Option<Keywords>,
+    ) -> Result<Self> {
+        let checks = super::gates::checks(gpu, rocm, None, None)?;
+        self.patch(py, Patch::fix(checks, listed(rule, Rule::find)?).code(code), selection)
+    }
+
     /// A new file with metadata keys and descriptor fields changed, in every copy.
     ///
     /// `values` maps keys such as ".vgpr_count", ".args[2].name" or "rsrc1.enable_ieee_mode" to their values. `unset`

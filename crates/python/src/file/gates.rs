@@ -102,7 +102,7 @@ impl File {
     }
 }
 
-fn checks(
+pub(super) fn checks(
     gpu: Option<Many<String>>,
     rocm: Option<&str>,
     deny: Option<Many<String>>,

@@ -1,5 +1,6 @@
 //! Seeded mutants, put to `check` and to HIP. `scripts/compare-with-hip` runs more of them.
 
+mod fix;
 mod reasons;
 
 use std::collections::BTreeMap;
@@ -15,8 +16,9 @@ const GPUS: [&str; 2] = ["gfx90a:sramecc-:xnack-", "gfx1030"];
 /// Its first object is for gfx1030, and its second for gfx900.
 const TWO_GPUS: &str = "two-gpus.so";
 const TAKEN: &str = "taken";
-/// Kinds of damage that the first seeds lack: v4 flags under the version 3, too many program headers, no names.
-const RARE_SEEDS: [u64; 3] = [400_958, 401_544, 701_367];
+/// Kinds of damage that the first seeds lack: v4 flags under the version 3, too many program headers, a local
+/// symbol in `.dynsym`, a section that becomes SHT_REL, a vast alignment, no names.
+const RARE_SEEDS: &[u64] = &[400_958, 401_544, 700_436, 700_473, 700_790, 701_367];
 
 /// A sound file, from which mutants are made.
 struct Original {

@@ -53,6 +53,7 @@ const REASONS: &[(&str, &str, &str)] = &[
     ("relocation", "has entries of", FOR_LLVM),
     ("unreadable", "ends inside an entry", FOR_LLVM),
     ("relocation", "ends inside an entry", FOR_LLVM),
+    ("relocation", "is not a symbol table", FOR_LLVM),
     ("relocation", "has no addend", NOT_APPLIED),
     ("section-table", "names no s", BY_CHANCE),
     ("bundle-target", "its object is for gfx900", OTHER_GPU),

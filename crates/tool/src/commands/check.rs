@@ -150,7 +150,8 @@ fn explain(rule: &Rule) -> Result<()> {
     let bold = output::style(Style::new().bold());
     let labelled = |label, text| format!("{bold}{label}:{bold:#} {text}");
     let evidence = rule.evidence().map(|evidence| labelled("Evidence", evidence));
-    let paragraphs = [rule.problem().into(), labelled("Fix", rule.fix())].into_iter().chain(evidence);
+    let repair = labelled("`hsaco fix`", rule.repair().unwrap_or("It has no repair for this."));
+    let paragraphs = [rule.problem().into(), labelled("Fix", rule.fix()), repair].into_iter().chain(evidence);
     let text: String = paragraphs.map(|it| format!("\n{}", wrap(&it, terminal_width(), "", ""))).collect();
     Ok(output::print(format!("{bold}{}{bold:#} ({})\n{text}", rule.name(), rule.severity()).as_bytes())?)
 }

@@ -78,6 +78,7 @@ mod diff;
 mod disasm;
 mod edit;
 mod extract;
+mod fix;
 mod fuzz;
 mod kernels;
 mod locate;
@@ -119,6 +120,7 @@ commands! {
     Report report,
 
     "Edit":
+    Fix fix,
     Set set,
     Apply apply,
     Edit edit,

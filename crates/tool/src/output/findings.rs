@@ -15,15 +15,19 @@ const SHOWN: usize = 5;
 
 /// How many findings there are of each severity.
 #[derive(Debug, Default)]
-pub(crate) struct SeverityCounts([usize; 3]);
+pub(crate) struct SeverityCounts {
+    by_severity: [usize; 3],
+    fixable: usize,
+}
 
 impl SeverityCounts {
     pub(crate) fn add(&mut self, found: &Found) {
-        self.0[found.finding.severity as usize] += 1;
+        self.by_severity[found.finding.severity as usize] += 1;
+        self.fixable += usize::from(found.finding.is_fixable());
     }
 
     pub(crate) fn count(&self, severity: Severity) -> usize {
-        self.0[severity as usize]
+        self.by_severity[severity as usize]
     }
 
     pub(crate) fn remark(&self, checked: &Checked, shows_notes: bool) {
@@ -32,10 +36,13 @@ impl SeverityCounts {
         }
         let hidden = if shows_notes { 0 } else { self.count(Severity::Note) };
         let flag = if hidden > 0 { " (--notes shows them)" } else { "" };
-        let hint = if self.0.iter().sum::<usize>() > hidden {
-            " `hsaco check --explain RULE` says how to fix one."
-        } else {
-            ""
+        let hint = match self.fixable {
+            0 if self.by_severity.iter().sum::<usize>() == hidden => String::new(),
+            0 => " `hsaco check --explain RULE` says how to fix one.".into(),
+            count => format!(
+                " `hsaco fix` repairs {}, and `hsaco check --explain RULE` says how.",
+                counted(count, "finding")
+            ),
         };
         let objects = counted(checked.objects, "object");
         messages::remark(format_args!("Checked {objects}: {}{flag}.{}{hint}", self.in_words(), gaps(checked)));
@@ -50,6 +57,11 @@ impl SeverityCounts {
 /// The message, and the command that would mend it.
 pub(super) fn advised(finding: &Finding) -> String {
     let message = &finding.message;
+    if let Some([keeping, changing]) = finding.choices.as_deref() {
+        let quoted = |name| shlex::try_quote(name).unwrap_or_default();
+        let set = finding.kernel.as_deref().map_or("hsaco set".into(), |name| format!("hsaco set -k {}", quoted(name)));
+        return format!("{message}: `{set} {keeping}`, or if the metadata is right `{set} {changing} --force`");
+    }
     match finding.retargeting.as_deref() {
         Some(Retargeting::Change(old, new)) => format!("{message}: `hsaco retarget -t {old} --to {new}`"),
         Some(Retargeting::Add(gpu)) => format!("{message}: `hsaco retarget --to {} --add`", gpu.name()),
@@ -137,10 +149,24 @@ impl Folded {
         }
     }
 
+    pub(crate) fn print(self) -> io::Result<()> {
+        let mut stdout = Stdout::new();
+        self.write(|text| stdout.print(text.as_bytes()))?;
+        stdout.finish()
+    }
+
+    /// For a command whose standard output may be a file.
+    pub(crate) fn print_as_remarks(self) {
+        _ = self.write(|text| {
+            messages::write(text);
+            Ok(())
+        });
+    }
+
     /// The gravest come first, and among those the rare ones.
-    pub(crate) fn print(mut self) -> io::Result<()> {
+    fn write(mut self, mut out: impl FnMut(&str) -> io::Result<()>) -> io::Result<()> {
         self.groups.sort_by_key(|group| (Reverse(group.severity), group.folded));
-        let (mut stdout, width) = (Stdout::new(), terminal_width());
+        let width = terminal_width();
         for Group { rule, severity, shown, folded } in self.groups {
             let colour = match severity {
                 Severity::Error => AnsiColor::Red,
@@ -148,16 +174,16 @@ impl Folded {
                 Severity::Note => AnsiColor::Cyan,
             };
             let (colour, bold) = (style(colour.on_default().bold()), style(Style::new().bold()));
-            stdout.print(format!("{colour}{severity}{colour:#} {bold}{rule}{bold:#}\n").as_bytes())?;
+            out(&format!("{colour}{severity}{colour:#} {bold}{rule}{bold:#}\n"))?;
             for (index, finding) in shown.iter().enumerate() {
                 let text = width.map_or_else(|| finding.line(), |width| finding.outline(shown[..index].last(), width));
-                stdout.print(text.as_bytes())?;
+                out(&text)?;
             }
             if folded > 0 {
-                stdout.print(format!("  and {} more\n", grouped(folded)).as_bytes())?;
+                out(&format!("  and {} more\n", grouped(folded)))?;
             }
         }
-        stdout.finish()
+        Ok(())
     }
 }
 

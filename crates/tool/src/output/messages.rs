@@ -110,7 +110,7 @@ fn lines(text: &str, first: &str, others: &str) -> String {
     wrap(text, terminal_size::terminal_size_of(io::stderr()).map(|(width, _)| width.0.into()), first, others)
 }
 
-fn write(text: &str) {
+pub(super) fn write(text: &str) {
     // With standard error closed there is nobody left to tell.
     _ = progress::suspend(|| anstream::stderr().write_all(text.as_bytes()));
 }

@@ -7,6 +7,7 @@ use crate::Kernel;
 use crate::object::findings::{Findings, report};
 use crate::object::format::Backend;
 use crate::object::release::Release;
+use crate::object::repair::Repair;
 
 /// The bytes of the argument block that an argument takes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,6 +85,8 @@ fn placement(kernel: &Kernel, spans: &mut [Span], findings: &mut Findings) {
                 findings, ARGUMENT_OUTSIDE_SEGMENT in kernel,
                 ".args[{index}] ends at byte {end}, but .kernarg_segment_size is {segment}"
             );
+            let stored = kernel.descriptor().map(|descriptor| descriptor.kernarg_size()).filter(|&size| end <= size);
+            findings.repaired_by(stored.map(|size| Repair::set(".kernarg_segment_size", size)));
         }
         if end > furthest.end {
             furthest = span;

@@ -8,6 +8,7 @@ mod objections;
 mod records;
 mod revise;
 mod schema;
+mod structure;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -22,6 +23,7 @@ use self::changes::Versions;
 pub(crate) use self::objections::{RegisterUse, differences_for_callers};
 use self::records::RecordEdit;
 use self::revise::Revision;
+pub(crate) use self::structure::restructure;
 use crate::CodeObject;
 use crate::support::error::{Result, error};
 

@@ -1,8 +1,7 @@
 //! Edits of whole note records.
 
-use foldhash::HashMap;
 use hsaco_elf::Editor;
-use hsaco_note::{Document, NoteKind, Printf, Value};
+use hsaco_note::{Document, NoteKind};
 
 use crate::CodeObject;
 use crate::object::merge;
@@ -58,32 +57,10 @@ fn merge_notes(
     let documents = numbers.iter().filter_map(|&number| notes.records[number].note.document());
     let documents = documents.collect::<Result<Vec<_>, _>>()?;
     let parts = documents.iter().map(Document::to_value).collect::<Result<Vec<_>, _>>()?;
-    for (number, _) in numbers.iter().zip(&parts).filter(|(_, part)| !merge::is_map(part)) {
-        objections.push(format!("note {number} holds no map, so merging would lose it"));
-    }
-    let mut merged = merge::merge(&parts);
-    for key in ["amdhsa.printf", "Printf"] {
-        if let Some(records) = merged.get_mut(key).and_then(Value::as_array_mut) {
-            drop_repeats(records, objections);
-        }
-    }
+    let folded = merge::fold(&parts);
+    objections.extend(folded.losses);
+    let merged = folded.document;
     changes.replaced.insert(*first, notes.records[*first].note.with_data(&documents[0].encode(&merged)?));
     changes.replaced.extend(later.iter().map(|&number| (number, Vec::new())));
     Ok(())
-}
-
-/// The code holds the ids, so two different records with one id cannot be told apart.
-fn drop_repeats(records: &mut Vec<Value>, objections: &mut Vec<String>) {
-    let mut seen = HashMap::default();
-    records.retain(|record| {
-        // HIP gives every record the id 0, and tells them apart by a hash in the format.
-        let Some(call) = record.as_str().and_then(Printf::parse) else { return true };
-        let identity = (call.id, (call.id == 0).then(|| call.format.clone()));
-        match seen.insert(identity, record.clone()) {
-            Some(earlier) if earlier == *record => return false,
-            Some(earlier) => objections.push(format!("printf id {} stands for both {earlier} and {record}", call.id)),
-            None => {}
-        }
-        true
-    });
 }

@@ -1,8 +1,8 @@
 //! The kinds of GPU code, and what each must provide.
 
-mod amdgpu;
+pub(crate) mod amdgpu;
 mod amdil;
-mod hsa;
+pub(crate) mod hsa;
 mod pal;
 mod translate;
 pub(crate) mod zebin;

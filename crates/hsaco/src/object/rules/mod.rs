@@ -41,6 +41,7 @@ pub struct Rule {
     severity: Severity,
     problem: &'static str,
     fix: &'static str,
+    repair: Option<&'static str>,
     evidence: Option<&'static str>,
 }
 
@@ -88,20 +89,30 @@ impl Rule {
         self.fix
     }
 
+    /// What [`Patch::fix`](crate::Patch::fix) does about it, in Markdown. `None` if it has no repair.
+    pub fn repair(&self) -> Option<&'static str> {
+        self.repair
+    }
+
     /// For an error, in Markdown: the consumer that refuses the file or misbehaves, and how that is known.
     pub fn evidence(&self) -> Option<&'static str> {
         self.evidence
     }
 }
 
-/// A group's heading, then a row for each rule: constant, name, severity, what goes wrong, how to fix it, and
-/// for an error its evidence.
+/// A group's heading, then a row for each rule: constant, name, severity, `NoRepair` or `Repair("what it does")`, what
+/// goes wrong, how to fix it by hand, and for an error its evidence.
 macro_rules! rules {
     (@evidence) => { None };
     (@evidence $evidence:literal) => { Some($evidence) };
+    (@repair NoRepair) => { None };
+    (@repair Repair $text:literal) => { Some($text) };
     (
         $group:literal;
-        $($constant:ident $name:literal $severity:ident $problem:literal $fix:literal $(evidence $evidence:literal)?;)*
+        $(
+            $constant:ident $name:literal $severity:ident $repair:ident $(($how:literal))?
+            $problem:literal $fix:literal $(evidence $evidence:literal)?;
+        )*
     ) => {
         $(pub(crate) const $constant: super::Rule = super::Rule {
             name: $name,
@@ -109,6 +120,7 @@ macro_rules! rules {
             severity: super::Severity::$severity,
             problem: $problem,
             fix: $fix,
+            repair: super::rules!(@repair $repair $($how)?),
             evidence: super::rules!(@evidence $($evidence)?),
         };)*
         pub(super) const GROUP: &[&super::Rule] = &[$(&$constant),*];

@@ -13,6 +13,7 @@ use super::place::place;
 use crate::object::capabilities::{LONG_TABLE, SHORT_IDS};
 use crate::object::findings::{Findings, report};
 use crate::object::release::Release;
+use crate::object::repair::Repair;
 use crate::{CodeObject, Format};
 
 pub(super) fn check(batch: &Batch, findings: &mut Findings) {
@@ -36,6 +37,7 @@ pub(super) fn check(batch: &Batch, findings: &mut Findings) {
             Method::Zlib => report!(findings, BUNDLE_VERSION, under Release::NONE, "{message}"),
             Method::Zstd => report!(findings, BUNDLE_VERSION, "{message}"),
         }
+        findings.repaired_by(Repair::BUNDLE);
     }
     if let Some(id) = &bundle.short_id {
         report!(
@@ -45,6 +47,7 @@ pub(super) fn check(batch: &Batch, findings: &mut Findings) {
              cannot unpack it",
             SHORT_IDS.end()
         );
+        findings.repaired_by(Repair::BUNDLE);
     }
     if let Some(offset) = bundle.stray_offset {
         report!(
@@ -52,12 +55,17 @@ pub(super) fn check(batch: &Batch, findings: &mut Findings) {
             BUNDLE_OFFSET,
             "{place} is compressed, and has an empty entry at {offset:#x}, outside its contents"
         );
+        findings.repaired_by(Repair::BUNDLE);
     }
     if let Some(size) = bundle.size_before_padding {
         report!(findings, BUNDLE_PADDING, "{place} has {size} bytes, and zeros follow it");
+        findings.repaired_by(Repair::BUNDLE);
     }
     match batch.hash_matches() {
-        Ok(Some(false)) => report!(findings, BUNDLE_HASH, "the hash of {place} is not that of its contents"),
+        Ok(Some(false)) => {
+            report!(findings, BUNDLE_HASH, "the hash of {place} is not that of its contents");
+            findings.repaired_by(Repair::BUNDLE);
+        }
         Ok(_) => {}
         Err(fault) => report!(findings, UNREADABLE, "{fault}"),
     }
@@ -77,10 +85,23 @@ pub(super) fn entry(batch: &Batch, entry: &Entry, object: &CodeObject, findings:
         Reception::RefusedBy(releases) => {
             let some = describe(&releases);
             report!(findings, BUNDLE_ID, under releases, "{some}, HIP matches the id {id} to no device");
+            findings.repaired_by(standard_id(batch, entry, target));
         }
-        Reception::Refused => report!(findings, BUNDLE_ID, "HIP matches the id {id} to no device"),
+        Reception::Refused => {
+            report!(findings, BUNDLE_ID, "HIP matches the id {id} to no device");
+            findings.repaired_by(standard_id(batch, entry, target));
+        }
     }
     rivals(batch, entry, findings);
+}
+
+/// The repair of an id, unless it names another processor than its object, or another entry has a claim to that target.
+pub(super) fn standard_id(batch: &Batch, entry: &Entry, target: &TargetId) -> Option<Repair> {
+    let names_another = label(batch, entry).is_some_and(|label| label.name() != target.name());
+    let is_taken =
+        batch.entries().iter().any(|other| other.index != entry.index && other.target.as_ref() == Some(target));
+    let is_known = target.processor().is_some() && target.validate().is_ok();
+    (is_known && !names_another && !is_taken).then_some(Repair::BundleId)
 }
 
 fn describe(releases: &Range<Release>) -> String {

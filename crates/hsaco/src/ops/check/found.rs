@@ -1,5 +1,7 @@
 //! What `check` reports.
 
+use hsaco_note::Value;
+
 use super::Finding;
 use crate::rows::Row;
 use crate::schema;
@@ -54,5 +56,9 @@ schema! {
         target: Word or null = found.target.as_deref();
         /// The member of the archive or wheel that holds the object
         member "MEMBER": Path or null = found.member.as_deref();
+        /// Whether `hsaco fix` repairs it
+        fixable: Flag = found.finding.is_fixable();
+        /// Where either of two copies may be right: a `KEY=VALUE` for each. The second changes how the code runs
+        choices: Any or null = found.finding.choices.as_deref().map(|both| Value::Array(both.clone().map(Value::from).into()));
     }
 }

@@ -39,7 +39,7 @@ pub use self::found::Found;
 pub(crate) use self::id::is_matched;
 pub(crate) use self::platform::Platform;
 pub(crate) use self::platform::{newest_compression, serves};
-pub(crate) use self::run::{check, walk_findings};
+pub(crate) use self::run::{check, of_file, walk_findings};
 pub(crate) use self::verdicts::verdicts;
 
 pub use crate::object::check::object;

@@ -5,6 +5,7 @@ use hsaco_container::{Batch, Entry, Scan};
 use super::release::Loading;
 use super::{Finding, Platform, bundle, host, object, ocloc};
 use crate::object::findings::{Findings, report, under};
+use crate::object::repair::BeyondRepair;
 use crate::object::rules;
 use crate::{CodeObject, Format};
 
@@ -45,7 +46,14 @@ pub(super) fn check_entry(batch: &Batch<'_>, entry: &Entry, bytes: &[u8], platfo
     bundle::entry(batch, entry, &code, &mut findings);
     platform.check_entry(batch, entry, &code, &mut findings);
     let mut findings = findings.into_vec();
-    findings.extend(object(&code));
+    let of_object = object(&code);
+    let beyond_repair = BeyondRepair::of(&of_object);
+    findings.extend(of_object);
+    for finding in &mut findings {
+        let is_lost = beyond_repair.includes(finding);
+        // An array has no room for more.
+        finding.repair.take_if(|repair| is_lost || batch.is_plain_data() && !repair.keeps_size());
+    }
     if Loading::of(batch, entry) == Loading::AsModule {
         return under(platform.rocm, findings);
     }

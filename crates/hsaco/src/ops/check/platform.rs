@@ -13,6 +13,7 @@ use super::release::{self, Loading};
 use crate::object::capabilities::{self, Capability, NEWEST_RELEASE};
 use crate::object::findings::{Findings, report};
 use crate::object::release::Release;
+use crate::object::repair::Repair;
 use crate::{CodeObject, Format};
 
 /// Where the code is to run. The default asks for nothing.
@@ -127,11 +128,13 @@ impl Platform {
     }
 
     fn container_on_release(&self, batch: &Batch, rocm: Release, findings: &mut Findings) {
-        let mut needs = |row: Capability, feature: &str, remedy: &str| {
+        let mut needs = |row: Capability, feature: &str, remedy: &str, repair: Option<Repair>| {
             if let Some(lack) = row.lack(rocm) {
                 report!(findings, ROCM_VERSION, "{} {feature}, which {lack}: {remedy}", place(batch));
+                findings.repaired_by(repair);
             }
         };
+        let other_form = Some(Repair::Bundle { newest_format: newest_compression(rocm) });
         match batch.bundle().and_then(|bundle| bundle.compression).map(|compression| compression.version) {
             Some(3..) => needs(
                 capabilities::COMPRESSION_V3,
@@ -140,16 +143,19 @@ impl Platform {
                     "build without --offload-compress, or for {} and later with COMPRESSED_BUNDLE_FORMAT_VERSION=2",
                     capabilities::COMPRESSION.first()
                 ),
+                other_form,
             ),
-            Some(_) => needs(capabilities::COMPRESSION, "is compressed", "build without --offload-compress"),
+            Some(_) => {
+                needs(capabilities::COMPRESSION, "is compressed", "build without --offload-compress", other_form)
+            }
             None => {}
         }
         if batch.kpack_targets().is_some_and(|targets| !targets.is_empty()) {
-            needs(capabilities::KPACK, "lies in a kpack archive", "use a build that is not split");
+            needs(capabilities::KPACK, "lies in a kpack archive", "use a build that is not split", None);
         }
         // Without a GPU to go by, all code must be readable.
         if has_spirv(batch) && (self.gpus.is_empty() || self.gpus.iter().any(|gpu| self.choice(batch, gpu).is_none())) {
-            needs(capabilities::SPIRV, "relies on SPIR-V", "build with --offload-arch for each GPU");
+            needs(capabilities::SPIRV, "relies on SPIR-V", "build with --offload-arch for each GPU", None);
         }
     }
 
@@ -192,6 +198,7 @@ impl Platform {
                     "the entry's id has the amdgpu triple, which {lack}: take the objects out with `hsaco extract`, \
                      and bundle them again with `hsaco bundle`"
                 );
+                findings.repaired_by(super::bundle::standard_id(batch, entry, target));
             }
         }
         // In a bundle, an entry for a processor that the release lacks does no harm to the others.

@@ -1,11 +1,13 @@
 //! Whether a release of ROCm takes an object.
 
 use hsaco_container::{Batch, Entry};
+use hsaco_note::Fields;
 use hsaco_target::{Processor, TargetId};
 
 use crate::object::capabilities::{self, Capability};
 use crate::object::findings::{Findings, report};
 use crate::object::release::Release;
+use crate::object::repair::Structure;
 use crate::{CodeObject, Kernel};
 
 /// What older releases give a kernel with a dynamic stack, at most.
@@ -32,7 +34,7 @@ impl Loading {
 
 pub(super) fn check(object: &CodeObject, loading: Loading, rocm: Release, findings: &mut Findings) {
     let Some((target, version)) = object.target().zip(object.version()) else { return };
-    version_and_family(target, version, loading, rocm, findings);
+    version_and_family(object, target, version, loading, rocm, findings);
     if !capabilities::DYNAMIC_LDS_SIZE.is_in(rocm) || !capabilities::LARGE_STACK.is_in(rocm) {
         object.kernels().flatten().for_each(|kernel| check_kernel(&kernel, rocm, findings));
     }
@@ -51,7 +53,14 @@ pub(super) fn check_processor(target: &TargetId, processor: &str, rocm: Release,
     }
 }
 
-fn version_and_family(target: &TargetId, version: u8, loading: Loading, rocm: Release, findings: &mut Findings) {
+fn version_and_family(
+    object: &CodeObject,
+    target: &TargetId,
+    version: u8,
+    loading: Loading,
+    rocm: Release,
+    findings: &mut Findings,
+) {
     // v1 has no row, and went no later than v2.
     let row = match (version, loading) {
         (..=2, Loading::AsModule) => &capabilities::V2_MODULE,
@@ -68,8 +77,28 @@ fn version_and_family(target: &TargetId, version: u8, loading: Loading, rocm: Re
         let option = version_lack.map_or(String::new(), |_| format!(", {}", option()));
         report!(findings, ROCM_VERSION, "{target} {lack}: build for the processor itself{option}");
     } else if let Some(lack) = version_lack {
-        report!(findings, ROCM_VERSION, "code object v{version} {lack}: build {}", option());
+        let has_other_arguments = matches!(version, 5 | 6) && !capabilities::V5.is_in(rocm);
+        let reason = if has_other_arguments { ", and its code has the hidden arguments of v5 built in" } else { "" };
+        report!(findings, ROCM_VERSION, "code object v{version} {lack}{reason}: build {}", option());
+        findings.repaired_by(conversion(object, target, version, rocm).map(|new| Structure::Version(new).into()));
     }
+}
+
+/// The version that the release takes, and that asks the same of the code.
+fn conversion(object: &CodeObject, target: &TargetId, version: u8, rocm: Release) -> Option<u8> {
+    let new = match version {
+        3 => 4,
+        6 => 5,
+        _ => return None,
+    };
+    let has_later_key = |kernel: Kernel| {
+        let is_later = |key: &hsaco_note::Key| *key.versions().start() > new;
+        kernel.metadata().is_some_and(|keys| keys.fields().any(|(key, value)| value.is_some() && is_later(key)))
+    };
+    let is_taken = Capability::of_version(new).is_some_and(|row| row.is_in(rocm));
+    let can_say_target = target.processor().is_some() && target.to_e_flags(new).is_ok();
+    let needs_own_version = new < version && object.kernels().flatten().any(has_later_key);
+    (is_taken && can_say_target && !needs_own_version).then_some(new)
 }
 
 fn check_kernel(kernel: &Kernel, rocm: Release, findings: &mut Findings) {

@@ -29,6 +29,18 @@ pub(crate) fn check(files: &Files, checks: &Checks) -> Result<Vec<Found>> {
     Ok(all)
 }
 
+/// The findings about one of these files by itself. What could not be judged is no failure here.
+pub(crate) fn of_file(files: &Files, source: &Source, checks: &Checks) -> Result<Vec<Found>> {
+    let mut all = Vec::new();
+    Run::new(&files.quietly(source), checks).over(|found| {
+        if found.file == source.name && !checks.allow.iter().any(|rule| rule.name() == found.finding.rule) {
+            all.push(found);
+        }
+        Ok(())
+    })?;
+    Ok(all)
+}
+
 pub(crate) fn walk_findings(files: &Files, checks: &Checks, take: impl FnMut(Found) -> Result<()>) -> Result<Checked> {
     let files = rows::ready_for(files, checks.deny.iter().flat_map(Condition::fields))?;
     let (checked, refusal) = Run::new(&files, checks).complete(take)?;
@@ -273,6 +285,7 @@ impl<'a> Run<'a> {
             rows::with_rows(object, &kernels, &usages, |rows| {
                 if let Some(llvm) = self.files.llvm().filter(|_| !usages.is_empty()) {
                     let decoded: Vec<_> = rows.iter().map(decoded).collect();
+                    isa::settle_wave_sizes(&decoded, &mut findings);
                     findings
                         .extend(isa::check(llvm, &decoded).map_err(|error| object.fault(error)).unwrap_or_default());
                 }

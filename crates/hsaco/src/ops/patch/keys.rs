@@ -35,15 +35,21 @@ fn removal_order(assignment: &Assignment) -> Option<(bool, Reverse<Vec<u64>>, Ve
     Some((key.ends_with(']'), Reverse(indices.collect()), names.collect()))
 }
 
-/// Returns whether the object has any of the selected kernels.
-pub(super) fn assign(object: &Object, assignments: &[Assignment], edit: &mut Edit) -> Result<bool> {
-    let mut kernels = Kernels::All;
+/// Has the edit judged by the instructions of the selected kernels, if they are read.
+pub(super) fn judge_by_code(object: &Object, edit: &mut Edit) -> Result<()> {
     if object.reads_code() {
         let kernels = object.kernels()?;
         for (kernel, usage) in kernels.iter().zip(object.usages(&kernels)?) {
             usage.into_iter().for_each(|usage| edit.judge_by_code(kernel, usage));
         }
     }
+    Ok(())
+}
+
+/// Returns whether the object has any of the selected kernels.
+pub(super) fn assign(object: &Object, assignments: &[Assignment], edit: &mut Edit) -> Result<bool> {
+    let mut kernels = Kernels::All;
+    judge_by_code(object, edit)?;
     if object.selector().names_kernels() {
         let names: Vec<_> = object.kernels()?.iter().map(|kernel| kernel.name().to_owned()).collect();
         if names.is_empty() {

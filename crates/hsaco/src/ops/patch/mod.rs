@@ -7,6 +7,7 @@ mod delivery;
 mod destination;
 mod donors;
 mod drop_in;
+mod fix;
 mod keys;
 mod kpack_name;
 mod log;
@@ -32,12 +33,13 @@ use hsaco_target::TargetId;
 pub(crate) use self::bundle::bundle;
 pub use self::changed::Changed;
 pub use self::destination::Destination;
+use self::fix::Fix;
 pub use self::keys::Assignment;
 pub use self::patched::Patched;
 pub(crate) use self::patched::patch;
 pub use self::plan::Plan;
 pub(crate) use self::run::{patch_to, plan};
-use crate::ops::check::{self, Release};
+use crate::ops::check::{self, Checks, Release, Rule};
 use crate::rows::NoteChoice;
 use crate::support::error::{Result, ensure};
 use crate::support::save::Origin;
@@ -71,6 +73,7 @@ enum Work {
     Notes(Vec<NoteChange>),
     Replace { name: String, object: Bytes },
     Prune(Vec<TargetId>),
+    Fix(Fix),
 }
 
 /// A change to the note records of an object.
@@ -171,6 +174,25 @@ impl Patch {
     /// Without any GPU all code stays, and there must be something to [compress](Self::compress) or to strip.
     pub fn prune(keep: impl IntoIterator<Item = TargetId>) -> Self {
         Self::of(Work::Prune(keep.into_iter().collect()))
+    }
+
+    /// Repairs each finding of these checks that [has one right repair](check::Finding::is_fixable).
+    ///
+    /// If any `rules` are given, only their findings are repaired. The other findings stay: [`Files::check`] on the
+    /// result gives them, and so does [`Plan::remaining`].
+    ///
+    /// ```
+    /// use hsaco::Patch;
+    /// use hsaco::check::Checks;
+    ///
+    /// # let path = hsaco_test_support::testdata("v3-gfx900.hsaco");
+    /// let checks = Checks::new().rocm(Some("7.2".parse()?));
+    /// let fixed = hsaco::open(path)?.patch(&Patch::fix(checks.clone(), []))?;
+    /// assert_eq!(fixed.check(&checks)?, []);
+    /// # Ok::<(), hsaco::Error>(())
+    /// ```
+    pub fn fix(checks: Checks, rules: impl IntoIterator<Item = &'static Rule>) -> Self {
+        Self::of(Work::Fix(Fix { checks, rules: rules.into_iter().collect() }))
     }
 
     /// Whether to also give all bundles one compressed form, which ROCm reads from 6.2 on.

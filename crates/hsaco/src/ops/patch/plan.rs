@@ -13,6 +13,7 @@ use super::record::Fates;
 use super::totals::Totals;
 use super::{Changed, drop_in};
 use crate::files::Source;
+use crate::ops::check::Found;
 use crate::support::save::{Approved, FileLock, Step};
 use crate::{Error, Files, Result};
 
@@ -23,6 +24,7 @@ use crate::{Error, Files, Result};
 pub struct Plan {
     steps: Approved,
     progress: Progress,
+    remaining: Vec<Found>,
     /// Other writers of these files wait until the plan is carried out or dropped.
     _locks: Vec<FileLock>,
 }
@@ -37,6 +39,7 @@ pub(super) struct Results {
     pub(super) has_failed: bool,
     pub(super) locks: Vec<FileLock>,
     pub(super) remarks_totals: bool,
+    pub(super) remaining: Vec<Found>,
 }
 
 /// One file's part of a plan.
@@ -60,7 +63,7 @@ struct Progress {
 
 impl Plan {
     pub(super) fn new(files: &Files, placement: Placement, results: Results) -> Result<Self> {
-        let Results { outcomes, failed, has_failed, locks, remarks_totals } = results;
+        let Results { outcomes, failed, has_failed, locks, remarks_totals, remaining } = results;
         let totals = Totals::of(files);
         let mut progress =
             Progress { files: files.clone(), waiting: VecDeque::new(), totals, has_failed, remarks_totals };
@@ -86,12 +89,18 @@ impl Plan {
         }
         let steps = delivery.draft.judge()?;
         steps.remark().iter().for_each(|remark| files.observer().remark(remark));
-        Ok(Self { steps, progress, _locks: locks })
+        Ok(Self { steps, progress, remaining, _locks: locks })
     }
 
     /// The steps, in the order in which they are taken.
     pub fn steps(&self) -> Vec<Step> {
         self.steps.steps()
+    }
+
+    /// For the plan of a [fix](crate::Patch::fix): the errors that stay, and the findings that leave a
+    /// [choice](crate::check::Finding::choices).
+    pub fn remaining(&self) -> &[Found] {
+        &self.remaining
     }
 
     /// Takes the steps. When a file is written, `done` is told of its changes, a few at a time.

@@ -16,7 +16,8 @@ use super::rewritten::{Opened, Rewritten};
 use super::{Changed, Patch};
 use crate::files::container_options;
 use crate::files::per_gpu;
-use crate::ops::check;
+use crate::object::rules;
+use crate::ops::check::{self, Checks, Found, Release, Severity};
 use crate::support::error::{Result, bail, ensure, error};
 use crate::support::limits::MAX_DECOMPRESSED_SIZE;
 use crate::support::message::{counted, list, suggestion};
@@ -97,6 +98,9 @@ impl Opened<'_> {
             pruning.unserved.clear();
         }
         pruning.remarks(name).iter().for_each(|remark| observer.remark(remark));
+        if let Some(rocm) = patch.rocm {
+            self.remark_on_refused_objects(rocm, &pruning);
+        }
         let select = |entry: &Entry| match pruning.action(entry) {
             Action::Compact if patch.strip_debug => Action::Shrink,
             action => action,
@@ -119,6 +123,28 @@ impl Opened<'_> {
         let is_changed = rewritten.file.fate == Fate::Changed;
         let changes = is_changed.then(|| changes(name, &pruning, patch.delete, stripping.bytes, sizes));
         Ok(Some(rewritten.with(Vec::from_iter(changes))))
+    }
+
+    /// A bundle's form is all that pruning changes, and the release may also refuse what is in it.
+    fn remark_on_refused_objects(&self, rocm: Release, pruning: &Pruning) {
+        // What cannot be read is for the rewrite to report.
+        let findings = check::of_file(self.files, self.source, &Checks::new().rocm(rocm)).unwrap_or_default();
+        let removed: BTreeSet<_> = pruning.removed.iter().map(|entry| entry.index).collect();
+        let is_refusal = |found: &&Found| {
+            found.finding.severity == Severity::Error
+                && [rules::ROCM_VERSION.name(), rules::BUNDLE_ID.name()].contains(&found.finding.rule)
+                && found.target.is_some()
+                && found.object.is_some_and(|number| !removed.contains(&number))
+        };
+        let refusals: Vec<_> = findings.iter().filter(is_refusal).collect();
+        let Some(first) = refusals.first() else { return };
+        let objects = counted(BTreeSet::from_iter(refusals.iter().map(|found| found.object)).len(), "object");
+        let way_out = match refusals.iter().all(|found| found.finding.is_fixable()) {
+            true => "`hsaco fix` for that release repairs that",
+            false => &first.finding.message,
+        };
+        let name = &self.source.name;
+        self.files.observer().remark(&format!("{name} keeps {objects} that ROCm {rocm} does not load: {way_out}."));
     }
 
     /// HIP matches the ids of plain and of compressed bundles by different rules, and a few spellings pass only one.

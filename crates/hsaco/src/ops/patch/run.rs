@@ -13,7 +13,7 @@ use super::outcome::{Base, Fate, Outcome, Store};
 use super::plan::{self, Results};
 use super::prune::Deleting;
 use super::rewritten::{NewFile, Opened, Rewritten};
-use super::{Changed, Patch, Plan, Work, keys};
+use super::{Changed, Patch, Plan, Work, fix, keys};
 use crate::files::{Source, Walked};
 use crate::support::error::Result;
 use crate::support::save::FileLock;
@@ -34,6 +34,8 @@ pub(super) struct Run<'p> {
     deleting: Deleting,
     /// The files that have got a copy under another GPU's name.
     copied: RefCell<Vec<Source>>,
+    /// The files that have been repaired, as they are now.
+    fixed: RefCell<Vec<Source>>,
 }
 
 impl<'p> Run<'p> {
@@ -47,6 +49,7 @@ impl<'p> Run<'p> {
             loose: LoosePlan::default(),
             deleting: Deleting::default(),
             copied: RefCell::default(),
+            fixed: RefCell::default(),
         };
         match &patch.work {
             Work::Apply { name, documents } => run.shares = Shares::deal(files, name, documents)?,
@@ -61,7 +64,7 @@ impl<'p> Run<'p> {
                     run.deleting.links = Links::in_folders(files);
                 }
             }
-            Work::Assign(_) | Work::Notes(_) | Work::Retarget { .. } | Work::Replace { .. } => {}
+            Work::Assign(_) | Work::Notes(_) | Work::Retarget { .. } | Work::Replace { .. } | Work::Fix(_) => {}
         }
         Ok(run)
     }
@@ -97,6 +100,10 @@ impl<'p> Run<'p> {
             Work::Retarget { target, .. } => file.retarget(patch, target),
             Work::Replace { name, object } => file.replace(patch, name, &CodeObject::parse(object)?),
             Work::Prune(keep) => file.prune(patch, keep, &self.deleting),
+            Work::Fix(fix) => file.fix(fix).map(|fixed| {
+                self.fixed.borrow_mut().extend(fixed.result);
+                Some(fixed.rewritten)
+            }),
         };
         match outcome {
             Err(error) if error.cause().is_some_and(|cause| file.source.passes_over(cause)) => Ok(None),
@@ -172,6 +179,11 @@ pub(crate) fn plan(files: &Files, patch: &Patch, destination: &Destination) -> R
         change(source, &mut results).inspect_err(|_| results.failed.push(plan::key(files, source)))
     })?;
     store.close()?;
+    if let Work::Fix(fix) = &patch.work
+        && walked.has_found
+    {
+        results.remaining = fix::remaining(&run.files, &run.fixed.borrow(), fix)?;
+    }
     let mut files = files.clone();
     files.add_ingredients(&patch.ingredients);
     Plan::new(&files, placement, Results { has_failed: walked.has_failed, ..results })

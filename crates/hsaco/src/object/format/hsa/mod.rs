@@ -57,6 +57,11 @@ impl<'a> Hsa<'a> {
     }
 }
 
+/// The `amdhsa.version` that belongs to a code object version.
+pub(crate) fn metadata_version(version: u8) -> Value {
+    Value::Array(vec![1u64.into(), u64::from(version.clamp(3, 5) - 3).into()])
+}
+
 /// The version that an object is made for, if its header says v2 and nothing else in it does.
 ///
 /// An emitter that forgets EI_ABIVERSION leaves it 0. Reading goes by the contents, and `check` reports the header.

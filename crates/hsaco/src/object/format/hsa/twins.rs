@@ -15,6 +15,15 @@ pub(super) struct Change<'a> {
     pub(super) named: &'a [(Setting, i128)],
 }
 
+impl Change<'_> {
+    /// Whether the edit sets the field that holds this key's fact.
+    pub(super) fn names_twin_of(&self, key: &Key) -> bool {
+        self.named
+            .iter()
+            .any(|(setting, _)| matches!(setting, Setting::Field(field) if Some(field.key()) == key.twin()))
+    }
+}
+
 /// What a change to the descriptor means for a key: its new value, if the key's fact has changed.
 pub(super) fn follow(key: &Key, Change { old, new, named }: &Change) -> Option<u64> {
     let changed = |read: &dyn Fn(&Descriptor) -> Option<u64>| read(new).filter(|&value| read(old) != Some(value));

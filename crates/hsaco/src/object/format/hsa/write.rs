@@ -255,7 +255,7 @@ impl Writer<'_> {
         for key in Scope::Kernel.keys().iter().filter(|key| key.twin().is_some()) {
             let number = |value: &Value| self.spelling.decode(key, value);
             match (self.touched(homes, key.name()), leads.then(|| twins::follow(key, change)).flatten()) {
-                (Some((path, value)), None) => {
+                (Some((path, value)), None) if !change.names_twin_of(key) => {
                     let (old, Some(new)) = (self.old(homes, key.name()).and_then(number), number(&value)) else {
                         continue;
                     };

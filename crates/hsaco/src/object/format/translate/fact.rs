@@ -1,8 +1,10 @@
 //! Keeping the native copies of a common key in step.
 
 use hsaco_note::{Node, Path, Scope, Step, Value};
+use hsaco_target::Effect;
 
 use super::Place;
+use crate::object::repair::Repair;
 use crate::support::error::{Result, error};
 
 /// A key of HSA's kernel metadata, and its copies in a native map. The first copy that has a value is the one shown.
@@ -81,6 +83,15 @@ impl Fact {
         let (_, other) = places.find(|(_, place)| !place.suits(map, &value))?;
         let said = other.read(map).map_or("not set".into(), |said| said.to_string());
         Some(format!("{} is {value} in {shown}, but {said} in {other}", self.key))
+    }
+
+    /// The largest of the copies, for a count of something that code can have more of than it needs.
+    pub(crate) fn repair(&self, map: &Value) -> Option<Repair> {
+        let Effect::MayRise(_) = Scope::Kernel.key(self.key)?.effect() else { return None };
+        let shown = self.read(map)?;
+        let others = self.places.iter().filter(|place| place.exists(map) && !place.suits(map, &shown));
+        let amounts: Option<Vec<_>> = others.map(|place| place.read(map)?.as_u64()).collect();
+        Some(Repair::set(self.key, amounts?.into_iter().fold(shown.as_u64()?, u64::max)))
     }
 }
 

@@ -102,8 +102,10 @@ pub(super) fn refuse_labels(draft: &Draft, format: Format) -> Result<()> {
 pub(super) fn check(facts: &[Fact], map: &Value, kernel: &Kernel, max_lds: Option<u64>, findings: &mut Findings) {
     /// The most that any GPU of AMD or Intel runs.
     const MAX_WORKGROUP_SIZE: u64 = 1024;
-    for disagreement in facts.iter().filter_map(|fact| fact.disagreement(map)) {
+    for fact in facts {
+        let Some(disagreement) = fact.disagreement(map) else { continue };
         report!(findings, COPIES_DISAGREE in kernel, "{disagreement}");
+        findings.repaired_by(fact.repair(map));
     }
     let is_too_large = |size: &[u64; 3]| size.iter().copied().fold(1, u64::saturating_mul) > MAX_WORKGROUP_SIZE;
     if let Some(size) = kernel.reqd_workgroup_size().filter(is_too_large) {

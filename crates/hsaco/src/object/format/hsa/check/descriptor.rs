@@ -10,6 +10,7 @@ use crate::Kernel;
 use crate::object::capabilities::V2_SIZES_FROM_DESCRIPTOR;
 use crate::object::findings::{Findings, report};
 use crate::object::launch::work_items_that_fit;
+use crate::object::repair::Repair;
 use crate::object::rules::SEGMENT_SIZE_MISMATCH;
 
 /// Where firmware that preloads arguments starts a kernel.
@@ -24,7 +25,7 @@ pub(super) fn check(kernels: &[Kernel], findings: &mut Findings) {
         sizes(kernel, &descriptor, findings);
         stack(kernel, &descriptor, findings);
         let Some(processor) = descriptor.processor() else { continue };
-        registers(kernel, &descriptor, findings);
+        registers(kernel, &descriptor, processor, findings);
         modes(kernel, &descriptor, processor, findings);
         user_sgprs(kernel, &descriptor, processor, findings);
         preloading(kernel, &descriptor, findings);
@@ -66,16 +67,42 @@ fn sizes(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
             (true, false) => findings.add_warning(rule, name, message),
             (false, _) => findings.add(rule, name, message),
         }
+        let larger = stated.max(stored);
+        let is_provided = most_bytes(key, descriptor).is_some_and(|most| larger <= most.into());
+        findings.repaired_by(is_provided.then(|| Repair::set(key, larger)));
     }
 }
 
+/// The largest size that a launch can give the kernel for this key.
+fn most_bytes(key: &str, descriptor: &Descriptor) -> Option<u32> {
+    /// Far more than any compiler lets arguments take, and far less than HIP's pool for them.
+    const ARGUMENTS: u32 = 64 << 10;
+    let processor = descriptor.processor()?;
+    match key {
+        ".group_segment_fixed_size" => Some(processor.max_lds()),
+        ".private_segment_fixed_size" => has_scratch(descriptor).then(|| most_scratch(descriptor, processor)),
+        _ => Some(ARGUMENTS),
+    }
+}
+
+fn has_scratch(descriptor: &Descriptor) -> bool {
+    descriptor.get(&ENABLE_PRIVATE_SEGMENT) != Some(0)
+}
+
+fn most_scratch(descriptor: &Descriptor, processor: &Processor) -> u32 {
+    processor.facts().max_wave_scratch / descriptor.wavefront_size()
+}
+
 fn stack(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
+    let repair = || has_scratch(descriptor).then(|| Repair::set(".uses_dynamic_stack", true));
     match (kernel.uses_dynamic_stack(), descriptor.uses_dynamic_stack()) {
         (Some(true), false) => {
             report!(findings, DYNAMIC_STACK in kernel, ".uses_dynamic_stack is true, but the descriptor's bit is clear");
+            findings.repaired_by(repair());
         }
         (Some(false), true) => {
             report!(findings, MODE_MISMATCH in kernel, ".uses_dynamic_stack is false, but the descriptor's bit is set");
+            findings.repaired_by(repair());
         }
         _ => {}
     }
@@ -87,19 +114,21 @@ fn stack(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
         );
     }
     let needs_scratch = descriptor.private_segment_size() > 0 || descriptor.uses_dynamic_stack();
-    if needs_scratch && descriptor.get(&ENABLE_PRIVATE_SEGMENT) == Some(0) {
+    if needs_scratch && !has_scratch(descriptor) {
         report!(findings, SCRATCH_DISABLED in kernel, "the kernel has scratch, but {ENABLE_PRIVATE_SEGMENT} is 0");
     }
 }
 
-fn registers(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
+fn registers(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, findings: &mut Findings) {
     let excess =
         |used: Option<u64>, allocated: Option<u32>| used.zip(allocated).filter(|&(used, has)| used > has.into());
     if let Some((used, allocated)) = excess(kernel.vgpr_count(), descriptor.vgprs()) {
         report!(findings, VGPR_COUNT in kernel, ".vgpr_count is {used}, but the descriptor allocates {allocated}");
+        findings.repaired_by((used <= processor.max_total_vgprs().into()).then(|| Repair::set(".vgpr_count", used)));
     }
     if let Some((used, allocated)) = excess(kernel.sgpr_count(), descriptor.sgprs()) {
         report!(findings, SGPR_COUNT in kernel, ".sgpr_count is {used}, but the descriptor allocates {allocated}");
+        findings.repaired_by((used <= processor.max_total_sgprs().into()).then(|| Repair::set(".sgpr_count", used)));
     }
 }
 
@@ -110,10 +139,20 @@ fn modes(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, findin
     }
     if let Some(stated) = kernel.wavefront_size().filter(|&stated| stated != u64::from(lanes)) {
         report!(findings, MODE_MISMATCH in kernel, ".wavefront_size is {stated}, but the kernel runs with {lanes} lanes");
+        if matches!(stated, 32 | 64) && processor.supports_wave32() && processor.supports_wave64() {
+            findings.either(".wavefront_size", lanes, stated);
+        } else {
+            let is_the_only_size =
+                if lanes == 32 { !processor.supports_wave64() } else { !processor.supports_wave32() };
+            findings.repaired_by(is_the_only_size.then(|| Repair::set(".wavefront_size", lanes)));
+        }
     }
     let stated = kernel.metadata().and_then(|metadata| metadata.workgroup_processor_mode());
     if let Some(stated) = stated.filter(|&stated| stated != descriptor.wgp_mode()) {
         report!(findings, MODE_MISMATCH in kernel, ".workgroup_processor_mode is {stated}, but {WGP_MODE} is not");
+        if descriptor.get(&WGP_MODE).is_some() {
+            findings.either(".workgroup_processor_mode", u8::from(!stated), u8::from(stated));
+        }
     }
 }
 
@@ -140,6 +179,7 @@ fn preloading(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings)
             findings, ENTRY_SGPRS in kernel,
             "{} SGPRs are filled at entry, with preloaded arguments, but the descriptor allocates {allocated}", last + 1
         );
+        findings.repaired_by(Repair::set(".sgpr_count", kernel.sgpr_count().unwrap_or(0).max((last + 1).into())));
     }
     if let Some(size) = kernel.kernarg_segment_size().filter(|size| size.div_ceil(4) < preload.end.into()) {
         let end = preload.end * 4;
@@ -163,7 +203,7 @@ fn limits(kernel: &Kernel, descriptor: &Descriptor, processor: &Processor, findi
             larger(kernel.group_segment_fixed_size(), descriptor.group_segment_size()),
             processor.max_lds(),
         ),
-        ("bytes of scratch", scratch, processor.facts().max_wave_scratch / descriptor.wavefront_size()),
+        ("bytes of scratch", scratch, most_scratch(descriptor, processor)),
     ];
     for (what, demand, most) in demands {
         if demand > most.into() {

@@ -1,16 +1,20 @@
 //! Whether the runtime finds the notes, and what comgr keeps when it merges them.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use hsaco_elf::Elf;
 use hsaco_elf::abi::*;
-use hsaco_note::{Metadata, Note, NoteKind};
+use hsaco_note::{Document, Metadata, Note, NoteKind};
 
 use crate::object::capabilities::{OVERALIGNED_NOTES, REPEATED_PRINTF};
 use crate::object::findings::{Findings, report};
 use crate::object::format::amdgpu::Amdgpu;
+use crate::object::format::hsa::metadata_version;
+use crate::object::merge;
 use crate::object::notes::Home;
 use crate::object::release::Release;
+use crate::object::repair::{Repair, Structure};
 use crate::object::rules::NOTE_DROPPED;
 
 pub(super) fn check(file: &Amdgpu, version: u8, findings: &mut Findings) {
@@ -18,9 +22,11 @@ pub(super) fn check(file: &Amdgpu, version: u8, findings: &mut Findings) {
         let offset = record.note.offset();
         if !record.note.has_exact_owner() {
             report!(findings, NOTE_OWNER, "the owner of the note at {offset:#x} does not end in exactly one NUL");
+            findings.repaired_by(Repair::from(Structure::NoteRecords));
         }
         if !record.note.bytes().len().is_multiple_of(4) {
             report!(findings, NOTE_ALIGNMENT, "the note at {offset:#x} is not padded to a multiple of 4 bytes");
+            findings.repaired_by(Repair::from(Structure::NoteRecords));
         }
     }
     copies(&file.elf, findings);
@@ -28,7 +34,7 @@ pub(super) fn check(file: &Amdgpu, version: u8, findings: &mut Findings) {
     if version <= 2 {
         loader_notes(&file.elf, findings);
     }
-    merging(file, findings);
+    merging(file, version, findings);
 }
 
 fn notes(area: hsaco_elf::Result<&[u8]>) -> impl Iterator<Item = Note<'_>> {
@@ -45,6 +51,7 @@ fn copies(elf: &Elf, findings: &mut Findings) {
         let found: Vec<_> = notes(area).filter(is_metadata).map(|note| note.data()).collect();
         if !found.is_empty() && align > 4 {
             report!(findings, NOTE_ALIGNMENT, under releases, "{what} {index} is aligned to {align} bytes, but its notes to 4");
+            findings.repaired_by(Repair::from(Structure::NoteAlignment));
         }
         found
     };
@@ -135,9 +142,19 @@ impl Mergeable {
     }
 }
 
-fn merging(file: &Amdgpu, findings: &mut Findings) {
+/// Whether one note can say all that these do. The linker has seen to it that all code is of the header's version.
+fn can_merge(file: &Amdgpu, version: u8) -> bool {
+    let Ok(parts) = file.documents.iter().map(Document::to_value).collect::<Result<Vec<_>, _>>() else { return false };
+    let stated: Vec<_> = parts.iter().map(|part| part.get("amdhsa.version")).collect();
+    let has_one_version =
+        stated.iter().all(|it| *it == stated[0]) || stated.contains(&Some(&metadata_version(version)));
+    has_one_version && merge::fold(&parts).losses.is_empty()
+}
+
+fn merging(file: &Amdgpu, version: u8, findings: &mut Findings) {
     let [first, later @ ..] = &file.documents[..] else { return };
     let Some(mut merged) = later.first().and_then(|_| first.view().ok()).as_ref().map(Mergeable::of) else { return };
+    let repair = LazyCell::new(|| can_merge(file, version).then_some(Repair::from(Structure::MergedNotes)));
     for (document, &number) in later.iter().zip(&file.records[1..]) {
         let Ok(view) = document.view() else { continue };
         let note = Mergeable::of(&view);
@@ -153,6 +170,7 @@ fn merging(file: &Amdgpu, findings: &mut Findings) {
                     REPEATED_PRINTF.first()
                 );
                 findings.add_under(REPEATED_PRINTF.too_early(), &NOTE_DROPPED, Some(&name), message);
+                findings.repaired_by(repair.clone());
             }),
             Loss::Always(reason) if view.kernels().is_empty() && note.printf.is_some() => {
                 report!(
@@ -160,10 +178,12 @@ fn merging(file: &Amdgpu, findings: &mut Findings) {
                     NOTE_DROPPED,
                     "comgr drops the note at {offset:#x}, and its printf formats: {reason}"
                 );
+                findings.repaired_by(repair.clone());
             }
             Loss::Always(reason) => names.for_each(|name| {
                 let message = format_args!("comgr drops the note at {offset:#x}, and this kernel with it: {reason}");
                 findings.add(&NOTE_DROPPED, Some(&name), message);
+                findings.repaired_by(repair.clone());
             }),
         }
     }

@@ -12,6 +12,7 @@ use crate::object::capabilities::{LATER_HIDDEN_ARGUMENTS, V2_SIZES_FROM_DESCRIPT
 use crate::object::findings::{Findings, report};
 use crate::object::format::Backend;
 use crate::object::format::hsa::Hsa;
+use crate::object::repair::{Repair, Structure};
 use crate::object::rules::{self, Rule};
 
 const MAX_WORKGROUP_SIZE: u64 = 1024;
@@ -37,6 +38,7 @@ struct Map<'a> {
     version: u8,
     kernel: Option<&'a str>,
     argument: usize,
+    is_target_known: bool,
 }
 
 /// The start of the path of the map's keys.
@@ -47,6 +49,11 @@ impl fmt::Display for Map<'_> {
 }
 
 impl Map<'_> {
+    fn root(hsa: &Hsa) -> Self {
+        let is_target_known = hsa.target.processor().is_some();
+        Self { scope: Scope::Root, version: dialect(hsa), kernel: None, argument: 0, is_target_known }
+    }
+
     #[inline]
     fn check<'a>(self, map: &impl Fields<'a>, findings: &mut Findings) {
         for (key, value) in map.fields() {
@@ -73,7 +80,10 @@ impl Map<'_> {
     #[cold]
     fn missing(self, key: &Key, findings: &mut Findings) {
         let rule = match key.name() {
-            "amdhsa.target" => &rules::NO_TARGET_KEY,
+            "amdhsa.target" => {
+                report!(findings, NO_TARGET_KEY, "amdhsa.target is missing");
+                return findings.repaired_by(self.is_target_known.then_some(Repair::from(Structure::TargetKey)));
+            }
             // v2 leaves out what is 0 or empty, and its runtime has a default for the workgroup size.
             ".sgpr_count" | ".vgpr_count" | ".max_flat_workgroup_size" | "amdhsa.kernels" if self.version <= 2 => {
                 return;
@@ -198,7 +208,7 @@ fn unreadable_part(value: &Value) -> Option<&'static str> {
 }
 
 pub(super) fn check(hsa: &Hsa, version: u8, kernels: &[Kernel], findings: &mut Findings) {
-    let map = Map { scope: Scope::Root, version: dialect(hsa), kernel: None, argument: 0 };
+    let map = Map::root(hsa);
     let mut check_root = |root: &Root, kernel_count: usize| {
         map.check(root, findings);
         kernel_list(root, kernel_count, findings);
@@ -250,7 +260,7 @@ fn kernarg_alignment<'a>(kernel: &Kernel, metadata: &impl Fields<'a>, findings: 
 
 pub(crate) fn argument(hsa: &Hsa, kernel: &Kernel, index: usize, argument: &Argument, findings: &mut Findings) {
     let earlier_findings = findings.count();
-    Map { scope: Scope::Argument, version: dialect(hsa), kernel: Some(kernel.name()), argument: index }
+    Map { scope: Scope::Argument, kernel: Some(kernel.name()), argument: index, ..Map::root(hsa) }
         .check(argument, findings);
     if findings.count() > earlier_findings {
         hidden_kind(kernel, index, argument, findings);
@@ -326,6 +336,9 @@ fn root_values(root: &Root, target: &TargetId, version: u8, findings: &mut Findi
         && stated.parse::<TargetId>().ok().as_ref() != Some(target)
     {
         report!(findings, TARGET_MISMATCH, "amdhsa.target is {stated}, but the ELF header says {target}");
+        if let Some(stated) = stated.parse::<TargetId>().ok().filter(|it| it.to_e_flags(version).is_ok()) {
+            findings.either("amdhsa.target", target, stated);
+        }
     }
     for (index, record) in root.printf().enumerate().filter(|(_, record)| Printf::parse(record).is_none()) {
         report!(findings, PRINTF_RECORD, "amdhsa.printf[{index}] is {record:?}, not id:count:size:...:format");

@@ -8,12 +8,13 @@ use hsaco_elf::abi::*;
 use hsaco_elf::{Elf, Section, Symbol};
 
 use crate::Kernel;
-use crate::object::capabilities::V2_SIZES_FROM_DESCRIPTOR;
+use crate::object::capabilities::{OVERALIGNED_VARIABLES, V2_SIZES_FROM_DESCRIPTOR};
 use crate::object::findings::{Findings, report};
 use crate::object::format::Backend;
 use crate::object::format::hsa::Hsa;
 use crate::object::format::hsa::symbols::{Address, Found, Symbols};
 use crate::object::release::Release;
+use crate::object::repair::{Repair, Structure};
 use crate::support::limits::MAX_NAME_EXPANSION;
 
 const ENTRY_ALIGNMENT: u64 = 256;
@@ -22,7 +23,7 @@ pub(super) fn check(hsa: &Hsa, is_loadable: bool, kernels: &[Kernel], findings: 
     let elf = &hsa.file.elf;
     let mut registered = None;
     if is_loadable {
-        registered = registered_names(elf, findings);
+        registered = registered_names(elf, kernels, findings);
         relocations(elf, findings);
     }
     let lacks_metadata = hsa.documents().is_empty();
@@ -74,10 +75,13 @@ pub(super) fn visible<'a>(
     table: &Section,
     kinds: &'static [u8],
 ) -> impl Iterator<Item = (Symbol, &'a [u8])> + use<'a> {
+    // comgr lists all of `.dynsym`, whatever the binding.
+    let has_locals = table.kind == SHT_DYNSYM;
     let mut budget = elf.bytes().len().saturating_mul(MAX_NAME_EXPANSION);
     let named = elf.symbols(table).into_iter().flat_map(move |table| {
         // The loader takes a kernel of v2 even if it is local.
-        let is_visible = |symbol: &Symbol| symbol.binding != STB_LOCAL || symbol.kind == STT_AMDGPU_HSA_KERNEL;
+        let is_visible =
+            move |symbol: &Symbol| has_locals || symbol.binding != STB_LOCAL || symbol.kind == STT_AMDGPU_HSA_KERNEL;
         let wanted = table.iter().filter(move |symbol| kinds.contains(&symbol.kind) && is_visible(symbol));
         wanted.map(move |symbol| Some((symbol, table.name(&symbol).ok()?)))
     });
@@ -88,13 +92,15 @@ pub(super) fn visible<'a>(
 }
 
 /// The variables and descriptors that the loader registers. `None` if it has no table to take them from.
-fn registered_names<'a>(elf: &Elf<'a>, findings: &mut Findings) -> Option<HashSet<&'a [u8]>> {
+fn registered_names<'a>(elf: &Elf<'a>, kernels: &[Kernel], findings: &mut Findings) -> Option<HashSet<&'a [u8]>> {
     let Some(table) = table(elf, SHT_SYMTAB) else {
         report!(findings, STRIPPED, "the object has no .symtab, so the loader finds no kernels");
+        findings.repaired_by(can_rebuild_symbols(elf, kernels).then_some(Structure::SymbolTable.into()));
         return None;
     };
     if elf.section_by_name(".strtab").is_none() {
         report!(findings, STRIPPED, "the object has no section named .strtab, so HIP refuses it");
+        findings.repaired_by(Repair::from(Structure::SymbolTable));
     }
     elf.symbols(table).ok()?;
     let mut names = HashSet::new();
@@ -109,6 +115,15 @@ fn registered_names<'a>(elf: &Elf<'a>, findings: &mut Findings) -> Option<HashSe
         }
     }
     Some(names)
+}
+
+/// Whether `.dynsym` has every descriptor, and no section stands in the way of a new `.symtab`.
+fn can_rebuild_symbols(elf: &Elf, kernels: &[Kernel]) -> bool {
+    let Some(dynamic) = table(elf, SHT_DYNSYM).filter(|table| elf.symbols(table).is_ok()) else { return false };
+    let symbols = visible(elf, dynamic, &[STT_OBJECT, STT_AMDGPU_HSA_KERNEL]);
+    let names: HashSet<_> = symbols.filter(|(symbol, _)| symbol.binding != STB_LOCAL).map(|(_, name)| name).collect();
+    let is_listed = |kernel: &Kernel| kernel.descriptor.is_some_and(|placed| names.contains(placed.symbol));
+    elf.section_by_name(".symtab").is_none() && kernels.iter().all(is_listed)
 }
 
 /// The loader looks up a variable's section without checking the index, and takes its address as it stands.
@@ -132,6 +147,11 @@ fn variable_address(elf: &Elf, symbol: &Symbol, name: &str, findings: &mut Findi
             VARIABLE_ADDRESS,
             "{name:.1000} is in section {}, which no PT_LOAD puts at its address",
             home.index
+        );
+    } else if home.kind == SHT_NOBITS && home.align >= u32::MAX.into() {
+        report!(
+            findings, VARIABLE_ADDRESS, under OVERALIGNED_VARIABLES.too_late(),
+            "{name:.1000} is in section {}, which asks for an alignment of {:#x}", home.index, home.align
         );
     }
 }

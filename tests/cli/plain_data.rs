@@ -1,6 +1,6 @@
 //! Objects and bundles that lie in a file as plain data.
 
-use hsaco_test_support::archives::wheel;
+use hsaco_test_support::archives::{tar, wheel, zstd};
 use serde_json::json;
 
 use crate::harness::Shell;
@@ -41,30 +41,114 @@ fn another_size_is_refused() {
     program(&shell, "containers/plain.bundle", "bundle");
     let size = format!("must keep its {} bytes", shell.read(OBJECT).len());
     shell.fails("hsaco notes object --add ACME:1=data --force -o out", &["the object at 0x", "plain data", &size]);
-    shell.fails("hsaco prune object --keep gfx1030 --force -o out", &["plain data"]);
-    shell.fails("hsaco prune bundle --keep gfx906 -o out", &["the bundle at 0x", "plain data", "hsaco extract"]);
+    shell.fails("hsaco retarget bundle --to gfx1031 --add -o out", &["bundle: the bundle at 0x", "plain data"]);
     assert!(!shell.path("out").exists());
 }
 
 #[test]
-fn only_a_named_file_with_nothing_else_is_searched_unasked() {
+fn prune_blanks_what_it_drops() {
+    let shell = Shell::new();
+    program(&shell, "containers/plain.bundle", "bundle");
+    shell.ok("hsaco prune bundle --keep gfx906 -o out && ./out > array");
+    shell.ok("hsaco prune containers/plain.bundle --keep gfx906 -o expected");
+    let mut expected = shell.read("expected");
+    expected.resize(shell.read("containers/plain.bundle").len(), 0);
+    assert!(shell.read("array") == expected);
+
+    let kept = shell.read("v5-gfx1030.hsaco");
+    let dropped = shell.read(OBJECT);
+    shell.write("objects", [b"x", &dropped[..], &kept].concat());
+    program(&shell, "objects", "two");
+    shell.fails("hsaco prune two --keep gfx942 -o none", &["would be left with no code for gfx942"]);
+    shell.ok("hsaco prune two --keep gfx1030 -o one && ./one > array");
+    assert!(shell.read("array") == [b"x", &vec![0; dropped.len()][..], &kept].concat());
+}
+
+#[test]
+fn retarget_fails_on_an_array_unless_that_serves_already() {
+    let shell = Shell::new();
+    shell.write("objects", [b"x", &shell.read(OBJECT)[..], &shell.read("v5-gfx1030.hsaco")].concat());
+    shell.write("array.c", array(&shell, "objects"));
+    shell.ok("cc -shared -fPIC array.c containers/plain.o -o both.so");
+    shell.fails("hsaco retarget both.so --to gfx1031 --add -o out", &["both.so: the object at 0x", "no room"]);
+    assert!(!shell.path("out").exists());
+    shell.ok("hsaco retarget both.so --to gfx1030 --add -o out && cmp both.so out");
+}
+
+#[test]
+fn a_file_gives_the_same_objects_however_it_is_reached() {
     let shell = Shell::new();
     shell.write("array.c", array(&shell, OBJECT));
     shell.ok("mkdir folder && cc -shared -fPIC array.c containers/plain.o -o folder/both.so");
     shell.write("folder/dump", [b"anything", &shell.read("v5-gfx1030.hsaco")[..]].concat());
-    shell.write("dump.zip", wheel(&[("dump", &shell.read("folder/dump"))]));
-    let targets = |arguments: &str| shell.column(&format!("hsaco ls {arguments}"), "target");
-    assert_eq!(targets("folder"), json!(["gfx1030", "gfx906"]));
-    assert_eq!(targets("folder/both.so"), json!(["gfx1030", "gfx906"]));
-    assert_eq!(targets("folder --scan"), json!(["gfx1030", "gfx906", "gfx90a:xnack-", "gfx1030"]));
-    assert_eq!((targets("folder/dump"), targets("dump.zip")), (json!(["gfx1030"]), json!(["gfx1030"])));
+    shell.write("a.whl", wheel(&[("both.so", &shell.read("folder/both.so")), ("dump", &shell.read("folder/dump"))]));
+    let all = json!(["gfx1030", "gfx906", "gfx90a:xnack-", "gfx1030"]);
+    for input in ["folder", "folder --scan", "folder/both.so folder/dump", "a.whl"] {
+        assert_eq!(shell.column(&format!("hsaco ls {input}"), "target"), all, "{input}");
+    }
     shell.fails("hsaco ls array.c", &["no GPU code: not a known format"]);
-    shell.fails("hsaco ls array.c --scan", &["not even as plain data"]);
+    let (findings, _) = shell.exits(1, "hsaco check folder/both.so --gpu gfx1030");
+    assert!(findings.contains("its plain data has no code for gfx1030"), "{findings}");
 
-    shell.ok("hsaco set folder/both.so --scan rsrc1.enable_ieee_mode=0 -o out");
-    assert_eq!(shell.ok("hsaco show out --scan --format asm | grep -c 'ieee_mode 0'"), "5\n");
-    let files = hsaco::Options::new().scan(true).open([shell.path("folder")]).unwrap();
-    assert_eq!(files.objects().unwrap().len(), 4);
+    shell.ok("hsaco set folder/both.so rsrc1.enable_ieee_mode=0 -o out");
+    assert_eq!(shell.ok("hsaco show out --format asm | grep -c 'ieee_mode 0'"), "5\n");
+    assert_eq!(hsaco::open(shell.path("folder")).unwrap().objects().unwrap().len(), 4);
+}
+
+#[test]
+fn listed_objects_come_first_and_an_edit_means_the_same_number() {
+    let shell = Shell::new();
+    let object = shell.read(OBJECT);
+    let members: [(&str, &[u8]); 5] = [
+        ("packed.zst", &zstd(&object)),
+        ("data", &[b"x", &object[..], &object].concat()),
+        ("first.hsaco", &object),
+        ("more.data", &[b"x", &object[..]].concat()),
+        ("second.hsaco", &[&object[..], &object].concat()),
+    ];
+    shell.write("a.whl", wheel(&members));
+    let order = ["first.hsaco", "second.hsaco", "data", "data", "more.data", "second.hsaco", "packed.zst"];
+    assert_eq!(shell.column("hsaco ls a.whl", "member"), json!(order));
+    assert_eq!(shell.column("hsaco ls a.whl", "object"), json!([0, 1, 2, 3, 4, 5, 6]));
+    for edited in 0..order.len() {
+        shell.ok(&format!("hsaco set a.whl --object {edited} rsrc1.enable_ieee_mode=0 -o out.whl"));
+        let mut changed = Vec::new();
+        let visit = |entry: hsaco::Entry| {
+            changed.extend((entry.bytes != object).then_some(entry.number));
+            Ok::<_, hsaco::Error>(())
+        };
+        hsaco::File::new(&shell.read("out.whl")).for_each(visit).unwrap();
+        assert_eq!(changed, [edited]);
+    }
+}
+
+#[test]
+fn a_large_file_is_searched_only_on_request_and_renumbers_nothing() {
+    let shell = Shell::new();
+    let mut large = [b"x", &shell.read(OBJECT)[..]].concat();
+    large.resize(hsaco::limits::MAX_SEARCHED_SIZE as usize + 1, 0);
+    shell.ok("mkdir folder");
+    shell.write("folder/weights", &large);
+    shell.fails("hsaco ls folder/weights", &["not searched", "too large", "--scan"]);
+    shell.fails("hsaco ls folder", &["folder/weights may have GPU code", "too large"]);
+    shell.write(
+        "both.tar",
+        tar(&[("weights", &large), ("small", &[b"x", &shell.read("v5-gfx1030.hsaco")[..]].concat())]),
+    );
+    assert_eq!(shell.column("hsaco ls both.tar", "member"), json!(["small"]));
+    assert_eq!(shell.column("hsaco ls both.tar --scan", "member"), json!(["small", "weights"]));
+}
+
+#[test]
+fn an_object_is_found_across_any_boundary() {
+    let shell = Shell::new();
+    let mut data = vec![1];
+    for shift in 0..5 {
+        data.resize(data.len().next_multiple_of(64 << 10) - shift, 1);
+        data.extend(shell.read(OBJECT));
+    }
+    shell.write("data", data);
+    assert_eq!(shell.column("hsaco ls data", "object"), json!([0, 1, 2, 3, 4]));
 }
 
 #[test]
@@ -75,12 +159,11 @@ fn a_dump_gives_what_is_whole_wherever_it_lies() {
     let decoys = b"\x7fELF CCOB __CLANG_OFFLOAD_BUNDLE__ and other strings\0";
     let parts = [&object[..], decoys, &loaded, b"x", &compressed, decoys, &object, &object[..object.len() - 1]];
     shell.write("dump", parts.concat());
-    assert_eq!(shell.column("hsaco ls dump", "target"), json!(["gfx90a:xnack-"]));
     let last = parts[..6].concat().len();
     let targets = json!(["gfx90a:xnack-", "gfx1030", "gfx906", "gfx90a:xnack-"]);
-    assert_eq!(shell.column("hsaco ls dump --scan", "target"), targets);
-    assert!(shell.column("hsaco ls dump --scan", "uri")[3].as_str().unwrap().contains(&format!("offset={last}&")));
-    shell.ok(&format!("hsaco extract dump --scan --object 3 -o out && cmp out/* {OBJECT}"));
+    assert_eq!(shell.column("hsaco ls dump", "target"), targets);
+    assert!(shell.column("hsaco ls dump", "uri")[3].as_str().unwrap().contains(&format!("offset={last}&")));
+    shell.ok(&format!("hsaco extract dump --object 3 -o out && cmp out/* {OBJECT}"));
 
     shell.write("headers", [b"x", &object[..64].repeat(2000)[..]].concat());
     shell.fails("hsaco ls headers", &["the search has stopped", "led nowhere"]);

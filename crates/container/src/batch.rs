@@ -4,17 +4,27 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use hsaco_elf::Rope;
+use hsaco_elf::{Rope, abi};
 use hsaco_target::TargetId;
 
 use crate::codec::{self, Compression, Method, Stream};
 use crate::error::{Error, Result};
 use crate::id;
 use crate::printable::printable;
+use crate::rank::{Count, Rank};
 use crate::source::Source;
 
 /// A larger [companion](Entry::companion) is not Triton's, which writes a few kilobytes.
 pub const MAX_COMPANION_SIZE: u64 = 256 << 10;
+
+/// How an archive says that its kernel is launched.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct StatedLaunch {
+    /// Bytes of LDS on top of the kernel's own.
+    pub dynamic_lds: u32,
+    /// Work-items in each workgroup.
+    pub workgroup_size: u32,
+}
 
 /// One payload: a code object, bitcode or SPIR-V.
 #[derive(Debug, Clone)]
@@ -36,6 +46,8 @@ pub struct Entry {
     pub member: Option<String>,
     /// For the member `NAME.hsaco` of a zip file, the bytes of `NAME.json`, where Triton says how to launch it.
     pub companion: Option<Arc<[u8]>>,
+    /// What an archive of AOTriton says of its launch.
+    pub launch: Option<StatedLaunch>,
     /// Whether it lies in a host binary.
     pub in_host: bool,
     /// In a kpack archive, its name there, with which `member` ends.
@@ -122,7 +134,6 @@ pub struct Batch<'a> {
     pub(crate) packing: Option<Packing>,
     /// Whether its alternatives for other GPUs are other batches, as they are for a bare object.
     pub(crate) is_single: bool,
-    pub(crate) is_plain_data: bool,
     pub(crate) entries: Vec<Entry>,
     pub(crate) bundle: Option<BundleInfo>,
     /// In a kpack archive, its name there and the targets of that name.
@@ -145,7 +156,6 @@ impl<'a> Batch<'a> {
             entries: Vec::new(),
             bundle: None,
             kpack: None,
-            is_plain_data: false,
             has_incomplete_id: false,
             lies_among_unknown_bytes: false,
             has_host_payload: false,
@@ -172,6 +182,7 @@ impl<'a> Batch<'a> {
             compressed,
             member: self.source.member.as_deref().map(str::to_owned),
             companion: self.source.companion.clone(),
+            launch: None,
             in_host: self.source.in_host,
             kpack_name: None,
             range,
@@ -206,9 +217,9 @@ impl<'a> Batch<'a> {
         self.kpack.as_ref().map(|(_, targets)| &targets[..])
     }
 
-    /// Whether a [`Search`](crate::Search) has found it, and no container lists it.
+    /// Whether a [`Search`](crate::Search) has found it, or it is an image of SYCL. The program chooses among those.
     pub fn is_plain_data(&self) -> bool {
-        self.is_plain_data
+        self.source.is_plain_data
     }
 
     /// In a kpack archive, its name there.
@@ -216,7 +227,7 @@ impl<'a> Batch<'a> {
         self.kpack.as_ref().map(|(name, _)| &**name)
     }
 
-    /// The path of the innermost zip member around the batch, which is a file of its own once that is unpacked.
+    /// The path of the innermost zip or tar member around the batch, which is a file of its own once that is unpacked.
     pub fn zip_member(&self) -> Option<&str> {
         self.source.zip_member.as_deref()
     }
@@ -256,6 +267,25 @@ impl<'a> Batch<'a> {
         Ok(loaded)
     }
 
+    pub(crate) fn rank(&self) -> Rank {
+        // No search finds another kind of object by itself.
+        let is_findable = !self.is_single || self.source.bytes().starts_with(abi::MAGIC);
+        if self.source.rank == Rank::Searched && !is_findable { Rank::Unpacked } else { self.source.rank }
+    }
+
+    /// Gives the bundle and the entries the next numbers.
+    pub(crate) fn number(&mut self, count: &mut Count) {
+        if let Some(bundle) = &mut self.bundle {
+            bundle.ordinal = count.bundles;
+            count.bundles += 1;
+        }
+        for entry in &mut self.entries {
+            entry.index = count.entries;
+            entry.bundle = self.bundle.as_ref().map(|bundle| (bundle.ordinal, bundle.offset));
+            count.entries += 1;
+        }
+    }
+
     pub(crate) fn locate(&self, error: Error) -> Error {
         self.source.locate(match &self.bundle {
             Some(bundle) => error.at_offset(format_args!("bundle {}", bundle.ordinal), bundle.offset),
@@ -272,31 +302,6 @@ impl<'a> Batch<'a> {
 impl fmt::Debug for Batch<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Batch").field("bundle", &self.bundle).field("entries", &self.entries).finish_non_exhaustive()
-    }
-}
-
-/// Counts a file's entries and bundles, so that reading and writing give them the same numbers.
-#[derive(Debug, Default)]
-pub(crate) struct Numbering {
-    entries: usize,
-    bundles: usize,
-}
-
-impl Numbering {
-    pub(crate) fn number(&mut self, batch: &mut Batch<'_>) {
-        if let Some(bundle) = &mut batch.bundle {
-            bundle.ordinal = self.bundles;
-            self.bundles += 1;
-        }
-        for entry in &mut batch.entries {
-            entry.index = self.entries;
-            entry.bundle = batch.bundle.as_ref().map(|bundle| (bundle.ordinal, bundle.offset));
-            self.entries += 1;
-        }
-    }
-
-    pub(crate) fn is_untouched(&self) -> bool {
-        self.entries + self.bundles == 0
     }
 }
 

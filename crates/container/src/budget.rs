@@ -34,11 +34,22 @@ impl Budget {
         spend(&self.bundles, size).ok_or_else(|| Error::limit(refusal()).ending_the_scan())
     }
 
-    /// For a member of a zip file that was itself inflated, of which so many bytes are inflated.
+    /// For so many bytes out of a compressed file or frame.
+    pub(crate) fn spend_on_stream(&self, size: u64) -> Result<()> {
+        let refusal = || format!("its streams together decompress to more than {BUNDLE_RATIO} times the file");
+        spend(&self.bundles, size).ok_or_else(|| Error::limit(refusal()).ending_the_scan())
+    }
+
+    /// For looking at a member of a zip file that was itself inflated.
+    pub(crate) fn spend_on_member(&self) -> Result<()> {
+        self.spend_on_nested(COST_OF_MEMBER)
+    }
+
+    /// For inflating such a member.
     pub(crate) fn spend_on_nested(&self, size: u64) -> Result<()> {
         let refusal =
             || format!("the zip files within it unfold to more than {NESTED_RATIO} times the file: unpack it first");
-        spend(&self.nested, size.saturating_add(COST_OF_MEMBER)).ok_or_else(|| Error::new(refusal()).ending_the_scan())
+        spend(&self.nested, size).ok_or_else(|| Error::new(refusal()).ending_the_scan())
     }
 }
 

@@ -221,7 +221,15 @@ impl Effort {
         }
     }
 
-    fn zstd_level(self) -> i32 {
+    pub(crate) fn xz_preset(self) -> u32 {
+        match self {
+            Self::Usual => 6,
+            // A higher preset only has a larger window, which every reader would then need.
+            Self::Most => 6 | liblzma::stream::PRESET_EXTREME,
+        }
+    }
+
+    pub(crate) fn zstd_level(self) -> i32 {
         match self {
             Self::Usual => 3,
             Self::Most => 19,

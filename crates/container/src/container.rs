@@ -1,15 +1,18 @@
 //! What every container format provides.
 
+use std::sync::Arc;
+
 use hsaco_elf::Rope;
 
 use crate::batch::Batch;
 use crate::error::Result;
+use crate::holding::Holding;
 use crate::options::Options;
 use crate::rewriter::Rewriter;
 use crate::source::Source;
 
 /// How many bytes are enough to recognise a container.
-pub const MAGIC_SIZE: u64 = 32;
+pub const MAGIC_SIZE: u64 = 4096;
 
 /// A format of files that hold GPU code. Each knows only its own layer.
 pub(crate) trait Container: Sync {
@@ -29,6 +32,41 @@ pub(crate) enum Item<'a> {
     Batch(Batch<'a>),
     /// A file of any format, which may hold no GPU code at all.
     Member(Source<'a>),
+    Later(Later<'a>),
+    /// Bytes that give no objects, with the member of a zip or tar file that they lie in.
+    Passed(Option<Arc<str>>, Holding),
+}
+
+/// Bytes that are not looked into until the rank of their source has its turn.
+pub(crate) struct Later<'a> {
+    pub(crate) source: Source<'a>,
+    pub(crate) open: Box<dyn FnOnce(Source<'a>) -> Items<'a> + Send + 'a>,
+}
+
+impl<'a> Source<'a> {
+    pub(crate) fn passed(&self, holding: Holding) -> Item<'a> {
+        Item::Passed(self.zip_member.clone(), holding)
+    }
+}
+
+pub(crate) fn later<'a>(source: Source<'a>, open: impl FnOnce(Source<'a>) -> Items<'a> + Send + 'a) -> Item<'a> {
+    Item::Later(Later { source, open: Box::new(open) })
+}
+
+/// As [`later`], for bytes that are not compressed. Inflated ones are opened now, so that only what they hold waits.
+pub(crate) fn when_its_turn_comes<'a>(
+    source: Source<'a>,
+    open: impl FnOnce(Source<'a>) -> Items<'a> + Send + 'a,
+) -> Items<'a> {
+    if source.inflated().is_some() { open(source) } else { one(later(source, open)) }
+}
+
+pub(crate) fn one(item: Item<'_>) -> Items<'_> {
+    Box::new(std::iter::once(Ok(item)))
+}
+
+pub(crate) fn items_or_error(items: Result<Items<'_>>) -> Items<'_> {
+    items.unwrap_or_else(|error| batches([Err(error)]))
 }
 
 pub(crate) type Items<'a> = Box<dyn Iterator<Item = Result<Item<'a>>> + Send + 'a>;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::options::Search;
+use crate::holding::{Holding, Unsearched};
 use crate::printable::printable;
 use crate::reference::KpackReference;
 
@@ -24,6 +24,8 @@ enum Kind {
     Other,
     Limit,
     NoGpuCode,
+    /// None was found, and some bytes were too many to search.
+    TooLarge,
     Kpack(Box<KpackReference>),
 }
 
@@ -51,11 +53,19 @@ impl Error {
         Self { kind: Kind::NoGpuCode, ..Self::new(format!("no GPU code: {reason}")) }
     }
 
-    pub(crate) fn holds_nothing(search: Search) -> Self {
-        Self::no_gpu_code(match search {
-            Search::Always => "it holds none, not even as plain data",
-            Search::Never | Search::AsLastResort => "none of its members or sections holds any",
-        })
+    /// For a file in which nothing was found, and which may hide code.
+    pub(crate) fn not_searched(holding: &Holding) -> Self {
+        let is_too_large = *holding == Holding::NotSearched(Unsearched::TooLarge);
+        let kind = if is_too_large { Kind::TooLarge } else { Kind::NoGpuCode };
+        Self { kind, ..Self::new(format!("not searched: {}", holding.reason().unwrap_or_default())) }
+    }
+
+    /// What this says of bytes that cannot be unpacked, and of which nothing says that they are GPU code.
+    pub(crate) fn into_holding(self) -> Result<Holding> {
+        if self.ends_scan {
+            return Err(self);
+        }
+        Ok(Holding::NotSearched(Unsearched::Damaged(self.to_string())))
     }
 
     pub(crate) fn kpack(reference: KpackReference) -> Self {
@@ -83,9 +93,14 @@ impl Error {
         matches!(self.kind, Kind::Limit)
     }
 
-    /// Whether the file simply holds no GPU code.
+    /// Whether the file is sound, and no GPU code was found in it.
     pub fn is_no_gpu_code(&self) -> bool {
-        matches!(self.kind, Kind::NoGpuCode)
+        matches!(self.kind, Kind::NoGpuCode | Kind::TooLarge)
+    }
+
+    /// Whether [`Search::Always`](crate::Search) may find code where none was found.
+    pub fn is_too_large_to_search(&self) -> bool {
+        matches!(self.kind, Kind::TooLarge)
     }
 
     /// Whether the file is a host binary whose GPU code kpack has moved elsewhere.

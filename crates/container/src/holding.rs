@@ -77,6 +77,14 @@ impl Holding {
         Some(Self::NotSearched(Unsearched::Packed(form)))
     }
 
+    /// Whether the file may have GPU code of which no object is listed.
+    pub fn may_hide_code(&self) -> bool {
+        match self {
+            Self::NotSearched(_) | Self::Unread(_) => true,
+            Self::Nothing | Self::Blank(_) | Self::Code => false,
+        }
+    }
+
     /// Why a file gives no objects, as a clause. `None` if it does, or if there is no more to say than that.
     pub fn reason(&self) -> Option<String> {
         match self {
@@ -120,9 +128,4 @@ impl fmt::Display for Unsearched {
             Self::TooLarge => write!(f, "it is too large to search unasked (above {} MiB)", MAX_SEARCHED_SIZE >> 20),
         }
     }
-}
-
-/// What a whole file holds in which no container lists anything.
-pub fn holding_of(bytes: &[u8]) -> Holding {
-    Holding::by_front(bytes).or(Blank::of(bytes).map(Holding::Blank)).unwrap_or(Holding::Nothing)
 }

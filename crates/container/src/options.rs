@@ -3,9 +3,9 @@
 /// Bounds on the work that a file can ask for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
-    /// The most bytes that one bundle, kpack entry or zip member may decompress to.
+    /// The most bytes that one bundle, kpack entry, member or compressed file may decompress to.
     pub decompressed_size: u64,
-    /// How many zip files and archives may lie within one another.
+    /// How many archives and compressed files may lie within one another.
     pub depth: usize,
 }
 
@@ -14,9 +14,9 @@ pub struct Limits {
 pub enum Search {
     /// Only what a container lists is found.
     Never,
-    /// If nothing else is found in the whole file.
-    AsLastResort,
-    /// In the file and in all its members.
+    /// In host binaries, and in other files and members up to [`MAX_SEARCHED_SIZE`](crate::MAX_SEARCHED_SIZE).
+    Usual,
+    /// In files of any size, and in zstd frames whatever they start with.
     Always,
 }
 

@@ -92,21 +92,31 @@ impl Pruning {
     ) -> Result<Self> {
         let mut pruning = Self { unserved: gpus.to_vec(), ..Self::default() };
         let is_condemned = |entry: &Entry| gpus.iter().all(|gpu| judge(entry, None, gpu) == Verdict::Useless);
-        let mut file = Choices::default();
+        // The batches of a member need not follow one another.
+        let mut files: Vec<Choices> = Vec::new();
+        let mut positions = BTreeMap::new();
+        let mut moved = None;
         for batch in scan(bytes, options) {
             let batch = match batch {
-                // Its code lies in other members.
-                Err(error) if error.is_split_by_kpack() && error.member().is_some() => continue,
+                // Its bundles lie in other members or files.
+                Err(error) if error.is_split_by_kpack() => {
+                    moved = moved.or(error.member().is_none().then_some(error));
+                    continue;
+                }
                 batch => batch?,
             };
-            if batch.source.zip_member != file.zip_member {
-                let next = Choices { zip_member: batch.source.zip_member.clone(), ..Choices::default() };
-                pruning.sort_file(std::mem::replace(&mut file, next), gpus);
+            let member = &batch.source.zip_member;
+            let position = *positions.entry(member.clone()).or_insert(files.len());
+            if position == files.len() {
+                files.push(Choices { zip_member: member.clone(), ..Choices::default() });
             }
+            let file = &mut files[position];
             let is_read = |entry: &Entry| is_condemned(entry) || (entry.id.is_none() && entry.target.is_none());
             let loaded = batch.load(is_read)?;
             let candidates = batch.entries.iter().map(|entry| {
                 let own = loaded.bytes(entry).filter(|_| is_read(entry)).and_then(&target_of);
+                // A program keeps another maker's code for a runtime of which these GPUs say nothing.
+                let own = own.filter(|own| !batch.is_plain_data() || gpus.iter().any(|gpu| is_same_maker(own, gpu)));
                 (Entry { target: entry.target.clone().or(own.clone()), ..entry.clone() }, own)
             });
             let candidates: Vec<_> = candidates.collect();
@@ -114,7 +124,10 @@ impl Pruning {
             file.has_unknown_bytes |= may_go && !holds_only_its_entries(&batch, &loaded);
             file.add(&batch, candidates.into_iter());
         }
-        pruning.sort_file(file, gpus);
+        if let Some(error) = moved.filter(|_| files.is_empty()) {
+            return Err(error);
+        }
+        files.into_iter().for_each(|file| pruning.sort_file(file, gpus));
         pruning.serving.sort_unstable();
         pruning.kept.sort_by_key(|entry| entry.index);
         pruning.removed.sort_by_key(|entry| entry.index);
@@ -263,6 +276,10 @@ fn judge_target(code: &TargetId, gpu: &TargetId) -> Verdict {
     } else {
         Verdict::Useless
     }
+}
+
+fn is_same_maker(one: &TargetId, other: &TargetId) -> bool {
+    one.intel_product().is_some() == other.intel_product().is_some()
 }
 
 fn is_known(target: &TargetId) -> bool {

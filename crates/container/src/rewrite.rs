@@ -2,13 +2,15 @@
 
 use hsaco_elf::{Rope, Shared};
 
-use crate::batch::{Entry, Numbering};
+use crate::batch::Entry;
 use crate::edits::{Action, Change};
 use crate::error::{Error, Result};
 use crate::formats::{self, is_promising};
 use crate::forms::Forms;
 use crate::options::Options;
+use crate::rank::Rank;
 use crate::rewriter::{Payload, Rewriter};
+use crate::scan::scan;
 use crate::source::Source;
 
 /// A rewritten file.
@@ -22,7 +24,7 @@ pub struct Rewrite<'a> {
 
 /// Changes the payloads of a file. The result borrows whatever stays the same.
 ///
-/// `select` sees every entry, numbered as by [`scan`](crate::scan()), and `change` the payloads of those that it opens. With
+/// `select` sees every entry, numbered as by [`scan`], and `change` the payloads of those that it opens. With
 /// `compress`, plain bundles become compressed ones. Any error of the scan ends the rewrite, since a container that
 /// is not understood cannot be laid out anew.
 pub fn rewrite<'a, E: From<Error>>(
@@ -68,11 +70,18 @@ pub fn rewrite_batches<'a, E: From<Error>>(
             Error::new("the caller has stopped")
         })
     };
-    let (select, change, numbering) = (&mut select, &mut change, Numbering::default());
-    let (write_file, forms) = (formats::write, forms.into());
-    let mut rewriter =
-        Rewriter { select, change, write_file, store, forms, numbering, remarks: Vec::new(), removes_member: false };
-    let outcome = write_outermost(bytes, Source::file(bytes, options, is_promising), &mut rewriter);
+    let mut rewriter = Rewriter {
+        select: &mut select,
+        change: &mut change,
+        write_file: formats::write,
+        store,
+        forms: forms.into(),
+        count_before: &|rank| scan(bytes, options).count_before(rank),
+        counts: [None; Rank::COUNT],
+        remarks: Vec::new(),
+        removes_member: false,
+    };
+    let outcome = write_outermost(bytes, options, &mut rewriter);
     let remarks = rewriter.remarks;
     match outcome {
         Err(error) => Err(stopped.unwrap_or_else(|| error.into())),
@@ -82,16 +91,11 @@ pub fn rewrite_batches<'a, E: From<Error>>(
 }
 
 /// Unlike a member, the file itself must hold some code.
-fn write_outermost<'a>(old: &'a [u8], file: Source<'_>, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
-    let (last_resort, search) = (file.last_resort(), file.options.search);
-    let outcome = match formats::write(old, file, rewriter) {
-        Ok(None) if rewriter.numbering.is_untouched() => Err(Error::holds_nothing(search)),
-        outcome => outcome,
-    };
-    match (outcome, last_resort) {
-        (Err(reason), Some(file)) if reason.is_no_gpu_code() => {
-            write_outermost(old, file, rewriter).map_err(|error| if error.is_no_gpu_code() { reason } else { error })
-        }
-        (outcome, _) => outcome,
+fn write_outermost<'a>(old: &'a [u8], options: Options, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
+    let new = formats::write(old, Source::file(old, options, is_promising), rewriter)?;
+    if rewriter.counts.iter().all(Option::is_none) {
+        // The scan knows why there is none.
+        scan(old, options).next().transpose()?;
     }
+    Ok(new)
 }

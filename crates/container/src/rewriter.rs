@@ -2,11 +2,12 @@
 
 use hsaco_elf::{Rope, Shared};
 
-use crate::batch::{Batch, Entry, Numbering};
+use crate::batch::{Batch, Entry};
 use crate::edits::{Action, Change, Edit, Edits};
 use crate::error::{Error, Result};
 use crate::forms::Forms;
 use crate::printable::printable;
+use crate::rank::{Count, Rank};
 use crate::source::Source;
 
 type WriteFile = for<'a> fn(&'a [u8], Source<'_>, &mut Rewriter) -> Result<Option<Rope<'a>>>;
@@ -24,7 +25,10 @@ pub(crate) struct Rewriter<'r> {
     pub(crate) write_file: WriteFile,
     pub(crate) store: fn(&Rope) -> Option<Shared>,
     pub(crate) forms: Forms,
-    pub(crate) numbering: Numbering,
+    /// The numbers with which a rank starts, which takes a scan of the earlier ranks.
+    pub(crate) count_before: &'r dyn Fn(Rank) -> Count,
+    /// The next numbers of each rank that has been met.
+    pub(crate) counts: [Option<Count>; Rank::COUNT],
     pub(crate) remarks: Vec<String>,
     /// Whether the member that is being written is to go.
     pub(crate) removes_member: bool,
@@ -40,7 +44,8 @@ impl Rewriter<'_> {
     /// The first half of [`edit`](Self::edit): an action for each entry. Unless one of them
     /// [touches](Action::touches) its entry, the batch need not be decompressed.
     pub(crate) fn select(&mut self, batch: &mut Batch<'_>) -> Vec<Action> {
-        self.numbering.number(batch);
+        let rank = batch.rank();
+        batch.number(self.counts[rank as usize].get_or_insert_with(|| (self.count_before)(rank)));
         let actions: Vec<_> = batch.entries.iter().map(&mut self.select).collect();
         self.removes_member |= actions.contains(&Action::RemoveMember);
         actions

@@ -2,12 +2,16 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use hsaco_elf::abi;
 
 use crate::budget::Budget;
 use crate::codec::Buffers;
 use crate::error::{Error, Result, bail};
+use crate::holding::{Holding, MAX_SEARCHED_SIZE, Unsearched};
 use crate::options::{Options, Search};
+use crate::rank::Rank;
 
 /// The longest member path. Every entry carries a copy, so it must not grow with the file.
 const MAX_PATH: usize = 4096;
@@ -15,8 +19,13 @@ const MAX_PATH: usize = 4096;
 #[derive(Clone)]
 enum Data<'a> {
     File(&'a [u8]),
-    /// With the bytes inflated so far for the outermost member, zip files within it included.
-    Inflated(Arc<Vec<u8>>, Arc<AtomicU64>),
+    Inflated {
+        bytes: Arc<Vec<u8>>,
+        /// Where they lie in all that was inflated, of which only a part may have been kept.
+        start: usize,
+        /// The bytes inflated so far for the outermost member, zip files within it included.
+        total: Arc<AtomicU64>,
+    },
 }
 
 #[derive(Clone)]
@@ -39,7 +48,10 @@ pub(crate) struct Source<'a> {
     pub(crate) in_host: bool,
     /// Whether its file or zip member is a static archive, or has it as plain data.
     pub(crate) among_other_data: bool,
-    /// The path of the innermost zip member around it, which is a file of its own once that is unpacked.
+    /// Whether a search has found it, so that nothing says which program takes it.
+    pub(crate) is_plain_data: bool,
+    pub(crate) rank: Rank,
+    /// The path of the innermost zip or tar member around it, which is a file of its own once that is unpacked.
     pub(crate) zip_member: Option<Arc<str>>,
 }
 
@@ -58,20 +70,35 @@ impl<'a> Source<'a> {
             stored_per_byte: 1.0,
             in_host: false,
             among_other_data: false,
+            is_plain_data: false,
+            rank: Rank::Listed,
             zip_member: None,
         }
     }
 
-    /// The same file, to be read once more if that is asked for where nothing was found.
-    pub(crate) fn last_resort(&self) -> Option<Self> {
-        let options = Options { search: Search::Always, ..self.options };
-        (self.options.search == Search::AsLastResort).then(|| Self { options, ..self.clone() })
+    /// The same, with this rank unless it has a later one.
+    pub(crate) fn ranked(self, rank: Rank) -> Self {
+        Self { rank: self.rank.max(rank), ..self }
+    }
+
+    /// Readies a file that no format takes for the search, or says why it is not searched. It needs only the front.
+    pub(crate) fn as_plain_data(self, front: &[u8], size: u64) -> Result<Self, Holding> {
+        let known = Holding::by_front(front);
+        // An ELF file comes here if it is a core dump.
+        let is_small = size <= MAX_SEARCHED_SIZE || front.starts_with(abi::MAGIC);
+        match (known, self.options.search) {
+            (Some(unread @ Holding::Unread(_)), _) => Err(unread),
+            (known, Search::Never) => Err(known.unwrap_or(Holding::Nothing)),
+            _ if is_small => Ok(self),
+            (known, Search::Usual) => Err(known.unwrap_or(Holding::NotSearched(Unsearched::TooLarge))),
+            (_, Search::Always) => Ok(self.ranked(Rank::Asked)),
+        }
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
         match &self.data {
             Data::File(bytes) => &bytes[self.range.clone()],
-            Data::Inflated(bytes, _) => &bytes[self.range.clone()],
+            Data::Inflated { bytes, start, .. } => &bytes[self.range.start - start..self.range.end - start],
         }
     }
 
@@ -79,7 +106,7 @@ impl<'a> Source<'a> {
     pub(crate) fn inflated(&self) -> Option<&Arc<AtomicU64>> {
         match &self.data {
             Data::File(_) => None,
-            Data::Inflated(_, total) => Some(total),
+            Data::Inflated { total, .. } => Some(total),
         }
     }
 
@@ -89,13 +116,60 @@ impl<'a> Source<'a> {
 
     pub(crate) fn with_inflated(self, bytes: impl Into<Arc<Vec<u8>>>, total: Arc<AtomicU64>) -> Self {
         let bytes = bytes.into();
-        Self { range: 0..bytes.len(), data: Data::Inflated(bytes, total), ..self }
+        Self { range: 0..bytes.len(), data: Data::Inflated { bytes, start: 0, total }, ..self }
+    }
+
+    /// What so many of its bytes decompress to. All that is within one member shares a limit, or each level would
+    /// multiply it.
+    pub(crate) fn unpacked_to(mut self, bytes: Vec<u8>, stored_size: u64) -> Self {
+        let total = self.inflated().cloned().unwrap_or_default();
+        total.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+        self.stored_per_byte *= stored_size as f64 / bytes.len().max(1) as f64;
+        self.with_inflated(bytes, total)
+    }
+
+    fn inflated_so_far(&self) -> u64 {
+        self.inflated().map_or(0, |total| total.load(Ordering::Relaxed))
+    }
+
+    /// How many bytes the limit leaves for [`unpacked_to`](Self::unpacked_to).
+    pub(crate) fn room_to_inflate(&self) -> u64 {
+        self.options.limits.decompressed_size.saturating_sub(self.inflated_so_far())
+    }
+
+    pub(crate) fn check_room(&self, decompressed: u64) -> Result<()> {
+        self.check_size(decompressed.saturating_add(self.inflated_so_far()))
+    }
+
+    /// Lets go of the inflated bytes around it, and says how many it still keeps in memory.
+    pub(crate) fn detach(&mut self) -> u64 {
+        let Data::Inflated { bytes, total, .. } = &self.data else { return 0 };
+        if bytes.len() > self.range.len() {
+            let bytes = self.bytes().to_vec().into();
+            self.data = Data::Inflated { bytes, start: self.range.start, total: total.clone() };
+        }
+        self.range.len() as u64
+    }
+
+    /// Whether both are stretches of the same bytes, and neither was decompressed from the other.
+    pub(crate) fn has_bytes_of(&self, other: &Source<'_>) -> bool {
+        match (&self.data, &other.data) {
+            (Data::File(_), Data::File(_)) => true,
+            (Data::Inflated { bytes: own, .. }, Data::Inflated { bytes, .. }) => Arc::ptr_eq(own, bytes),
+            _ => false,
+        }
     }
 
     pub(crate) fn named(self, name: &str) -> Result<Self> {
         let path = self.member.as_ref().map_or_else(|| name.to_owned(), |outer| format!("{outer}/{name}"));
         check_path(path.as_bytes())?;
         Ok(Self { member: Some(path.into()), companion: None, ..self })
+    }
+
+    /// A member of a zip or tar file, which is a file of its own once that is unpacked.
+    pub(crate) fn named_file(self, name: &str) -> Result<Self> {
+        let named = self.named(name)?;
+        Ok(Self { zip_member: named.member.clone(), among_other_data: false, ..named })
     }
 
     /// Steps into a zip file or an archive.

@@ -65,7 +65,7 @@ fn search(input: &[u8], options: Options, choice: usize) {
 /// The input as any file that holds GPU code.
 pub fn containers(input: &[u8]) {
     let choice = choice(input);
-    let options = hsaco::container_options(DECOMPRESSED_LIMIT);
+    let options = Options { search: Search::Usual, ..hsaco::container_options(DECOMPRESSED_LIMIT) };
     let gpus: [TargetId; 1] = ["gfx906".parse().unwrap()];
     // Unlike `objects`, this goes on past a damaged part.
     _ = reading::open(input).0.check(&Checks::new().gpus(gpus.clone()));

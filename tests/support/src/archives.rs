@@ -1,6 +1,6 @@
 //! Containers that no reference tool writes for us.
 
-use std::io::{Cursor, Write};
+use std::io::{Cursor, Read, Write};
 
 /// A zip file of these members.
 pub fn zip(members: &[(&str, &[u8])], method: zip::CompressionMethod) -> Vec<u8> {
@@ -26,6 +26,62 @@ pub fn ar(members: &[(&str, &[u8])]) -> Vec<u8> {
         file.resize(file.len().next_multiple_of(2), b'\n');
     }
     file
+}
+
+/// A tar file in GNU's form, which gives a long name a header of its own.
+pub fn tar(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut builder = tar::Builder::new(Vec::new());
+    for (name, bytes) in members {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(bytes.len() as u64);
+        header.set_mode(0o644);
+        builder.append_data(&mut header, name, *bytes).unwrap();
+    }
+    builder.into_inner().unwrap()
+}
+
+/// The bytes as a zstd frame.
+pub fn zstd(bytes: &[u8]) -> Vec<u8> {
+    zstd::bulk::compress(bytes, 3).unwrap()
+}
+
+/// The bytes as a gzip file, with `name` as their name.
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::GzBuilder::new().filename("name").write(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// The bytes as an xz file.
+pub fn xz(bytes: &[u8]) -> Vec<u8> {
+    liblzma::encode_all(bytes, 0).unwrap()
+}
+
+/// What a file in one of those three forms holds.
+pub fn decompressed(file: &[u8]) -> Vec<u8> {
+    match file[0] {
+        0x28 => zstd::decode_all(file).unwrap(),
+        0xfd => liblzma::decode_all(file).unwrap(),
+        _ => {
+            let mut bytes = Vec::new();
+            flate2::read::GzDecoder::new(file).read_to_end(&mut bytes).unwrap();
+            bytes
+        }
+    }
+}
+
+/// An archive of AOTriton with these names and objects, each launched with so much LDS and so many work-items.
+pub fn aks2(kernels: &[(&str, &[u8])], lds: u32, work_items: u32) -> Vec<u8> {
+    let mut directory = Vec::new();
+    let mut objects = Vec::new();
+    for (name, object) in kernels {
+        let row = [lds, work_items, objects.len() as u32, object.len() as u32, name.len() as u32 + 1];
+        directory.extend(row.into_iter().flat_map(u32::to_le_bytes));
+        directory.extend(name.bytes().chain([0]));
+        objects.extend_from_slice(object);
+    }
+    let header = [directory.len() + objects.len(), kernels.len(), directory.len()].map(|it| (it as u32).to_le_bytes());
+    [b"AKS2", header.as_flattened(), &xz(&[directory, objects].concat())].concat()
 }
 
 fn msgpack_map<const N: usize>(entries: [(&str, rmpv::Value); N]) -> rmpv::Value {

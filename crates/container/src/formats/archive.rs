@@ -13,7 +13,7 @@ use crate::options::Options;
 use crate::rewriter::Rewriter;
 use crate::source::{Source, check_path};
 
-const MAGIC: &[u8] = b"!<arch>\n";
+pub(super) const MAGIC: &[u8] = b"!<arch>\n";
 const THIN_MAGIC: &[u8] = b"!<thin>\n";
 
 const HEADER_SIZE: usize = 60;
@@ -40,7 +40,9 @@ impl Container for Archive {
     }
 
     fn write<'a>(&self, old: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
-        let ((archive, members), source) = (open(old)?, source.deeper()?);
+        let (archive, members) = open(old)?;
+        let mut source = source.deeper()?;
+        source.among_other_data = true;
         let (mut new, mut is_changed) = (Vec::new(), false);
         for member in members {
             let member = member?;
@@ -89,6 +91,17 @@ fn members<'a>(archive: &ArchiveFile<'a>, length: usize) -> impl Iterator<Item =
         end = member.as_ref().ok().map(|member| member.data.end);
         Some(member.map_err(|error| error.at(format_args!("the member after offset {previous_end:#x}"))))
     })
+}
+
+/// The length of the archive that the bytes start with: up to where no member follows.
+pub(super) fn extent(bytes: &[u8]) -> usize {
+    let member_end = |start: usize| {
+        let header = bytes.get(start..start + HEADER_SIZE).filter(|header| header.ends_with(b"`\n"))?;
+        let size: usize = str::from_utf8(&header[SIZE_FIELD]).ok()?.trim_end().parse().ok()?;
+        let end = (start + HEADER_SIZE).checked_add(size).filter(|&end| end <= bytes.len())?;
+        Some(end.next_multiple_of(2).min(bytes.len()))
+    };
+    std::iter::successors(Some(MAGIC.len()), |&start| member_end(start)).last().unwrap_or(MAGIC.len())
 }
 
 fn open(bytes: &[u8]) -> Result<(ArchiveFile<'_>, Vec<Result<Member<'_>>>)> {

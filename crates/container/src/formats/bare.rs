@@ -10,7 +10,7 @@ use crate::debug_file::expect_contents;
 use crate::edits::Edit;
 use crate::error::{Result, bail};
 use crate::extent::extent;
-use crate::options::{Options, Search};
+use crate::options::Options;
 use crate::rewriter::Rewriter;
 use crate::source::Source;
 
@@ -18,16 +18,19 @@ pub(super) struct Bare;
 
 impl Container for Bare {
     fn recognises(&self, bytes: &[u8], options: &Options) -> bool {
-        (options.is_payload)(bytes) && !(options.search == Search::Always && embedded::may_hold_several(bytes))
+        (options.is_payload)(bytes)
     }
 
     fn read<'a>(&self, source: Source<'a>) -> Result<Items<'a>> {
         expect_contents(source.bytes())?;
-        Ok(batches([Ok(Batch::single(source, None, None))]))
+        Ok(embedded::several(&source).unwrap_or_else(|| batches([Ok(Batch::single(source, None, None))])))
     }
 
     fn write<'a>(&self, old: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
         expect_contents(old)?;
+        if let Some(items) = embedded::several(&source) {
+            return embedded::write_file(old, &source, items, rewriter);
+        }
         match rewriter.edit(&mut Batch::single(source.clone(), None, None), old)?.remove(&0) {
             None => Ok(None),
             // There is no label to change.

@@ -6,16 +6,17 @@ use std::ops::Range;
 use hsaco_elf::Rope;
 
 use super::bundle::{self, MAX_TABLE_SIZE};
-use super::embedded::{self, Embedded};
 use super::fatbin::{self, Fatbin, NewBundle};
 use super::offload::Offload;
-use super::{kpack, zip};
+use super::{embedded, kpack, sycl, zip};
 use crate::batch::Batch;
-use crate::container::{Container, Items, batches};
+use crate::container::{Container, Items, batches, items_or_error};
 use crate::edits::Edit;
 use crate::error::{Error, Result, bail};
 use crate::fields::disjoint;
+use crate::id;
 use crate::options::Search;
+use crate::rank::Rank;
 use crate::rewriter::Rewriter;
 use crate::source::Source;
 
@@ -28,6 +29,10 @@ pub(crate) enum Role {
     Offload,
     /// One target's relocatable device code. The rest of the name is a bundle id.
     Target,
+    /// The images of SYCL for one target. The rest of the name is their id.
+    Images,
+    /// The images of SYCL for all targets, in a linked Windows binary.
+    MergedImages,
     KpackReference,
 }
 
@@ -39,7 +44,11 @@ impl Role {
             b".hipFatBinSegment" | b".hipFatB" => Some(Self::Wrappers),
             b".llvm.offloading" | b".llvm.offloading.relocatable" | b".llvm.of" => Some(Self::Offload),
             b".rocm_kpack_ref" | b".kpackrf" => Some(Self::KpackReference),
-            _ => name.starts_with(bundle::MAGIC).then_some(Self::Target),
+            b"__CLANG_" => Some(Self::MergedImages),
+            _ => match name.strip_prefix(bundle::MAGIC)? {
+                id if id.starts_with(b"sycl-") && id::target(id).is_none() => Some(Self::Images),
+                _ => Some(Self::Target),
+            },
         }
     }
 }
@@ -56,6 +65,8 @@ pub(super) struct Section<'a> {
 pub(super) struct Host<'a> {
     source: Source<'a>,
     places: Vec<Place<'a>>,
+    /// Why no section holds code: there is none, or kpack has moved it.
+    lack: Option<Error>,
 }
 
 /// With the index of its section, and where that lies.
@@ -64,12 +75,14 @@ enum Place<'a> {
     Offload(usize, Range<usize>),
     /// All sections of [`Role::Target`], which are one program. An entry's slot is its section.
     Targets(Box<Batch<'a>>),
+    /// With their id.
+    Images(String, Source<'a>),
     /// What lies between those, if it is to be searched.
     Data(Range<usize>),
 }
 
 impl<'a> Host<'a> {
-    /// Fails if no section holds code. `otherwise` says what the file is then.
+    /// `otherwise` says what the file is if no section holds code.
     pub(super) fn new(source: &Source<'a>, mut sections: Vec<Section<'_>>, otherwise: fmt::Arguments) -> Result<Self> {
         let mut source = source.clone();
         source.in_host = true;
@@ -79,21 +92,37 @@ impl<'a> Host<'a> {
                 sections.iter().filter(|section| section.role == role).flat_map(|section| section.range.clone());
             ranges.next().map(|range| &source.bytes()[range])
         };
-        kpack::expect_whole(contents(Role::Wrappers), contents(Role::KpackReference))?;
+        let moved = match kpack::expect_whole(contents(Role::Wrappers), contents(Role::KpackReference)) {
+            Err(error) if !error.is_split_by_kpack() => return Err(error),
+            outcome => outcome.err(),
+        };
         let is_debug_file = sections.iter().any(|section| section.role == Role::Bundles && section.range.is_none());
 
+        if moved.is_some() {
+            sections.clear();
+        }
         sections.sort_by_key(|section| section.range.as_ref().map(|range| range.start));
         let (mut places, mut targets_position) = (Vec::new(), None);
         let mut targets = Batch::new(source.clone(), None);
-        let (is_searched, mut end) = (source.options.search == Search::Always, 0);
+        let is_searched = source.options.search != Search::Never;
+        let mut end = 0;
         for Section { index, name, role, range } in sections {
             let Some(range) = range.filter(|range| !range.is_empty()) else { continue };
-            places.extend(is_searched.then_some(Place::Data(end..range.start)));
+            places.extend((is_searched && end < range.start).then_some(Place::Data(end..range.start)));
             end = range.end;
             match role {
                 Role::Bundles => places.push(Place::Bundles(index, range)),
                 Role::Offload => places.push(Place::Offload(index, range)),
-                Role::Target if name.len() as u64 > MAX_TABLE_SIZE => bail!("section {index} has too long a bundle id"),
+                Role::Target | Role::Images if name.len() as u64 > MAX_TABLE_SIZE => {
+                    bail!("section {index} has too long a bundle id")
+                }
+                Role::Images => {
+                    let id = String::from_utf8_lossy(&name[bundle::MAGIC.len()..]).into();
+                    places.push(Place::Images(id, source.slice(range)));
+                }
+                Role::MergedImages => {
+                    places.push(Place::Images("sycl".into(), source.slice(range).ranked(Rank::Searched)));
+                }
                 Role::Target => {
                     targets.push_labelled(index, range, &name[bundle::MAGIC.len()..]);
                     targets_position.get_or_insert(places.len());
@@ -105,37 +134,42 @@ impl<'a> Host<'a> {
             places.insert(position, Place::Targets(targets.into()));
         }
         places.extend(is_searched.then_some(Place::Data(end..source.range.len())));
-        match (places.is_empty(), is_debug_file) {
-            (true, true) => Err(Error::no_gpu_code(
+        let has_code = places.iter().any(|place| !matches!(place, Place::Data(_)));
+        let lack = match (has_code, is_debug_file) {
+            (false, true) => Some(Error::no_gpu_code(
                 "its .hip_fatbin section has no contents (NOBITS), as in a debug file: open the binary that it belongs to",
             )),
-            (true, false) => Err(Error::no_gpu_code(otherwise)),
-            (false, _) => Ok(Self { source, places }),
-        }
+            (false, false) => Some(Error::no_gpu_code(otherwise)),
+            (true, _) => None,
+        };
+        Ok(Self { source, places, lack: moved.or(lack) })
     }
 
     pub(super) fn read(self) -> Items<'a> {
-        let Self { source, places } = self;
+        let Self { source, places, lack } = self;
         let read = move |place| match place {
             Place::Bundles(_, range) => Fatbin.read(source.slice(range)),
             Place::Offload(_, range) => Offload.read(source.slice(range)),
             Place::Targets(batch) => Ok(batches([Ok(*batch)])),
-            Place::Data(range) => Embedded.read(source.slice(range)),
+            Place::Images(id, section) => Ok(sycl::objects(section, id)),
+            Place::Data(range) => Ok(embedded::search(source.slice(range))),
         };
-        Box::new(places.into_iter().map(read).flat_map(|items| items.unwrap_or_else(|error| batches([Err(error)]))))
+        Box::new(lack.map(Err).into_iter().chain(places.into_iter().map(read).flat_map(items_or_error)))
     }
 
     /// What becomes of the sections, in file order. Where they then go is up to the host's format.
     pub(super) fn rewrite<'b>(self, old: &'b [u8], rewriter: &mut Rewriter) -> Result<Vec<SectionChange<'b>>> {
         let mut changes = Vec::new();
+        let mut plain_data = Vec::new();
         let mut add = |range, contents| changes.push(SectionChange { range, contents });
         for place in self.places {
             match place {
                 Place::Data(range) => {
-                    let start = range.start;
-                    for (within, new) in embedded::rewrite(&old[range.clone()], self.source.slice(range), rewriter)? {
-                        add(start + within.start..start + within.end, NewContents::Data(new));
-                    }
+                    let items = embedded::search(self.source.slice(range));
+                    plain_data.extend(embedded::rewrite(old, &self.source, items, rewriter)?);
+                }
+                Place::Images(id, section) => {
+                    plain_data.extend(embedded::rewrite(old, &self.source, sycl::objects(section, id), rewriter)?);
                 }
                 Place::Bundles(index, range) => {
                     let bundles = fatbin::rewrite(&old[range.clone()], self.source.slice(range.clone()), rewriter)?;
@@ -158,9 +192,15 @@ impl<'a> Host<'a> {
                 }
             }
         }
-        let plain_data = changes.iter().filter(|change| matches!(change.contents, NewContents::Data(_)));
-        let ranges: Vec<_> = plain_data.map(|change| change.range.clone()).collect();
+        let ranges: Vec<_> = plain_data.iter().map(|(range, _)| range.clone()).collect();
         zip::expect_outside_members(&ranges, &self.source)?;
+        plain_data.into_iter().for_each(|(range, new)| add(range, NewContents::Data(new)));
+        if let Some(moved) = self.lack.filter(Error::is_split_by_kpack) {
+            if changes.is_empty() {
+                return Err(moved);
+            }
+            rewriter.remark(&self.source, "only its plain data has changed, since its bundles lie in kpack archives");
+        }
         changes.retain(|change| change.is_changed() || change.shrinks());
         changes.sort_by_key(|change| change.range.start);
         Ok(changes)

@@ -1,6 +1,7 @@
 //! Damaged and hostile files.
 
 use hsaco_container::{Compression, Method, compress, plain_bundle};
+use hsaco_test_support::archives::{aks2, gzip, tar, xz, zstd};
 
 use crate::reading::ZSTD;
 use crate::*;
@@ -123,6 +124,68 @@ fn a_payload_is_not_written_over_the_tables() {
     }
 }
 
+#[test]
+fn claims_of_an_aotriton_archive_are_checked() {
+    let file = aks2(&[("a", b"one"), ("b", b"two")], 0, 64);
+    assert_eq!(contents(&file).len(), 2);
+    assert_refused(&file[..10], "cut short");
+    assert_refused(&file[..file.len() - 20], "the xz stream is damaged");
+    assert_refused(&patched(&file, 4, &[49]), "does not hold the 49 bytes");
+    assert!(first_error(&patched(&file, 4, &[0xff; 4])).is_limit());
+    assert_refused(&patched(&file, 8, &[3]), "the directory of the AOTriton archive is cut short");
+    assert_refused(&patched(&file, 8, &[0xff; 4]), "above the limit");
+    assert_refused(&patched(&file, 12, &[47]), "row 1: 3 bytes");
+}
+
+#[test]
+fn a_stream_stops_at_the_limit_and_at_the_depth() {
+    let large = [fixture("plain.bundle"), vec![0; 1 << 20]].concat();
+    let options = Options { limits: Limits { decompressed_size: 100_000, depth: 3 }, ..OPTIONS };
+    for pack in [zstd, gzip, xz] {
+        for file in [pack(&large), pack(&tar(&[("a", &large)]))] {
+            assert_eq!(contents(&file).len(), 2);
+            assert!(scan(&file, options).next().unwrap().unwrap_err().is_limit());
+        }
+        assert_refused(&pack(&pack(&pack(&pack(&fixture("plain.bundle"))))), "nested more than 3 deep");
+    }
+}
+
+#[test]
+fn a_damaged_stream_is_an_error_only_if_it_starts_like_gpu_code() {
+    let cut = |file: Vec<u8>| file[..file.len() - 5].to_vec();
+    let bundle = fixture("plain.bundle");
+    assert_refused(&cut(gzip(&bundle)), "the gzip stream is damaged");
+    assert_refused(&cut(xz(&tar(&[("a", &bundle)]))), "the xz stream is damaged");
+    assert_refused(&tar(&[("a", &bundle)])[..6000], "member a: ");
+    for file in [cut(gzip(b"text")), cut(gzip(&tar(&[("a", b"text")])))] {
+        let error = first_error(&file);
+        assert!(error.is_no_gpu_code() && error.to_string().contains("not searched"), "{error}");
+    }
+}
+
+/// A DLL whose section of bundles has become one of SYCL's images.
+fn sycl_host(images: &[&[u8]]) -> Vec<u8> {
+    let file = fixture("windows.dll");
+    let header = find(&file, b".hip_fat").unwrap();
+    let mut section = Vec::new();
+    for image in images {
+        section.extend(*image);
+        section.resize(section.len().next_multiple_of(16), 0);
+    }
+    // The name, the size in memory, the address, the size in the file and the offset.
+    let size = (section.len() as u32).to_le_bytes();
+    let fields = [b"__CLANG_", &size[..], &file[header + 12..][..4], &size, &(file.len() as u32).to_le_bytes()];
+    [patched(&file, header, &fields.concat()), section].concat()
+}
+
+#[test]
+fn the_images_of_a_dll_are_told_apart_even_if_one_is_not_understood() {
+    let object = read(testdata("v5-gfx90a.hsaco"));
+    let file = sycl_host(&[b"sixteen bytes...", &zstd(b"one"), &object]);
+    let images: Vec<_> = contents(&file).into_iter().map(|(_, bytes)| bytes).collect();
+    assert_eq!(images, [&object[..], b"sixteen bytes...", b"one"]);
+}
+
 /// Whatever is damaged, nothing panics, a rewrite that changes nothing is exact, and what is written can be read.
 #[test]
 fn mutants_are_read_and_written_without_a_panic() {
@@ -134,6 +197,14 @@ fn mutants_are_read_and_written_without_a_panic() {
         compressed_offload_v3(),
         kpack(&[("a#0", "gfx906", b"one")], true),
         wheel(&[("a", &files[0])]),
+        zstd(&files[0]),
+        gzip(&files[0]),
+        xz(&files[0]),
+        tar(&[(&"long/".repeat(30), b""), ("a", &files[0])]),
+        gzip(&tar(&[("a", &files[0])])),
+        aks2(&[("a", b"one"), ("b", b"two")], 0, 64),
+        [b"data", &zstd(&files[0])[..], &files[0]].concat(),
+        sycl_host(&[&zstd(b"one"), &ar(&[("a", &read(testdata("v5-gfx90a.hsaco")))]), b"\x03\x02\x23\x07two"]),
     ]);
     let rounds = std::env::var("HSACO_MUTANTS").map_or(300, |rounds| rounds.parse().unwrap());
     for (number, file) in files.iter().enumerate() {
@@ -148,7 +219,7 @@ fn mutants_are_read_and_written_without_a_panic() {
 }
 
 fn exercise(file: &[u8]) {
-    for batch in scan(file, OPTIONS).flatten() {
+    for batch in scan(file, Options { search: Search::Usual, ..OPTIONS }).flatten() {
         if let Ok(loaded) = batch.load(|_| true) {
             assert!(batch.entries().iter().all(|entry| loaded.bytes(entry).unwrap().len() as u64 == entry.size));
         }

@@ -4,14 +4,14 @@ use std::fmt;
 
 use hsaco_target::TargetId;
 
-use super::container_options;
+use super::Options;
 use crate::Error;
 use crate::support::limits::MAX_DECOMPRESSED_SIZE;
 
 /// A code object, a bundle, a host binary, an archive or a wheel, recognised by its contents.
 ///
 /// It borrows bytes that the caller holds; [`open`](crate::open) starts from a path, and can do more. Its
-/// objects are numbered from 0, in the order in which they lie in the file.
+/// objects are the same, with the same numbers.
 #[derive(Clone, Copy)]
 pub struct File<'a> {
     bytes: &'a [u8],
@@ -31,7 +31,7 @@ impl<'a> File<'a> {
     }
 
     fn batches(&self) -> hsaco_container::Scan<'a> {
-        hsaco_container::scan(self.bytes, container_options(self.decompressed_limit))
+        hsaco_container::scan(self.bytes, Options::new().decompressed_limit(self.decompressed_limit).container())
     }
 
     /// Calls `visit` with each object, until the first error.

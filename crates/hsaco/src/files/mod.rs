@@ -123,7 +123,7 @@ impl Files {
     pub fn each(&self) -> Result<Vec<Self>> {
         let mut each = Vec::new();
         for source in &self.sources {
-            match source.holds_code(self.options.container(source)) {
+            match source.holds_code(self.options.container()) {
                 Ok(false) => {}
                 Ok(true) => each.push(Self {
                     sources: vec![source.by_itself().into()],
@@ -242,15 +242,15 @@ impl Files {
         &self.selector
     }
 
-    pub(crate) fn container_options(&self, source: &Source) -> hsaco_container::Options {
-        self.options.container(source)
+    pub(crate) fn container_options(&self, _: &Source) -> hsaco_container::Options {
+        self.options.container()
     }
 
     pub(crate) fn thread_count(&self) -> usize {
         self.options.thread_count()
     }
 
-    /// Whether plain data is searched too.
+    /// Whether files of any size are searched.
     pub(crate) fn scans(&self) -> bool {
         self.options.scan
     }

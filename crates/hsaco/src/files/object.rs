@@ -9,6 +9,7 @@ use hsaco_target::TargetId;
 use super::triton::Triton;
 use super::{Files, Selector, Source};
 use crate::isa::{self, Code, Progress, Usage};
+use crate::object::launch::{Given, Origin};
 use crate::support::error::{bail, error};
 use crate::{CodeObject, Error, Format, Kernel, Launch, Result};
 
@@ -87,6 +88,13 @@ impl<'a> Object<'a> {
         Format::of(self.bytes)
     }
 
+    /// Whether it is in no format that we read, and nothing says that it is meant for an AMD GPU.
+    pub(crate) fn is_not_ours(&self) -> bool {
+        let is_read = !matches!(self.format(), None | Some(Format::PatchTokens));
+        let has_other_id = self.entry.id.as_ref().is_some_and(|id| !id.contains("amd"));
+        !is_read && self.entry.target.is_none() && (has_other_id || self.entry.id.is_none() && self.entry.in_host)
+    }
+
     /// The target as a compiler would name it. For a processor that we do not know, e_flags hold only a number, and
     /// the name must come from the label or the metadata.
     pub(crate) fn named_target(&self) -> Option<TargetId> {
@@ -141,17 +149,28 @@ impl<'a> Object<'a> {
 
     /// Whether anything may be known of the launch of its kernels.
     pub(crate) fn has_launch(&self) -> bool {
-        self.files.stated_launch() != Launch::new() || !matches!(self.triton(), Ok(None))
+        self.stated_launch() != Launch::new() || !matches!(self.triton(), Ok(None))
     }
 
     /// `None` if the LDS is not known, because Triton's file cannot be read.
     pub(crate) fn launch_of(&self, kernel: &Kernel) -> Option<Launch> {
-        let stated = self.files.stated_launch();
+        let stated = self.stated_launch();
         match self.triton() {
             Ok(Some(triton)) => Some(stated.or(triton.launch(kernel))),
             Err(_) if stated.dynamic_lds.is_none() => None,
             _ => Some(stated),
         }
+    }
+
+    /// What the caller says of the launch, and else what AOTriton's archive does.
+    fn stated_launch(&self) -> Launch {
+        let mut archived = Launch::new();
+        if let Some(launch) = self.entry.launch {
+            let given = |amount| Given { amount, by: Origin::Triton };
+            archived.dynamic_lds = Some(given(launch.dynamic_lds));
+            archived.workgroup_size = (launch.workgroup_size > 0).then(|| given(launch.workgroup_size));
+        }
+        self.files.stated_launch().or(archived)
     }
 
     fn triton(&self) -> &Result<Option<Triton>> {

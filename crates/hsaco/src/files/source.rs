@@ -6,10 +6,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hsaco_container::{MAGIC_SIZE, MAX_COMPANION_SIZE};
+use hsaco_container::{Holding, MAGIC_SIZE, MAX_COMPANION_SIZE};
 
 use super::uri::{self, Span};
-use crate::files::container_options;
 use crate::support::bytes::Bytes;
 use crate::support::error::{Error, Result, error};
 use crate::support::save::Origin;
@@ -49,8 +48,8 @@ pub(crate) struct Source {
 enum Held {
     /// It is read when its turn comes, and must then still be in this state.
     Nothing(Option<Stamp>),
-    /// The first bytes, which show that a file in a folder cannot hold GPU code.
-    Start(Bytes),
+    /// A file in a folder that gives no objects, and why. Its bytes have been let go.
+    Skipped(Holding),
     Whole(Contents),
     /// The result of an edit.
     Edited(Contents),
@@ -108,19 +107,30 @@ impl Source {
         Ok(source.in_state(Stamp::of(&metadata)))
     }
 
-    /// Notes the state of a file in a folder. Unless `scan`, it goes by the first bytes whether to read it at all.
+    /// Notes the state of a file in a folder. One that no format takes is searched now, and skipped if that finds nothing.
     ///
     /// What fails here fails again, and is reported, when its turn comes.
-    pub(super) fn surveyed(self, scan: bool) -> Self {
+    pub(super) fn surveyed(self, options: hsaco_container::Options) -> Self {
         let Ok(file) = File::open(&self.path) else { return self };
+        let Ok(metadata) = file.metadata() else { return self };
+        let source = self.in_state(Stamp::of(&metadata));
         let mut start = Vec::with_capacity(MAGIC_SIZE as usize);
-        let may_be_skipped = !scan && (&file).take(MAGIC_SIZE).read_to_end(&mut start).is_ok();
-        if may_be_skipped && !hsaco_container::is_promising(&start, &container_options(0)) {
-            return Self { held: Held::Start(Bytes::new(start)), ..self };
+        if file.take(MAGIC_SIZE).read_to_end(&mut start).is_err() || hsaco_container::is_promising(&start, &options) {
+            return source;
         }
-        match file.metadata() {
-            Ok(metadata) => self.in_state(Stamp::of(&metadata)),
-            Err(_) => self,
+        let without_objects = |bytes: &[u8]| {
+            let mut scan = hsaco_container::scan(bytes, options);
+            scan.next()?.err().filter(hsaco_container::Error::is_no_gpu_code)?;
+            scan.holdings().map(|(_, holding)| holding.clone()).max()
+        };
+        let is_whole = start.len() as u64 == metadata.len();
+        let holding = match is_whole {
+            true => without_objects(&start),
+            false => source.with_part(|bytes| without_objects(bytes)).ok().flatten(),
+        };
+        match holding {
+            Some(holding) => Self { held: Held::Skipped(holding), ..source },
+            None => source,
         }
     }
 
@@ -197,7 +207,7 @@ impl Source {
     pub(crate) fn as_read(&self, contents: &Contents) -> Self {
         match self.held {
             Held::Nothing(_) => Self { held: Held::Nothing(contents.stamp), ..self.clone() },
-            Held::Start(_) | Held::Whole(_) | Held::Edited(_) => self.clone(),
+            Held::Skipped(_) | Held::Whole(_) | Held::Edited(_) => self.clone(),
         }
     }
 
@@ -205,14 +215,14 @@ impl Source {
     pub(super) fn loaded(&self) -> Result<Self> {
         match self.held {
             Held::Nothing(_) => Ok(Self { held: Held::Whole(self.read()?), ..self.clone() }),
-            Held::Start(_) | Held::Whole(_) | Held::Edited(_) => Ok(self.clone()),
+            Held::Skipped(_) | Held::Whole(_) | Held::Edited(_) => Ok(self.clone()),
         }
     }
 
     /// These bytes without a copy, if they lie in what the source has in memory.
     pub(crate) fn share(&self, part: &[u8]) -> Option<Bytes> {
         match &self.held {
-            Held::Nothing(_) | Held::Start(_) => None,
+            Held::Nothing(_) | Held::Skipped(_) => None,
             Held::Whole(contents) | Held::Edited(contents) => {
                 Some(contents.bytes.slice(contents.bytes.range_of(part)?))
             }
@@ -223,16 +233,21 @@ impl Source {
         matches!(self.held, Held::Edited(_))
     }
 
-    /// Whether it lies in a folder, and starts as no GPU code does.
+    /// Whether it lies in a folder, has no format of ours, and gives no objects.
     pub(crate) fn is_skipped(&self) -> bool {
-        matches!(self.held, Held::Start(_))
+        matches!(self.held, Held::Skipped(_))
+    }
+
+    /// What it holds, if it [`is_skipped`](Self::is_skipped).
+    pub(crate) fn skipped_as(&self) -> Option<&Holding> {
+        if let Held::Skipped(holding) = &self.held { Some(holding) } else { None }
     }
 
     /// The state in which it was opened.
     pub(crate) fn stamp(&self) -> Option<Stamp> {
         match &self.held {
             Held::Nothing(stamp) => *stamp,
-            Held::Start(_) => None,
+            Held::Skipped(_) => None,
             Held::Whole(contents) | Held::Edited(contents) => contents.stamp,
         }
     }
@@ -241,14 +256,14 @@ impl Source {
     pub(super) fn size(&self) -> u64 {
         match &self.held {
             Held::Nothing(stamp) => stamp.map_or(0, |stamp| stamp.size()),
-            Held::Start(_) => 0,
+            Held::Skipped(_) => 0,
             Held::Whole(contents) | Held::Edited(contents) => contents.bytes.len() as u64,
         }
     }
 
     /// Shows `work` the file as it was opened. If something else changes it before `work` ends, this fails.
     ///
-    /// Of a file that [`is_skipped`](Self::is_skipped), there is only the start.
+    /// Of a file that [`is_skipped`](Self::is_skipped), there are no bytes.
     pub(crate) fn with_contents<T>(&self, work: impl FnOnce(&Contents) -> T) -> Result<T> {
         let contents = self.read()?;
         contents.bytes.guarded(|| work(&contents)).map_err(|error| error.in_file(&self.name))
@@ -264,7 +279,7 @@ impl Source {
             Held::Nothing(stamp) => {
                 read_file(&self.location(), *stamp, self.mapped_from).map_err(|error| error.in_file(&self.name))
             }
-            Held::Start(bytes) => Ok(Contents { bytes: bytes.clone(), stamp: None }),
+            Held::Skipped(_) => Ok(Contents { bytes: Bytes::new([]), stamp: None }),
             Held::Whole(contents) | Held::Edited(contents) => Ok(contents.clone()),
         }
     }

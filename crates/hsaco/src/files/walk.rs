@@ -7,11 +7,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use hsaco_container::{Batch, scan};
+use hsaco_container::{Batch, Scan, scan};
 
 use super::split::{SplitLibrary, key_of};
 use super::{Account, Files, Object, Selection, Source};
 use crate::support::error::{Error, Result, bail, error};
+use crate::support::message::counted;
 use crate::support::ordered;
 use crate::{Bytes, Format};
 
@@ -65,7 +66,10 @@ enum Event<'s, T> {
     Failed(Error),
     /// So many bytes of the current file are behind us.
     Reached(u64),
-    FileEnded(u64),
+    /// With its size, and what it holds.
+    FileEnded(u64, Vec<Account>),
+    /// The work has failed on an object that is not ours to read, which is no reason to fail the rest.
+    NotUnderstood(Error),
     /// A large container, which one thread should not read alone.
     Split(&'s Source),
     /// A library whose code lies in kpack archives, and the error that says so.
@@ -92,6 +96,11 @@ struct Receiver<'s, T> {
     behind: u64,
     /// The first library whose code lies elsewhere. It is reported only if nothing else is found.
     split_library_error: Option<Error>,
+    /// Likewise, the objects that are not understood.
+    not_understood: Vec<Error>,
+    accounts: Vec<Account>,
+    /// The search of a large file may end once it has come to the object with this number.
+    last_wanted: usize,
 }
 
 impl<'s, T: Send> Receiver<'s, T> {
@@ -107,7 +116,11 @@ impl<'s, T: Send> Receiver<'s, T> {
                     self.files.observer().fault(error)?;
                 }
                 Event::Reached(position) => self.files.observer().advance(self.behind + position)?,
-                Event::FileEnded(size) => self.behind += size,
+                Event::FileEnded(size, accounts) => {
+                    self.behind += size;
+                    self.accounts.extend(accounts);
+                }
+                Event::NotUnderstood(error) => self.not_understood.push(error),
                 Event::Split(source) => self.split(source)?,
                 Event::Elsewhere(library, error) => self.follow(&library, error)?,
             }
@@ -140,7 +153,9 @@ impl<'s, T: Send> Receiver<'s, T> {
 
     fn all(&mut self) -> Result<()> {
         let (files, work) = (self.files, self.work);
-        if let [only] = &files.sources[..] {
+        if let [only] = &files.sources[..]
+            && !only.is_skipped()
+        {
             return self.split(only);
         }
         let threads = files.options.thread_count();
@@ -157,11 +172,32 @@ impl<'s, T: Send> Receiver<'s, T> {
     /// Nothing is handed on unless the file is still as it was opened.
     fn split_bytes(&mut self, source: &Source, file: &Bytes) -> Result<()> {
         let (files, work) = (self.files, self.work);
-        let jobs = files.jobs(source, file);
+        let mut scan = scan(file, files.options.container()).as_far_as(self.last_wanted);
+        let jobs = files.jobs(source, &mut scan);
         let run = |job| files.run(source, file, job, work);
         let receive = |events| file.expect_intact().and_then(|()| self.receive(events));
         ordered::run(|| files.options.thread_count(), jobs, run, receive)?;
-        self.receive(vec![Event::FileEnded(file.len() as u64)])
+        // An archive that a library has led to is not among the input.
+        let accounts = if source.kpack_key.is_some() { Vec::new() } else { Account::of_scan(source, &scan) };
+        self.receive(vec![Event::FileEnded(file.len() as u64, accounts)])
+    }
+
+    /// Says what was passed over. That is an error if there was nothing else.
+    fn conclude(&mut self) -> Result<()> {
+        let observer = self.files.observer();
+        let is_fruitless = !self.walked.has_found && self.files.selector.selection == Selection::new();
+        let mut errors = Vec::from_iter(self.split_library_error.take().filter(|_| is_fruitless));
+        match self.not_understood.first() {
+            Some(first) if self.walked.has_found => {
+                let objects = counted(self.not_understood.len(), "object");
+                observer.remark(&format!("Passed over {objects} that hsaco does not read, such as {first}."));
+            }
+            _ => errors.append(&mut self.not_understood),
+        }
+        if let Some(doubt) = Account::doubt(&self.accounts).filter(|_| is_fruitless && !self.walked.has_failed) {
+            observer.remark(&doubt);
+        }
+        self.receive(errors.into_iter().map(Event::Failed).collect())
     }
 }
 
@@ -228,15 +264,8 @@ impl Files {
         work: &Work<T>,
         take: &mut dyn FnMut(T) -> Result<()>,
     ) -> Result<Walked> {
-        self.observer().start("reading", &|| self.sources.iter().map(|source| source.size()).sum());
-        let walked = Walked { has_found: false, has_failed: !self.lost_paths.is_empty() };
-        let mut receiver = Receiver { files: self, work, take, walked, behind: 0, split_library_error: None };
-        let outcome = receiver.all();
-        self.observer().finish();
-        outcome?;
-        let is_fruitless = !receiver.walked.has_found && self.selector.selection == Selection::new();
-        let split_library_error = receiver.split_library_error.take().filter(|_| is_fruitless);
-        receiver.receive(Vec::from_iter(split_library_error.map(Event::Failed))).map(|()| receiver.walked)
+        let last_wanted = self.selector.last_number().unwrap_or(usize::MAX);
+        self.walk_as_far_as(last_wanted, work, take).map(|(walked, _)| walked)
     }
 
     /// As [`walk_batches`](Self::walk_batches), and says what each file holds, in the order of the input.
@@ -245,15 +274,32 @@ impl Files {
         work: &Work<T>,
         take: &mut dyn FnMut(T) -> Result<()>,
     ) -> Result<(Walked, Vec<Account>)> {
-        let walked = self.walk_batches(work, take)?;
-        let account = |source: &Arc<Source>| {
-            let holding = match source.holds_code(self.options.container(source)) {
-                Ok(true) => hsaco_container::Holding::Code,
-                _ => source.afresh().with_part(|bytes| hsaco_container::holding_of(bytes)).ok()?,
-            };
-            Some(Account::new(source, None, holding))
+        self.walk_as_far_as(usize::MAX, work, take)
+    }
+
+    fn walk_as_far_as<T: Send>(
+        &self,
+        last_wanted: usize,
+        work: &Work<T>,
+        take: &mut dyn FnMut(T) -> Result<()>,
+    ) -> Result<(Walked, Vec<Account>)> {
+        self.observer().start("reading", &|| self.sources.iter().map(|source| source.size()).sum());
+        let mut receiver = Receiver {
+            files: self,
+            work,
+            take,
+            walked: Walked { has_found: false, has_failed: !self.lost_paths.is_empty() },
+            behind: 0,
+            split_library_error: None,
+            not_understood: Vec::new(),
+            accounts: Vec::new(),
+            last_wanted,
         };
-        Ok((walked, self.sources.iter().filter_map(account).collect()))
+        let outcome = receiver.all();
+        self.observer().finish();
+        outcome?;
+        receiver.conclude()?;
+        Ok((receiver.walked, receiver.accounts))
     }
 
     /// Fails if the selection has matched nothing, and remarks on each of its items that has not.
@@ -270,8 +316,8 @@ impl Files {
         Ok(walked)
     }
 
-    fn jobs<'a>(&'a self, source: &'a Source, file: &'a [u8]) -> impl Iterator<Item = Result<Job<'a>>> + Send {
-        scan(file, self.options.container(source)).flat_map(move |batch| match batch.map(Arc::new) {
+    fn jobs<'a>(&self, source: &Source, scan: &mut Scan<'a>) -> impl Iterator<Item = Result<Job<'a>>> + Send {
+        scan.flat_map(move |batch| match batch.map(Arc::new) {
             Ok(batch) if source.kpack_key.as_deref().is_some_and(|key| batch.kpack_name().map(key_of) != Some(key)) => {
                 Vec::new()
             }
@@ -296,11 +342,14 @@ impl Files {
             if file.len() >= LARGE && Format::of(file).is_none() {
                 return vec![Event::Split(source)];
             }
-            let events = self.jobs(loaded, file).flat_map(|job| self.run(loaded, file, job, work));
-            events.chain([Event::FileEnded(loaded.size())]).collect()
+            let mut scan = scan(file, self.options.container());
+            let mut events =
+                Vec::from_iter(self.jobs(loaded, &mut scan).flat_map(|job| self.run(loaded, file, job, work)));
+            events.push(Event::FileEnded(loaded.size(), Account::of_scan(loaded, &scan)));
+            events
         };
-        if source.is_skipped() {
-            return Vec::new();
+        if let Some(holding) = source.skipped_as() {
+            return vec![Event::FileEnded(0, vec![Account::new(source, None, holding.clone())])];
         }
         let events = source.loaded().and_then(|loaded| loaded.with_part(|file| read(&loaded, file)));
         events.unwrap_or_else(|error| vec![Event::Failed(error)])
@@ -322,6 +371,7 @@ impl Files {
             let Some(object) = object.filter(|object| self.selector.selects(object)) else { continue };
             match (work.on_object)(&object, &batch) {
                 Ok(result) => events.push(Event::Done(result)),
+                Err(error) if object.is_not_ours() => events.push(Event::NotUnderstood(object.locate(error))),
                 Err(error) => object.fault(error),
             }
             events.extend(object.take_faults().into_iter().map(Event::Failed));

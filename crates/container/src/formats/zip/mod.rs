@@ -1,29 +1,27 @@
 //! Zip files, which Python wheels are.
 
+mod entry;
 mod layout;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::io::{Cursor, Read};
+use std::io::Cursor;
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use flate2::write::DeflateEncoder;
 use hsaco_elf::Rope;
 use zip::{CompressionMethod, ZipArchive};
 
+use self::entry::{Entry, Reader, contents, damaged, name};
 use self::layout::{Directory, Fate, Member, Summary};
-use crate::batch::MAX_COMPANION_SIZE;
-use crate::codec::{DEFLATE_RATIO, Effort, make_room};
-use crate::container::{Container, Items, MAGIC_SIZE, members};
+use crate::codec::Effort;
+use crate::container::{Container, Item, Items, items_or_error, later, one};
 use crate::error::{Error, Result, bail};
 use crate::fields::{skip_zeros, span};
 use crate::options::Options;
+use crate::rank::Rank;
 use crate::record::{self, Checksum, Update};
 use crate::rewriter::Rewriter;
 use crate::source::Source;
-
-type Reader<'a> = ZipArchive<Cursor<Source<'a>>>;
 
 pub(super) struct Zip;
 
@@ -35,7 +33,17 @@ impl Container for Zip {
     fn read<'a>(&self, source: Source<'a>) -> Result<Items<'a>> {
         let source = source.deeper()?;
         let mut zip = open(&source)?;
-        Ok(members((0..zip.len()).filter_map(move |index| promising_member(&source, &mut zip, index).transpose())))
+        let indices = 0..zip.len();
+        let mut item = move |index| -> Result<Option<Item<'a>>> {
+            let Some(entry) = Entry::at(&source, &mut zip, index)? else { return Ok(None) };
+            if !entry.can_wait() {
+                return entry.open(&mut zip).map(Some);
+            }
+            let mut zip = zip.clone();
+            let member = entry.member.clone().ranked(Rank::Unpacked);
+            Ok(Some(later(member, move |_| items_or_error(entry.open(&mut zip).map(one)))))
+        };
+        Ok(Box::new(indices.filter_map(move |index| item(index).transpose())))
     }
 
     fn write<'a>(&self, old: &'a [u8], source: Source<'_>, rewriter: &mut Rewriter) -> Result<Option<Rope<'a>>> {
@@ -46,7 +54,8 @@ impl Container for Zip {
         for index in 0..zip.len() {
             let mut member = locate(&mut zip, index, old.len())?;
             // Only one member is inflated at a time, and a changed one is deflated before the next.
-            if let Some(inner) = promising_member(&source, &mut zip, index)?
+            if let Some(entry) = Entry::at(&source, &mut zip, index)?
+                && let Item::Member(inner) = entry.open(&mut zip)?
                 && let Some(new) = rewriter.member(inner.bytes(), inner.clone())?
             {
                 let update = if new.is_empty() { Update::Deleted } else { Update::Changed(Checksum::of(&new)) };
@@ -64,9 +73,9 @@ impl Container for Zip {
         }
         for (index, member) in members.iter_mut().enumerate() {
             let name = name(&zip, index)?;
-            if record::is_record(&name)
-                && let Some(old) = member_if(&source, &mut zip, index, |_| true)?
-            {
+            if record::is_record(&name) {
+                let record = source.clone().named_file(&name)?;
+                let old = contents(record.clone(), &mut zip, index).map_err(|error| record.locate(error))?;
                 let new = renew_record(old.bytes(), &zip, &updates);
                 member.fate = replaced(&zip, index, &new.text.into(), rewriter)?;
                 for path in new.unlisted {
@@ -179,10 +188,6 @@ fn renew_record<'a>(old: &[u8], zip: &Reader<'_>, updates: &'a BTreeMap<String, 
     NewRecord { text, unlisted }
 }
 
-fn damaged(error: impl std::fmt::Display) -> Error {
-    Error::new(format!("cannot read the zip file: {error}"))
-}
-
 fn open<'a>(source: &Source<'a>) -> Result<Reader<'a>> {
     let zip = ZipArchive::new(Cursor::new(source.clone())).map_err(damaged)?;
     // Members that do not overlap cannot take more bytes than the file has.
@@ -191,10 +196,6 @@ fn open<'a>(source: &Source<'a>) -> Result<Reader<'a>> {
         bail!("the zip file's members overlap, or claim more bytes than it has");
     }
     Ok(zip)
-}
-
-fn name(zip: &Reader<'_>, index: usize) -> Result<String> {
-    Ok(zip.by_index_data(index).map_err(damaged)?.name().map_err(damaged)?.into())
 }
 
 /// Those of a wheel, and of a JAR file.
@@ -235,75 +236,4 @@ fn deflate(contents: &Rope<'_>, effort: Effort) -> Result<Vec<u8>> {
     let mut encoder = DeflateEncoder::new(Vec::new(), effort.deflate_level());
     let deflated = contents.write_to(&mut encoder).and_then(|()| encoder.finish());
     deflated.map_err(|error| Error::new(format!("cannot deflate: {error}")))
-}
-
-/// The contents of a member, unless its first bytes show that it holds no GPU code.
-fn promising_member<'a>(source: &Source<'a>, zip: &mut Reader<'a>, index: usize) -> Result<Option<Source<'a>>> {
-    let is_promising = |front: &[u8]| (source.is_promising)(front, &source.options);
-    let Some(mut member) = member_if(source, zip, index, is_promising)? else { return Ok(None) };
-    member.companion = companion(zip, index).map_err(|error| member.locate(error))?;
-    Ok(Some(member))
-}
-
-/// The bytes of `NAME.json`, for the member `NAME.hsaco`.
-fn companion(zip: &mut Reader<'_>, index: usize) -> Result<Option<Arc<[u8]>>> {
-    let name = zip.by_index_data(index).map_err(damaged)?.name().map_err(damaged)?.into_owned();
-    let Some(index) = name.strip_suffix(".hsaco").and_then(|stem| zip.index_for_name(&format!("{stem}.json"))) else {
-        return Ok(None);
-    };
-    let mut bytes = Vec::new();
-    zip.by_index(index).map_err(damaged)?.take(MAX_COMPANION_SIZE + 1).read_to_end(&mut bytes).map_err(damaged)?;
-    Ok((bytes.len() as u64 <= MAX_COMPANION_SIZE).then(|| bytes.into()))
-}
-
-/// The contents of a member, if they are wanted by their first bytes.
-fn member_if<'a>(
-    source: &Source<'a>,
-    zip: &mut Reader<'a>,
-    index: usize,
-    is_wanted: impl Fn(&[u8]) -> bool,
-) -> Result<Option<Source<'a>>> {
-    let mut named = source.clone().named(&zip.by_index_data(index).map_err(damaged)?.name().map_err(damaged)?)?;
-    (named.zip_member, named.among_other_data) = (named.member.clone(), false);
-    contents(named.clone(), zip, index, is_wanted).map_err(|error| named.locate(error))
-}
-
-fn contents<'a>(
-    source: Source<'a>,
-    zip: &mut Reader<'a>,
-    index: usize,
-    is_wanted: impl Fn(&[u8]) -> bool,
-) -> Result<Option<Source<'a>>> {
-    let mut file = zip.by_index(index).map_err(damaged)?;
-    let (size, compressed_size) = (file.size(), file.compressed_size());
-    let mut front = Vec::new();
-    file.by_ref().take(MAGIC_SIZE).read_to_end(&mut front).map_err(damaged)?;
-    let is_wanted = is_wanted(&front);
-    if source.inflated().is_some() {
-        source.budget.spend_on_nested(if is_wanted { size } else { 0 })?;
-    }
-    if !is_wanted {
-        return Ok(None);
-    }
-    if let (CompressionMethod::Stored, Some(start)) = (file.compression(), file.data_start()) {
-        return Ok(Some(source.slice(span(start, compressed_size, source.range.len())?)));
-    }
-
-    // Zip files within a member share its limit, or each level would multiply it.
-    let total = source.inflated().cloned().unwrap_or_default();
-    source.check_size(size.saturating_add(total.load(Ordering::Relaxed)))?;
-    if size > compressed_size.saturating_mul(DEFLATE_RATIO) {
-        bail!("{compressed_size} deflated bytes cannot hold the {size} bytes that the zip file claims");
-    }
-    total.fetch_add(size, Ordering::Relaxed);
-    // Asking for one byte more reaches the checksum, and shows a member that is too long.
-    let mut bytes = Vec::new();
-    make_room(&mut bytes, size + 1)?;
-    front.as_slice().chain(file).take(size + 1).read_to_end(&mut bytes).map_err(damaged)?;
-    if bytes.len() as u64 != size {
-        bail!("it does not hold the {size} bytes that the zip file claims");
-    }
-    let mut inflated = source.with_inflated(bytes, total);
-    inflated.stored_per_byte *= compressed_size as f64 / size as f64;
-    Ok(Some(inflated))
 }

@@ -11,6 +11,7 @@ mod code;
 mod comparing;
 mod containers;
 mod containers_live;
+mod containers_packed;
 mod diff;
 mod directives;
 mod docs;

@@ -92,7 +92,14 @@ fn containers() -> Vec<Vec<u8>> {
     with_checksum[field] = 1;
     let built = vec![
         with_checksum,
+        archives::zstd(&plain),
+        archives::gzip(object),
+        archives::xz(&compressed),
+        archives::tar(&[("a/k.hsaco", object), ("a/k.json", TRITON.as_bytes())]),
+        archives::ar(&[("data.tar.zst", &archives::zstd(&archives::tar(&[("k.co", &plain)])))]),
+        archives::aks2(&[("one", object), ("failed", b""), ("two", object)], 1024, 64),
         // Only a search finds these.
+        [b"data", &archives::zstd(&plain)[..], b"end"].concat(),
         [b"data\x7fELF", object, b"CCOB", &compressed, b"more", &plain, object].concat(),
         archives::ar(&[("data", &[b"data", object, b"end"].concat())]),
         archives::zip(

@@ -44,8 +44,8 @@ def open(
 ) -> File:
     """Opens a code object, a bundle, a library, an archive, a wheel or a folder, by its contents.
 
-    `source` is a path, a ROCm URI, a bytes-like object or a binary file, or a list of those. `scan` also finds code that
-    lies in a file as plain data. `jobs` is the most threads to use, and `max_decompressed` the most bytes that a bundle
+    `source` is a path, a ROCm URI, a bytes-like object or a binary file, or a list of those. `scan` searches files of any
+    size for code as plain data. `jobs` is the most threads to use, and `max_decompressed` the most bytes that a bundle
     may grow to.
 
     A file or an object that cannot be read raises Error from the method that meets it, unless there is an `on_error`:

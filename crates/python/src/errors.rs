@@ -93,6 +93,7 @@ fn advice(advice: Advice) -> Option<&'static str> {
         Advice::Force => "If you know better, force=True makes the change anyway.",
         Advice::Create => "If it is spelt as you meant it, create=True allows it.",
         Advice::RaiseLimit => "If you trust the file, max_decompressed of hsaco.open raises the limit.",
+        Advice::Scan => "scan=True of hsaco.open searches files of any size.",
         Advice::SelectOne => "Choose with object=, target= or kernel=.",
         Advice::GiveBase => "Give base=, the address that the object was loaded at.",
         Advice::SaveBaseline => "A baseline is a JSON list with the to_dict() of each kernel.",

@@ -44,7 +44,7 @@ pub(crate) struct Selection {
     /// Only these objects, as `ls` numbers them
     #[arg(long, value_name = "N", value_delimiter = ',')]
     object: Vec<usize>,
-    /// Also find objects and bundles that lie in a file as plain data
+    /// Search files of any size for code that lies in them as plain data
     #[arg(long)]
     scan: bool,
 }

@@ -55,10 +55,9 @@ impl Options {
         Self { decompressed_limit: bytes, ..self }
     }
 
-    /// Whether to also find objects and bundles that lie in a file as plain data, which reads every byte.
+    /// Whether to search files of any size for objects and bundles that lie in them as plain data.
     ///
-    /// Even without it, a file that was named and in which nothing else is found is searched. An edit of such code must
-    /// keep its size.
+    /// Without it, host binaries are searched, and other files up to [`MAX_SEARCHED_SIZE`](crate::limits::MAX_SEARCHED_SIZE).
     pub fn scan(self, scan: bool) -> Self {
         Self { scan, ..self }
     }
@@ -118,7 +117,7 @@ impl Options {
         lost_links.append(&mut tree.lost);
         let mut listed = tree.sources(path, base).into_iter();
         let jobs = std::iter::from_fn(|| Some(Vec::from_iter(listed.by_ref().take(FILES_IN_A_JOB))));
-        let survey = |source: Source| source.copied_below(self.copied_below).surveyed(self.scan);
+        let survey = |source: Source| source.copied_below(self.copied_below).surveyed(self.container());
         let mut sources = Vec::new();
         ordered::run(
             || self.thread_count(),
@@ -150,12 +149,8 @@ impl Options {
         }
     }
 
-    pub(super) fn container(&self, source: &Source) -> hsaco_container::Options {
-        let search = match source.in_folder {
-            _ if self.scan => Search::Always,
-            Some(_) => Search::Never,
-            None => Search::AsLastResort,
-        };
+    pub(super) fn container(&self) -> hsaco_container::Options {
+        let search = if self.scan { Search::Always } else { Search::Usual };
         hsaco_container::Options { search, ..container_options(self.decompressed_limit) }
     }
 

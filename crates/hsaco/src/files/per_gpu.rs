@@ -42,7 +42,9 @@ impl Place {
 
     /// The last folder on the path before the processor is named. A GPU needs something from each such set.
     pub(crate) fn set(&self, processor: &str) -> String {
-        self.folder_before(mentions(&self.path, processor).next().unwrap_or(0))
+        // AOTriton also names folders after families, such as `amd-gfx11xx`.
+        let family = self.path.find("amd-gfx");
+        self.folder_before(mentions(&self.path, processor).chain(family).min().unwrap_or(0))
     }
 
     pub(crate) fn folder(&self) -> String {

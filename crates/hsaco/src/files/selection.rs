@@ -182,6 +182,11 @@ impl Selector {
         any_marked(&self.objects, |&wanted| Some(wanted) == number)
     }
 
+    /// The highest number that is selected, if objects are selected by number.
+    pub(crate) fn last_number(&self) -> Option<usize> {
+        self.selection.objects.iter().max().copied()
+    }
+
     pub(crate) fn selects_target(&self, target: Option<&TargetId>) -> bool {
         any_marked(&self.targets, |pattern| target.is_some_and(|target| pattern.matches(target)))
     }

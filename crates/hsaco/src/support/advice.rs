@@ -10,6 +10,8 @@ pub enum Advice {
     Create,
     /// [`Options::decompressed_limit`](crate::Options::decompressed_limit) raises the limit.
     RaiseLimit,
+    /// [`Options::scan`](crate::Options::scan) searches files of any size.
+    Scan,
     /// A narrower [`Selection`](crate::Selection) leaves one object.
     SelectOne,
     /// [`Files::locate`](crate::Files::locate) needs the address that the object was loaded at.

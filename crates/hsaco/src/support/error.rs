@@ -252,6 +252,7 @@ impl From<hsaco_container::Error> for Error {
         let kind = if error.is_limit() { ErrorKind::Limit } else { ErrorKind::Malformed };
         let member = error.member().map(String::from);
         let advice = error.is_limit().then_some(Advice::RaiseLimit);
+        let advice = advice.or(error.is_too_large_to_search().then_some(Advice::Scan));
         let mut error = Self::caused_by(kind, error.offset(), error);
         error.circumstances.member = member;
         error.circumstances.advice = advice;

@@ -1,11 +1,12 @@
 //! Bounds on the work that a file can ask for. Each lies far above what real files need, and a release may raise it.
 
+pub use hsaco_container::MAX_SEARCHED_SIZE;
 pub use hsaco_note::limits::{MAX_ALIAS_BYTES, MAX_KERNELS, MAX_NESTING, MAX_VALUES};
 
-/// The most bytes that one bundle, kpack entry or zip member may decompress to, unless the caller allows more.
+/// The most bytes that one bundle, kpack entry, member or compressed file may decompress to, unless the caller allows more.
 pub const MAX_DECOMPRESSED_SIZE: u64 = 4 << 30;
 
-/// How many zip files and archives may lie within one another.
+/// How many archives and compressed files may lie within one another.
 pub const MAX_CONTAINER_DEPTH: usize = 4;
 
 /// How many note sections and note segments one object may have.

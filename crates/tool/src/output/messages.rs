@@ -89,6 +89,7 @@ pub(crate) fn advice(error: &hsaco::Error) -> Option<&'static str> {
         Advice::Force => "If you know better, --force makes the change anyway.",
         Advice::Create => "If it is spelt as you meant it, --create allows it.",
         Advice::RaiseLimit => "If you trust the file, --max-decompressed raises the limit.",
+        Advice::Scan => "--scan searches files of any size.",
         Advice::SelectOne => "Choose with --object, --target or --kernel.",
         Advice::GiveBase => "Give --base, the address that the object was loaded at.",
         Advice::SaveBaseline => "Save a baseline with `hsaco kernels PATH --format json`.",

@@ -3,12 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError};
 
+use hsaco_container::Batch;
 use hsaco_target::TargetId;
 
-use super::device::on_device;
+use super::device::{is_intel, on_device};
 use super::platform::Platform;
-use crate::Object;
 use crate::object::findings::{Finding, Findings};
+use crate::{Format, Object};
+
+/// Whether the program keeps this object for another maker's GPUs than those to be served.
+pub(super) fn is_for_other_maker(object: &Object, batch: &Batch, platform: &Platform) -> bool {
+    let is_intels = matches!(object.format(), Some(Format::Zebin | Format::PatchTokens));
+    batch.is_plain_data() && !platform.gpus.is_empty() && platform.gpus.iter().all(|gpu| is_intel(gpu) != is_intels)
+}
 
 /// The names of a file and its member.
 type Place = (String, Option<String>);

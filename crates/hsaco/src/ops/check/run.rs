@@ -6,7 +6,8 @@ use hsaco_target::TargetId;
 use super::coverage::{Checked, Coverage};
 use super::deny::Denials;
 use super::ledger::Ledger;
-use super::plain_data::PlainData;
+use super::plain_data::{self, PlainData};
+use super::platform::has_spirv;
 use super::split::{ArchiveEntry, Outcome, SplitInstall};
 use super::{Checks, Finding, Found, Severity, parts};
 use crate::files::{Source, Walked, Work};
@@ -259,14 +260,17 @@ impl<'a> Run<'a> {
             return Err(fault.clone());
         }
         let mut findings = parts::check_entry(batch, object.entry(), object.bytes(), &self.checks.platform);
+        let is_for_others = plain_data::is_for_other_maker(object, batch, &self.checks.platform);
         if let Some(target) = object.target().filter(|_| batch.is_plain_data() && batch.bundle().is_none())
+            && !is_for_others
             && self.checks.platform.piece(object.source(), batch).is_none()
         {
             self.plain_data.note(object, target);
         }
         // SPIR-V has no kernels to look at, but whether it loads has an answer.
-        let is_answered = object.format() == Some(crate::Format::SpirV) && !self.checks.platform.gpus.is_empty();
-        let is_judged = is_answered || object.format().is_some_and(|format| format.is_compiled());
+        let is_answered =
+            object.format() == Some(crate::Format::SpirV) && !self.checks.platform.gpus.is_empty() && has_spirv(batch);
+        let is_judged = is_answered || object.format().is_some_and(|format| format.is_compiled()) && !is_for_others;
         self.objects.count(is_judged);
         self.ledger.note(object.file(), |facts| facts.is_judged |= is_judged);
         self.checks.platform.leave_to_set(object.source(), batch, &mut findings);

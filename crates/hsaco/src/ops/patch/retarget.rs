@@ -129,7 +129,11 @@ impl Opened<'_> {
             }
         };
         for batch in hsaco_container::scan(file, self.files.container_options(self.source)) {
-            let batch = batch?;
+            let batch = match batch {
+                // Its archives have their own turn, and it may still have code as plain data.
+                Err(error) if error.is_split_by_kpack() => continue,
+                batch => batch?,
+            };
             let code = amd_code(&batch);
             if let Some(piece) = PerGpu::of(self.source, &batch) {
                 if loose.is_donor(&piece) {
@@ -138,7 +142,7 @@ impl Opened<'_> {
                     ensure!(is_whole_file, Unsupported, "{} is found by its name, {advice}", piece.name());
                     labels.extend(code.iter().map(|(entry, label)| (entry.index, label.fitted_to(gpu))));
                 }
-            } else if batch.kpack_targets().is_some() {
+            } else if batch.kpack_targets().is_some() || batch.is_plain_data() && batch.bundle().is_none() {
                 by_key.entry(batch.member().map(String::from)).or_default().extend(code);
             } else if batch.bundle().is_some() {
                 labels.extend(choose(&code, &|mode| check::serves(&batch, mode))?);

@@ -76,6 +76,9 @@ impl<'p> Run<'p> {
         mut keep: impl FnMut(&Base, NewFile) -> Result<Outcome>,
     ) -> Result<Option<Made>> {
         if source.is_skipped() {
+            if let Work::Retarget { target, keeps_old: true } = &self.patch.work {
+                self.files.expect_within_reach(source, target)?;
+            }
             return Ok(None);
         }
         source.with_contents(|contents| {

@@ -55,6 +55,21 @@ impl<'a> Node<'a> {
         if let Token::Text(bytes) = self.token()? { Some(bytes) } else { None }
     }
 
+    /// The value, if it is binary.
+    pub fn as_bytes(self) -> Option<&'a [u8]> {
+        if let Token::Bytes(bytes) = self.token()? { Some(bytes) } else { None }
+    }
+
+    /// Whether the value is an array.
+    pub fn is_array(self) -> bool {
+        matches!(self.token(), Some(Token::Array(_)))
+    }
+
+    /// Whether the value is a map.
+    pub fn is_map(self) -> bool {
+        matches!(self.token(), Some(Token::Map(_)))
+    }
+
     /// The value, if it is an array of exactly `N` integers that are not negative.
     pub(crate) fn as_u64_array<const N: usize>(self) -> Option<[u64; N]> {
         let (mut items, mut numbers) = (self.items(), [0; N]);

@@ -1,5 +1,6 @@
 //! `check` and `diff`.
 
+use std::collections::BTreeMap;
 use std::num::NonZero;
 
 use hsaco::check::{self, Checks, Found, Rule};
@@ -64,6 +65,19 @@ impl File {
         let (checks, launch) = (checks(gpu, rocm, deny, allow)?, launch(dynamic_lds, workgroup_size));
         let verdicts = self.read(py, selection, |files| with_code(files.launch(launch), code)?.verdicts(&checks))?;
         values::rows(py, &schemas::VERDICT, verdicts)
+    }
+
+    /// How many files are "with_code", "without_code" or "not_searched": the last line of `hsaco check`.
+    ///
+    /// A wheel counts as its members do. `check` has a finding "not-searched" for each of the last kind.
+    fn file_counts(&self, py: Python) -> Result<BTreeMap<&'static str, usize>> {
+        let counts = self.read(py, None, |files| files.file_counts())?;
+        let named = [
+            ("with_code", counts.with_code),
+            ("without_code", counts.without_code),
+            ("not_searched", counts.not_searched),
+        ];
+        Ok(named.into())
     }
 
     /// Compares the kernels with those of a newer build. Either may be a saved `hsaco kernels --format json`.

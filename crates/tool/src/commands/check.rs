@@ -7,7 +7,8 @@ use hsaco::{Files, schemas};
 
 use super::Status;
 use crate::input::{Launch, Selection, Settings};
-use crate::output::findings::{Folded, SeverityCounts, counted, gaps};
+use crate::output::findings;
+use crate::output::findings::{Folded, SeverityCounts, counted, gaps, remark_on_files};
 use crate::output::findings_ci::{Kept, is_failure, print_verdicts};
 use crate::output::{self, Column, Format, GateFormat, Rows, messages, terminal_width, wrap};
 
@@ -103,7 +104,8 @@ impl Args {
                 counts.add(&found);
                 Ok(printer.print(&rows.of(&found.row()))?)
             });
-            printer.finish(work.map(drop))
+            let checked = work.as_ref().ok().cloned();
+            printer.finish(work.map(drop)).inspect(|()| checked.iter().for_each(remark_on_files))
         };
         Status::of_gate(counts.count(Severity::Error) > 0, printing)
     }
@@ -119,7 +121,10 @@ impl Args {
                 Ok(())
             });
             let totals = match &checked {
-                Ok(it) => format!("Checked {}: {}.{}", counted(it.objects, "object"), counts.in_words(), gaps(it)),
+                Ok(it) => {
+                    let files = findings::files(it).map_or(String::new(), |line| format!(" {line}"));
+                    format!("Checked {}: {}.{}{files}", counted(it.objects, "object"), counts.in_words(), gaps(it))
+                }
                 Err(_) => format!("Found {}.", counts.in_words()),
             };
             let verdict = checked.clone().map(|_| counts.count(Severity::Error) == 0);

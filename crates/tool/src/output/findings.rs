@@ -46,6 +46,7 @@ impl SeverityCounts {
         };
         let objects = counted(checked.objects, "object");
         messages::remark(format_args!("Checked {objects}: {}{flag}.{}{hint}", self.in_words(), gaps(checked)));
+        remark_on_files(checked);
     }
 
     /// `1 error, 0 warnings, 2 notes`.
@@ -75,6 +76,17 @@ pub(crate) fn gaps(checked: &Checked) -> String {
         String::new()
     } else {
         format!(" Not judged: {}.", checked.not_judged.join("; "))
+    }
+}
+
+/// What the files hold, unless there is only one.
+pub(crate) fn files(checked: &Checked) -> Option<String> {
+    (checked.files.total() > 1).then(|| checked.files.to_string())
+}
+
+pub(crate) fn remark_on_files(checked: &Checked) {
+    if let Some(line) = files(checked) {
+        messages::remark(format_args!("{line}"));
     }
 }
 

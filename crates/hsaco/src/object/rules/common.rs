@@ -6,6 +6,18 @@ super::rules! {
         "Build or fetch the file again. The message gives the offset of the damage."
         evidence "Run under HIP 6.3, which refuses an entry that is no object, and metadata that is cut short. Not \
          tried with other runtimes.";
+    BLANK_FILE "blank-file" Error NoRepair
+        "A file is named as a code object for some GPU, but is empty, all zeros or a Git LFS pointer, or cannot be \
+         unpacked. The program that picks it by that name cannot load it."
+        "Build or fetch the file again. For a pointer, run `git lfs pull`."
+        evidence "Run under HIP 6.3, which aborts on a file of zeros.";
+    UNREAD_CODE "unread-code" Warning NoRepair
+        "A file holds GPU code in a form that hsaco does not read, such as MIOpen's `.kdb`. If `--gpu` or `--deny` \
+         would have judged that code and no error is found, the exit status is 2."
+        "Check that code by other means. `--allow unread-code` lets it pass.";
+    NOT_SEARCHED "not-searched" Note NoRepair
+        "A file was not searched for GPU code, since it is too large, or packed in a form that hsaco does not unpack."
+        "`--scan` searches a file of any size. Unpack a packed one.";
     DUPLICATE_KERNEL "duplicate-kernel" Error NoRepair
         "Two kernels of one object have the same name. The runtime finds kernels by name, and keeps only one of them. \
          An entry that merely repeats another is a warning."
@@ -34,8 +46,8 @@ super::rules! {
         "Change the kernel. `hsaco show` says what limits its occupancy."
         evidence "Nobody but you: it is your own condition.";
     NOT_JUDGED "not-judged" Warning NoRepair
-        "A gate cannot judge something: a value that it needs is missing or only a bound, or a link in a folder cannot \
-         be followed. Unless an error is found, the exit status is 2."
+        "A gate cannot judge something: a value that it needs is missing or only a bound, a link in a folder cannot \
+         be followed, or a catalogue of Tensile's is in an unknown form. Unless an error is found, the exit status is 2."
         "Give the launch, or let the condition deal with such kernels, as in `!uses_dynamic_stack && …` or \
          `FIELD!=null && …`. `--allow not-judged` lets them pass, also in `diff`.";
 }

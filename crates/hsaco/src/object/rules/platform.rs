@@ -23,7 +23,7 @@ super::rules! {
         evidence "Run under HIP 6.3 and 7.2, which refuse the object.";
     GPU_MISSING_KERNEL "gpu-missing-kernel" Warning NoRepair
         "With `--gpu`: the host binary names a kernel that its bundle has for other targets, but not for this one. \
-         HIP aborts if the program launches it there."
+         HIP aborts if the program launches it there. All instances of a template make one finding."
         "Compile the kernel for every target, if need be with an empty body, or launch it only where it exists."
         evidence "Run under HIP 6.3, which launches the other kernels, and aborts on this one.";
     GPU_MISSING_VARIABLE "gpu-missing-variable" Warning NoRepair
@@ -35,6 +35,21 @@ super::rules! {
         "With `--gpu`: in a set of files that are named after their GPUs, another GPU has a file that this one \
          lacks."
         "Nothing, if the program never asks for it on this GPU. Else build it, or use `hsaco retarget --add`.";
+    TENSILE_MISSING_FILE "tensile-missing-file" Error NoRepair
+        "With `--gpu`: a folder of Tensile's lacks the GPU's master catalogue, or a catalogue or a code object that \
+         this leads to. rocBLAS aborts, crashes or fails the call when it needs that file."
+        "Install the missing file. If another GPU's code runs unchanged, `hsaco retarget --add` writes all of them."
+        evidence "Run with rocBLAS 7.2, with each file of gfx1030 removed in turn. hipBLASLt: read in TensileLite's \
+         source, and not run.";
+    TENSILE_MISSING_KERNEL "tensile-missing-kernel" Error NoRepair
+        "With `--gpu`: one of Tensile's catalogues names a kernel that its code object lacks. The call that chooses \
+         it fails."
+        "Take the catalogue and the code object from the same build."
+        evidence "Run with rocBLAS 7.2, which fails the call.";
+    TENSILE_DAMAGED "tensile-damaged" Error NoRepair
+        "With `--gpu`: a catalogue of Tensile's that the GPU needs is blank or cut short, or cannot be unpacked."
+        "Install the file again."
+        evidence "Run with rocBLAS 7.2, which crashes on one that is cut short.";
     GPU_SPIRV "gpu-spirv" Note NoRepair
         "With `--gpu`: only SPIR-V matches, which HIP or Intel's driver compiles while it loads the code."
         "Build with `--offload-arch` to save that time.";

@@ -1,11 +1,12 @@
 //! The host binary around the bundles: whether it can be mapped, and whether each GPU has what it registers.
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hsaco_container::{Batch, Entry, Scan};
 use hsaco_elf::Elf;
 use hsaco_elf::abi::PT_LOAD;
+use hsaco_target::TargetId;
 
 use super::Platform;
 use super::device::modes;
@@ -15,6 +16,8 @@ use crate::CodeObject;
 use crate::object::findings::{Findings, report};
 use crate::object::rules;
 use crate::object::symbols::table::{self, Kind};
+use crate::support::message::counted;
+use crate::support::names;
 
 /// No host that runs ROCm has smaller pages.
 const PAGE_SIZE: u64 = 4096;
@@ -30,7 +33,9 @@ pub(super) fn check(file: &[u8], batches: Scan<'_>, platform: &Platform, finding
     segments(&host, findings);
     if !platform.gpus.is_empty() {
         let strings = LazyCell::new(|| Strings::of(&host));
-        batches.for_each(|batch| missing_names(&batch, platform, &|name| strings.contains(name), findings));
+        let mut lacks = MissingKernels::default();
+        batches.for_each(|batch| missing_names(&batch, platform, &|name| strings.contains(name), &mut lacks, findings));
+        lacks.report(findings);
     }
 }
 
@@ -52,7 +57,13 @@ fn segments(host: &Elf, findings: &mut Findings) {
 
 /// The host registers kernels and variables with calls in its code, which we do not decode. But it needs each one's
 /// name as a string, and the other entries of the bundle say which names to look for.
-fn missing_names(batch: &Batch, platform: &Platform, host_names: &dyn Fn(&str) -> bool, findings: &mut Findings) {
+fn missing_names(
+    batch: &Batch,
+    platform: &Platform,
+    host_names: &dyn Fn(&str) -> bool,
+    lacks: &mut MissingKernels,
+    findings: &mut Findings,
+) {
     let mut taken: Vec<_> =
         platform.gpus.iter().flat_map(modes).filter_map(|device| platform.choice(batch, &device)).collect();
     taken.sort_by_key(|entry| entry.index);
@@ -66,16 +77,46 @@ fn missing_names(batch: &Batch, platform: &Platform, host_names: &dyn Fn(&str) -
     let place = place(batch);
     for entry in taken {
         let Some((own, target)) = defined(entry).zip(label(batch, entry)) else { continue };
-        for name in missing(&own.kernels, others.iter().map(|other| &other.kernels), host_names) {
-            let message = format_args!("the host names this kernel, but {place} lacks it for {target}");
-            findings.add(&rules::GPU_MISSING_KERNEL, Some(name), message);
-        }
+        let kernels = missing(&own.kernels, others.iter().map(|other| &other.kernels), host_names);
+        lacks.add(kernels, target, &place);
         for name in missing(&own.variables, others.iter().map(|other| &other.variables), host_names) {
             report!(
                 findings,
                 GPU_MISSING_VARIABLE,
                 "the host names the variable {name}, but {place} lacks it for {target}"
             );
+        }
+    }
+}
+
+/// By target and template. One condition in the source can leave out thousands of a template's instances.
+#[derive(Default)]
+struct MissingKernels(BTreeMap<(TargetId, String), Instances>);
+
+struct Instances {
+    first: String,
+    /// The bundle that lacks the first.
+    place: String,
+    all: BTreeSet<String>,
+}
+
+impl MissingKernels {
+    fn add(&mut self, kernels: BTreeSet<&String>, target: &TargetId, place: &str) {
+        for name in kernels {
+            let first = || Instances { first: name.clone(), place: place.into(), all: BTreeSet::new() };
+            let key = (target.clone(), names::template(name).into_owned());
+            self.0.entry(key).or_insert_with(first).all.insert(name.clone());
+        }
+    }
+
+    fn report(self, findings: &mut Findings) {
+        for ((target, template), Instances { first, place, all }) in self.0 {
+            let more = match all.len() - 1 {
+                0 => String::new(),
+                count => format!(". The same holds for {} of {template}", counted(count, "more instance")),
+            };
+            let message = format_args!("the host names this kernel, but {place} lacks it for {target}{more}");
+            findings.add(&rules::GPU_MISSING_KERNEL, Some(&first), message);
         }
     }
 }

@@ -12,7 +12,9 @@
 //! # Ok::<(), hsaco::Error>(())
 //! ```
 
+mod accounts;
 mod bundle;
+mod catalogues;
 mod checks;
 mod coverage;
 mod deny;
@@ -30,10 +32,12 @@ mod release;
 mod run;
 mod sets;
 mod split;
+mod tensile;
 pub(crate) mod verdicts;
 
+pub(crate) use self::accounts::file_counts;
 pub use self::checks::{Checks, gpu};
-pub use self::coverage::Checked;
+pub use self::coverage::{Checked, FileCounts};
 pub(crate) use self::device::modes;
 pub use self::found::Found;
 pub(crate) use self::id::is_matched;

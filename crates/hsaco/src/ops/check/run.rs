@@ -1,15 +1,15 @@
 //! Checking whole files. This is the one place that says which rule sees what.
 
-use hsaco_container::{Batch, scan};
+use hsaco_container::{Batch, Holding, scan};
 use hsaco_target::TargetId;
 
-use super::coverage::{Checked, Coverage};
+use super::coverage::{Checked, Coverage, FileCounts};
 use super::deny::Denials;
 use super::ledger::Ledger;
 use super::plain_data::{self, PlainData};
 use super::platform::has_spirv;
 use super::split::{ArchiveEntry, Outcome, SplitInstall};
-use super::{Checks, Finding, Found, Severity, parts};
+use super::{Checks, Finding, Found, Severity, accounts, catalogues, parts};
 use crate::files::{Source, Walked, Work};
 use crate::isa::{self, Decoded};
 use crate::object::capabilities::NEWEST_RELEASE;
@@ -85,9 +85,11 @@ impl<'a> Run<'a> {
         let is_allowed = |rule: &str| self.checks.allow.iter().any(|allowed| allowed.name() == rule);
         let mut has_error = false;
         let mut not_judged = NotJudged::default();
-        let walked = self.over(|found| {
+        let (walked, file_counts) = self.over(|found| {
             let Finding { rule, severity, kernel, message, .. } = &found.finding;
-            if *rule == rules::NOT_JUDGED.name() {
+            let is_unread =
+                *rule == rules::UNREAD_CODE.name() && !is_allowed(rule) && self.gates_ask_about(&found.title);
+            if *rule == rules::NOT_JUDGED.name() || is_unread {
                 not_judged.add(|| match kernel {
                     Some(kernel) => format!("{}: {}: {message}", found.title, names::short(kernel)),
                     None => format!("{}: {message}", found.title),
@@ -105,10 +107,15 @@ impl<'a> Run<'a> {
         if let Some(remark) = not_judged.remark().filter(|_| allows_gaps) {
             self.files.observer().remark(&format!("{remark}."));
         }
-        Ok((self.checked(), not_judged.refusal().filter(|_| !has_failed && !allows_gaps)))
+        Ok((self.checked(file_counts), not_judged.refusal().filter(|_| !has_failed && !allows_gaps)))
     }
 
-    fn checked(&self) -> Checked {
+    /// Whether a gate would have judged the code in this file, had that been read.
+    fn gates_ask_about(&self, file: &str) -> bool {
+        !self.checks.deny.is_empty() || accounts::may_concern(file, &self.checks.platform.gpus)
+    }
+
+    fn checked(&self, files: FileCounts) -> Checked {
         let (judged, unjudged) = self.objects.get();
         let (decoded, undecoded) = self.code.get();
         let gaps = [
@@ -119,10 +126,10 @@ impl<'a> Run<'a> {
         ];
         let gaps = gaps.into_iter().filter(|gap| gap.0 > 0).map(|(count, noun, which)| counted(count, noun) + which);
         let not_judged = gaps.chain((decoded > 0).then(|| "waits and hazards".into())).collect();
-        Checked { objects: judged + unjudged, not_judged }
+        Checked { objects: judged + unjudged, not_judged, files }
     }
 
-    fn over(&self, mut take: impl FnMut(Found) -> Result<()>) -> Result<Walked> {
+    fn over(&self, mut take: impl FnMut(Found) -> Result<()>) -> Result<(Walked, FileCounts)> {
         let work = Work {
             on_batch: &|source, file, batch| Some(self.of_batch(source, file, batch)).filter(|found| !found.is_empty()),
             on_object: &|object, batch| self.of_object(object, batch),
@@ -132,11 +139,21 @@ impl<'a> Run<'a> {
             },
         };
         let mut take = |found: Vec<Found>| found.into_iter().try_for_each(&mut take);
-        let walked = self.files.walk_batches(&work, &mut take)?;
+        let (walked, accounts) = self.files.walk_accounted(&work, &mut take)?;
         take(self.of_alternatives())?;
         take(self.of_sets())?;
+        let judged = catalogues::check(self.files, &self.checks.platform.gpus, &self.ledger);
+        take(judged.found)?;
+        let mut accounts = accounts::without_deleted(self.files, accounts);
+        // The walk does not unpack a catalogue.
+        for account in accounts.iter_mut().filter(|account| matches!(account.holding, Holding::NotSearched(_))) {
+            if judged.read.contains(&account.place.name()) {
+                account.holding = Holding::Nothing;
+            }
+        }
+        take(accounts.iter().filter_map(accounts::finding).collect())?;
         take(self.of_links())?;
-        Ok(walked)
+        Ok((walked, FileCounts::of(&accounts)))
     }
 
     fn of_links(&self) -> Vec<Found> {

@@ -27,7 +27,7 @@ impl Counts {
         if finding.severity == Severity::Error {
             self.first_error.get_or_insert_with(|| format!("{}: {}", finding.rule, finding.message));
         }
-        if finding.rule == rules::NOT_JUDGED.name() {
+        if [&rules::NOT_JUDGED, &rules::UNREAD_CODE].iter().any(|rule| rule.name() == finding.rule) {
             let kernel = finding.kernel.as_ref().map_or(String::new(), |name| format!("{}: ", names::short(name)));
             self.first_not_judged.get_or_insert_with(|| kernel + &finding.message);
         }
@@ -61,10 +61,16 @@ pub(crate) fn verdicts(files: &Files, checks: &Checks) -> Result<Vec<Row>> {
     let fields = checks.deny.iter().flat_map(|condition| condition.fields());
     let (files, recorder) = rows::ready_for(files, fields)?.recording_faults();
     let (run, mut counts) = (Run::new(&files, checks), HashMap::<_, Counts>::new());
-    let (_, refusal) = run.complete(|found| {
-        counts.entry(found.file.clone()).or_default().add(&found);
+    let (checked, refusal) = run.complete(|found| {
+        // Only a file with GPU code has a row.
+        if found.finding.rule != rules::NOT_SEARCHED.name() {
+            counts.entry(found.file.clone()).or_default().add(&found);
+        }
         Ok(())
     })?;
+    if checked.files.not_searched > 0 {
+        files.observer().remark(&checked.files.to_string());
+    }
     // An observer that lets faults pass still gets the rows, which say where the gaps are.
     refusal.map_or(Ok(()), |refusal| files.observer().fault(refusal))?;
 
@@ -78,9 +84,9 @@ pub(crate) fn verdicts(files: &Files, checks: &Checks) -> Result<Vec<Row>> {
             let (fault, own) = (faults.get(file.as_str()), counts.get(file));
             let facts = facts.get(file).or((fault.is_some() || own.is_some()).then_some(&no_facts))?;
             let sets = BTreeSet::from_iter(facts.pieces.iter().map(ledger::owner));
-            let error = own.into_iter().chain(sets.iter().filter_map(|set| counts.get(set)));
-            let error = error.filter_map(|counts| counts.first_error.clone()).next();
-            let gap = own.and_then(|counts| counts.first_not_judged.clone());
+            let with_sets = || own.into_iter().chain(sets.iter().filter_map(|set| counts.get(set)));
+            let error = with_sets().find_map(|counts| counts.first_error.clone());
+            let gap = with_sets().find_map(|counts| counts.first_not_judged.clone());
             let (verdict, reason) = match fault {
                 Some(fault) => (Verdict::Unreadable, Some((*fault).to_owned())),
                 None if error.is_some() => (Verdict::Fails, error),

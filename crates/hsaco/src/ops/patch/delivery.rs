@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::catalogues::is_catalogue_at;
 use super::destination::Placement;
 use super::outcome::{Deletion, Fate, Outcome};
 use super::prune;
@@ -179,8 +180,8 @@ impl<'a> Delivery<'a> {
     fn delete_older(&mut self, source: &Source, relative: &Path, deletion: &Deletion) -> Result<()> {
         let target = self.place(source, relative, relative)?;
         let Some(existing) = self.draft.existing(&target.path) else { return Ok(()) };
-        let may_go =
-            existing.is_symlink() || existing.is_file() && prune::is_only_for_others(&target.path, &deletion.keep);
+        let is_spare = || prune::is_only_for_others(&target.path, &deletion.keep) || is_catalogue_at(&target.path);
+        let may_go = existing.is_symlink() || existing.is_file() && is_spare();
         let name = target.name.display();
         ensure!(may_go, Invalid, "cannot delete {name}: unlike {}, it is not only code for other GPUs", source.name);
         self.draft.delete(&target)

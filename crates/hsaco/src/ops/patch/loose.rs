@@ -8,6 +8,7 @@ use hsaco_target::TargetId;
 use super::donors::Candidates;
 use crate::files::per_gpu::{self, PerGpu};
 use crate::files::{Source, folder};
+use crate::ops::tensile::{Kind, Library};
 use crate::support::error::{Error, Result};
 use crate::support::message::{counted, list};
 use crate::{Bytes, Files};
@@ -92,8 +93,9 @@ impl LoosePlan {
         let mut companions = Vec::new();
         for (folder, location) in folders {
             let links = folder::links(&location).map(|link| (folder.join(&link).to_string_lossy().into_owned(), link));
-            let sources =
-                files.sources().iter().filter(|it| it.folder() == Some(folder) && !has_code.contains(&it.name));
+            // A catalogue is copied, or fails by itself.
+            let is_other = |source: &Source| !has_code.contains(&source.name) && Kind::of(&source.name).is_none();
+            let sources = files.sources().iter().filter(|it| it.folder() == Some(folder) && is_other(it));
             for (name, path) in sources.filter_map(|it| Some((it.name.clone(), it.in_folder.clone()?))).chain(links) {
                 let path = path.to_string_lossy();
                 let lacks_counterpart = |donor: &&str| {
@@ -103,10 +105,13 @@ impl LoosePlan {
             }
         }
         let donors = list(donors);
-        let mut remarks = Vec::from_iter(copied.first().map(|_| {
+        let libraries = Library::in_folders(files);
+        let is_catalogued =
+            |source: &Source| libraries.iter().any(|it| source.name.starts_with(&format!("{}/", it.name)));
+        let mut remarks = Vec::from_iter(copied.iter().find(|source| !is_catalogued(source)).map(|_| {
             format!(
                 "The copies for {gpu} are used only if the program asks for that name. Host code that has a list of \
-                 GPUs, as rocBLAS does, is not edited."
+                 GPUs is not edited."
             )
         }));
         remarks.extend(companions.first().map(|example| {

@@ -21,12 +21,25 @@ use crate::{Edit, Object, Selection};
 /// The new label of each object that gets one, by its number.
 pub(super) type Labels = BTreeMap<usize, TargetId>;
 
+/// How objects get their new label.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    InPlace,
+    /// In place, whatever the name of the file promises.
+    Forced,
+    Beside,
+}
+
+struct Donor {
+    number: usize,
+    /// The ordinal of its bundle.
+    bundle: Option<usize>,
+    title: String,
+}
+
 impl Opened<'_> {
     pub(super) fn retarget(&self, patch: &Patch, target: &TargetId) -> Result<Option<Rewritten>> {
-        self.selected_donors(target, false)?;
-        if !patch.force {
-            self.expect_names_to_fit(target)?;
-        }
+        self.selected_donors(target, if patch.force { Way::Forced } else { Way::InPlace })?;
         self.edit(patch, None, |object, edit| {
             expect_instructions_on(object, target)?;
             Ok(edit.retarget(target.clone()).is_dirty())
@@ -34,19 +47,14 @@ impl Opened<'_> {
     }
 
     /// A program that picks a file by its GPU's name would find the right code for neither GPU.
-    fn expect_names_to_fit(&self, target: &TargetId) -> Result<()> {
+    fn expect_name_to_fit(&self, batch: &Batch, target: &TargetId) -> Result<()> {
         // The name of a kpack archive is judged where it is written to.
-        let on_object =
-            &|_: &Object, batch: &Batch| Ok(PerGpu::of(self.source, batch).filter(|_| batch.kpack_name().is_none()));
-        let mut take = |piece: Option<PerGpu>| match piece.filter(|piece| piece.processor != target.name()) {
-            Some(piece) => {
-                let (name, old) = (piece.name(), &piece.processor);
-                let refusal = error!(Refused, "{name} is found by the name {old}: add a copy for {target} instead");
-                Err(refusal.about_file(&self.source.name))
-            }
-            None => Ok(()),
-        };
-        self.files.quietly(self.source).walk_batches(&Work::on_objects(on_object), &mut take).map(drop)
+        let piece = PerGpu::of(self.source, batch).filter(|_| batch.kpack_name().is_none());
+        let Some(piece) = piece.filter(|piece| piece.processor != target.name()) else { return Ok(()) };
+        let name = piece.name();
+        let refusal =
+            error!(Refused, "{name} is found by the name {}: add a copy for {target} instead", piece.processor);
+        Err(refusal.about_file(&self.source.name))
     }
 
     pub(super) fn add_target(&self, patch: &Patch, gpu: &TargetId, loose: &LoosePlan) -> Result<Option<Rewritten>> {
@@ -66,7 +74,7 @@ impl Opened<'_> {
             })?;
             return added.map(Some).ok_or_else(|| error!(Unsupported, "it has no machine code to give to {gpu}"));
         }
-        let labels = self.selected_donors(gpu, true)?;
+        let labels = self.selected_donors(gpu, Way::Beside)?;
         self.add(patch, &labels, named_after, |_, label| label.clone())
     }
 
@@ -159,23 +167,30 @@ impl Opened<'_> {
     /// The selected objects that do not have the label yet.
     ///
     /// HIP takes the first entry that fits, so a second one with the same label would never be used. A bundle that has
-    /// one is an error, unless this `passes_over` it.
-    fn selected_donors(&self, target: &TargetId, passes_over: bool) -> Result<Labels> {
+    /// one is an error, unless the new entry was to go [`Way::Beside`] the old.
+    fn selected_donors(&self, target: &TargetId, way: Way) -> Result<Labels> {
         let on_object = &|object: &Object, batch: &Batch| {
+            // It is about the file, so it must not get the object's place.
+            if way == Way::InPlace
+                && let Err(refusal) = self.expect_name_to_fit(batch, target)
+            {
+                return Ok(Some(Err(refusal)));
+            }
             let is_taken = |entry: &Entry| entry.target.as_ref() == Some(target);
             if is_taken(object.entry()) || !object.code()?.format().is_compiled() {
                 return Ok(None);
             }
             if batch.entries().iter().any(is_taken) {
                 let advice = "`hsaco prune` or `replace` can make way";
-                ensure!(passes_over, Invalid, "its bundle already has an entry for {target}: {advice}");
+                ensure!(way == Way::Beside, Invalid, "its bundle already has an entry for {target}: {advice}");
                 return Ok(None);
             }
-            Ok(Some((object.number(), batch.bundle().map(|bundle| bundle.ordinal), object.title())))
+            let bundle = batch.bundle().map(|bundle| bundle.ordinal);
+            Ok(Some(Ok(Donor { number: object.number(), bundle, title: object.title() })))
         };
         let (mut labels, mut bundles) = (Labels::new(), HashSet::default());
-        let mut take = |found: Option<(usize, Option<usize>, String)>| {
-            let Some((number, bundle, title)) = found else { return Ok(()) };
+        let mut take = |found: Option<Result<Donor>>| {
+            let Some(Donor { number, bundle, title }) = found.transpose()? else { return Ok(()) };
             if bundle.is_some_and(|bundle| !bundles.insert(bundle)) {
                 let twins = error!(Invalid + SelectOne, "{title}: its bundle would get two entries for {target}");
                 return Err::<(), Error>(twins.about_file(&self.source.name));

@@ -1,9 +1,10 @@
 //! Carrying a patch out, file by file.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::catalogues::{CataloguePlan, Task};
 use super::delete::Links;
 use super::destination::{Destination, Placement};
 use super::log::Logged;
@@ -15,6 +16,7 @@ use super::prune::Deleting;
 use super::rewritten::{NewFile, Opened, Rewritten};
 use super::{Changed, Patch, Plan, Work, fix, keys};
 use crate::files::{Source, Walked};
+use crate::ops::tensile::Kind;
 use crate::support::error::Result;
 use crate::support::save::FileLock;
 use crate::{CodeObject, Files, Selection};
@@ -36,6 +38,8 @@ pub(super) struct Run<'p> {
     copied: RefCell<Vec<Source>>,
     /// The files that have been repaired, as they are now.
     fixed: RefCell<Vec<Source>>,
+    /// Made when all other files are done.
+    catalogues: OnceCell<CataloguePlan>,
 }
 
 impl<'p> Run<'p> {
@@ -50,6 +54,7 @@ impl<'p> Run<'p> {
             deleting: Deleting::default(),
             copied: RefCell::default(),
             fixed: RefCell::default(),
+            catalogues: OnceCell::new(),
         };
         match &patch.work {
             Work::Apply { name, documents } => run.shares = Shares::deal(files, name, documents)?,
@@ -75,24 +80,45 @@ impl<'p> Run<'p> {
         source: &Source,
         mut keep: impl FnMut(&Base, NewFile) -> Result<Outcome>,
     ) -> Result<Option<Made>> {
-        if source.is_skipped() {
+        let task = self.task(source);
+        if source.is_skipped() && task.is_none() {
             if let Work::Retarget { target, keeps_old: true } = &self.patch.work {
                 self.files.expect_within_reach(source, target)?;
             }
             return Ok(None);
         }
+        let source = &source.in_full();
         source.with_contents(|contents| {
             let read = &source.as_read(contents);
             let file = Opened { files: &self.files, source: read, contents: contents.clone() };
-            let Some(Rewritten { file, copy, changes }) = self.change(&file)? else { return Ok(None) };
+            let Some(Rewritten { file, copy, changes }) = self.change(&file, task)? else { return Ok(None) };
             self.copied.borrow_mut().extend(copy.is_some().then(|| source.afresh()));
             let files = [file].into_iter().chain(copy).map(|file| keep(&Base { source, contents }, file));
             Ok(Some(Made { files: files.collect::<Result<_>>()?, changes }))
         })?
     }
 
-    fn change(&self, file: &Opened) -> Result<Option<Rewritten>> {
+    /// What is to become of a file, if it is one of Tensile's catalogues.
+    fn task(&self, source: &Source) -> Option<&Task> {
+        Kind::of(&source.name)?;
+        let plan = self.catalogues.get_or_init(|| match &self.patch.work {
+            Work::Retarget { target, keeps_old: true } => {
+                CataloguePlan::for_adding(&self.files, self.patch, target, &self.copied.borrow())
+            }
+            Work::Prune(keep) if self.patch.delete && !keep.is_empty() => {
+                CataloguePlan::for_deleting(&self.files, self.patch, keep)
+            }
+            _ => CataloguePlan::default(),
+        });
+        plan.0.get(&source.name)
+    }
+
+    fn change(&self, file: &Opened, task: Option<&Task>) -> Result<Option<Rewritten>> {
         let patch = self.patch;
+        if let Some(task) = task {
+            let keep = if let Work::Prune(keep) = &patch.work { &keep[..] } else { &[] };
+            return file.do_task(task, &self.deleting.links, keep).map_err(|error| error.in_file(&file.source.name));
+        }
         let shares = &self.shares;
         let outcome = match &patch.work {
             Work::Assign(all) => file.edit(patch, None, |object, edit| keys::assign(object, all, edit)),
@@ -117,7 +143,10 @@ impl<'p> Run<'p> {
     /// `change` says whether anything in a file was selected. One that fails goes to the observer.
     pub(super) fn each_file(&self, mut change: impl FnMut(usize, &Arc<Source>) -> Result<bool>) -> Result<Walked> {
         let mut walked = Walked { has_found: false, has_failed: !self.files.lost_paths().is_empty() };
-        for (position, source) in self.files.sources().iter().enumerate() {
+        // A catalogue follows the code objects that it names.
+        let (catalogues, others): (Vec<_>, Vec<_>) =
+            self.files.sources().iter().enumerate().partition(|(_, source)| Kind::of(&source.name).is_some());
+        for (position, source) in others.into_iter().chain(catalogues) {
             match change(position, source) {
                 Ok(is_selected) => walked.has_found |= is_selected,
                 Err(error) => {

@@ -1,0 +1,18 @@
+//! Tensile's catalogues, which decide what rocBLAS and hipBLASLt load.
+//!
+//! The host opens the master catalogue that is named after the GPU. That leads to a catalogue for each type of problem,
+//! and each of those names the kernels of a code object, whose name follows from its own. hipBLASLt's fork of Tensile,
+//! TensileLite, does the same with a few more keys.
+
+mod catalogue;
+mod chain;
+mod code;
+mod library;
+mod predicate;
+mod rewrite;
+
+pub(crate) use self::catalogue::{Catalogue, Mapping};
+pub(crate) use self::chain::{Chain, Gap};
+pub(crate) use self::code::{Lack, Module};
+pub(crate) use self::library::{Item, Kind, Library, Shelf, is_tensile_file};
+pub(crate) use self::rewrite::Renaming;

@@ -1,5 +1,9 @@
 //! Whole folders: `--copy-rest`, `prune --delete`, `retarget --add` without a selection, and `check` on sets of files.
 
+mod accounts;
+mod rocblas;
+mod tensile;
+
 use hsaco::check::{self, Checks};
 use hsaco::{Destination, Patch};
 use hsaco_test_support::{archives, real};

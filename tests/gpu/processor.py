@@ -19,6 +19,8 @@ from decoder import Instruction, decode
 from wavefront import POISON, WORD, Wave
 
 PROCESSOR = os.environ["SIMULATED_PROCESSOR"]
+# For the kernels of real libraries, which need instructions that the wavefront lacks.
+ONLY_DISPATCHES = "SIMULATED_ONLY_DISPATCHES" in os.environ
 # These share one file between VGPRs and AGPRs, and pack the work-item ids into v0.
 IS_CDNA2_OR_LATER = PROCESSOR in ("gfx90a", "gfx942")
 
@@ -127,6 +129,8 @@ def dispatch(packet: bytes) -> None:
         copy_for_runtime(arguments)
         return
     print(f"dispatch: {lds_size} bytes of LDS, {kernel.vgpr_count} VGPRs", file=sys.stderr, flush=True)
+    if ONLY_DISPATCHES:
+        return
     instructions = decode(kernel.entry, PROCESSOR, kernel.lanes)
     # X varies fastest, among the work-items of a workgroup as among the workgroups.
     ids = [position[::-1] for position in product(*map(range, reversed(group_size)))]

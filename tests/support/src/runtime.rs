@@ -2,6 +2,8 @@
 //!
 //! Needs what `scripts/install-reference-tools` installs.
 
+mod rocblas;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -9,6 +11,7 @@ use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+pub use self::rocblas::{Rocblas, Sgemm};
 use crate::{Scratch, repository, run};
 
 /// What `program.hip` prints when its own kernels compute the right numbers.
@@ -250,6 +253,11 @@ impl Runtime {
 
     /// A command that starts the program with this runtime's libraries, and the stand-in driver before them.
     fn command(&self, program: &Path) -> Command {
+        self.command_preferring(None, program)
+    }
+
+    /// A runtime with its own loader takes the libraries in the `first` folder before its own.
+    fn command_preferring(&self, first: Option<&Path>, program: &Path) -> Command {
         let driver = self.tools.scratch.path("driver.so");
         let Some(libraries) = &self.own_libraries else {
             let mut command = Command::new(program);
@@ -259,7 +267,8 @@ impl Runtime {
         // Options of the loader, unlike variables, do not reach the disassembler, which needs the system's C library.
         // The system's folder comes second, for Python.
         let mut command = Command::new(libraries.join("ld-linux-x86-64.so.2"));
-        command.env_clear().arg("--library-path").arg(format!("{}:/{DEBIAN_LIBRARIES}", libraries.display()));
+        let first = first.map_or(String::new(), |folder| format!("{}:", folder.display()));
+        command.env_clear().arg("--library-path").arg(format!("{first}{}:/{DEBIAN_LIBRARIES}", libraries.display()));
         command.arg("--preload").arg(driver).arg(program);
         command
     }

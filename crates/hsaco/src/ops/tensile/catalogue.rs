@@ -113,12 +113,14 @@ impl<'a> Catalogue<'a> {
             let offset = numbers.next().flatten().filter(|&offset| offset == end);
             let size = numbers.next().flatten();
             let bytes = offset.zip(size).and_then(|(offset, size)| blob.get(offset..)?.get(..size));
-            let Some(bytes) = bytes.filter(|bytes| root(bytes).is_ok()) else {
+            let Some(bytes) = bytes.filter(|bytes| root(bytes).is_ok_and(|it| it.as_msgpack().len() == bytes.len()))
+            else {
                 bail!(Unsupported, "its index of solutions does not fit their blob");
             };
             end += bytes.len();
             solutions.push(Node::new(bytes));
         }
+        ensure!(end == blob.len(), Unsupported, "its blob holds more than its solutions");
         Ok(solutions)
     }
 

@@ -7,6 +7,8 @@
 mod catalogue;
 mod chain;
 mod code;
+#[cfg(feature = "fuzzing")]
+pub(crate) mod fuzzing;
 mod library;
 mod predicate;
 mod rewrite;

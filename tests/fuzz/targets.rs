@@ -26,7 +26,7 @@ pub struct Target {
 }
 
 /// Every fuzz target.
-pub const TARGETS: [Target; 13] = [
+pub const TARGETS: [Target; 14] = [
     Target { name: "notes", property: hsaco_fuzz::notes, seeds: notes },
     Target { name: "yaml", property: hsaco_fuzz::yaml, seeds: yaml },
     Target { name: "descriptor", property: hsaco_fuzz::descriptor, seeds: descriptors },
@@ -39,6 +39,7 @@ pub const TARGETS: [Target; 13] = [
     Target { name: "commands", property: hsaco_fuzz::commands, seeds: commands },
     Target { name: "code", property: hsaco_fuzz::code, seeds: code },
     Target { name: "texts", property: hsaco_fuzz::texts, seeds: texts },
+    Target { name: "tensile", property: hsaco_fuzz::tensile, seeds: catalogues },
     Target { name: "emit", property: hsaco_fuzz::emit, seeds: choices },
 ];
 
@@ -209,4 +210,14 @@ fn texts() -> Vec<Vec<u8>> {
         "reqd_workgroup_size=[64,1,1]",
     ];
     baselines.into_iter().chain(others.map(Vec::from)).collect()
+}
+
+fn catalogues() -> Vec<Vec<u8>> {
+    use hsaco_test_support::tensile::{self, KERNELS, always, on_processor, typed};
+    let test = on_processor(typed("Processor", "gfx1030"));
+    vec![
+        tensile::master(vec![(test.clone(), "TensileLibrary_gfx1030"), (always(), "TensileLibrary_fallback")]),
+        tensile::solutions(&KERNELS, true),
+        tensile::indexed_solutions(&KERNELS, &test),
+    ]
 }

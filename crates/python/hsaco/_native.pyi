@@ -253,6 +253,11 @@ class File:
         **selection: Unpack[_Selection],
     ) -> list[_rows.Verdict]:
         """One verdict for each file: the rows of `hsaco check --summary`. It takes what `check` does."""
+    def file_counts(self) -> dict[str, int]:
+        """How many files are "with_code", "without_code" or "not_searched": the last line of `hsaco check`.
+
+        A wheel counts as its members do. `check` has a finding "not-searched" for each of the last kind.
+        """
     def diff(
         self,
         new: _Source,

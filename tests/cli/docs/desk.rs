@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use hsaco_test_support::runtime::Rocblas;
 use hsaco_test_support::{amdil, real, repository};
 
 use crate::harness::Shell;
@@ -26,8 +27,9 @@ fn words(line: &str) -> impl Iterator<Item = &str> {
 
 /// Whether a line needs the real files or LLVM.
 pub(super) fn is_live(line: &str) -> bool {
-    words(line)
-        .any(|word| REAL_FILES.contains(&word) || word.starts_with("llvm-") || ["disasm", "--code"].contains(&word))
+    words(line).any(|word| {
+        REAL_FILES.contains(&word) || word.starts_with("llvm-") || ["disasm", "--code", "rocblas"].contains(&word)
+    })
 }
 
 pub(super) struct Desk {
@@ -49,6 +51,8 @@ impl Desk {
             if REAL_FILES.contains(&word) {
                 assert!(!words(line).any(|it| ["-i", "--in-place"].contains(&it)), "{line} would change a real file");
                 self.shell.link(word, real(word));
+            } else if word == "rocblas" {
+                self.shell.ok(&Rocblas::copy_to(word));
             } else if word == "kernels.clo" {
                 self.shell.write(word, amdil::Binary::sample(false).build());
             } else if let Some((_, recipe)) = PROPS.iter().find(|(name, _)| *name == word) {

@@ -13,6 +13,7 @@ mod objects;
 mod reading;
 mod stripping;
 mod symbols;
+mod tensile;
 mod texts;
 mod wheels;
 mod windows;
@@ -26,6 +27,7 @@ pub use documents::{notes, yaml};
 pub use edits::edits;
 pub use emit::{emit, is_linked};
 pub use objects::object;
+pub use tensile::tensile;
 pub use texts::texts;
 
 /// A number that varies with the input, to choose among costly steps.

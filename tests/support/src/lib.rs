@@ -10,6 +10,8 @@ pub mod archives;
 pub mod dwarf;
 pub mod hip;
 pub mod runtime;
+#[cfg(feature = "archives")]
+pub mod tensile;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

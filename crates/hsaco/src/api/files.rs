@@ -135,6 +135,11 @@ impl Files {
         ops::check::verdicts(self, checks)
     }
 
+    /// How many files hold GPU code, hold none, or are not searched. It judges nothing.
+    pub fn file_counts(&self) -> Result<ops::check::FileCounts> {
+        ops::check::file_counts(self)
+    }
+
     /// Compares the selected kernels with those of a newer build. Either may be a saved `hsaco kernels --format json`.
     ///
     /// Kernels are paired by target and name, and namesakes by their paths. A version in an inline namespace may

@@ -46,7 +46,8 @@ pub fn open(path: impl AsRef<Path>) -> Result<Files> {
 /// gone, the work on it fails with [`ErrorKind::Conflict`](crate::ErrorKind).
 #[derive(Clone, Debug)]
 pub struct Files {
-    sources: Vec<Arc<Source>>,
+    /// Shared, since an edit of a folder selects anew for each file.
+    sources: Arc<Vec<Arc<Source>>>,
     selector: Arc<Selector>,
     options: Options,
     /// The paths as they were given.
@@ -85,7 +86,7 @@ impl Files {
         let (position, is_nameless) = (self.path_count, more.title == "-");
         let title = if is_nameless { format!("-[{position}]") } else { more.title };
         let named = |source: Arc<Source>| if is_nameless { source.renamed(&title).into() } else { source };
-        self.sources.extend(more.sources.into_iter().map(named));
+        Arc::make_mut(&mut self.sources).extend(more.sources.iter().cloned().map(named));
         self.title = format!("{}, {title}", self.title);
         self.path_count += more.path_count;
         self.lost_paths.extend(more.lost_paths.iter().cloned());
@@ -122,11 +123,11 @@ impl Files {
     /// Each file that holds GPU code, sound or damaged, by itself. One without is a fault, unless it lies in a folder.
     pub fn each(&self) -> Result<Vec<Self>> {
         let mut each = Vec::new();
-        for source in &self.sources {
+        for source in self.sources() {
             match source.holds_code(self.options.container()) {
                 Ok(false) => {}
                 Ok(true) => each.push(Self {
-                    sources: vec![source.by_itself().into()],
+                    sources: vec![source.by_itself().into()].into(),
                     selector: self.selector.clone(),
                     options: self.options.clone(),
                     title: source.name.clone(),
@@ -206,14 +207,14 @@ impl Files {
     /// Puts an edited file in the place of the one at `position`, or after the last.
     pub(crate) fn set_source(&mut self, position: Option<usize>, source: Source) {
         match position {
-            Some(position) => self.sources[position] = source.into(),
-            None => self.sources.push(source.into()),
+            Some(position) => Arc::make_mut(&mut self.sources)[position] = source.into(),
+            None => Arc::make_mut(&mut self.sources).push(source.into()),
         }
     }
 
     /// One of these files alone, with the same selection. Nobody hears of the work on it.
     pub(crate) fn quietly(&self, source: &Source) -> Self {
-        Self { sources: vec![source.clone().into()], ..self.observed_by(Arc::new(Nobody)) }
+        Self { sources: vec![source.clone().into()].into(), ..self.observed_by(Arc::new(Nobody)) }
     }
 
     /// A new file in memory, which is made of what these hold.

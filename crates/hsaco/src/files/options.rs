@@ -138,7 +138,7 @@ impl Options {
 
     fn files(&self, sources: Vec<Arc<Source>>) -> Files {
         Files {
-            sources,
+            sources: sources.into(),
             selector: Arc::default(),
             options: self.clone(),
             title: "-".into(),

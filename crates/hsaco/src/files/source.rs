@@ -203,6 +203,11 @@ impl Source {
         Self { held: if is_from_disk { Held::Nothing(None) } else { self.held.clone() }, ..self.clone() }
     }
 
+    /// The same file with all its bytes, even if it [`is_skipped`](Self::is_skipped).
+    pub(crate) fn in_full(&self) -> Self {
+        if self.is_skipped() { self.afresh() } else { self.clone() }
+    }
+
     /// The same file, which from now on must stay as it was when these contents were read.
     pub(crate) fn as_read(&self, contents: &Contents) -> Self {
         match self.held {
@@ -231,6 +236,11 @@ impl Source {
 
     pub(crate) fn is_edited(&self) -> bool {
         matches!(self.held, Held::Edited(_))
+    }
+
+    /// Whether an edit has left nothing of it.
+    pub(crate) fn is_deleted(&self) -> bool {
+        self.is_edited() && self.size() == 0
     }
 
     /// Whether it lies in a folder, has no format of ours, and gives no objects.

@@ -7,3 +7,4 @@ pub(crate) mod extract;
 mod not_judged;
 pub(crate) mod patch;
 pub(crate) mod report;
+pub(crate) mod tensile;

@@ -1,6 +1,8 @@
 //! Changing files: their objects, and every layer around those.
 
 mod bundle;
+mod catalogue_copies;
+mod catalogues;
 pub(crate) mod changed;
 mod delete;
 mod delivery;

@@ -190,7 +190,7 @@ fn mistakes_are_named_and_write_nothing() {
         ("'.args[0].value_kind=global_bufer'", &["did you mean global_buffer"]),
         ("'.args[40].name=x'", &["reverse", "there is no item 40"]),
         ("'.args[x].name=x'", &["brackets hold a number"]),
-        ("-k nobody .vgpr_count=8", &["nothing matches the kernel nobody", "'*nobody*'"]),
+        ("-k nobody .vgpr_count=8", &["nothing matches the kernel nobody"]),
     ] {
         shell.fails(&format!("hsaco set v4-gfx906.hsaco {change} -o out"), phrases);
         assert!(!shell.path("out").exists());

@@ -1,15 +1,19 @@
 //! Choosing kernels, targets and objects.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::GlobBuilder;
 use hsaco_container::Entry;
 use hsaco_target::{Feature, TargetId};
 
-use super::Object;
+use super::kernel_choice::{KernelChoice, Survey};
+use super::{Files, Object};
 use crate::support::error::{Error, Result, error};
-use crate::support::names;
+use crate::support::names::{Pattern, Query};
+use crate::support::observer::Nobody;
 
 /// What to work on. Within each of its lists any item is enough, the lists must all match, and an empty one always does.
 ///
@@ -17,9 +21,9 @@ use crate::support::names;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Selection {
-    kernels: Vec<String>,
-    targets: Vec<String>,
-    objects: Vec<usize>,
+    pub(super) kernels: Vec<String>,
+    pub(super) targets: Vec<String>,
+    pub(super) objects: Vec<usize>,
 }
 
 impl Selection {
@@ -28,7 +32,10 @@ impl Selection {
         Self::default()
     }
 
-    /// Globs for the mangled name, the demangled one, or that without its return type and parameters.
+    /// Names or globs: mangled, or demangled by any tool, with or without the return type and the parameters.
+    ///
+    /// A name that no kernel has may also be cut off with `...`, or lack its namespaces or its template arguments. An
+    /// edit is refused if that fits several kernels.
     pub fn kernels(mut self, globs: impl IntoIterator<Item: Into<String>>) -> Self {
         self.kernels.extend(globs.into_iter().map(Into::into));
         self
@@ -75,30 +82,6 @@ impl<T> Item<T> {
     }
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Pattern {
-    text: String,
-    /// A name with brackets need not be a valid glob, and must still match itself.
-    glob: Option<GlobMatcher>,
-}
-
-impl Pattern {
-    fn new(text: &str) -> Self {
-        let glob = text.contains(['*', '?', '[', '{']).then(|| GlobBuilder::new(text).backslash_escape(true).build());
-        Self { text: text.into(), glob: glob.and_then(Result::ok).map(|glob| glob.compile_matcher()) }
-    }
-
-    /// Fails on a glob that is not valid.
-    pub(crate) fn strict(text: &str) -> Result<Self> {
-        GlobBuilder::new(text).backslash_escape(true).build().map_err(|cause| error!(Invalid, "{cause}"))?;
-        Ok(Self::new(text))
-    }
-
-    pub(crate) fn matches(&self, name: &str) -> bool {
-        self.text == name || self.glob.as_ref().is_some_and(|glob| glob.is_match(name))
-    }
-}
-
 #[derive(Debug)]
 struct TargetPattern(Pattern, Option<TargetId>);
 
@@ -116,9 +99,11 @@ impl TargetPattern {
 #[derive(Debug, Default)]
 pub(crate) struct Selector {
     pub(crate) selection: Selection,
-    kernels: Vec<Item<Pattern>>,
+    kernels: Vec<Item<KernelChoice>>,
     targets: Vec<Item<TargetPattern>>,
     objects: Vec<Item<usize>>,
+    /// The names in conditions whose reading has been needed.
+    in_conditions: Mutex<BTreeMap<String, KernelChoice>>,
 }
 
 /// Whether a list is empty or has a match. Those that match are marked.
@@ -137,9 +122,15 @@ impl Selector {
                 targets.push(Item::new("target", &text, TargetPattern(Pattern::new(text), text.parse().ok())));
             }
         }
-        let kernels = selection.kernels.iter().map(|text| Item::new("kernel", text, Pattern::new(text)));
+        let kernels = selection.kernels.iter().map(|text| Item::new("kernel", text, KernelChoice::new(text)));
         let objects = selection.objects.iter().map(|number| Item::new("object", number, *number));
-        Ok(Self { selection: selection.clone(), kernels: kernels.collect(), targets, objects: objects.collect() })
+        Ok(Self {
+            selection: selection.clone(),
+            kernels: kernels.collect(),
+            targets,
+            objects: objects.collect(),
+            in_conditions: Mutex::default(),
+        })
     }
 
     pub(crate) fn names_kernels(&self) -> bool {
@@ -191,12 +182,27 @@ impl Selector {
         any_marked(&self.targets, |pattern| target.is_some_and(|target| pattern.matches(target)))
     }
 
-    /// By the mangled name, the demangled one, or that without its return type and parameters.
     pub(crate) fn selects_kernel(&self, name: &str) -> bool {
-        let any = |name: &str| any_marked(&self.kernels, |pattern| pattern.matches(name));
-        // Demangling is slow, and a mangled pattern has no use for it.
-        let is_worth_demangling = || self.kernels.iter().any(|item| !item.wanted.text.starts_with("_Z"));
-        any(name) || is_worth_demangling() && names::readable_forms(name).any(|form| any(&form))
+        any_marked(&self.kernels, |choice| choice.matches(name))
+    }
+
+    pub(super) fn survey(&self) -> Survey<'_> {
+        Survey::of(self.kernels.iter().map(|item| &item.wanted))
+    }
+
+    /// For kernels that lie in no object, such as those of a baseline. `list` hands over each of their names.
+    pub(crate) fn settle_on(&self, list: impl FnOnce(&mut dyn FnMut(&str)) -> Result<()>) -> Result<()> {
+        let mut survey = self.survey();
+        if !survey.is_complete() {
+            list(&mut |name| survey.see(name))?;
+            survey.finish();
+        }
+        Ok(())
+    }
+
+    /// The texts that are part of several kernels' names, each with those.
+    pub(super) fn ambiguities(&self) -> impl Iterator<Item = (&str, &BTreeSet<String>)> {
+        self.kernels.iter().filter_map(|item| Some((item.wanted.query.text(), item.wanted.ambiguity()?)))
     }
 
     pub(crate) fn criteria(&self) -> impl Iterator<Item = &Criterion> {
@@ -215,22 +221,53 @@ impl Selector {
     pub(crate) fn take_unused(&self) -> Vec<&Criterion> {
         self.items().filter(|(_, is_used)| !is_used.swap(true, Ordering::Relaxed)).map(|item| item.0).collect()
     }
+}
+
+impl Files {
+    /// Whether a name in a condition means this kernel, as it would in a selection.
+    pub(crate) fn means_kernel(&self, query: &Query, name: &str) -> bool {
+        match query.closeness(name) {
+            None => false,
+            Some(closeness) if closeness <= query.sure_reach() => true,
+            Some(_) => {
+                let mut choices = self.selector.in_conditions.lock().unwrap_or_else(PoisonError::into_inner);
+                let choice = choices.entry(query.text().into()).or_insert_with(|| {
+                    let choice = KernelChoice::new(query.text());
+                    // This may be any thread, so nobody hears of it, and nothing can make it fail.
+                    _ = Survey::of([&choice].into_iter()).look_through(&self.observed_by(Arc::new(Nobody)));
+                    choice
+                });
+                choice.matches(name)
+            }
+        }
+    }
 
     /// For when no object is selected.
     pub(crate) fn nothing_matches(&self) -> Error {
-        let criteria: Vec<_> = self.criteria().map(ToString::to_string).collect();
-        let command = if self.names_kernels() { "kernels" } else { "ls" };
-        let hint = match &self.kernels[..] {
-            [Item { wanted: Pattern { text, glob: None }, .. }] => format!(", and '*{text}*' matches part of a name"),
-            _ => String::new(),
-        };
-        match &criteria[..] {
-            [] => error!(Malformed, "found no GPU code"),
-            _ => error!(
-                Invalid,
-                "nothing matches {}: `hsaco {command}` lists what there is{hint}",
-                criteria.join(" and ")
-            ),
+        let selector = self.selector();
+        let criteria: Vec<_> = selector.criteria().map(ToString::to_string).collect();
+        if criteria.is_empty() {
+            return error!(Malformed, "found no GPU code");
+        }
+        let offers: Vec<_> = selector.selection.kernels.iter().filter_map(|text| self.offer_for(text)).collect();
+        let globs = offers.iter().filter_map(|offer| offer.glob.as_ref());
+        let hints: String = globs.map(|glob| format!(", and '{glob}' matches part of a name")).collect();
+        let nearest: Vec<_> = offers.into_iter().flat_map(|offer| offer.names).collect();
+        let command = if selector.names_kernels() { "kernels" } else { "ls" };
+        let lead = if nearest.is_empty() { "" } else { ". The nearest names are" };
+        let criteria = criteria.join(" and ");
+        error!(Invalid, "nothing matches {criteria}: `hsaco {command}` lists what there is{hints}{lead}")
+            .listing(nearest)
+    }
+
+    /// Remarks on an item of the selection that has matched nothing while others have.
+    pub(super) fn remark_on_unused(&self, item: &Criterion) {
+        self.observer().remark(&format!("Nothing matches {item}."));
+        if item.noun == "kernel"
+            && let Some(offer) = self.offer_for(&item.text)
+            && let Some(nearest) = offer.names.first()
+        {
+            self.observer().remark(&format!("The nearest name is {nearest}."));
         }
     }
 }

@@ -8,12 +8,12 @@ use std::str::FromStr;
 use hsaco_note::Value;
 use hsaco_target::{Feature, Limit, Processor, TargetId};
 
+use super::kernel::Home;
 use super::{Cell, Field, KernelRow, Kind, possible};
-use crate::files::Pattern;
 use crate::object::launch::Origin;
 use crate::support::error::{Error, Result, bail, ensure, error};
 use crate::support::message::{list, nearest};
-use crate::support::names;
+use crate::support::names::{Closeness, Pattern, Query};
 
 const MAX_DEPTH: usize = 64;
 const LIMITS: [Limit; 5] = [Limit::Hardware, Limit::Workgroup, Limit::Lds, Limit::Vgpr, Limit::Sgpr];
@@ -46,6 +46,8 @@ enum Node {
     Compare(Field, &'static [Ordering], Operand),
     /// Whether it holds for text that the glob matches, or for text that it does not.
     Glob(Field, Pattern, bool),
+    /// The same for the field `name`, which is read as in a selection.
+    Name(Field, Box<Query>, bool),
 }
 
 #[derive(Clone, Debug)]
@@ -79,7 +81,7 @@ impl Node {
             Self::Any(nodes) | Self::All(nodes) => nodes.iter().flat_map(Self::fields).collect(),
             Self::Not(node) => node.fields(),
             Self::Compare(field, _, Operand::Field(other)) => vec![*field, *other],
-            Self::Set(field) | Self::Compare(field, ..) | Self::Glob(field, ..) => vec![*field],
+            Self::Set(field) | Self::Compare(field, ..) | Self::Glob(field, ..) | Self::Name(field, ..) => vec![*field],
         }
     }
 
@@ -92,6 +94,7 @@ impl Node {
             Self::Glob(field, pattern, wanted) => {
                 kernel.get(*field).as_str().is_some_and(|text| glob_matches(*field, pattern, text) == *wanted)
             }
+            Self::Name(_, query, wanted) => is_named(kernel, query) == *wanted,
             Self::Compare(field, orders, Operand::Constant(Cell::Null)) => {
                 (kernel.get(*field) == Cell::Null) == orders.contains(&Ordering::Equal)
             }
@@ -131,7 +134,7 @@ impl Node {
             Self::Compare(field, orders, Operand::Constant(Cell::Number(number))) => {
                 decide(range(kernel, *field)?, orders, *number..=*number)
             }
-            Self::Compare(..) | Self::Glob(..) => None,
+            Self::Compare(..) | Self::Glob(..) | Self::Name(..) => None,
         }
     }
 }
@@ -150,14 +153,19 @@ fn decide(left: RangeInclusive<u64>, orders: &[Ordering], right: RangeInclusive<
     answers.all(|answer| answer == first).then_some(first)
 }
 
-/// A name and a target match in any form that `-k` and `-t` take.
+/// A target matches also by its processor, as in a selection.
 fn glob_matches(field: Field, pattern: &Pattern, text: &str) -> bool {
-    pattern.matches(text)
-        || match field.name() {
-            "name" => names::readable_forms(text).any(|form| pattern.matches(&form)),
-            "target" => text.split_once(':').is_some_and(|(processor, _)| pattern.matches(processor)),
-            _ => false,
-        }
+    let processor = text.split_once(':').filter(|_| field.name() == "target").map(|(processor, _)| processor);
+    pattern.matches(text) || processor.is_some_and(|processor| pattern.matches(processor))
+}
+
+fn is_named(kernel: &KernelRow, query: &Query) -> bool {
+    let name = kernel.kernel().name();
+    match kernel.home {
+        Home::Walked(object) => object.files().means_kernel(query, name),
+        // Without the other kernels, nothing tells whether a part of a name means this one.
+        Home::Kept(_) => query.reaches(name, Closeness::Glob),
+    }
 }
 
 fn compare_targets(cell: &Cell, wanted: &TargetId) -> Option<Ordering> {
@@ -222,7 +230,9 @@ impl<'t> Parser<'t> {
         let text = self.value(&[('"', '"'), ('\'', '\'')])?;
         let is_quoted = text.starts_with(['"', '\'']);
         ensure!(is_quoted || !self.rest.starts_with(['<', '>', '(', '!']), Invalid, "put the glob in quotes");
-        Pattern::strict(if is_quoted { &text[1..text.len() - 1] } else { text })
+        let text = if is_quoted { &text[1..text.len() - 1] } else { text };
+        // A signature that is cut off may leave a lambda's brace open.
+        if text.contains("{lambda") { Ok(Pattern::new(text)) } else { Pattern::strict(text) }
     }
 
     fn list(&mut self, separator: &str, mut item: impl FnMut(&mut Self) -> Result<Node>) -> Result<Vec<Node>> {
@@ -252,7 +262,11 @@ impl<'t> Parser<'t> {
         let field = name.parse()?;
         if let Some(operator) = ["~", "!~"].into_iter().find(|operator| self.eat(operator)) {
             let pattern = self.glob(field).map_err(|error| error.at(format_args!("after {name}{operator}")))?;
-            return Ok(Node::Glob(field, pattern, operator == "~"));
+            let wanted = operator == "~";
+            return Ok(match field.name() {
+                "name" => Node::Name(field, Query::new(pattern.text()).into(), wanted),
+                _ => Node::Glob(field, pattern, wanted),
+            });
         }
         match OPERATORS.iter().find(|(operator, _)| self.eat(operator)) {
             Some((operator, orders)) => {

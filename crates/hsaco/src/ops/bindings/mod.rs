@@ -117,7 +117,7 @@ impl Bindings {
 
     /// The words of a struct's name: the kernel's, and a processor if the kernel has several layouts.
     fn stem(&self, block: &Block, targets: &BTreeSet<TargetId>) -> String {
-        let mut name = text::words(&names::readable_forms(&block.kernel).last().unwrap_or(block.kernel.clone()));
+        let mut name = text::words(&names::bare(&block.kernel));
         name.truncate(LONGEST_STEM);
         let processor = targets.first().filter(|_| self.by_kernel[&block.kernel].len() > 1).map_or("", TargetId::name);
         let prefix = if name.starts_with(char::is_alphabetic) { "" } else { "kernel" };

@@ -12,7 +12,8 @@ pub(crate) fn template(name: &str) -> Cow<'_, str> {
 }
 
 fn qualified_name(mangled: &str) -> Option<String> {
-    let rest = mangled.strip_prefix("_Z")?;
+    // SYCL names a kernel after a type.
+    let rest = mangled.strip_prefix("_ZTS").or(mangled.strip_prefix("_Z"))?;
     let (is_nested, rest) = rest.strip_prefix('N').map_or((false, rest), |rest| (true, rest));
     let (mut parts, mut rest) = rest.strip_prefix("St").map_or((Vec::new(), rest), |rest| (vec!["std"], rest));
     // `L` marks a static function.
@@ -46,6 +47,7 @@ mod tests {
             ("_ZN3libL4sortIiEEvv", "lib::sort"),      // void lib::sort<int>()
             ("_ZN12_GLOBAL__N_14copyEv", "(anonymous namespace)::copy"),
             ("_ZSt4swapIiEvv", "std::swap"),
+            ("_ZTSN3lib4fillIfEE", "lib::fill"),
             ("_Z99short", "_Z99short"),
             ("Cijk_Ailk_Bljk", "Cijk_Ailk_Bljk"),
         ];

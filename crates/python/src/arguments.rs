@@ -19,7 +19,12 @@ pub(crate) type Keywords<'a, 'py> = &'a Bound<'py, PyDict>;
 
 /// The files, under the keywords that all methods share.
 pub(crate) fn select(files: &Files, keywords: Option<Keywords>) -> Result<Files> {
-    Ok(files.select(&selection(keywords)?)?)
+    let selection = selection(keywords)?;
+    match keywords {
+        // A kernel's name can take a look through the files.
+        Some(keywords) => crate::work::detached(keywords.py(), || files.select(&selection)),
+        None => Ok(files.select(&selection)?),
+    }
 }
 
 pub(crate) fn selection(keywords: Option<Keywords>) -> Result<Selection> {

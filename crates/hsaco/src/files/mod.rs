@@ -3,6 +3,7 @@
 mod account;
 mod borrowed;
 pub(crate) mod folder;
+mod kernel_choice;
 mod object;
 mod options;
 pub(crate) mod per_gpu;
@@ -23,7 +24,7 @@ use self::folder::LostLink;
 pub use self::object::Object;
 pub use self::options::{Options, container_options};
 pub use self::selection::Selection;
-pub(crate) use self::selection::{Pattern, Selector};
+pub(crate) use self::selection::Selector;
 pub(crate) use self::source::{Contents, Source};
 pub(crate) use self::walk::{Walked, Work};
 use crate::Launch;
@@ -68,7 +69,10 @@ impl Files {
 
     /// The same files with only these objects and kernels selected, whatever was selected before.
     pub fn select(&self, selection: &Selection) -> Result<Self> {
-        Ok(Self { selector: Selector::new(selection)?.into(), ..self.clone() })
+        let files = Self { selector: Selector::new(selection)?.into(), ..self.clone() };
+        files.selector.survey().look_through(&files)?;
+        files.remark_on_ambiguity();
+        Ok(files)
     }
 
     /// The same files, with occupancy worked out for this launch wherever it is shown or judged.
@@ -92,7 +96,8 @@ impl Files {
         self.lost_paths.extend(more.lost_paths.iter().cloned());
         self.lost_links.extend(more.lost_links);
         self.add_ingredients(&more.ingredients);
-        self
+        // A new file may have a kernel whose name is closer to a selected one.
+        self.select(self.selection()).unwrap_or(self)
     }
 
     /// Whether there are several files or a folder, so that a row needs to say which one it comes from.

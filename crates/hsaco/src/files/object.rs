@@ -115,6 +115,10 @@ impl<'a> Object<'a> {
         self.entry
     }
 
+    pub(crate) fn files(&self) -> &'a Files {
+        self.files
+    }
+
     pub(crate) fn selector(&self) -> &'a Selector {
         self.files.selector()
     }

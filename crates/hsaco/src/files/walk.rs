@@ -306,12 +306,8 @@ impl Files {
     pub(crate) fn expect_selected(&self, walked: Walked) -> Result<Walked> {
         match walked {
             Walked { has_failed: true, .. } => {}
-            Walked { has_found: false, .. } => return Err(self.selector.nothing_matches()),
-            _ => self
-                .selector
-                .take_unused()
-                .iter()
-                .for_each(|it| self.observer().remark(&format!("Nothing matches {it}."))),
+            Walked { has_found: false, .. } => return Err(self.nothing_matches()),
+            _ => self.selector.take_unused().iter().for_each(|it| self.remark_on_unused(it)),
         }
         Ok(walked)
     }

@@ -196,7 +196,8 @@ fn hits<'s, 'a>(
                 };
                 (is_within && holds(section, address)).then_some(Hit { asked, section, address, symbol: Some(symbol) })
             };
-            symbols.iter().filter(|symbol| is_named(symbol, name)).filter_map(hit).collect()
+            let query = names::Query::new(name);
+            symbols.iter().filter(|symbol| is_named(symbol, &query)).filter_map(hit).collect()
         }
     }
 }
@@ -216,13 +217,10 @@ fn symbol_at<'s, 'a>(symbols: &'s [Symbol<'a>], section: &Section, address: u64)
     before.filter(reaches).max_by_key(|symbol| (symbol.kind == Kind::Kernel, symbol.address, symbol.size))
 }
 
-fn is_named(symbol: &Symbol, typed: &str) -> bool {
+fn is_named(symbol: &Symbol, query: &names::Query) -> bool {
+    let typed = query.text();
     let name = String::from_utf8_lossy(symbol.name);
-    // Demanglers differ in their spaces, as in `> >` and `int *`.
-    let is_alike =
-        |form: String| form.split_whitespace().flat_map(str::chars).eq(typed.split_whitespace().flat_map(str::chars));
     name == typed
         || symbol.kind != Kind::Descriptor
-            && (symbol.kernel.as_deref() == Some(typed)
-                || !typed.starts_with("_Z") && names::readable_forms(&name).any(is_alike))
+            && (symbol.kernel.as_deref() == Some(typed) || query.reaches(&name, names::Closeness::Respelt))
 }

@@ -214,7 +214,7 @@ impl<'a> Run<'a> {
     fn account(&self, has_failed: bool, allows_gaps: bool) -> Result<()> {
         let (judged, unjudged) = self.objects.get();
         if judged + unjudged == 0 && !has_failed {
-            return Err(self.files.selector().nothing_matches());
+            return Err(self.files.nothing_matches());
         }
         let objects = counted(unjudged, "object");
         let mut gaps =

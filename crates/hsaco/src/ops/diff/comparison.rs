@@ -122,7 +122,7 @@ pub(crate) fn diff(files: &Files, new: &Files, gates: &Gates) -> Result<Comparis
     if sides.iter().all(|side| side.snapshots.is_empty()) {
         ensure!(uncompiled == 0, Unsupported, "nothing can be compared. {left_out}");
         ensure!(!new.selector().is_everything(), Unsupported, "nothing can be compared: neither build has a kernel");
-        return Err(new.selector().nothing_matches());
+        return Err(new.nothing_matches());
     }
 
     let Pairing { old_of, guesses, .. } =

@@ -87,6 +87,7 @@ impl Side {
 
     fn saved(files: &Files, bytes: &Bytes, gates: &Gates, pools: &Pools) -> Result<Self> {
         let (mut side, selector, file) = (Self::default(), files.selector(), Arc::<str>::from(files.name()));
+        selector.settle_on(|see| baseline::read(bytes, pools, false, |row| see(row.snapshot.name())))?;
         let mut add = |baseline::Row { path, object, snapshot }| {
             ensure!(
                 !gates.compares_code || snapshot.has_figure(CODE_HASH),

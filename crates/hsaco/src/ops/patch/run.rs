@@ -45,6 +45,7 @@ pub(super) struct Run<'p> {
 impl<'p> Run<'p> {
     pub(super) fn new(files: &Files, patch: &'p Patch) -> Result<Self> {
         patch.validate(files)?;
+        files.expect_unambiguous()?;
         let files = &if patch.code { files.with_llvm()? } else { files.clone() };
         let mut run = Self {
             patch,
@@ -58,7 +59,10 @@ impl<'p> Run<'p> {
         };
         match &patch.work {
             Work::Apply { name, documents } => run.shares = Shares::deal(files, name, documents)?,
-            Work::Rename { old, .. } => run.files = files.select(&files.selection().clone().kernels([old]))?,
+            Work::Rename { old, .. } => {
+                run.files = files.select(&files.selection().clone().kernels([old]))?;
+                run.files.expect_unambiguous()?;
+            }
             Work::Retarget { target, keeps_old: true } => run.loose = LoosePlan::new(files, target, patch.force),
             Work::Prune(_) => {
                 run.files = files.select(&Selection::new())?;

@@ -1,0 +1,175 @@
+//! Which reading of a kernel's name counts. That depends on all kernels: `gemm` means `lib::gemm<float>` only if no
+//! kernel is called `gemm`. So a name that has several readings takes a look through the input first.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashSet;
+use hsaco_container::Batch;
+
+use super::{Files, Object, Selection, Work};
+use crate::support::error::{Error, Result, error};
+use crate::support::names::{self, Closeness, Query};
+use crate::support::observer::Observer;
+
+/// The kernels of the closest reading so far.
+#[derive(Debug)]
+struct Closest {
+    closeness: Closeness,
+    names: BTreeSet<String>,
+}
+
+/// A name or a glob that selects kernels.
+#[derive(Debug)]
+pub(super) struct KernelChoice {
+    pub(super) query: Query,
+    closest: OnceLock<Closest>,
+}
+
+impl KernelChoice {
+    pub(super) fn new(text: &str) -> Self {
+        Self { query: Query::new(text), closest: OnceLock::new() }
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        !self.query.has_one_reading() && self.closest.get().is_none()
+    }
+
+    pub(super) fn matches(&self, name: &str) -> bool {
+        let reach = self.closest.get().map_or(Closeness::Glob, |closest| closest.closeness);
+        self.query.reaches(name, reach.max(self.query.sure_reach()))
+    }
+
+    /// The kernels that it matches, if it is part of a name and they are several.
+    pub(super) fn ambiguity(&self) -> Option<&BTreeSet<String>> {
+        let closest = self.closest.get()?;
+        let is_loose = closest.closeness != Closeness::Exact && closest.closeness != Closeness::Glob;
+        (is_loose && !self.query.has_wildcard() && closest.names.len() > 1).then_some(&closest.names)
+    }
+}
+
+/// Finds the closest reading of some choices among the names that it is shown.
+pub(super) struct Survey<'c> {
+    choices: Vec<(&'c KernelChoice, Option<Closest>)>,
+}
+
+impl<'c> Survey<'c> {
+    pub(super) fn of(choices: impl Iterator<Item = &'c KernelChoice>) -> Self {
+        Self { choices: choices.filter(|choice| choice.is_open()).map(|choice| (choice, None)).collect() }
+    }
+
+    /// Whether no further name could change what is selected.
+    pub(super) fn is_complete(&self) -> bool {
+        self.choices.iter().all(|(choice, closest)| {
+            closest.as_ref().is_some_and(|closest| closest.closeness <= choice.query.sure_reach())
+        })
+    }
+
+    pub(super) fn see(&mut self, name: &str) {
+        for (choice, closest) in &mut self.choices {
+            let Some(closeness) = choice.query.closeness(name) else { continue };
+            closest.take_if(|so_far| closeness < so_far.closeness);
+            let closest = closest.get_or_insert_with(|| Closest { closeness, names: BTreeSet::new() });
+            if closeness == closest.closeness {
+                closest.names.insert(name.into());
+            }
+        }
+    }
+
+    pub(super) fn finish(self) {
+        for (choice, closest) in self.choices {
+            if let Some(closest) = closest {
+                _ = choice.closest.set(closest);
+            }
+        }
+    }
+
+    pub(super) fn look_through(mut self, files: &Files) -> Result<()> {
+        if self.is_complete() {
+            return Ok(());
+        }
+        let queries: Vec<_> = self.choices.iter().map(|(choice, _)| &choice.query).collect();
+        let may_match = |name: &str| queries.iter().any(|query| query.may_match(name));
+        let walked = files.each_kernel_name(&may_match, &mut |name| {
+            self.see(name);
+            // Only an error ends a walk.
+            if self.is_complete() { Err(Error::incomplete()) } else { Ok(()) }
+        });
+        if !self.is_complete() {
+            walked?;
+        }
+        self.finish();
+        Ok(())
+    }
+}
+
+/// Leaves damaged files for the real work to report, and lets the caller interrupt.
+struct Onlooker(Arc<dyn Observer>);
+
+impl Observer for Onlooker {
+    fn fault(&self, _: Error) -> Result<()> {
+        Ok(())
+    }
+
+    fn advance(&self, _: u64) -> Result<()> {
+        self.0.advance(0)
+    }
+}
+
+impl Files {
+    /// Each distinct mangled name in the objects that are selected by target and number.
+    pub(crate) fn kernel_names(&self) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        self.each_kernel_name(&|_| true, &mut |name| {
+            names.push(name.into());
+            Ok(())
+        })?;
+        Ok(names)
+    }
+
+    fn each_kernel_name(
+        &self,
+        is_wanted: &(dyn Fn(&str) -> bool + Sync),
+        take: &mut dyn FnMut(&str) -> Result<()>,
+    ) -> Result<()> {
+        let files = self.observed_by(Arc::new(Onlooker(self.options.observer.clone())));
+        let files = files.select(&Selection { kernels: Vec::new(), ..self.selection().clone() })?;
+        let names_in = |object: &Object, _: &Batch| {
+            let kernels = object.code()?.kernels().flatten().filter(|kernel| is_wanted(kernel.name()));
+            Ok(kernels.map(|kernel| kernel.name().to_owned()).collect::<Vec<_>>())
+        };
+        let mut seen = HashSet::default();
+        let mut take_new = |names: Vec<String>| {
+            for name in names {
+                if !seen.contains(&name) {
+                    take(&name)?;
+                    seen.insert(name);
+                }
+            }
+            Ok(())
+        };
+        files.walk_batches(&Work::on_objects(&names_in), &mut take_new).map(drop)
+    }
+
+    /// Says which names match several kernels only because they leave something out.
+    pub(super) fn remark_on_ambiguity(&self) {
+        for (text, names) in self.selector.ambiguities() {
+            let count = names.len();
+            self.observer().remark(&format!("No kernel is called exactly {text}. It matches {count} kernels."));
+        }
+    }
+
+    /// For edits, which must not guess.
+    pub(crate) fn expect_unambiguous(&self) -> Result<()> {
+        let Some((text, names)) = self.selector.ambiguities().next() else { return Ok(()) };
+        let error = error!(Invalid, "{text} matches several kernels: give the whole name of one, or a glob for all");
+        Err(error.listing(names.iter().map(|name| names::short(name).into())))
+    }
+
+    /// What to try in the place of a name that has matched nothing. `None` if it was only passed over for another reason.
+    pub(super) fn offer_for(&self, text: &str) -> Option<names::Offer> {
+        let query = Query::new(text);
+        let kernels = self.kernel_names().ok()?;
+        kernels.iter().all(|name| query.closeness(name).is_none()).then(|| names::offer(&query, &kernels))
+    }
+}

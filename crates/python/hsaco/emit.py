@@ -10,7 +10,7 @@ The classes only hold what they are given. `module` checks it all, and raises In
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Union
 
 from . import _native
 
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
     from typing_extensions import Buffer
+
+    _Access = Literal["read_only", "write_only", "read_write"]
+    _AddressSpace = Literal["global", "constant", "generic"]
 
 __all__ = [
     "Argument",
@@ -36,27 +39,13 @@ __all__ = [
     "zeroed",
 ]
 
-EntryValue = Literal[
-    "private_segment_buffer",
-    "dispatch_ptr",
-    "queue_ptr",
-    "kernarg_segment_ptr",
-    "dispatch_id",
-    "flat_scratch_init",
-    "private_segment_size",
-    "workgroup_id_x",
-    "workgroup_id_y",
-    "workgroup_id_z",
-    "workgroup_info",
-    "private_segment_wavefront_offset",
-    "workitem_id_x",
-    "workitem_id_y",
-    "workitem_id_z",
+EntryValue = Union[  # noqa: PYI030 (stubtest takes an alias of several literals only as a Union)
+    Literal["private_segment_buffer", "dispatch_ptr", "queue_ptr", "kernarg_segment_ptr", "dispatch_id"],
+    Literal["flat_scratch_init", "private_segment_size"],
+    Literal["workgroup_id_x", "workgroup_id_y", "workgroup_id_z", "workgroup_info", "private_segment_wavefront_offset"],
+    Literal["workitem_id_x", "workitem_id_y", "workitem_id_z"],
 ]
 """What a kernel can ask to find in a register at entry, in the order of the registers."""
-
-_Access = Literal["read_only", "write_only", "read_write"]
-_AddressSpace = Literal["global", "constant", "generic"]
 
 
 @dataclass

@@ -102,7 +102,8 @@ def test_a_kernel_says_where_its_code_finds_things() -> None:
         "workgroup_id_x": "s5",
         "workitem_id_x": "v0",
     }
-    kernel = dataclasses.replace(add(b""), entry_values=get_args(emit.EntryValue)[1:])
+    every = [name for group in get_args(emit.EntryValue) for name in get_args(group)]
+    kernel = dataclasses.replace(add(b""), entry_values=every)
     assert set(kernel.entry_registers("gfx900")) == set(kernel.entry_values)
 
 

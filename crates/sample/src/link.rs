@@ -69,6 +69,7 @@ impl Habits {
         }
         if self.local_symbols {
             image.symbols.iter_mut().for_each(|symbol| symbol.binding = STB_LOCAL);
+            image.has_unused_names = true;
         }
         Ok(())
     }

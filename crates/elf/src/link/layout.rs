@@ -133,8 +133,8 @@ impl<'a> Layout<'a> {
             if is_in_file {
                 load.file_size = load.memory_size;
             } else {
-                // `llvm-strip` keeps this offset, and moves what follows up to the segment's end. Were the offset to lie
-                // past the section headers then, runtimes would take it for the size of the file.
+                // `llvm-strip` keeps this offset, and moves what follows up to the segment's end. An offset that then
+                // lay past the section headers would be taken by runtimes for the size of the file.
                 extent.offset = previous_end.max(load.offset);
                 self.end = extent.offset;
             }

@@ -41,6 +41,8 @@ pub struct Image {
     pub base: u64,
     /// The size of a `PT_GNU_RELRO` that starts at `.dynamic`, if there is to be one.
     pub relro_size: Option<u64>,
+    /// Whether `.dynstr` also has the names of the symbols that `.dynsym` lacks.
+    pub has_unused_names: bool,
     /// In file order, without the null section. No two have the same name.
     pub sections: Vec<Section>,
     /// In any order, without the null symbol.

@@ -65,8 +65,10 @@ impl SymbolTable {
 
     /// In the order that `.gnu.hash` needs.
     fn of_exports(image: &Image) -> Result<(Self, HashTables)> {
-        let exported = (0..image.symbols.len()).filter(|&position| image.symbols[position].is_exported());
-        let mut table = Self::new(image, exported.collect())?;
+        let is_exported = |&position: &usize| image.symbols[position].is_exported();
+        let named = (0..image.symbols.len()).filter(|position| image.has_unused_names || is_exported(position));
+        let mut table = Self::new(image, named.collect())?;
+        table.order.retain(is_exported);
         let mut names: Vec<&[u8]> = vec![b""];
         names.extend(table.order.iter().map(|&position| &image.symbols[position].name[..]));
         let hashes = HashTables::new(&names);

@@ -82,7 +82,17 @@ impl Image {
         if form == Form::Relocatable {
             sections.retain(|section| !(section.is_loaded() && matches!(section.contents, Contents::Table(_))));
         }
-        Self { form, abi_version, flags, base: 0, relro_size: None, sections, symbols: vec![], relocations: vec![] }
+        Self {
+            form,
+            abi_version,
+            flags,
+            base: 0,
+            relro_size: None,
+            has_unused_names: false,
+            sections,
+            symbols: vec![],
+            relocations: vec![],
+        }
     }
 
     /// The position of a section in [`sections`](Self::sections).

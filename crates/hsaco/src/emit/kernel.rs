@@ -78,7 +78,8 @@ pub struct KernelOutput {
 }
 
 impl KernelOutput {
-    /// Where the entry values and the preloaded arguments of its kernel arrive. An argument without a name gets its index.
+    /// Where the entry values and the preloaded arguments of its kernel arrive. An argument without a name is
+    /// called by its index.
     pub fn entry_registers(&self, kernel: &Kernel) -> Vec<EntryRegister> {
         let name = |(index, argument): (usize, &Argument)| argument.name.clone().unwrap_or_else(|| index.to_string());
         let names: Vec<_> = kernel.arguments.iter().enumerate().map(name).collect();

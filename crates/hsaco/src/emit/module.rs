@@ -48,8 +48,8 @@ impl Module {
         Self { target, version, kernels: Vec::new(), functions: Vec::new(), variables: Vec::new(), printf: Vec::new() }
     }
 
-    /// Only the descriptors and the notes, for those who write the ELF file themselves. It looks at no code, function or
-    /// variable. The notes are parsed back and compared before they are returned.
+    /// Only the descriptors and the notes, for those who write the ELF file themselves. It looks at no code, function
+    /// or variable. The notes are parsed back and compared before they are returned.
     ///
     /// Fails on whatever the processor or the code object version cannot do.
     pub fn emit(&self) -> Result<Output, Error> {

@@ -97,7 +97,8 @@ impl Holding {
 }
 
 impl Blank {
-    pub(crate) fn of(bytes: &[u8]) -> Option<Self> {
+    /// Why these bytes are no contents, if they are none.
+    pub fn of(bytes: &[u8]) -> Option<Self> {
         /// The specification keeps a pointer below this size.
         const LFS_POINTER_SIZE: usize = 1024;
         if bytes.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use hsaco_container::Holding;
+use hsaco_container::Blank;
 use hsaco_note::{Document, Node};
 
 use super::predicate;
@@ -160,9 +160,9 @@ impl<'a> Mapping<'a> {
 fn root(bytes: &[u8]) -> Result<Node<'_>> {
     let node = Node::new(bytes);
     if !node.is_map() {
-        match hsaco_container::holding_of(bytes) {
-            Holding::Blank(blank) => bail!(Malformed, "{blank}"),
-            _ => bail!(Unsupported, "it is no MessagePack map"),
+        match Blank::of(bytes) {
+            Some(blank) => bail!(Malformed, "{blank}"),
+            None => bail!(Unsupported, "it is no MessagePack map"),
         }
     }
     Document::from_msgpack(bytes).to_msgpack()?;

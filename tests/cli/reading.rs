@@ -128,7 +128,7 @@ fn selection_filters_and_order() {
     shell.fails("hsaco kernels v5-gfx90a.hsaco -t gfx90a:xnack+", &["nothing matches the target gfx90a:xnack+"]);
     shell.fails("hsaco kernels v5-gfx90a.hsaco --where 'vgpr_cuont>1'", &["did you mean vgpr_count"]);
     shell.fails("hsaco kernels v5-gfx90a.hsaco --where 'vgpr_count>1x'", &["1x is not a whole number"]);
-    shell.fails("hsaco kernels v5-gfx90a.hsaco --sort waves", &["did you mean occupancy?"]);
+    shell.fails("hsaco kernels v5-gfx90a.hsaco --sort wavs", &["did you mean waves?"]);
     assert_eq!(shell.ok("hsaco kernels v5-gfx90a.hsaco --top 1 --columns name,name --format csv"), "name\nreverse\n");
     let (table, remark) = shell.exits(0, "hsaco kernels v5-gfx90a.hsaco --where vgpr_spill_count");
     assert_eq!([table, remark], ["", "No kernel meets the condition.\n"]);

@@ -59,9 +59,11 @@ impl<'py, T: FromPyObjectOwned<'py>> FromPyObject<'_, 'py> for Many<T> {
 
     fn extract(value: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         let item = |item: &Bound<'py, PyAny>| item.extract::<T>().map_err(Into::into);
-        // These iterate too, over their characters, bytes or lines.
-        let is_one =
-            value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>() || value.hasattr("read")?;
+        // These iterate too, over their characters, bytes or lines, or Triton's over grids without end.
+        let is_one = value.is_instance_of::<PyString>()
+            || value.is_instance_of::<PyBytes>()
+            || value.hasattr("read")?
+            || is_tritons(&value)?;
         match (item(&value), value.try_iter()) {
             (Err(_), Ok(items)) if !is_one => items.map(|it| item(&it?)).collect::<PyResult<_>>().map(Self),
             (only, _) => Ok(Self(vec![only?])),
@@ -132,6 +134,7 @@ pub(crate) enum Source {
     Path(PathBuf),
     Data(Data),
     Opened(Files),
+    Triton { object: Data, metadata: String },
 }
 
 impl FromPyObject<'_, '_> for Source {
@@ -142,6 +145,8 @@ impl FromPyObject<'_, '_> for Source {
             Ok(Self::Opened(file.get().files().clone()))
         } else if value.is_instance_of::<PyString>() || value.hasattr("__fspath__")? {
             Ok(Self::Path(value.extract()?))
+        } else if is_tritons(&value)? {
+            Self::of_triton(&value)
         } else if let Ok(data) = value.extract() {
             Ok(Self::Data(data))
         } else if value.hasattr("read")? {
@@ -153,12 +158,32 @@ impl FromPyObject<'_, '_> for Source {
     }
 }
 
+/// Whether it is a `CompiledKernel` of Triton, which need not be installed.
+fn is_tritons(value: &Bound<PyAny>) -> PyResult<bool> {
+    Ok(value.hasattr("asm")? && value.hasattr("metadata")?)
+}
+
 impl Source {
+    fn of_triton(compiled: &Bound<PyAny>) -> PyResult<Self> {
+        let stages = compiled.getattr("asm")?;
+        if !stages.contains("hsaco")? {
+            return Err(PyTypeError::new_err("Triton has not compiled this kernel for an AMD GPU: it has no hsaco"));
+        }
+        let metadata = compiled.getattr("metadata")?;
+        let launch = PyDict::new(compiled.py());
+        for key in ["name", "shared", "num_warps"] {
+            launch.set_item(key, metadata.getattr(key)?)?;
+        }
+        let metadata = compiled.py().import("json")?.call_method1("dumps", (launch,))?.extract()?;
+        Ok(Self::Triton { object: stages.get_item("hsaco")?.extract()?, metadata })
+    }
+
     pub(crate) fn open(self, options: &Options) -> hsaco::Result<Files> {
         match self {
             Self::Path(path) => options.open([path]),
             Self::Data(Data(bytes)) => Ok(options.open_bytes(bytes)),
             Self::Opened(files) => Ok(files),
+            Self::Triton { object: Data(bytes), metadata } => Ok(options.open_triton(bytes, metadata)),
         }
     }
 }

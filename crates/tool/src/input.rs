@@ -24,11 +24,18 @@ pub(crate) struct Settings {
 impl Settings {
     /// A path that leads nowhere is reported, and the rest go on.
     pub(crate) fn open(&self, paths: impl IntoIterator<Item: AsRef<Path>>, selection: &Selection) -> Result<Files> {
-        let limit = self.max_decompressed.unwrap_or(hsaco::limits::MAX_DECOMPRESSED_SIZE);
-        let options = self.jobs.into_iter().fold(Options::new(), Options::threads);
         let Selection { kernel, target, object, scan } = selection;
         let selection = hsaco::Selection::new().kernels(kernel).targets(target).objects(object.clone());
-        Ok(options.decompressed_limit(limit).scan(*scan).observer(Terminal).open(paths)?.select(&selection)?)
+        Ok(self.options().scan(*scan).open(paths)?.select(&selection)?)
+    }
+
+    fn options(&self) -> Options {
+        let limit = self.max_decompressed.unwrap_or(hsaco::limits::MAX_DECOMPRESSED_SIZE);
+        let options = Options::new().decompressed_limit(limit).observer(Terminal);
+        match self.jobs {
+            Some(jobs) => options.threads(jobs),
+            None => options,
+        }
     }
 }
 
@@ -73,6 +80,25 @@ pub(crate) struct Launch {
 impl Launch {
     pub(crate) fn of(&self, files: Files) -> Files {
         files.launch(hsaco::Launch::new().dynamic_lds(self.dynamic_lds).workgroup_size(self.workgroup_size))
+    }
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Launch")]
+pub(crate) struct Profile {
+    /// Only the kernels of this profile, hottest first and as launched: CSV of rocprofv3 or rocprof, or PyTorch's trace
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+}
+
+impl Profile {
+    pub(crate) fn is_given(&self) -> bool {
+        self.profile.is_some()
+    }
+
+    pub(crate) fn apply(&self, files: Files, settings: &Settings) -> Result<Files> {
+        let Some(path) = &self.profile else { return Ok(files) };
+        Ok(files.with_profile(&settings.options().open_profile(path)?)?)
     }
 }
 

@@ -5,6 +5,7 @@ mod corpus;
 mod input;
 mod output;
 mod overview;
+mod shorthand;
 mod signals;
 mod writing;
 
@@ -19,7 +20,8 @@ use crate::output::{messages, progress};
 /// Inspect, check and rewrite GPU code objects, wherever they are embedded
 ///
 /// A PATH is a code object, a bundle, a library, an archive, a wheel, a folder, `-` or a ROCm URI. The exit status is
-/// 0 if all is well, 1 if `check` or `diff` found something, and 2 if the work could not be done.
+/// 0 if all is well, 1 if `check` or `diff` found something, and 2 if the work could not be done. Without a command,
+/// `hsaco PATH` is `hsaco kernels PATH`.
 #[derive(Debug, Parser)]
 #[command(name = "hsaco", version, max_term_width = 100)]
 #[command(after_help = "Example:\n  hsaco kernels librocrand.so -t gfx90a --sort vgpr_count --top 10")]

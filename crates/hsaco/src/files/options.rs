@@ -8,6 +8,7 @@ use std::sync::Arc;
 use hsaco_container::{Limits, Search};
 
 use super::folder::{LostLink, Tree};
+use super::profile::Profile;
 use super::{Files, Source};
 use crate::support::bytes::{Bytes, MAPPING_PINS_FILE};
 use crate::support::limits::{MAX_CONTAINER_DEPTH, MAX_DECOMPRESSED_SIZE};
@@ -134,6 +135,20 @@ impl Options {
     /// Opens a file that is in memory already. Rows and messages name it `-`.
     pub fn open_bytes(&self, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Files {
         self.files(vec![Source::in_memory(Bytes::new(bytes)).into()])
+    }
+
+    /// Opens a kernel that Triton has compiled, with the `metadata` that says how it is launched.
+    ///
+    /// That is JSON with `name`, `shared` and `num_warps`, as Triton saves it beside the object.
+    pub fn open_triton(&self, object: impl AsRef<[u8]> + Send + Sync + 'static, metadata: String) -> Files {
+        let mut source = Source::in_memory(Bytes::new(object));
+        source.triton_metadata = Some(Bytes::new(metadata));
+        self.files(vec![source.into()])
+    }
+
+    /// Reads a [`Profile`], which may decompress to as much as a bundle.
+    pub fn open_profile(&self, path: impl AsRef<Path>) -> Result<Profile> {
+        Profile::read(path.as_ref(), self.decompressed_limit)
     }
 
     fn files(&self, sources: Vec<Arc<Source>>) -> Files {

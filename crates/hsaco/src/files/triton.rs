@@ -87,8 +87,11 @@ impl Triton {
     }
 }
 
-/// The bytes of `NAME.json`, on disk or in the same wheel.
+/// The bytes of `NAME.json`, on disk, in the same wheel or in memory.
 fn companion(object: &Object) -> Result<Option<Bytes>> {
+    if let Some(metadata) = &object.source().triton_metadata {
+        return Ok(Some(metadata.clone()));
+    }
     match object.member() {
         Some(_) => Ok(object.entry().companion.clone().map(Bytes::new)),
         None => object.source().companion(),

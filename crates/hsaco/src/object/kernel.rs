@@ -128,6 +128,12 @@ impl<'a> Kernel<'a> {
         Some(arguments.any(|argument| argument.value_kind().as_deref() == Some("hidden_hostcall_buffer")))
     }
 
+    /// The `.value_kind` of each hidden argument, without the padding `hidden_none`. `None` without metadata.
+    pub fn hidden_args(&self) -> Option<Vec<String>> {
+        let kinds = self.metadata.as_ref()?.args().filter_map(|argument| argument.value_kind());
+        Some(kinds.filter(|kind| kind.starts_with("hidden_") && kind != "hidden_none").map(String::from).collect())
+    }
+
     /// The descriptor, if it speaks where the metadata is silent.
     fn stand_in(&self) -> Option<Descriptor> {
         if self.metadata.is_none() || self.is_v2() { self.descriptor() } else { None }

@@ -20,7 +20,7 @@ const LARGEST_WORKGROUP: u64 = 1024;
 /// assert_eq!(launched.kernels(&Query::new())?[0]["occupancy"].as_u64(), Some(1));
 /// # Ok::<(), hsaco::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[must_use]
 pub struct Launch {
     pub(crate) dynamic_lds: Option<Given>,
@@ -30,24 +30,32 @@ pub struct Launch {
 }
 
 /// A figure of a launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Given {
     pub(crate) amount: u32,
     pub(crate) by: Origin,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Origin {
     Caller,
     /// The JSON file beside the object.
     Triton,
+    Profile,
 }
 
 impl Origin {
-    pub(crate) const NAMES: [&str; 2] = ["option", "triton"];
+    pub(crate) const NAMES: [&str; 3] = ["option", "triton", "profile"];
 
     pub(crate) fn name(self) -> &'static str {
         Self::NAMES[self as usize]
+    }
+
+    fn workgroup(self) -> &'static str {
+        match self {
+            Self::Caller | Self::Triton => "a workgroup",
+            Self::Profile => "a workgroup in the profile",
+        }
     }
 }
 
@@ -101,7 +109,11 @@ impl Launch {
         let (processor, own) = (kernel.processor?, kernel.group_segment_fixed_size().unwrap_or(0));
         let most = processor.max_lds();
         (own.saturating_add(amount.into()) > most.into()).then(|| {
-            let giver = if by == Origin::Triton { "Triton's JSON file" } else { "the launch" };
+            let giver = match by {
+                Origin::Caller => "the launch",
+                Origin::Triton => "Triton's JSON file",
+                Origin::Profile => "a launch in the profile",
+            };
             let message = format!(
                 "{giver} adds {amount} bytes of LDS to the kernel's {own}, and a workgroup on {processor} can have {most}"
             );
@@ -114,7 +126,7 @@ impl Launch {
         let descriptor = kernel.descriptor()?;
         let room = work_items_that_fit(&descriptor).filter(|&room| amount > room)?;
         let vgprs = descriptor.vgprs()?;
-        let message = format!("a workgroup has {amount} work-items, but with {vgprs} VGPRs only {room} fit");
+        let message = format!("{} has {amount} work-items, but with {vgprs} VGPRs only {room} fit", by.workgroup());
         Some(Obstacle { rule: &rules::LAUNCH_WORKGROUP_SIZE, message, by, limit: Limit::Vgpr })
     }
 
@@ -126,7 +138,7 @@ impl Launch {
             None if !(1..=most).contains(&amount.into()) => format!("1 to {most}"),
             _ => return None,
         };
-        let message = format!("a workgroup has {amount} work-items, and the kernel is built for {allowed}");
+        let message = format!("{} has {amount} work-items, and the kernel is built for {allowed}", by.workgroup());
         Some(Obstacle { rule: &rules::LAUNCH_WORKGROUP_SIZE, message, by, limit: Limit::Workgroup })
     }
 }

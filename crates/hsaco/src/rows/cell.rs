@@ -7,6 +7,7 @@ use std::fmt;
 use hsaco_note::Value;
 use hsaco_target::OccupancyStep;
 
+use crate::support::error::{Result, error};
 use crate::support::names::printable;
 
 /// One value of a row. It displays as tables show it.
@@ -33,6 +34,49 @@ impl Cell<'_> {
     /// The value, if it is a number.
     pub fn as_u64(&self) -> Option<u64> {
         if let Self::Number(number) = self { Some(*number) } else { None }
+    }
+
+    /// The value, if it is a number or a fraction.
+    pub fn as_f64(&self) -> Option<f64> {
+        match *self {
+            Self::Number(number) => Some(number as f64),
+            Self::Tree(Value::Int(number)) => Some(number as f64),
+            Self::Tree(Value::Float(number)) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// A [`Kind::Fraction`](super::Kind) as people type it: `0.05` or `5%`.
+    pub(super) fn fraction(text: &str) -> Result<Self> {
+        let number = match text.strip_suffix('%') {
+            Some(percent) => percent.parse::<f64>().map(|percent| percent / 100.0),
+            None => text.parse(),
+        };
+        let share = number.ok().filter(|number| (0.0..=1.0).contains(number));
+        let share = share.ok_or_else(|| error!(Invalid, "{text} is no share from 0 to 1, such as 0.05 or 5%"))?;
+        Ok(Self::Tree(Value::Float(share)))
+    }
+
+    /// Whether it is there, and of a type that cannot be compared with the other.
+    pub(super) fn clashes_with(&self, other: &Cell) -> bool {
+        *self != Self::Null && self.compare(other).is_none()
+    }
+
+    /// Whether it is anything but null, false, 0 or an empty list.
+    pub(crate) fn is_set(&self) -> bool {
+        match self {
+            Self::Null | Self::Bool(false) => false,
+            Self::Tree(Value::Array(items)) => !items.is_empty(),
+            other => other.as_f64() != Some(0.0),
+        }
+    }
+
+    /// The text, or the texts of a list. `None` for any other value.
+    pub(crate) fn texts(&self) -> Option<Vec<&str>> {
+        match self {
+            Self::Tree(Value::Array(items)) => items.iter().map(Value::as_str).collect(),
+            other => other.as_str().map(|text| vec![text]),
+        }
     }
 
     /// The value, if it is text.
@@ -73,7 +117,11 @@ impl Cell<'_> {
             (Self::Text(a), Cell::Text(b)) => a.cmp(b),
             (Self::Size(a), Cell::Size(b)) => a.cmp(b),
             (Self::Step(a), Cell::Step(b)) => (a.lds, a.vgprs, a.sgprs).cmp(&(b.lds, b.vgprs, b.sgprs)),
-            _ => return None,
+            (Self::Tree(Value::Array(a)), Cell::Tree(Value::Array(b))) => {
+                let key = |item: &Value| (item.as_u64(), item.to_string());
+                a.iter().map(key).cmp(b.iter().map(key))
+            }
+            _ => self.as_f64()?.partial_cmp(&other.as_f64()?)?,
         })
     }
 

@@ -59,6 +59,8 @@ pub(crate) enum Doubt {
     UnseenCode,
     /// That, or the code indexes registers at run time.
     UnseenRegisters,
+    /// The profile's name for it fits other kernels too.
+    SharedName,
 }
 
 impl Doubt {
@@ -67,7 +69,7 @@ impl Doubt {
         match self {
             Self::NotInFormat | Self::Missing => None,
             Self::DynamicStack | Self::AddedLds | Self::UnseenCode | Self::UnseenRegisters => Some(Bound::AtLeast),
-            Self::RestsOnLds => Some(Bound::AtMost),
+            Self::RestsOnLds | Self::SharedName => Some(Bound::AtMost),
         }
     }
 
@@ -79,6 +81,7 @@ impl Doubt {
             Self::DynamicStack => "its stack is dynamic",
             Self::AddedLds | Self::RestsOnLds => "the LDS that its launch adds is not known",
             Self::UnseenCode | Self::UnseenRegisters => "its code cannot all be followed",
+            Self::SharedName => "the profile's name for it fits other kernels too",
         };
         match value.zip(self.bound()) {
             Some((value, bound)) => format!("{field} is {} {value}, since {cause}", bound.name().replace('_', " ")),

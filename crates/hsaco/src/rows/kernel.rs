@@ -1,24 +1,23 @@
 //! The fields of a kernel's row. Rows, conditions, `diff`, the report and the docs all come from this one table.
 
-use std::borrow::Cow;
 use std::fmt;
-use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
+use hsaco_note::Value;
 use hsaco_target::Occupancy;
 
+use super::field::{Origin, Sources};
 use super::owned::Kept;
-use super::{Bound, Cell, Doubt, Kind, Row, SchemaField};
+use super::{Bound, Cell, Doubt, Field, Kind, Row};
+use crate::files::profile::Timing;
 use crate::isa::Usage;
 use crate::object::edit::RegisterUse;
 use crate::object::shared::SharedHashes;
-use crate::support::error::{Error, Result, error};
-use crate::support::message;
 use crate::support::names;
-use crate::{Files, Format, Kernel, Launch, Object};
+use crate::{Format, Kernel, Launch, Object};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+pub(super) enum Role {
     /// It says which kernel this is, or follows from other fields.
     Context,
     /// `diff` compares it.
@@ -29,23 +28,25 @@ enum Role {
     Hash,
     /// A metric that a row has only if the instructions are read.
     Code,
+    /// A row has it only with a profile.
+    Profile,
 }
 
-struct Definition {
-    name: &'static str,
-    heading: &'static str,
-    meaning: &'static str,
-    kind: Kind,
-    role: Role,
+pub(super) struct Definition {
+    pub(super) name: &'static str,
+    pub(super) heading: &'static str,
+    pub(super) meaning: &'static str,
+    pub(super) kind: Kind,
+    pub(super) role: Role,
     read: for<'a> fn(&KernelRow<'a>) -> Cell<'a>,
     /// How a table shows it, if that differs.
     shown: Option<for<'a> fn(&KernelRow<'a>) -> Cell<'a>>,
     /// What can leave the true value open.
-    open_if: Option<Doubt>,
+    pub(super) open_if: Option<Doubt>,
     /// The formats that have no such field.
-    not_in: &'static [Format],
+    pub(super) not_in: &'static [Format],
     /// The only values that it has, if they are few.
-    choices: &'static [u64],
+    pub(super) choices: &'static [u64],
     /// Whether its absence says that the kernel has none, and not that we cannot tell.
     is_none_if_absent: fn(&Kernel) -> bool,
 }
@@ -75,7 +76,7 @@ macro_rules! fields {
     (@first $first:expr, $($rest:tt)*) => { $first };
 }
 
-const FIELDS: &[Definition] = fields! {
+pub(super) const FIELDS: &[Definition] = fields! {
     /// The file, as it was named
     Context file "FILE" Path |row| row.home.file(), shown |row| row.home.file_and_member().into();
     /// The object's number in it
@@ -128,7 +129,7 @@ const FIELDS: &[Definition] = fields! {
     Metric allocated_vgprs "ALLOC" Number, not_in [Pal, Zebin, Amdil];
     /// LDS bytes that the launch adds
     Metric dynamic_lds "DYN_LDS" Number |row| row.dynamic_lds().map(|given| given.amount);
-    /// Who says so: option or triton
+    /// From option, profile or triton
     Context dynamic_lds_source "DYN_FROM" Word |row| row.dynamic_lds().map(|given| given.by.name()), none_if |_| true;
     /// Whether it needs LDS at launch
     Context uses_dynamic_lds "USES_DYN_LDS" Flag |row| row.uses_dynamic_lds(), choices [0, 1];
@@ -144,6 +145,18 @@ const FIELDS: &[Definition] = fields! {
     Extra member "MEMBER" Path |row| row.home.member(), none_if |_| true;
     /// Whether it has a hostcall buffer
     Extra uses_hostcall "HOSTCALL" Flag, choices [0, 1];
+    /// The kinds of its hidden arguments
+    Extra hidden_args "HIDDEN" Any |row| row.kernel.hidden_args().map(Value::from_iter),
+        shown |row| row.kernel.hidden_args().map(|kinds| kinds.join(",").replace("hidden_", "")).into();
+    /// How often it ran, by the profile
+    Profile calls "CALLS" Number |row| row.timing.map(|timing| timing.calls), open_if SharedName;
+    /// Nanoseconds of all those calls
+    Profile time_ns "TIME_NS" Number |row| row.timing.and_then(|timing| timing.time_ns), open_if SharedName;
+    /// Of all kernels' time, from 0 to 1
+    Profile time_share "TIME" Fraction |row| row.time_share().map(Value::Float),
+        shown |row| row.time_share().map(|share| format!("{:.1}%", 100.0 * share)).into(), open_if SharedName;
+    /// Work-items in the profile's launch
+    Profile workgroup_size "WG" Number |row| row.launch.and_then(|it| it.workgroup_size).map(|given| given.amount);
     /// The highest VGPR named, plus 1
     Code used_vgprs "USED VGPR" Number |row| row.usage().map(Usage::used_vgprs), open_if UnseenRegisters;
     /// The highest AGPR named, plus 1
@@ -163,109 +176,6 @@ const FIELDS: &[Definition] = fields! {
     /// Whether the code may use more
     Code is_lower_bound "LOWER BOUND" Flag |row| row.usage().map(Usage::is_lower_bound), choices [0, 1];
 };
-
-/// A field of a kernel's row. It parses from its name, such as `vgpr_count`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Field(usize);
-
-impl Field {
-    /// Every field, in the order of a row.
-    pub fn all() -> impl Iterator<Item = Self> + Clone {
-        (0..FIELDS.len()).map(Self)
-    }
-
-    /// Those that a row has unless others are asked for.
-    pub fn usual() -> impl Iterator<Item = Self> + Clone {
-        Self::all().filter(|field| !matches!(FIELDS[field.0].role, Role::Extra | Role::Hash | Role::Code))
-    }
-
-    /// Whether it comes from the instructions. Asking for such a field implies [`with_code`](crate::Files::with_code).
-    pub fn needs_code(self) -> bool {
-        FIELDS[self.0].role == Role::Code
-    }
-
-    pub(super) fn reads_code_bytes(self) -> bool {
-        FIELDS[self.0].role == Role::Hash
-    }
-
-    /// The hashes, which a baseline needs for a comparison of the code.
-    pub fn hashes() -> impl Iterator<Item = Self> + Clone {
-        Self::all().filter(|field| field.reads_code_bytes())
-    }
-
-    /// What can leave its value open.
-    pub(crate) fn open_if(self) -> Option<Doubt> {
-        FIELDS[self.0].open_if
-    }
-
-    /// Why a kernel of this format has no value for it.
-    pub(crate) fn absence_in(self, format: Option<Format>) -> Doubt {
-        let not_in = if self.needs_code() { &[Format::Zebin, Format::Amdil] } else { FIELDS[self.0].not_in };
-        if format.is_some_and(|format| not_in.contains(&format)) { Doubt::NotInFormat } else { Doubt::Missing }
-    }
-
-    /// Those that two builds are compared by.
-    pub(crate) fn figures() -> impl Iterator<Item = Self> + Clone {
-        Self::all().filter(|field| matches!(FIELDS[field.0].role, Role::Metric | Role::Code))
-    }
-
-    /// The name in JSON and in conditions.
-    pub fn name(self) -> &'static str {
-        FIELDS[self.0].name
-    }
-
-    /// The heading in a table, which a release may change.
-    pub fn heading(self) -> &'static str {
-        FIELDS[self.0].heading
-    }
-
-    /// What it means, in a few words.
-    pub fn meaning(self) -> &'static str {
-        FIELDS[self.0].meaning
-    }
-
-    /// What it holds.
-    pub fn kind(self) -> Kind {
-        FIELDS[self.0].kind
-    }
-
-    pub(super) fn choices(self) -> &'static [u64] {
-        FIELDS[self.0].choices
-    }
-}
-
-impl From<Field> for SchemaField {
-    fn from(field: Field) -> Self {
-        let Definition { name, heading, meaning, kind, .. } = FIELDS[field.0];
-        Self { name, heading, meaning, kind, is_optional: true }
-    }
-}
-
-impl FromStr for Field {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let name = name.trim().trim_start_matches('.');
-        Self::all().find(|field| field.name() == name).ok_or_else(|| {
-            // People type what a table shows, but its headings may change.
-            let meant = Self::all().find(|it| it.heading().eq_ignore_ascii_case(name)).map_or(name, |it| it.name());
-            let names = Self::all().map(|field| -> &str { field.name() });
-            error!(Invalid + ListFields, "there is no field {name}{}", message::suggestion(meant, names))
-        })
-    }
-}
-
-impl fmt::Display for Field {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl fmt::Debug for Field {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
 
 /// The object that a row's kernel lies in.
 #[derive(Clone, Copy)]
@@ -318,6 +228,8 @@ pub struct KernelRow<'a> {
     pub(crate) launch: Option<Launch>,
     /// What its instructions use, if they have been read.
     pub(crate) usage: Option<&'a Arc<Usage>>,
+    /// What the profile says of it, if there is one.
+    pub(crate) timing: Option<&'a Arc<Timing>>,
     pub(super) occupancy: OnceLock<Option<Occupancy>>,
 }
 
@@ -329,12 +241,21 @@ impl fmt::Debug for KernelRow<'_> {
 
 impl<'a> KernelRow<'a> {
     pub(super) fn new(home: Home<'a>, target: Option<&'a str>, kernel: &'a Kernel<'a>, launch: Option<Launch>) -> Self {
-        Self { home, target, kernel, launch, usage: None, occupancy: OnceLock::new() }
+        Self { home, target, kernel, launch, usage: None, timing: None, occupancy: OnceLock::new() }
     }
 
     /// As if nothing were known of the launch.
     pub(crate) fn without_launch(&self) -> Self {
-        Self { launch: Some(Launch::new()), occupancy: OnceLock::new(), ..self.clone() }
+        self.with_launch(Some(Launch::new()))
+    }
+
+    pub(super) fn with_launch(&self, launch: Option<Launch>) -> Self {
+        Self { launch, occupancy: OnceLock::new(), ..self.clone() }
+    }
+
+    /// The [usual](Field::usual) fields, and those of the code and of the profile if it has them.
+    pub fn fields(&self) -> Vec<Field> {
+        Sources { has_code: self.usage.is_some(), has_profile: self.timing.is_some() }.fields()
     }
 
     /// The kernel itself.
@@ -345,14 +266,20 @@ impl<'a> KernelRow<'a> {
     /// The value of a field.
     #[inline]
     pub fn get(&self, field: Field) -> Cell<'a> {
-        (FIELDS[field.0].read)(self)
+        match field.0 {
+            Origin::Table(position) => (FIELDS[position].read)(self),
+            Origin::Metadata(key) => key.read(self.kernel),
+        }
     }
 
     /// As [`get`](Self::get), but as a table shows it: the name demangled, the file with its member, the
     /// address in hexadecimal, and the step in words.
     pub fn get_for_people(&self, field: Field) -> Cell<'a> {
-        let definition = &FIELDS[field.0];
-        definition.shown.unwrap_or(definition.read)(self)
+        field.definition().and_then(|definition| definition.shown).map_or_else(|| self.get(field), |shown| shown(self))
+    }
+
+    fn time_share(&self) -> Option<f64> {
+        self.timing?.time_share
     }
 
     pub(super) fn usage(&self) -> Option<&'a Usage> {
@@ -367,12 +294,16 @@ impl<'a> KernelRow<'a> {
     /// Whether the field's number is only a bound, and on which side.
     pub fn bound(&self, field: Field) -> Option<Bound> {
         let doubt = field.open_if().filter(|&doubt| self.has(doubt))?;
-        self.get(field).as_u64().and(doubt.bound())
+        self.get(field).as_f64().and(doubt.bound())
     }
 
     /// Why a gate cannot take the field's `value` as it stands.
     pub(crate) fn doubt(&self, field: Field, value: &Cell) -> Option<Doubt> {
-        if *value == Cell::Null && !(FIELDS[field.0].is_none_if_absent)(self.kernel) {
+        let has_none = || match field.0 {
+            Origin::Table(position) => (FIELDS[position].is_none_if_absent)(self.kernel),
+            Origin::Metadata(key) => self.home.format() == Some(Format::Hsa) && key.is_left_out(self.kernel),
+        };
+        if *value == Cell::Null && !has_none() {
             return Some(field.absence_in(self.home.format()));
         }
         field.open_if().filter(|&doubt| self.has(doubt))
@@ -389,6 +320,7 @@ impl<'a> KernelRow<'a> {
             Doubt::AddedLds | Doubt::RestsOnLds => {
                 self.dynamic_lds().is_none() && self.uses_dynamic_lds() != Some(false)
             }
+            Doubt::SharedName => self.timing.is_some_and(|timing| timing.is_shared),
             Doubt::UnseenCode => self.usage().is_some_and(Usage::misses_instructions),
             Doubt::UnseenRegisters => self.usage().is_some_and(Usage::is_lower_bound),
         }
@@ -427,17 +359,8 @@ pub(crate) fn with_rows<T>(
     let target = object.target().map(ToString::to_string);
     let row = |(position, kernel)| KernelRow {
         usage: usages.get(position).and_then(Option::<Arc<Usage>>::as_ref),
+        timing: object.timing_of(kernel),
         ..KernelRow::new(Home::Walked(object), target.as_deref(), kernel, object.launch_of(kernel))
     };
     look(kernels.iter().enumerate().map(row).collect())
-}
-
-/// The fields that a kernel's row has unless others are asked for.
-pub(crate) fn default_fields(files: &Files) -> Vec<Field> {
-    Field::usual().chain(Field::all().filter(|field| field.needs_code() && files.llvm().is_some())).collect()
-}
-
-/// The files, with their code if one of the fields needs it.
-pub(crate) fn ready_for(files: &Files, mut fields: impl Iterator<Item = Field>) -> Result<Cow<'_, Files>> {
-    Ok(if fields.any(Field::needs_code) { Cow::Owned(files.with_llvm()?) } else { Cow::Borrowed(files) })
 }

@@ -2,12 +2,13 @@
 
 use hsaco_target::{Limit, Occupancy, OccupancyStep};
 
-use super::KernelRow;
+use super::kernel::Home;
+use super::{Condition, KernelRow};
 use crate::object::launch::{Given, Obstacle, Origin};
 use crate::support::error::{Result, error};
 use crate::support::message::counted;
 use crate::support::names;
-use crate::{Launch, Object};
+use crate::{Kernel, Launch, Object};
 
 impl KernelRow<'_> {
     /// How many waves fit on a SIMD, with what the [`Launch`] adds. None fit if the launch would be refused.
@@ -29,14 +30,16 @@ impl KernelRow<'_> {
         self.launch?.dynamic_lds
     }
 
-    /// Whether its arguments, Triton's file or its instructions show that. `None` if Triton's file cannot be read.
+    /// Whether its arguments, a profile, Triton's file or its instructions show that. `None` if Triton's file cannot be read.
     pub(super) fn uses_dynamic_lds(&self) -> Option<bool> {
         let kernel = self.kernel();
         let has_argument = kernel.metadata().is_some_and(|metadata| metadata.has_lds_argument());
-        let is_from_triton = self.dynamic_lds().is_some_and(|given| given.by == Origin::Triton && given.amount > 0);
+        let launches = self.launch.iter().chain(self.timing.into_iter().flat_map(|timing| &timing.launches));
+        let mut amounts = launches.filter_map(|launch| launch.dynamic_lds);
+        let is_seen = amounts.any(|given| given.by != Origin::Caller && given.amount > 0);
         let has_only_instructions =
             self.usage().is_some_and(|usage| usage.lds_count() > 0 && kernel.group_segment_fixed_size() == Some(0));
-        if has_argument || is_from_triton || has_only_instructions {
+        if has_argument || is_seen || has_only_instructions {
             return Some(true);
         }
         self.launch.filter(|launch| !launch.has_lost_lds).map(|_| false)
@@ -44,6 +47,41 @@ impl KernelRow<'_> {
 
     pub(crate) fn obstacles(&self) -> impl Iterator<Item = Obstacle> {
         self.launch.iter().filter(|launch| **launch != Launch::new()).flat_map(|launch| launch.obstacles(self.kernel()))
+    }
+
+    /// How many different launches of it the profile has. Its row is about the one that took the most time.
+    pub fn launch_count(&self) -> usize {
+        self.timing.map_or(0, |timing| timing.launches.len())
+    }
+
+    /// The row under each launch of the profile but the hottest, which is its own.
+    fn at_other_launches(&self) -> Vec<Self> {
+        let (Home::Walked(object), Some(timing)) = (self.home, self.timing) else { return Vec::new() };
+        let others = timing.launches.iter().skip(1);
+        others.map(|&seen| self.with_launch(object.launch_as_seen(self.kernel(), seen))).collect()
+    }
+
+    /// For each rule, the first obstacle to any of its launches.
+    pub(crate) fn obstacles_to_any_launch(&self) -> Vec<Obstacle> {
+        let mut all: Vec<_> = self.obstacles().collect();
+        for obstacle in self.at_other_launches().iter().flat_map(Self::obstacles) {
+            if all.iter().all(|earlier| earlier.rule.name() != obstacle.rule.name()) {
+                all.push(obstacle);
+            }
+        }
+        all
+    }
+
+    /// The row under another of its launches, if a gate that denies `condition` has more against that one.
+    pub(crate) fn at_worse_launch(&self, condition: &Condition) -> Option<Self> {
+        let badness = |row: &Self| match condition.decision(row) {
+            Some(false) => 0,
+            None => 1,
+            Some(true) => 2,
+        };
+        // Of several that are as bad, the hottest.
+        let worst = self.at_other_launches().into_iter().rev().max_by_key(badness)?;
+        (badness(&worst) > badness(self)).then_some(worst)
     }
 }
 
@@ -53,8 +91,17 @@ pub(crate) fn of_selected<T>(
     wanted: impl FnMut(&KernelRow) -> bool,
     look: impl FnOnce(Vec<KernelRow>) -> T,
 ) -> Result<T> {
-    let kernels = object.kernels()?;
-    Ok(super::with_rows(object, &kernels, &object.usages(&kernels)?, |mut rows| {
+    of_kernels(object, &object.kernels()?, wanted, look)
+}
+
+/// As [`of_selected`], for some of those kernels. Only their instructions are read.
+pub(super) fn of_kernels<T>(
+    object: &Object,
+    kernels: &[Kernel],
+    wanted: impl FnMut(&KernelRow) -> bool,
+    look: impl FnOnce(Vec<KernelRow>) -> T,
+) -> Result<T> {
+    Ok(super::with_rows(object, kernels, &object.usages(kernels)?, |mut rows| {
         rows.retain(wanted);
         fault_impossible_launches(object, &rows);
         look(rows)

@@ -8,6 +8,7 @@ use self_cell::self_cell;
 
 use super::kernel::Home;
 use super::{Cell, Field, KernelRow, Query};
+use crate::files::profile::Timing;
 use crate::isa::Usage;
 use crate::object::hashes::CodeHashes;
 use crate::object::kernel::Placed;
@@ -34,6 +35,7 @@ struct KeptKernel<'a> {
     kernel: Kernel<'a>,
     launch: Option<Launch>,
     usage: Option<Arc<Usage>>,
+    timing: Option<Arc<Timing>>,
 }
 
 type Kernels<'a> = Vec<KeptKernel<'a>>;
@@ -99,7 +101,7 @@ impl Kept {
                 code_size: old.code_size,
                 code_start: old.code_start,
             };
-            KeptKernel { kernel, launch: row.launch, usage: row.usage.cloned() }
+            KeptKernel { kernel, launch: row.launch, usage: row.usage.cloned(), timing: row.timing.cloned() }
         };
         rows.iter().map(copy).collect()
     }
@@ -136,9 +138,10 @@ impl OwnedKernel {
     /// in [`get`](Self::get).
     pub fn row(&self) -> KernelRow<'_> {
         let kept = self.kernels.borrow_owner();
-        let KeptKernel { kernel, launch, usage } = &self.kernels.borrow_dependent()[self.position];
+        let KeptKernel { kernel, launch, usage, timing } = &self.kernels.borrow_dependent()[self.position];
         let mut row = KernelRow::new(Home::Kept(kept), kept.target.as_deref(), kernel, *launch);
         row.usage = usage.as_ref();
+        row.timing = timing.as_ref();
         row
     }
 

@@ -2,11 +2,15 @@
 
 use std::cmp::Ordering;
 
+use foldhash::{HashMap, HashSet};
+
+use super::launched::of_kernels;
 use super::{Cell, Condition, Field, KernelRow, Row};
 use crate::support::error::ensure;
-use crate::{Error, Files, Object, Result};
+use crate::{Error, Files, Kernel, Object, Result};
 
-/// Which kernels to list, and in what order. The default is all, in the order of the input.
+/// Which kernels to list, and in what order. The default is all: in the order of the input, or with a
+/// profile the hottest first.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Query {
@@ -51,8 +55,37 @@ impl Query {
         self
     }
 
-    fn with_rows<T>(&self, object: &Object, look: impl FnOnce(Vec<KernelRow>) -> T) -> Result<T> {
-        super::of_selected(object, |row| self.conditions.iter().all(|condition| condition.holds(row)), look)
+    /// The same, with the hottest first among kernels that it would leave in the order of the input.
+    fn by_time(&self) -> Self {
+        self.clone().sort(["time_ns", "calls"].map(Field::named))
+    }
+
+    fn with_rows<T>(&self, object: &Object, kernels: Vec<Kernel>, look: impl FnOnce(Vec<KernelRow>) -> T) -> Result<T> {
+        let kernels = if object.reads_code() { self.worth_decoding(object, kernels) } else { kernels };
+        of_kernels(object, &kernels, |row| self.holds(row), look)
+    }
+
+    fn holds(&self, row: &KernelRow) -> bool {
+        self.conditions.iter().all(|condition| condition.holds(row))
+    }
+
+    /// Those kernels that meet the conditions which need no instructions.
+    fn worth_decoding<'a>(&self, object: &Object, mut kernels: Vec<Kernel<'a>>) -> Vec<Kernel<'a>> {
+        let is_plain = |condition: &&Condition| !condition.fields().into_iter().any(Field::changes_with_code);
+        let plain: Vec<_> = self.conditions.iter().filter(is_plain).collect();
+        let holds = |row: &KernelRow| plain.iter().all(|condition| condition.holds(row));
+        let mut verdicts =
+            super::with_rows(object, &kernels, &[], |rows| Vec::from_iter(rows.iter().map(holds))).into_iter();
+        kernels.retain(|_| verdicts.next() == Some(true));
+        kernels
+    }
+
+    fn choosing_fields(&self) -> impl Iterator<Item = Field> {
+        self.conditions.iter().flat_map(Condition::fields).chain(self.sort.iter().copied())
+    }
+
+    fn keys(&self, row: &KernelRow) -> Vec<Cell<'static>> {
+        self.sort.iter().map(|&field| row.get(field).into_owned()).collect()
     }
 
     fn order(&self, a: &[Cell], b: &[Cell]) -> Ordering {
@@ -95,31 +128,70 @@ pub(super) fn run<T: Send>(
     on_each: &(dyn Fn(&[KernelRow<'_>]) -> Vec<T> + Sync),
     mut take: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
+    let query = &if files.profiled().is_some() { query.by_time() } else { query.clone() };
     ensure!(!query.is_reversed || !query.sort.is_empty(), Invalid, "reversing needs a field to sort by");
-    let conditions = query.conditions.iter().flat_map(Condition::fields);
-    let files = super::ready_for(files, conditions.chain(query.sort.iter().chain(&query.fields).copied()))?;
+    let files = super::ready_for(files, query.choosing_fields().chain(query.fields.iter().copied()))?;
     if query.sort.is_empty() && query.top.is_none() {
         let take_all = |results: Vec<T>| results.into_iter().try_for_each(&mut take);
-        return files.walk(|object| query.with_rows(object, |rows| on_run(&rows)), take_all);
+        return files.walk(|object| query.with_rows(object, object.kernels()?, |rows| on_run(&rows)), take_all);
     }
     let top = query.top.unwrap_or(usize::MAX);
     // Only the best of each object can be among the best of all, so only they are worked on.
     let best = |rows: Vec<KernelRow>| {
-        let keys = |row: &KernelRow| query.sort.iter().map(|&it| row.get(it).into_owned()).collect::<Vec<_>>();
-        let mut rows: Vec<_> = rows.into_iter().map(|row| (keys(&row), row)).collect();
+        let mut rows: Vec<_> = rows.into_iter().map(|row| (query.keys(&row), row)).collect();
         rows.sort_by(|a, b| query.order(&a.0, &b.0));
         let (keys, rows): (Vec<_>, Vec<_>) = rows.into_iter().take(top).unzip();
         keys.into_iter().zip(on_each(&rows)).collect::<Vec<_>>()
     };
-    let (mut all, mut has_enough) = (Vec::new(), false);
+    let shortlist = Shortlist::of(&files, query)?;
+    let of_object = |object: &Object| {
+        let kernels = object.kernels()?;
+        let kernels = if let Some(shortlist) = &shortlist { shortlist.filter(object, kernels) } else { kernels };
+        query.with_rows(object, kernels, best)
+    };
+    let mut all = Vec::new();
+    let mut has_enough = false;
     let gather = |rows| {
         all.extend(rows);
         has_enough = query.sort.is_empty() && all.len() >= top;
         if has_enough { Err(Error::incomplete()) } else { Ok(()) }
     };
-    files
-        .walk(|object| query.with_rows(object, best), gather)
-        .or_else(|error| has_enough.then_some(()).ok_or(error))?;
+    files.walk(of_object, gather).or_else(|error| has_enough.then_some(()).ok_or(error))?;
     all.sort_by(|a, b| query.order(&a.0, &b.0));
     all.into_iter().take(top).try_for_each(|(_, result)| take(result))
+}
+
+/// The kernels that make the top of a query, where that can be told before any instruction is decoded.
+///
+/// For each file and number of an object, it has their positions among the selected kernels.
+struct Shortlist(HashMap<(String, usize), HashSet<usize>>);
+
+impl Shortlist {
+    fn of(files: &Files, query: &Query) -> Result<Option<Self>> {
+        let is_of_use = files.llvm().is_some() && !query.choosing_fields().any(Field::changes_with_code);
+        let Some(top) = query.top.filter(|_| is_of_use) else { return Ok(None) };
+        let of_object = |object: &Object| {
+            let mut best: Vec<_> = super::with_rows(object, &object.kernels()?, &[], |rows| {
+                let wanted = rows.iter().enumerate().filter(|(_, row)| query.holds(row));
+                wanted.map(|(position, row)| (query.keys(row), position)).collect()
+            });
+            best.sort_by(|a, b| query.order(&a.0, &b.0));
+            let placed = |(keys, position)| (keys, (object.file().to_owned(), object.number()), position);
+            Ok(best.into_iter().take(top).map(placed).collect::<Vec<_>>())
+        };
+        let mut all = Vec::new();
+        files.survey(of_object, |best| all.extend(best))?;
+        all.sort_by(|a, b| query.order(&a.0, &b.0));
+        let mut shortlist = Self(HashMap::default());
+        for (_, place, position) in all.into_iter().take(top) {
+            shortlist.0.entry(place).or_default().insert(position);
+        }
+        Ok(Some(shortlist))
+    }
+
+    fn filter<'a>(&self, object: &Object, kernels: Vec<Kernel<'a>>) -> Vec<Kernel<'a>> {
+        let Some(positions) = self.0.get(&(object.file().to_owned(), object.number())) else { return Vec::new() };
+        let listed = kernels.into_iter().enumerate().filter(|(position, _)| positions.contains(position));
+        listed.map(|(_, kernel)| kernel).collect()
+    }
 }

@@ -35,8 +35,7 @@ pub(crate) fn symbol_rows(object: &Object) -> Result<Vec<Row>> {
     let Some(elf) = elf(object)? else { return Ok(Vec::new()) };
     let target = object.target().map(ToString::to_string);
     let is_selected = |symbol: &&Symbol| {
-        !object.selector().names_kernels()
-            || symbol.kernel.as_ref().is_some_and(|kernel| object.selector().selects_kernel(kernel))
+        !object.selector().names_kernels() || symbol.kernel.as_ref().is_some_and(|kernel| object.selects_kernel(kernel))
     };
     let row = |symbol| symbol_row(object, target.as_deref(), symbol);
     Ok(table::read(&elf, object.code()?)?.iter().filter(is_selected).map(row).collect())

@@ -7,6 +7,7 @@ mod reading;
 mod symbols;
 
 use std::num::NonZero;
+use std::path::PathBuf;
 
 use hsaco::{Files, Options, Patched};
 use pyo3::prelude::*;
@@ -37,9 +38,9 @@ enum State {
 
 /// Opens a code object, a bundle, a library, an archive, a wheel or a folder, by its contents.
 ///
-/// `source` is a path, a ROCm URI, a bytes-like object or a binary file, or a list of those. `scan` searches files of any
-/// size for code as plain data. `jobs` is the most threads to use, and `max_decompressed` the most bytes that a bundle
-/// may grow to.
+/// `source` is a path, a ROCm URI, a bytes-like object, a binary file or Triton's compiled kernel, which brings its
+/// launch, or a list of those. `scan` searches files of any size for code as plain data. `jobs` is the most threads to
+/// use, and `max_decompressed` the most bytes that a bundle may grow to.
 ///
 /// A file or an object that cannot be read raises Error from the method that meets it, unless there is an `on_error`:
 /// that is called with the Error, and the rest go on.
@@ -90,6 +91,20 @@ impl File {
     ) -> Result<T> {
         let files = arguments::select(self.files(), selection)?;
         detached(py, || work(&files))
+    }
+
+    /// As [`read`](Self::read), with only the kernels of the profile if there is one.
+    fn read_profiled<T: Send>(
+        &self,
+        py: Python,
+        selection: Option<Keywords>,
+        profile: Option<PathBuf>,
+        work: impl FnOnce(&Files) -> hsaco::Result<T> + Send,
+    ) -> Result<T> {
+        self.read(py, selection, |files| match profile {
+            Some(path) => work(&files.with_profile(&self.options.open_profile(path)?)?),
+            None => work(files),
+        })
     }
 }
 

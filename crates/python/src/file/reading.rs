@@ -34,10 +34,11 @@ impl File {
     /// `where` is a condition such as "occupancy<4 && wavefront_size==64". `sort` names fields: numbers go from the
     /// largest and text from A, unless `reverse` is set. `top` keeps only so many. Occupancy takes in what a launch adds:
     /// `dynamic_lds` in bytes, and `workgroup_size` in work-items. `code` reads the instructions too, with LLVM, for
-    /// fields such as `used_vgprs`.
+    /// fields such as `used_vgprs`. `profile` is the path of a CSV file of rocprofv3 or rocprof, or of PyTorch's trace:
+    /// it keeps the kernels that ran, hottest first and as they were launched.
     #[pyo3(signature = (
         *, r#where = None, sort = None, reverse = false, top = None, dynamic_lds = None, workgroup_size = None,
-        code = false, **selection
+        code = false, profile = None, **selection
     ))]
     fn kernels(
         &self,
@@ -49,11 +50,14 @@ impl File {
         dynamic_lds: Option<u32>,
         workgroup_size: Option<NonZero<u32>>,
         code: bool,
+        profile: Option<PathBuf>,
         selection: Option<Keywords>,
     ) -> Result<Vec<Kernel>> {
         let query = Query::new().conditions(parsed(r#where)?).sort(listed(sort, str::parse)?).reverse(reverse).top(top);
         let launch = launch(dynamic_lds, workgroup_size);
-        let kernels = self.read(py, selection, |files| with_code(files.launch(launch), code)?.owned_kernels(&query))?;
+        let kernels = self.read_profiled(py, selection, profile, |files| {
+            with_code(files.launch(launch), code)?.owned_kernels(&query)
+        })?;
         Ok(kernels.into_iter().map(Kernel).collect())
     }
 
@@ -139,7 +143,9 @@ impl File {
     }
 
     /// One HTML page with charts and a searchable table of kernels. Its heading is `title`, or else the paths.
-    #[pyo3(signature = (*, title = None, dynamic_lds = None, workgroup_size = None, code = false, **selection))]
+    #[pyo3(signature = (
+        *, title = None, dynamic_lds = None, workgroup_size = None, code = false, profile = None, **selection
+    ))]
     fn report(
         &self,
         py: Python,
@@ -147,9 +153,12 @@ impl File {
         dynamic_lds: Option<u32>,
         workgroup_size: Option<NonZero<u32>>,
         code: bool,
+        profile: Option<PathBuf>,
         selection: Option<Keywords>,
     ) -> Result<String> {
         let launch = launch(dynamic_lds, workgroup_size);
-        self.read(py, selection, |files| with_code(files.launch(launch), code)?.report(title.unwrap_or(files.name())))
+        self.read_profiled(py, selection, profile, |files| {
+            with_code(files.launch(launch), code)?.report(title.unwrap_or(files.name()))
+        })
     }
 }

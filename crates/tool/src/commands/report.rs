@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Status;
-use crate::input::{Inputs, Launch, Settings};
+use crate::input::{Inputs, Launch, Profile, Settings};
 use crate::output;
 
 /// Write an HTML page with charts and a table of kernels
@@ -25,12 +25,14 @@ pub(crate) struct Args {
     inputs: Inputs,
     #[command(flatten)]
     launch: Launch,
+    #[command(flatten)]
+    profile: Profile,
 }
 
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         let files = self.launch.of(self.inputs.open(settings)?);
-        let files = self.code.apply(files)?;
+        let files = self.code.apply(self.profile.apply(files, settings)?)?;
         let place = files.output(&self.output)?.for_text()?;
         let page = files.report(self.title.as_deref().unwrap_or(files.name()))?;
         if hsaco::save::is_stdout(&self.output) {

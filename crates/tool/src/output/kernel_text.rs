@@ -88,8 +88,12 @@ impl DynamicLds {
     pub(crate) fn of(row: &KernelRow) -> Option<Self> {
         let get = |name: &str| row.get(name.parse().expect("a field"));
         let bytes = get("dynamic_lds").as_u64()?;
-        let is_tritons = get("dynamic_lds_source").as_str() == Some("triton");
-        Some(Self { bytes, source: if is_tritons { "Triton's JSON file beside the object" } else { "--dynamic-lds" } })
+        let source = match get("dynamic_lds_source").as_str() {
+            Some("triton") => "Triton's JSON file beside the object",
+            Some("profile") => "the profile",
+            _ => "--dynamic-lds",
+        };
+        Some(Self { bytes, source })
     }
 }
 

@@ -54,13 +54,15 @@ pub(crate) struct Column {
     /// A narrow terminal drops the columns with the highest of these first, and never those with 0. It keeps
     /// a file or an object that is not the same in every row.
     pub(super) expendable: u8,
+    /// Its rank instead, if it is the same in every row. With one, it goes first if it holds only 0 or nothing.
+    pub(super) expendable_if_constant: Option<u8>,
     /// Whether a narrow terminal continues its text on further lines. Only for the last column.
     pub(super) is_wrapped: bool,
 }
 
 impl Column {
     pub(crate) const fn new(name: &'static str, heading: &'static str, kind: Kind) -> Self {
-        Self { name, heading, kind, expendable: 0, is_wrapped: false }
+        Self { name, heading, kind, expendable: 0, expendable_if_constant: None, is_wrapped: false }
     }
 
     /// The column of a field that the schema has.
@@ -79,6 +81,10 @@ impl Column {
 
     pub(crate) const fn expendable(self, rank: u8) -> Self {
         Self { expendable: rank, ..self }
+    }
+
+    pub(crate) const fn expendable_if_constant(self, rank: Option<u8>) -> Self {
+        Self { expendable_if_constant: rank, ..self }
     }
 }
 

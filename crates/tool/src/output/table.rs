@@ -97,12 +97,18 @@ impl<'a> Table<'a> {
     }
 
     fn drop_columns(&mut self, rows: &[Vec<&str>], terminal: usize) {
-        let tells_rows_apart = |index: usize| {
-            PLACES.contains(&self.columns[index].name) && cells(rows, index).any(|it| Some(&it) != rows[0].get(index))
+        let rank = |index: usize| {
+            let column = &self.columns[index];
+            let is_constant = cells(rows, index).all(|cell| Some(&cell) == rows[0].get(index));
+            match column.expendable_if_constant {
+                _ if !is_constant && PLACES.contains(&column.name) => 0,
+                Some(_) if cells(rows, index).all(|cell| ["0", "-", "false"].contains(&cell)) => u8::MAX,
+                Some(rank) if is_constant => rank,
+                _ => column.expendable,
+            }
         };
-        let can_go = |&index: &usize| self.columns[index].expendable > 0 && !tells_rows_apart(index);
-        let mut expendable: Vec<_> = (0..self.columns.len()).filter(can_go).collect();
-        expendable.sort_by_key(|&index| self.columns[index].expendable);
+        let mut expendable: Vec<_> = (0..self.columns.len()).filter(|&index| rank(index) > 0).collect();
+        expendable.sort_by_cached_key(|&index| (rank(index), self.columns[index].expendable));
         let useful = |kind| match kind {
             Kind::Path => USEFUL_PATH_WIDTH,
             Kind::Text | Kind::Name => USEFUL_WIDTH,

@@ -190,6 +190,7 @@ fn a_query_works_on_the_kernels_of_the_profile() {
     assert_eq!(names("--where 'time<=0.15'"), json!(["reverse"]));
     assert_eq!(names("-k reverse"), json!(["reverse"]));
     assert!(!shell.exits(0, &format!("{KERNELS} -k reverse")).1.contains("gather"));
+    shell.fails(&format!("{KERNELS} -k names"), &["nothing matches the kernel names in the profile"]);
     let overruled = rows(&shell, &format!("{KERNELS} -k gather --dynamic-lds 0"), &["dynamic_lds_source", "occupancy"]);
     assert_eq!(overruled, json!([["option", 8]]));
     shell.fails(&format!("{KERNELS} --where 'time_share>5'"), &["no share from 0 to 1"]);

@@ -14,7 +14,7 @@ use crate::object::launch::{Given, Origin};
 use crate::support::error::{Result, error};
 use crate::support::message::counted;
 use crate::support::names;
-use crate::{Files, Kernel, Launch, Object};
+use crate::{Files, Kernel, Launch, Object, Selection};
 
 /// What a profile says of one kernel.
 #[derive(Debug)]
@@ -80,7 +80,7 @@ pub(crate) fn apply(files: &Files, profile: &Profile) -> Result<Files> {
     let total = profile.kernels.total();
 
     // Whether a name means one kernel or several does not depend on which of them are to be shown.
-    let everything = files.select(&files.selection().without_kernels())?;
+    let everything = files.select(&Selection { kernels: Vec::new(), ..files.selection().clone() })?;
     let index = names::Index::new(everything.kernel_names()?);
     let mut entries_by_kernel: HashMap<&str, Vec<usize>> = HashMap::default();
     for (position, entry) in entries.iter().enumerate() {
@@ -167,7 +167,7 @@ impl Identity {
                 kernel.max_flat_workgroup_size(),
                 kernel.code_size(),
             ],
-            tritons_lds: object.tritons_launch(kernel).and_then(|launch| launch.dynamic_lds).map(|given| given.amount),
+            tritons_lds: object.tritons_launch(kernel).dynamic_lds.map(|given| given.amount),
         }
     }
 }

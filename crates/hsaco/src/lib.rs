@@ -83,7 +83,7 @@ pub use api::fuzzing;
 pub use api::schemas;
 #[doc(hidden)]
 pub use files::container_options;
-pub use files::{Entry, File, Files, Object, Options, Selection, open};
+pub use files::{Entry, File, Files, Object, Options, Profile, Selection, open};
 pub use hsaco_descriptor as descriptor;
 pub use hsaco_note as note;
 pub use hsaco_target as target;

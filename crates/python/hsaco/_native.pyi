@@ -1,6 +1,6 @@
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, Mapping, Sequence, ValuesView
 from os import PathLike
-from typing import IO, Any, Literal, NoReturn, TypedDict, final
+from typing import IO, Any, Literal, NoReturn, Protocol, TypedDict, final
 
 from typing_extensions import Buffer, Self, TypeAlias, Unpack
 
@@ -23,8 +23,14 @@ __all__ = [
 ]
 __version__: str
 
+class _TritonKernel(Protocol):
+    @property
+    def asm(self) -> Any: ...
+    @property
+    def metadata(self) -> Any: ...
+
 _Path: TypeAlias = str | PathLike[str]
-_Source: TypeAlias = _Path | Buffer | IO[bytes] | File
+_Source: TypeAlias = _Path | Buffer | IO[bytes] | File | _TritonKernel
 _Texts: TypeAlias = str | Iterable[str] | None
 _Numbers: TypeAlias = int | Iterable[int] | None
 _NewNote: TypeAlias = tuple[str, int, Buffer]
@@ -44,9 +50,9 @@ def open(
 ) -> File:
     """Opens a code object, a bundle, a library, an archive, a wheel or a folder, by its contents.
 
-    `source` is a path, a ROCm URI, a bytes-like object or a binary file, or a list of those. `scan` searches files of any
-    size for code as plain data. `jobs` is the most threads to use, and `max_decompressed` the most bytes that a bundle
-    may grow to.
+    `source` is a path, a ROCm URI, a bytes-like object, a binary file or Triton's compiled kernel, which brings its
+    launch, or a list of those. `scan` searches files of any size for code as plain data. `jobs` is the most threads to
+    use, and `max_decompressed` the most bytes that a bundle may grow to.
 
     A file or an object that cannot be read raises Error from the method that meets it, unless there is an `on_error`:
     that is called with the Error, and the rest go on.
@@ -152,6 +158,7 @@ class File:
         dynamic_lds: int | None = None,
         workgroup_size: int | None = None,
         code: bool = False,
+        profile: _Path | None = None,
         **selection: Unpack[_Selection],
     ) -> list[Kernel]:
         """The kernels, with all that `hsaco kernels` and `hsaco show` say of them.
@@ -159,7 +166,8 @@ class File:
         `where` is a condition such as "occupancy<4 && wavefront_size==64". `sort` names fields: numbers go from the
         largest and text from A, unless `reverse` is set. `top` keeps only so many. Occupancy takes in what a launch adds:
         `dynamic_lds` in bytes, and `workgroup_size` in work-items. `code` reads the instructions too, with LLVM, for
-        fields such as `used_vgprs`.
+        fields such as `used_vgprs`. `profile` is the path of a CSV file of rocprofv3 or rocprof, or of PyTorch's trace:
+        it keeps the kernels that ran, hottest first and as they were launched.
         """
     def size(
         self,
@@ -204,6 +212,7 @@ class File:
         dynamic_lds: int | None = None,
         workgroup_size: int | None = None,
         code: bool = False,
+        profile: _Path | None = None,
         **selection: Unpack[_Selection],
     ) -> str:
         """One HTML page with charts and a searchable table of kernels. Its heading is `title`, or else the paths."""
@@ -231,6 +240,7 @@ class File:
         dynamic_lds: int | None = None,
         workgroup_size: int | None = None,
         code: bool = False,
+        profile: _Path | None = None,
         **selection: Unpack[_Selection],
     ) -> list[_rows.Finding]:
         """What would keep the code from loading or running: the rows of `hsaco check`.
@@ -250,6 +260,7 @@ class File:
         dynamic_lds: int | None = None,
         workgroup_size: int | None = None,
         code: bool = False,
+        profile: _Path | None = None,
         **selection: Unpack[_Selection],
     ) -> list[_rows.Verdict]:
         """One verdict for each file: the rows of `hsaco check --summary`. It takes what `check` does."""
@@ -393,12 +404,25 @@ class File:
 class Kernel:
     """A kernel. Its attributes are the JSON fields of `hsaco kernels` and `hsaco show`, decoded when they are asked for.
 
-    A figure that the file does not give is None. A kernel stays valid after its File is dropped.
+    A value that the file does not give is None. A kernel stays valid after its File is dropped. It is also a mapping of
+    its row, so `pandas.DataFrame(file.kernels())` has columns, and `kernel[".language"]` takes any field or key.
     """
     def to_dict(self, columns: _Texts = None, *, details: bool = False) -> dict[str, Any]:
         """The row of `hsaco kernels --format json`, or these `columns`. With `details`, what `hsaco show` adds too."""
     def bound(self, field: str) -> Literal["at_least", "at_most"] | None:
         """Whether the number in this field is only a bound, as with a dynamic stack: "at_least", "at_most" or None."""
+    def __getitem__(self, key: str, /) -> Any: ...
+    def __contains__(self, key: Any, /) -> bool: ...
+    def __iter__(self) -> Iterator[str]: ...
+    def __len__(self) -> int: ...
+    def keys(self) -> KeysView[str]:
+        """The names of the fields of its row."""
+    def values(self) -> ValuesView[Any]:
+        """The values of its row."""
+    def items(self) -> ItemsView[str, Any]:
+        """The names and values of its row."""
+    def get(self, key: str, default: Any = None, /) -> Any:
+        """The value of a field or a key, or `default` if there is no such thing."""
     @property
     def file(self) -> str:
         """The file, as it was named"""
@@ -470,7 +494,7 @@ class Kernel:
         """LDS bytes that the launch adds"""
     @property
     def dynamic_lds_source(self) -> str | None:
-        """Who says so: option or triton"""
+        """From option, profile or triton"""
     @property
     def uses_dynamic_lds(self) -> bool | None:
         """Whether it needs LDS at launch"""
@@ -492,6 +516,21 @@ class Kernel:
     @property
     def uses_hostcall(self) -> bool | None:
         """Whether it has a hostcall buffer"""
+    @property
+    def hidden_args(self) -> list[str] | None:
+        """The kinds of its hidden arguments"""
+    @property
+    def calls(self) -> int | None:
+        """How often it ran, by the profile"""
+    @property
+    def time_ns(self) -> int | None:
+        """Nanoseconds of all those calls"""
+    @property
+    def time_share(self) -> float | None:
+        """Of all kernels' time, from 0 to 1"""
+    @property
+    def workgroup_size(self) -> int | None:
+        """Work-items in the profile's launch"""
     @property
     def used_vgprs(self) -> int | None:
         """The highest VGPR named, plus 1"""

@@ -8,11 +8,12 @@ use hsaco_test_support::{amdil, real, repository};
 use crate::harness::Shell;
 
 /// Each name with the line that makes it.
-const PROPS: [(&str, &str); 9] = [
+const PROPS: [(&str, &str); 10] = [
     ("kernels.hsaco", "cp v5-gfx90a.hsaco kernels.hsaco"),
     ("big.hsaco", "cp v5-gfx90a.hsaco big.hsaco"),
     ("gfx90a.hsaco", "cp v5-gfx90a.hsaco gfx90a.hsaco"),
     ("gfx1030.hsaco", "cp v5-gfx1030.hsaco gfx1030.hsaco"),
+    ("stats.csv", "printf 'Name,Calls,TotalDurationNs\\ngather,40,7200\\nreverse,8,2300\\nfill,1,500\\n' > stats.csv"),
     ("build-id.txt", "echo 1234 > build-id.txt"),
     ("edited.yaml", "hsaco metadata v5-gfx90a.hsaco | sed 's/ data$/ values/' > edited.yaml"),
     ("tuned.hsaco", "hsaco extract librocrand.so --object 3 -o . && mv librocrand.so.3.* tuned.hsaco"),

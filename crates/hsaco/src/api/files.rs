@@ -91,6 +91,14 @@ impl Files {
         self.with_llvm()
     }
 
+    /// The same files with only those selected kernels that a profile names, hottest first, and launched as it says.
+    ///
+    /// Kernels gain the [fields of the profile](crate::rows::Field::needs_profile). It remarks on names that match no
+    /// kernel or different ones. A later [`select`](Self::select) drops the profile.
+    pub fn with_profile(&self, profile: &crate::Profile) -> Result<Self> {
+        crate::files::profile::apply(self, profile)
+    }
+
     /// A row for each instruction of the selected kernels, and of the functions that they call. It needs LLVM.
     pub fn disassemble(&self, with_source: bool) -> Result<Vec<Row>> {
         rows::instructions::disassemble(self, with_source)

@@ -104,7 +104,7 @@ impl<'c> Survey<'c> {
 }
 
 /// Leaves damaged files for the real work to report, and lets the caller interrupt.
-struct Onlooker(Arc<dyn Observer>);
+pub(super) struct Onlooker(pub(super) Arc<dyn Observer>);
 
 impl Observer for Onlooker {
     fn fault(&self, _: Error) -> Result<()> {

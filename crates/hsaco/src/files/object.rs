@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use hsaco_container::Entry;
 use hsaco_target::TargetId;
 
+use super::profile::Timing;
 use super::triton::Triton;
 use super::{Files, Selector, Source};
 use crate::isa::{self, Code, Progress, Usage};
@@ -80,7 +81,17 @@ impl<'a> Object<'a> {
         code.faults().iter().for_each(|fault| self.fault(fault.clone()));
         // This reuses the memory of the list.
         let readable = code.backend.kernels().into_iter().filter_map(|it| it.map_err(|fault| self.fault(fault)).ok());
-        Ok(readable.filter(|kernel| self.selector().selects_kernel(kernel.name())).collect())
+        Ok(readable.filter(|kernel| self.selects_kernel(kernel.name())).collect())
+    }
+
+    /// A profile can tell kernels of one name apart, so the answer depends on the object.
+    pub(crate) fn selects_kernel(&self, name: &str) -> bool {
+        let has_run = self.files.profiled().is_none_or(|it| it.timing(self.file(), self.number(), name).is_some());
+        has_run && self.selector().selects_kernel(name)
+    }
+
+    pub(crate) fn timing_of(&self, kernel: &Kernel) -> Option<&'a Arc<Timing>> {
+        self.files.profiled()?.timing(self.file(), self.number(), kernel.name())
     }
 
     /// `None` for what is no GPU code that we know, such as another maker's in a bundle.
@@ -153,12 +164,18 @@ impl<'a> Object<'a> {
 
     /// Whether anything may be known of the launch of its kernels.
     pub(crate) fn has_launch(&self) -> bool {
-        self.stated_launch() != Launch::new() || !matches!(self.triton(), Ok(None))
+        self.stated_launch() != Launch::new() || self.files.profiled().is_some() || !matches!(self.triton(), Ok(None))
     }
 
     /// `None` if the LDS is not known, because Triton's file cannot be read.
     pub(crate) fn launch_of(&self, kernel: &Kernel) -> Option<Launch> {
-        let stated = self.stated_launch();
+        let hottest = self.timing_of(kernel).and_then(|timing| timing.launches.first().copied());
+        self.launch_as_seen(kernel, hottest.unwrap_or_default())
+    }
+
+    /// The caller overrules a profile, and that overrules Triton's file.
+    pub(crate) fn launch_as_seen(&self, kernel: &Kernel, seen: Launch) -> Option<Launch> {
+        let stated = self.files.stated_launch().or(seen).or(self.archived_launch());
         match self.triton() {
             Ok(Some(triton)) => Some(stated.or(triton.launch(kernel))),
             Err(_) if stated.dynamic_lds.is_none() => None,
@@ -168,13 +185,23 @@ impl<'a> Object<'a> {
 
     /// What the caller says of the launch, and else what AOTriton's archive does.
     fn stated_launch(&self) -> Launch {
+        self.files.stated_launch().or(self.archived_launch())
+    }
+
+    fn archived_launch(&self) -> Launch {
         let mut archived = Launch::new();
         if let Some(launch) = self.entry.launch {
             let given = |amount| Given { amount, by: Origin::Triton };
             archived.dynamic_lds = Some(given(launch.dynamic_lds));
             archived.workgroup_size = (launch.workgroup_size > 0).then(|| given(launch.workgroup_size));
         }
-        self.files.stated_launch().or(archived)
+        archived
+    }
+
+    /// What AOTriton's archive or Triton's file says.
+    pub(super) fn tritons_launch(&self, kernel: &Kernel) -> Launch {
+        let beside = self.triton().iter().flatten().next().map(|triton| triton.launch(kernel));
+        self.archived_launch().or(beside.unwrap_or_default())
     }
 
     fn triton(&self) -> &Result<Option<Triton>> {

@@ -10,6 +10,7 @@ use hsaco_container::Entry;
 use hsaco_target::{Feature, TargetId};
 
 use super::kernel_choice::{KernelChoice, Survey};
+use super::profile::Profiled;
 use super::{Files, Object};
 use crate::support::error::{Error, Result, error};
 use crate::support::names::{Pattern, Query};
@@ -104,6 +105,8 @@ pub(crate) struct Selector {
     objects: Vec<Item<usize>>,
     /// The names in conditions whose reading has been needed.
     in_conditions: Mutex<BTreeMap<String, KernelChoice>>,
+    /// With a profile, only the kernels that it names are selected.
+    pub(super) profiled: Option<Profiled>,
 }
 
 /// Whether a list is empty or has a match. Those that match are marked.
@@ -130,15 +133,16 @@ impl Selector {
             targets,
             objects: objects.collect(),
             in_conditions: Mutex::default(),
+            profiled: None,
         })
     }
 
     pub(crate) fn names_kernels(&self) -> bool {
-        !self.kernels.is_empty()
+        !self.kernels.is_empty() || self.profiled.is_some()
     }
 
     pub(crate) fn is_everything(&self) -> bool {
-        self.selection == Selection::default()
+        self.selection == Selection::default() && self.profiled.is_none()
     }
 
     /// What can be told without the entry's bytes, and so without decompressing them.
@@ -160,13 +164,13 @@ impl Selector {
         let has_kernel = || match object.code() {
             Ok(code) => {
                 let mut wanted =
-                    code.kernels().filter(|it| it.as_ref().map_or(true, |it| self.selects_kernel(it.name())));
+                    code.kernels().filter(|it| it.as_ref().map_or(true, |it| object.selects_kernel(it.name())));
                 // Every pattern must get its chance to match.
                 if self.kernels.len() > 1 { wanted.count() > 0 } else { wanted.next().is_some() }
             }
             Err(_) => object.format().is_some(),
         };
-        is_for_target && (self.kernels.is_empty() || has_kernel())
+        is_for_target && (!self.names_kernels() || has_kernel())
     }
 
     pub(crate) fn selects_number(&self, number: Option<usize>) -> bool {
@@ -255,7 +259,7 @@ impl Files {
         let nearest: Vec<_> = offers.into_iter().flat_map(|offer| offer.names).collect();
         let command = if selector.names_kernels() { "kernels" } else { "ls" };
         let lead = if nearest.is_empty() { "" } else { ". The nearest names are" };
-        let criteria = criteria.join(" and ");
+        let criteria = criteria.join(" and ") + if selector.profiled.is_some() { " in the profile" } else { "" };
         error!(Invalid, "nothing matches {criteria}: `hsaco {command}` lists what there is{hints}{lead}")
             .listing(nearest)
     }

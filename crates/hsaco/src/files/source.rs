@@ -41,6 +41,8 @@ pub(crate) struct Source {
     held: Held,
     /// The path and the state of `NAME.json` beside `NAME.hsaco`, where Triton says how to launch it.
     companion: Result<Option<(PathBuf, Stamp)>>,
+    /// What that file would hold, for an object that Triton has handed over in memory.
+    pub(super) triton_metadata: Option<Bytes>,
 }
 
 /// What a source has in memory.
@@ -78,6 +80,7 @@ impl Source {
             mapped_from: SMALL,
             held: Held::Nothing(None),
             companion: Ok(None),
+            triton_metadata: None,
         }
     }
 

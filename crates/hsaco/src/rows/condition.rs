@@ -90,9 +90,10 @@ impl Node {
             Self::Any(nodes) => nodes.iter().any(|node| node.holds(kernel)),
             Self::All(nodes) => nodes.iter().all(|node| node.holds(kernel)),
             Self::Not(node) => !node.holds(kernel),
-            Self::Set(field) => !matches!(kernel.get(*field), Cell::Null | Cell::Bool(false) | Cell::Number(0)),
+            Self::Set(field) => kernel.get(*field).is_set(),
             Self::Glob(field, pattern, wanted) => {
-                kernel.get(*field).as_str().is_some_and(|text| glob_matches(*field, pattern, text) == *wanted)
+                let is_any = |texts: Vec<&str>| texts.iter().any(|text| glob_matches(*field, pattern, text));
+                kernel.get(*field).texts().is_some_and(|texts| is_any(texts) == *wanted)
             }
             Self::Name(_, query, wanted) => is_named(kernel, query) == *wanted,
             Self::Compare(field, orders, Operand::Constant(Cell::Null)) => {
@@ -124,6 +125,8 @@ impl Node {
             Self::All(nodes) => settled_by(nodes, false),
             Self::Not(node) => node.decision(kernel).map(|answer| !answer),
             Self::Compare(_, _, Operand::Constant(Cell::Null)) => Some(self.holds(kernel)),
+            // A key that is not documented may hold a value of any type.
+            Self::Compare(field, _, Operand::Constant(constant)) if kernel.get(*field).clashes_with(constant) => None,
             _ if self.fields().into_iter().all(|field| kernel.doubt(field, &kernel.get(field)).is_none()) => {
                 Some(self.holds(kernel))
             }
@@ -226,7 +229,11 @@ impl<'t> Parser<'t> {
     }
 
     fn glob(&mut self, field: Field) -> Result<Pattern> {
-        ensure!(matches!(field.kind(), Kind::Word | Kind::Path | Kind::Name), Invalid, "a glob matches only text");
+        ensure!(
+            matches!(field.kind(), Kind::Word | Kind::Path | Kind::Name | Kind::Any),
+            Invalid,
+            "a glob matches only text"
+        );
         let text = self.value(&[('"', '"'), ('\'', '\'')])?;
         let is_quoted = text.starts_with(['"', '\'']);
         ensure!(is_quoted || !self.rest.starts_with(['<', '>', '(', '!']), Invalid, "put the glob in quotes");
@@ -287,12 +294,15 @@ impl<'t> Parser<'t> {
         let cell = match (field.kind(), Value::from_yaml(text).unwrap_or_default()) {
             _ if text == "null" => Cell::Null,
             (Kind::Number, Value::Int(number @ 0..)) => Cell::Number(number as u64),
-            (Kind::Number, _) if text.starts_with(char::is_alphabetic) => {
+            (Kind::Number, _) if text.trim_start_matches('.').starts_with(char::is_alphabetic) => {
                 let other: Field = text.parse()?;
                 ensure!(other.kind() == Kind::Number, Invalid, "{text} is not a number");
                 return Ok(Operand::Field(other));
             }
             (Kind::Number, _) => bail!(Invalid, "{text} is not a whole number"),
+            (Kind::Fraction, _) => Cell::fraction(text)?,
+            (Kind::Any, _) if field.key().is_none() => bail!(Invalid, "it is a list: look for an item with {field}~"),
+            (Kind::Any, value @ (Value::Int(_) | Value::Float(_) | Value::Bool(_) | Value::Array(_))) => value.into(),
             (Kind::Flag, Value::Bool(flag)) => Cell::Bool(flag),
             (Kind::Flag, Value::Int(number @ (0 | 1))) => Cell::Bool(number == 1),
             (Kind::Flag, _) => bail!(Invalid, "{text} is neither true nor false"),

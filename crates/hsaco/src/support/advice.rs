@@ -22,6 +22,8 @@ pub enum Advice {
     SaveCodeHashes,
     /// [`Field::all`](crate::rows::Field::all) has the names.
     ListFields,
+    /// [`Files::with_profile`](crate::Files::with_profile) gives the fields of a profile.
+    GiveProfile,
     /// [`Rule::all`](crate::check::Rule::all) has the names.
     ListRules,
     /// [`Object::descriptors_as_assembly`](crate::Object::descriptors_as_assembly) shows the directives.

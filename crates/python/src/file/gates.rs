@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
+use std::path::PathBuf;
 
 use hsaco::check::{self, Checks, Found, Rule};
 use hsaco::diff::Gates;
@@ -26,7 +27,7 @@ impl File {
     /// nothing that it could judge, or if it finds no error and something is "not-judged".
     #[pyo3(signature = (
         *, gpu = None, rocm = None, deny = None, allow = None, dynamic_lds = None, workgroup_size = None, code = false,
-        **selection
+        profile = None, **selection
     ))]
     fn check<'py>(
         &self,
@@ -38,17 +39,19 @@ impl File {
         dynamic_lds: Option<u32>,
         workgroup_size: Option<NonZero<u32>>,
         code: bool,
+        profile: Option<PathBuf>,
         selection: Option<Keywords>,
     ) -> Result<Vec<Any<'py>>> {
         let (checks, launch) = (checks(gpu, rocm, deny, allow)?, launch(dynamic_lds, workgroup_size));
-        let found = self.read(py, selection, |files| with_code(files.launch(launch), code)?.check(&checks))?;
+        let found =
+            self.read_profiled(py, selection, profile, |files| with_code(files.launch(launch), code)?.check(&checks))?;
         values::rows(py, &schemas::FINDING, found.iter().map(Found::row))
     }
 
     /// One verdict for each file: the rows of `hsaco check --summary`. It takes what `check` does.
     #[pyo3(signature = (
         *, gpu = None, rocm = None, deny = None, allow = None, dynamic_lds = None, workgroup_size = None, code = false,
-        **selection
+        profile = None, **selection
     ))]
     fn verdicts<'py>(
         &self,
@@ -60,10 +63,12 @@ impl File {
         dynamic_lds: Option<u32>,
         workgroup_size: Option<NonZero<u32>>,
         code: bool,
+        profile: Option<PathBuf>,
         selection: Option<Keywords>,
     ) -> Result<Vec<Any<'py>>> {
         let (checks, launch) = (checks(gpu, rocm, deny, allow)?, launch(dynamic_lds, workgroup_size));
-        let verdicts = self.read(py, selection, |files| with_code(files.launch(launch), code)?.verdicts(&checks))?;
+        let verdicts = self
+            .read_profiled(py, selection, profile, |files| with_code(files.launch(launch), code)?.verdicts(&checks))?;
         values::rows(py, &schemas::VERDICT, verdicts)
     }
 

@@ -6,7 +6,7 @@ use hsaco::target::TargetId;
 use hsaco::{Files, schemas};
 
 use super::Status;
-use crate::input::{Launch, Selection, Settings};
+use crate::input::{Launch, Profile, Selection, Settings};
 use crate::output::findings;
 use crate::output::findings::{Folded, SeverityCounts, counted, gaps, remark_on_files};
 use crate::output::findings_ci::{Kept, is_failure, print_verdicts};
@@ -63,6 +63,8 @@ pub(crate) struct Args {
     selection: Selection,
     #[command(flatten)]
     launch: Launch,
+    #[command(flatten)]
+    profile: Profile,
 }
 
 impl Args {
@@ -72,7 +74,10 @@ impl Args {
             Some(rule) if self.format == GateFormat::Table => explain(rule),
             Some(rule) => list_rules([rule].into_iter(), format()?),
             None if self.list_rules => list_rules(Rule::all(), format()?),
-            None => return self.check(&self.launch.of(settings.open(&self.paths, &self.selection)?)),
+            None => {
+                let files = self.launch.of(settings.open(&self.paths, &self.selection)?);
+                return self.check(&self.profile.apply(files, settings)?);
+            }
         }
         .map(|()| Status::Fine)
     }

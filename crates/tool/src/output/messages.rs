@@ -96,6 +96,7 @@ pub(crate) fn advice(error: &hsaco::Error) -> Option<&'static str> {
         Advice::SaveCodeHashes => "Save the baseline with `hsaco kernels --code-hash`.",
         Advice::AllowNotJudged => "--allow not-judged lets these pass.",
         Advice::ListFields => "`hsaco kernels --help` lists the fields.",
+        Advice::GiveProfile => "`kernels`, `check` and `report` take one with --profile.",
         Advice::ListRules => "`hsaco check --list-rules` lists the rules.",
         Advice::ListDirectives => "`hsaco show --format asm` prints the directives that there are.",
         _ => return None,

@@ -29,6 +29,8 @@ impl<'a> Denials<'a> {
     pub(super) fn judge(&self, row: &KernelRow, findings: &mut Vec<Finding>) {
         let mut is_judged = true;
         for (condition, coverage) in &self.conditions {
+            let worse = row.at_worse_launch(condition);
+            let row = worse.as_ref().unwrap_or(row);
             let decision = condition.decision(row);
             let finding = match decision {
                 Some(false) => None,

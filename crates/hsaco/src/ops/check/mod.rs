@@ -28,6 +28,7 @@ mod parts;
 mod place;
 mod plain_data;
 mod platform;
+mod profile;
 mod release;
 mod run;
 mod sets;

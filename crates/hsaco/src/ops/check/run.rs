@@ -44,7 +44,11 @@ pub(crate) fn of_file(files: &Files, source: &Source, checks: &Checks) -> Result
 
 pub(crate) fn walk_findings(files: &Files, checks: &Checks, take: impl FnMut(Found) -> Result<()>) -> Result<Checked> {
     let files = rows::ready_for(files, checks.deny.iter().flat_map(Condition::fields))?;
-    let (checked, refusal) = Run::new(&files, checks).complete(take)?;
+    let run = Run::new(&files, checks);
+    let (checked, refusal) = match files.profiled() {
+        Some(profiled) => super::profile::hottest_first(profiled, |hold| run.complete(hold), take)?,
+        None => run.complete(take)?,
+    };
     refusal.map_or(Ok(checked), Err)
 }
 
@@ -291,7 +295,7 @@ impl<'a> Run<'a> {
         self.objects.count(is_judged);
         self.ledger.note(object.file(), |facts| facts.is_judged |= is_judged);
         self.checks.platform.leave_to_set(object.source(), batch, &mut findings);
-        findings.retain(|finding| finding.kernel.as_ref().is_none_or(|name| object.selector().selects_kernel(name)));
+        findings.retain(|finding| finding.kernel.as_ref().is_none_or(|name| object.selects_kernel(name)));
         if self.files.llvm().is_some() {
             self.code.count(object.reads_code());
         }
@@ -299,8 +303,7 @@ impl<'a> Run<'a> {
         if let Some(code) =
             object.code().ok().filter(|_| object.reads_code() || !self.checks.deny.is_empty() || object.has_launch())
         {
-            let kernels: Vec<_> =
-                code.kernels().flatten().filter(|it| object.selector().selects_kernel(it.name())).collect();
+            let kernels: Vec<_> = code.kernels().flatten().filter(|it| object.selects_kernel(it.name())).collect();
             // The other findings stand, whatever becomes of LLVM.
             let usages = object.usages(&kernels).map_err(|error| object.fault(error)).unwrap_or_default();
             rows::with_rows(object, &kernels, &usages, |rows| {
@@ -323,7 +326,11 @@ impl<'a> Run<'a> {
     }
 
     fn of_row(&self, row: &KernelRow, findings: &mut Vec<Finding>) {
-        findings.extend(row.obstacles().map(|it| Finding::new(it.rule, Some(row.kernel().name()), it.message)));
+        findings.extend(
+            row.obstacles_to_any_launch()
+                .into_iter()
+                .map(|it| Finding::new(it.rule, Some(row.kernel().name()), it.message)),
+        );
         self.denials.judge(row, findings);
     }
 }

@@ -78,7 +78,7 @@ fn doubt(field: Field, value: &Value, row: &Value, target: Option<&TargetId>) ->
     }
     let is_set = |name: &str| row.get(name).and_then(Value::as_bool) == Some(true);
     field.open_if().filter(|doubt| match doubt {
-        Doubt::NotInFormat | Doubt::Missing => false,
+        Doubt::NotInFormat | Doubt::Missing | Doubt::SharedName => false,
         Doubt::DynamicStack => is_set("uses_dynamic_stack"),
         Doubt::AddedLds | Doubt::RestsOnLds => {
             let may_use = row.get("uses_dynamic_lds").is_some_and(|it| it.as_bool() != Some(false));

@@ -178,7 +178,7 @@ fn fails(sides: &[Side; 2], gates: &Gates, kernel: Differing, change: Option<&Ch
         return gates.on_added || gates.on_removed;
     }
     let (old, new) = (&sides[0].snapshots[old], &sides[1].snapshots[new]);
-    let mut gates = gates.on_figures.iter().filter(|gate| gate.field.name() == change.key);
+    let mut gates = gates.on_figures.iter().filter(|gate| gate.field.as_written() == change.key);
     gates.any(|gate| gate.judge(old, new) == Some(true))
 }
 

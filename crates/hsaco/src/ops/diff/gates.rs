@@ -86,7 +86,9 @@ impl Gates {
 
     pub(super) fn validate(&self) -> Result<()> {
         for Gate { field, figure, .. } in &self.on_figures {
-            let can_rise = figure.is_some() && matches!(field.kind(), Kind::Number | Kind::Flag);
+            let is_undocumented = field.key().is_some_and(|key| !key.is_documented());
+            let is_compared = figure.is_some() || field.key().is_some();
+            let can_rise = is_undocumented || is_compared && matches!(field.kind(), Kind::Number | Kind::Flag);
             ensure!(can_rise, Invalid, "{field} is not a kernel's number, such as vgpr_count");
         }
         for name in self.allowed.iter().map(|rule| rule.name()) {
@@ -98,7 +100,10 @@ impl Gates {
 
 impl Gate {
     fn amount(&self, kernel: &Snapshot) -> Option<Amount> {
-        kernel.amount(self.figure?)
+        match self.field.key() {
+            Some(key) => Some(Amount { value: key.amount_in(&kernel.stored_metadata()?)?, bound: None }),
+            None => kernel.amount(self.figure?),
+        }
     }
 
     /// Whether a kernel's change fails. `None` if that cannot be told.
@@ -142,7 +147,7 @@ impl Gate {
 
     /// Why a kernel's change cannot be judged. `None` if its format has no such field.
     pub(super) fn explain(&self, old: &Snapshot, new: &Snapshot) -> Option<String> {
-        let figure = self.figure?;
+        let Some(figure) = self.figure else { return Some(Doubt::Missing.explain(self.field, None)) };
         // The instructions of a format that LLVM does not decode are not recorded at all.
         let doubt = |kernel: &Snapshot| {
             if kernel.has_figure(self.field.name()) { kernel.figures.doubt(figure) } else { Some(Doubt::NotInFormat) }

@@ -148,6 +148,11 @@ impl Snapshot {
         Some((self.metadata(details), &details.registers.descriptor, fields))
     }
 
+    /// In MessagePack. A baseline does not have it.
+    pub(super) fn stored_metadata(&self) -> Option<Vec<u8>> {
+        self.details.as_ref().filter(|details| !details.frame.is_empty()).map(|details| self.metadata(details))
+    }
+
     /// In MessagePack.
     fn metadata(&self, details: &Details) -> Vec<u8> {
         Node::new(&details.frame).put_together(&self.name, self.figures.tail()).expect("the two parts are of one map")

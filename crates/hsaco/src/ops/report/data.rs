@@ -159,8 +159,8 @@ fn describe(field: Field) -> Value {
         ("name", field.name().into()),
         ("heading", field.heading().into()),
         ("meaning", field.meaning().into()),
-        ("isText", (field.kind() != Kind::Number).into()),
-        ("isFigure", Field::figures().any(|figure| figure == field).into()),
+        ("isText", (!matches!(field.kind(), Kind::Number | Kind::Fraction)).into()),
+        ("isFigure", (field.needs_profile() || Field::figures().any(|figure| figure == field)).into()),
     ])
 }
 

@@ -1,6 +1,6 @@
 // The controls above the table, and the kernels that they leave, in the table's order.
 
-import { NO_TARGET, columns, data, get, isSpilling, kernels } from "./data.js";
+import { NO_TARGET, columns, data, get, hasAny, isSpilling, kernels } from "./data.js";
 import { byId, counted, element, show } from "./dom.js";
 import { searchTests } from "./search.js";
 import { go, view, watch } from "./view.js";
@@ -13,12 +13,20 @@ const onlySpilling = /** @type {HTMLInputElement} */ (byId("spilling"));
 export const FILTERS = /** @type {const} */ (["search", "target", "spills"]);
 export const listed = { sorted: kernels, shown: kernels };
 
-export const sortOrder = () => ({ field: view.sort.replace(/^-/, ""), isDescending: view.sort.startsWith("-") });
+/** With a profile the hottest come first, until the reader sorts. */
+const FIRST_SORT = Object.hasOwn(columns, "calls") ? (hasAny("time_ns") ? "-time_ns" : "-calls") : "";
+
+export function sortOrder() {
+  const sort = view.sort || FIRST_SORT;
+  return { field: sort.replace(/^-/, ""), isDescending: sort.startsWith("-") };
+}
 
 // Sorting and filtering look at each distinct value once, and then only at numbers for each kernel.
 
 function sortKernels() {
-  const { field, isDescending } = sortOrder();
+  const { field: chosen, isDescending } = sortOrder();
+  // A share is rounded text.
+  const field = chosen === "time_share" ? "time_ns" : chosen;
   if (!Object.hasOwn(columns, field)) return kernels;
   const { rows } = columns[field];
   const targets = data.targets.map((target) => target.name);

@@ -45,7 +45,7 @@ fn no_gate_passes_code_that_was_not_read() {
     let shell = install();
     let database = b"SQLite format 3\0 CREATE TABLE kern_db";
     shell.write("in/gfx1030.kdb", database);
-    assert_eq!(shell.column("hsaco check in --gpu gfx90a", "rule"), json!(["unread-code"]));
+    assert_eq!(shell.column("hsaco check in --gpu gfx90a --allow gpu-mode", "rule"), json!(["unread-code"]));
     shell.write("in/gfx90a68.kdb", database);
     shell.ok("hsaco check in && hsaco check in --gpu gfx90a --allow unread-code");
     shell.fails("hsaco check in --gpu gfx90a", &["gfx90a68.kdb"]);
@@ -73,4 +73,23 @@ fn the_missing_instances_of_a_template_are_one_finding() {
     let ends: Vec<_> =
         messages.as_array().unwrap().iter().map(|it| it.as_str().unwrap().split_once("gfx906").unwrap().1).collect();
     assert_eq!(ends, ["", ". The same holds for 2 more instances of fill"]);
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn a_registered_variable_that_no_target_has() {
+    let shell = Shell::new();
+    let source = "#include \"hip.h\"\n\
+        __attribute__((device)) int kept;\n\
+        #ifndef __HIP_DEVICE_COMPILE__\n\
+        __attribute__((device)) int lost;\n\
+        #endif\n\
+        KERNEL read(int *out) { *out = kept; }\n";
+    let source = shell.write("variables.hip", source);
+    for (targets, options) in [("gfx906", "-O0"), ("gfx906,gfx1030", "-O2"), ("gfx906", "-Os -fno-plt")] {
+        let options = format!("-I. {options}");
+        hsaco_test_support::runtime::build_from(source.to_str().unwrap(), targets, &options, &shell.path("a.so"));
+        let messages = shell.column("hsaco check a.so --gpu gfx906", "message");
+        assert_eq!(messages, json!(["the host registers the variable lost, but no code object has it"]), "{options}");
+    }
 }

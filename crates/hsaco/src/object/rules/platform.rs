@@ -28,7 +28,7 @@ super::rules! {
         evidence "Run under HIP 6.3, which launches the other kernels, and aborts on this one.";
     GPU_MISSING_VARIABLE "gpu-missing-variable" Warning NoRepair
         "With `--gpu`: the host binary names a variable that its bundle has for other targets, but not for this one. \
-         HIP aborts if the program asks for it there."
+         Or an x86-64 host registers one that no target has. HIP aborts if the program asks for it there."
         "Define the variable for every target."
         evidence "Run under HIP 6.3 and 7.2, which abort in `hipGetSymbolAddress`.";
     GPU_MISSING_FILE "gpu-missing-file" Warning NoRepair

@@ -12,6 +12,7 @@ use super::Platform;
 use super::device::modes;
 use super::id::label;
 use super::place::place;
+use super::registration::registered_variables;
 use crate::CodeObject;
 use crate::object::findings::{Findings, report};
 use crate::object::rules;
@@ -24,19 +25,36 @@ const PAGE_SIZE: u64 = 4096;
 
 pub(super) fn check(file: &[u8], batches: Scan<'_>, platform: &Platform, findings: &mut Findings) {
     hsaco_container::wrapper_faults(file).iter().for_each(|fault| report!(findings, HOST_WRAPPER, "{fault}"));
-    // What cannot be read has a finding or an error of its own.
-    let mut batches = batches.map_while(Result::ok).peekable();
+    let mut batches = batches.peekable();
     let Ok(host) = Elf::parse(file) else { return };
-    if batches.peek().is_none_or(|first| first.entries().iter().any(|entry| !entry.in_host)) {
+    if !matches!(batches.peek(), Some(Ok(first)) if first.entries().iter().all(|entry| entry.in_host)) {
         return;
     }
     segments(&host, findings);
-    if !platform.gpus.is_empty() {
-        let strings = LazyCell::new(|| Strings::of(&host));
-        let mut lacks = MissingKernels::default();
-        batches.for_each(|batch| missing_names(&batch, platform, &|name| strings.contains(name), &mut lacks, findings));
-        lacks.report(findings);
+    if platform.gpus.is_empty() {
+        return;
     }
+    let strings = LazyCell::new(|| Strings::of(&host));
+    let mut missing = Missing { kernels: MissingKernels::default(), everywhere: registered_variables(&host) };
+    for batch in batches {
+        // What cannot be read has a finding or an error of its own, and may have any variable.
+        let Ok(batch) = batch else {
+            missing.everywhere.clear();
+            break;
+        };
+        missing_names(&batch, platform, &|name| strings.contains(name), &mut missing, findings);
+    }
+    missing.kernels.report(findings);
+    for name in missing.everywhere {
+        report!(findings, GPU_MISSING_VARIABLE, "the host registers the variable {name}, but no code object has it");
+    }
+}
+
+/// What the bundles so far lack.
+struct Missing {
+    kernels: MissingKernels,
+    /// The registered variables that no entry has.
+    everywhere: Names,
 }
 
 fn segments(host: &Elf, findings: &mut Findings) {
@@ -55,30 +73,32 @@ fn segments(host: &Elf, findings: &mut Findings) {
     }
 }
 
-/// The host registers kernels and variables with calls in its code, which we do not decode. But it needs each one's
-/// name as a string, and the other entries of the bundle say which names to look for.
+/// The host registers kernels and variables with calls in its code, which we cannot always follow. But it needs each
+/// one's name as a string, and the other entries of the bundle say which names to look for.
 fn missing_names(
     batch: &Batch,
     platform: &Platform,
     host_names: &dyn Fn(&str) -> bool,
-    lacks: &mut MissingKernels,
+    lacks: &mut Missing,
     findings: &mut Findings,
 ) {
     let mut taken: Vec<_> =
         platform.gpus.iter().flat_map(modes).filter_map(|device| platform.choice(batch, &device)).collect();
     taken.sort_by_key(|entry| entry.index);
     taken.dedup_by_key(|entry| entry.index);
-    if taken.is_empty() || batch.entries().len() == 1 {
+    if (taken.is_empty() || batch.entries().len() == 1) && lacks.everywhere.is_empty() {
         return;
     }
-    let Ok(loaded) = batch.load(|_| true) else { return };
-    let defined = |entry: &Entry| Defined::of(loaded.bytes(entry)?);
+    let loaded = batch.load(|_| true).ok();
+    let defined = |entry: &Entry| Defined::of(loaded.as_ref()?.bytes(entry)?);
     let others: Vec<_> = batch.entries().iter().filter_map(defined).collect();
+    let are_all_read = others.len() == batch.entries().len();
+    lacks.everywhere.retain(|name| are_all_read && others.iter().all(|other| !other.variables.contains(name)));
     let place = place(batch);
     for entry in taken {
         let Some((own, target)) = defined(entry).zip(label(batch, entry)) else { continue };
         let kernels = missing(&own.kernels, others.iter().map(|other| &other.kernels), host_names);
-        lacks.add(kernels, target, &place);
+        lacks.kernels.add(kernels, target, &place);
         for name in missing(&own.variables, others.iter().map(|other| &other.variables), host_names) {
             report!(
                 findings,
@@ -142,7 +162,7 @@ struct Defined {
 
 impl Defined {
     fn of(bytes: &[u8]) -> Option<Self> {
-        let object = CodeObject::parse(bytes).ok().filter(|object| object.faults().is_empty())?;
+        let object = CodeObject::parse(bytes).ok().filter(|it| it.faults().is_empty() && it.format().is_compiled())?;
         let kernels = object.kernels().map(|kernel| Some(kernel.ok()?.name().to_owned())).collect::<Option<_>>()?;
         let symbols = Elf::parse(bytes).ok().and_then(|elf| table::read(&elf, &object).ok()).unwrap_or_default();
         let variables = symbols.iter().filter(|symbol| symbol.kind == Kind::Variable && symbol.is_exported);

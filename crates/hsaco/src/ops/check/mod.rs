@@ -29,6 +29,7 @@ mod place;
 mod plain_data;
 mod platform;
 mod profile;
+mod registration;
 mod release;
 mod run;
 mod sets;

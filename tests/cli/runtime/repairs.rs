@@ -23,7 +23,8 @@ kernel void scale(uint factor, global uint *data) {
   __asm("v_mov_b32 v40, %1\n v_mov_b32 %0, v40" : "=v"(value) : "v"(copy[lane]) : "v40", "s40");
   data[i] = value * factor;
 #ifdef MASKED
-  __asm volatile("s_and_b32 exec_lo, exec_lo, 0\n global_store_dword %0, %1, off" : : "v"(data + i), "v"(0) : "memory");
+  __asm volatile("s_and_b32 exec_lo, exec_lo, %2\n global_store_dword %0, %1, off"
+                 : : "v"(data + i), "v"(0), "s"(factor >> 8) : "memory");
 #endif
 }"#;
 

@@ -24,7 +24,7 @@ kernel void scale(uint factor, global uint *data) {
   data[i] = value * factor;
 #ifdef MASKED
   __asm volatile("s_and_b32 exec_lo, exec_lo, %2\n global_store_dword %0, %1, off"
-                 : : "v"(data + i), "v"(0), "s"(factor >> 8) : "memory");
+                 : : "v"(data + i), "v"(0), "s"(0) : "memory");
 #endif
 }"#;
 

@@ -2,10 +2,13 @@
 
 mod abi;
 mod assembly;
+mod differences;
 mod faults;
 mod figures;
 mod listing;
+mod live;
 mod llvm;
+mod loops;
 mod sharing;
 mod vgpr_msb;
 

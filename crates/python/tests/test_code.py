@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pytest
-from support import OBJECT, json_rows, run
+from support import LIBRARY, OBJECT, json_rows, run
 
 import hsaco
 
@@ -16,6 +16,18 @@ def test_figures_findings_and_assembly_are_the_commands() -> None:
     assert file.kernels()[0].used_vgprs is None
     assert file.assembly() == run(f"disasm {OBJECT} --format asm").decode()
     assert file.report(code=True) == run(f"report {OBJECT} --code -o -").decode()
+
+
+@pytest.mark.live
+def test_a_kernel_lists_its_own_instructions() -> None:
+    for path in (OBJECT, LIBRARY):
+        file = hsaco.open(path)
+        kernel = file.kernels()[-1]
+        expected = file.disasm(live=True, kernel=kernel.name, object=kernel.object)
+        assert kernel.disasm(live=True) == expected
+        assert expected[0].live_vgprs is not None
+    with pytest.raises(hsaco.UnsupportedError, match="no instructions that LLVM decodes"):
+        hsaco.open("intel/dg2.zebin").kernels()[0].disasm()
 
 
 @pytest.mark.live

@@ -299,6 +299,12 @@ impl Processor {
         Some(Unit::new(self, resources)?.occupancy(resources))
     }
 
+    /// The most VGPRs, with AGPRs, that each wavefront can take while the largest workgroup still fits.
+    pub fn most_vgprs(&self, resources: &Resources) -> Option<u32> {
+        let unit = Unit::new(self, resources)?;
+        Some(unit.vgprs.most_for(unit.workgroup.1.div_ceil(unit.simds)).min(self.max_total_vgprs()))
+    }
+
     /// What to give up for more waves. `None` if fewer registers and less LDS would not help.
     pub fn next_occupancy_step(&self, resources: &Resources) -> Option<OccupancyStep> {
         Unit::new(self, resources)?.next_step(resources)

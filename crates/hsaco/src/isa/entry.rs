@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
+use super::arguments::{constant, offset_of, size_loaded};
 use super::function::{Function, PRELOAD_PROLOGUE};
 use super::instruction::Instruction;
 use super::liveness::Liveness;
@@ -21,6 +22,8 @@ const TRACKED: u16 = Slot::V0 + 3;
 enum Value {
     /// What this slot held at entry.
     Entry(u16),
+    /// That plus a constant, as the low or the high half of an address.
+    Displaced(Source),
     Loaded(Source),
     Other,
 }
@@ -73,19 +76,38 @@ pub(super) struct EntryUses {
 
 impl EntryUses {
     pub(super) fn of(function: &Function, witness: impl Fn(usize) -> Witness) -> Self {
-        let operations: Vec<_> = function.body().iter().map(operations).collect();
-        let second = function.part.piece.address + PRELOAD_PROLOGUE;
-        let mut starts = vec![false; function.length];
-        let targets = function.steps.iter().filter_map(|step| step.target);
-        for address in targets.chain([function.part.piece.address, second]) {
-            if let Some(start) = function.position(address).and_then(|index| starts.get_mut(index)) {
-                *start = true;
-            }
-        }
-        let liveness = Liveness::of(function, &operations, &starts);
-        let flow = Flow { function, operations, starts, liveness };
-        Self { uses: flow.uses(&witness), second_entry: flow.second_entry(second, &witness) }
+        let flow = Flow::new(function, AtCalls::Forget);
+        let liveness = Liveness::of(function, &flow.operations, &flow.starts);
+        Self { uses: flow.uses(&liveness, &witness), second_entry: flow.second_entry(&liveness, &witness) }
     }
+}
+
+/// A load through a pair of SGPRs that the kernel got at entry.
+pub(super) struct Load {
+    /// The instruction's position.
+    pub(super) index: usize,
+    /// The first of the pair.
+    pub(super) base: u16,
+    /// Counted from that address. `None` if that is only known at run time.
+    pub(super) bytes: Option<Range<u64>>,
+}
+
+pub(super) fn loads(function: &Function) -> Vec<Load> {
+    let flow = Flow::new(function, AtCalls::Keep);
+    let mut loads = Vec::new();
+    for (start, mut values) in flow.values_at_starts() {
+        for index in flow.block(start) {
+            let instruction = &function.instructions[index];
+            if let Some(Source { base, offset }) = values.address(instruction) {
+                let first = offset_of(instruction, &function.instructions[start..index])
+                    .and_then(|more| u64::from(offset).checked_add_signed(more));
+                let bytes = first.zip(size_loaded(instruction)).map(|(first, size)| first..first + size);
+                loads.push(Load { index, base, bytes });
+            }
+            flow.step(index, &mut values);
+        }
+    }
+    loads
 }
 
 #[derive(Clone, PartialEq)]
@@ -112,6 +134,42 @@ impl Values {
             }
         }
         has_changed
+    }
+
+    /// The slot whose value at entry this one holds, and what has been added to it.
+    fn origin(&self, slot: u16) -> Option<Source> {
+        match self.get(slot) {
+            Value::Entry(base) => Some(Source { base, offset: 0 }),
+            Value::Displaced(source) => Some(source),
+            Value::Loaded(_) | Value::Other => None,
+        }
+    }
+
+    /// For a scalar or global load: the address in its SGPRs.
+    fn address(&self, instruction: &Instruction) -> Option<Source> {
+        let is_global = instruction.is_any(&["global_load_"]) && !instruction.accesses_lds();
+        if !is_global && !instruction.is_any(&["s_load_"]) {
+            return None;
+        }
+        let pair = slots(instruction.operands().nth(1 + usize::from(is_global))?)?;
+        let low = self.origin(pair.start)?;
+        (self.origin(pair.start + 1)?.base == low.base + 1).then_some(low)
+    }
+
+    /// For the addition of a constant to an address or to a half of one: each register, and its new value.
+    fn displaced(&self, instruction: &Instruction) -> Option<Vec<(u16, Source)>> {
+        if !instruction.is_any(&["s_add_u32", "s_addc_u32", "s_add_co_u32", "s_add_co_ci_u32", "s_add_nc_u64"]) {
+            return None;
+        }
+        let mut operands = instruction.operands();
+        let results = slots(operands.next()?)?;
+        let sources = slots(operands.next()?)?;
+        let addend = u32::try_from(constant(operands.next()?)?).ok()?;
+        let sum = |((result, source), addend): ((u16, u16), u32)| {
+            let Source { base, offset } = self.origin(source)?;
+            Some((result, Source { base, offset: offset.checked_add(addend)? }))
+        };
+        results.zip(sources).zip([addend, 0]).map(sum).collect()
     }
 
     /// For a scalar load: the pair that held its address at entry.
@@ -142,23 +200,47 @@ struct Flow<'f, 'a> {
     operations: Vec<Vec<Operation>>,
     /// Whether a block starts at each instruction.
     starts: Vec<bool>,
-    liveness: Liveness,
+    at_calls: AtCalls,
 }
 
-impl Flow<'_, '_> {
+/// What becomes of the known values at a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum AtCalls {
+    Forget,
+    /// Code that reads a register after a call expects it to be as it was.
+    Keep,
+}
+
+impl<'f, 'a> Flow<'f, 'a> {
+    fn new(function: &'f Function<'a>, at_calls: AtCalls) -> Self {
+        let entry = function.part.piece.address;
+        let mut starts = vec![false; function.length];
+        let targets = function.steps.iter().filter_map(|step| step.target);
+        for address in targets.chain([entry, entry + PRELOAD_PROLOGUE]) {
+            if let Some(start) = function.position(address).and_then(|index| starts.get_mut(index)) {
+                *start = true;
+            }
+        }
+        Self { function, operations: function.body().iter().map(operations).collect(), starts, at_calls }
+    }
+
     fn step(&self, index: usize, values: &mut Values) {
         let instruction = &self.function.instructions[index];
-        if self.function.steps[index].is_call || instruction.indexes_registers() {
+        if self.function.steps[index].is_call && self.at_calls == AtCalls::Forget || instruction.indexes_registers() {
             values.0.fill(Value::Other);
             return;
         }
         let loaded = values.loaded(instruction);
+        let displaced = values.displaced(instruction);
         for operation in &self.operations[index] {
             let value = if operation.kind == Kind::Copy { values.get(operation.reads[0].start) } else { Value::Other };
             operation.writes.iter().cloned().flatten().for_each(|slot| values.set(slot, value));
         }
         for (slot, source) in loaded.into_iter().flatten() {
             values.set(slot, Value::Loaded(source));
+        }
+        for (slot, source) in displaced.into_iter().flatten() {
+            values.set(slot, Value::Displaced(source));
         }
     }
 
@@ -195,7 +277,7 @@ impl Flow<'_, '_> {
         known
     }
 
-    fn uses(&self, witness: impl Fn(usize) -> Witness) -> Vec<Use> {
+    fn uses(&self, liveness: &Liveness, witness: impl Fn(usize) -> Witness) -> Vec<Use> {
         let mut known = self.values_at_starts();
         let main_path = self.function.main_path();
         let mut seen = HashSet::default();
@@ -204,7 +286,7 @@ impl Flow<'_, '_> {
             let Some(mut values) = known.remove(&start) else { continue };
             for index in self.block(start) {
                 let is_on_main_path = main_path[index];
-                for fact in self.facts(index, &values) {
+                for fact in self.facts(liveness, index, &values) {
                     if seen.insert((fact, is_on_main_path)) {
                         uses.push(Use { fact, witness: witness(index), is_on_main_path });
                     }
@@ -215,17 +297,17 @@ impl Flow<'_, '_> {
         uses
     }
 
-    fn facts(&self, index: usize, values: &Values) -> Vec<Fact> {
+    fn facts(&self, liveness: &Liveness, index: usize, values: &Values) -> Vec<Fact> {
         let instruction = &self.function.instructions[index];
         let mut facts = Vec::from_iter(values.base(instruction).map(|slot| Fact::Base { slot }));
         for (slot, source) in values.loaded(instruction).into_iter().flatten() {
-            if self.liveness.is_used_after(index, slot) {
+            if liveness.is_used_after(index, slot) {
                 facts.push(Fact::Word(source));
             }
         }
         let entry = |slot| if let Value::Entry(origin) = values.get(slot) { Some(origin) } else { None };
         for (number, operation) in self.operations[index].iter().enumerate() {
-            if operation.kind == Kind::Copy || !self.liveness.is_needed(index, number) {
+            if operation.kind == Kind::Copy || !liveness.is_needed(index, number) {
                 continue;
             }
             for operand in &operation.reads {
@@ -246,7 +328,8 @@ impl Flow<'_, '_> {
         facts
     }
 
-    fn second_entry(&self, address: u64, witness: impl Fn(usize) -> Witness) -> SecondEntry {
+    fn second_entry(&self, liveness: &Liveness, witness: impl Fn(usize) -> Witness) -> SecondEntry {
+        let address = self.function.part.piece.address + PRELOAD_PROLOGUE;
         let body = self.function.body();
         let index = body.partition_point(|instruction| instruction.end() <= address);
         let Some(instruction) = body.get(index) else { return SecondEntry::PastTheEnd };
@@ -255,7 +338,7 @@ impl Flow<'_, '_> {
         }
         let mut missed = BTreeSet::new();
         // A prologue that never comes here has a way of its own into the kernel.
-        if let Some(live) = self.liveness.before.get(&index).filter(|_| self.function.is_reached[index]) {
+        if let Some(live) = liveness.before.get(&index).filter(|_| self.function.is_reached[index]) {
             let skipped = (0..index).filter(|&it| self.function.is_reached[it]).flat_map(|it| &self.operations[it]);
             missed.extend(skipped.flat_map(|it| it.writes.iter().cloned().flatten()).filter(|&it| live.contains(it)));
         }

@@ -54,7 +54,7 @@ impl<'a> Function<'a> {
             unknown_vgprs: BTreeSet::new(),
         };
         function.steps = function.trace(image);
-        function.is_reached = function.reach();
+        function.is_reached = function.reached_from(function.starts());
         function
     }
 
@@ -67,11 +67,15 @@ impl<'a> Function<'a> {
         self.instructions.binary_search_by_key(&address, |instruction| instruction.address).ok()
     }
 
+    /// The instruction of this function that one branches or calls to.
+    pub(super) fn inner_target(&self, index: usize) -> Option<usize> {
+        self.position(self.steps[index].target?).filter(|&position| position < self.length)
+    }
+
     /// The instructions of this function that can run next.
     pub(super) fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
-        let step = self.steps[index];
-        let (next, target) = (step.goes_on.then_some(index + 1), step.target.and_then(|it| self.position(it)));
-        next.into_iter().chain(target).filter(|&position| position < self.length)
+        let next = (self.steps[index].goes_on && index + 1 < self.length).then_some(index + 1);
+        next.into_iter().chain(self.inner_target(index))
     }
 
     /// The instructions that every run starts with.
@@ -246,9 +250,9 @@ impl<'a> Function<'a> {
         starts
     }
 
-    fn reach(&self) -> Vec<bool> {
+    /// For each instruction, whether some path leads to it from one of these.
+    pub(super) fn reached_from(&self, mut waiting: Vec<usize>) -> Vec<bool> {
         let mut is_reached = vec![false; self.instructions.len()];
-        let mut waiting = self.starts();
         while let Some(index) = waiting.pop() {
             if !std::mem::replace(&mut is_reached[index], true) {
                 waiting.extend(self.successors(index));

@@ -130,7 +130,7 @@ impl Instruction<'_> {
         self.text.split(' ').any(|word| word == modifier)
     }
 
-    fn is_any(&self, prefixes: &[&str]) -> bool {
+    pub(super) fn is_any(&self, prefixes: &[&str]) -> bool {
         prefixes.iter().any(|prefix| self.text.starts_with(prefix))
     }
 
@@ -200,6 +200,10 @@ impl Instruction<'_> {
     /// Whether assemblers and linkers fill gaps with it.
     pub(super) fn is_filler(&self) -> bool {
         matches!(&*self.text, "s_nop 0" | "s_code_end") || self.bytes.iter().all(|&byte| byte == 0)
+    }
+
+    pub(super) fn is_flat_scratch(&self) -> bool {
+        self.is_any(&["scratch_"])
     }
 
     pub(super) fn is_matrix(&self) -> bool {

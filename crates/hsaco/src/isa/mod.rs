@@ -1,30 +1,41 @@
 //! The machine code of AMD's kernels: listing it, and what it really uses. LLVM does the decoding.
 
 mod abi;
+mod access;
+mod arguments;
 mod assembly;
+mod blocks;
+mod calls;
 mod check;
+mod comparable;
 mod entry;
 mod function;
+mod graph;
 mod image;
 mod instruction;
 mod listing;
 mod liveness;
 pub(crate) mod llvm;
 mod operation;
+mod pressure;
 mod reader;
 mod reference;
 mod repair;
 mod retarget;
+mod scratch;
 mod summary;
 mod usage;
+mod vector_set;
 mod vgpr_msb;
 
 pub(crate) use self::assembly::assembly;
 pub(crate) use self::check::{Decoded, check};
+pub(crate) use self::comparable::{Comparable, Statement, comparables};
 pub use self::listing::Line;
-pub(crate) use self::listing::{Routine, routines};
+pub(crate) use self::listing::{Request, Routine, routines};
 pub(crate) use self::llvm::Llvm;
 pub(crate) use self::reader::{Code, Progress};
 pub(crate) use self::repair::settle_wave_sizes;
 pub(crate) use self::retarget::expect_instructions_on;
-pub(crate) use self::usage::{Usage, usages};
+pub(crate) use self::usage::{Analyses, Usage, usages};
+pub use self::vector_set::Live;

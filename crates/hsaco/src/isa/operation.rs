@@ -12,7 +12,7 @@ pub(super) struct Slot(pub(super) u16);
 impl Slot {
     pub(super) const TTMP0: u16 = 112;
     pub(super) const V0: u16 = 128;
-    const A0: u16 = Self::V0 + 1024;
+    pub(super) const A0: u16 = Self::V0 + 1024;
     pub(super) const COUNT: u16 = Self::A0 + 256;
 }
 
@@ -112,7 +112,7 @@ pub(super) fn slots(operand: &str) -> Option<Range<u16>> {
         return (number < Slot::V0 - Slot::TTMP0).then(|| Slot::TTMP0 + number..Slot::TTMP0 + number + 1);
     }
     // In `v44 /*v300*/` the comment has the real one.
-    let real = operand.split_once("/*v").and_then(|(shown, _)| Registers::parse(&operand[shown.len() + 2..]));
+    let real = operand.split_once('*').and_then(|(_, comment)| Registers::parse(comment));
     let Registers { bank, first, last } = real.or_else(|| Registers::all_in(operand).next())?;
     let (start, end) = match bank {
         Bank::Scalar => (0, Slot::TTMP0),

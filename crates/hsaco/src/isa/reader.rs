@@ -75,8 +75,17 @@ impl<'a> Reader<'a> {
         kernels: &[Kernel],
         work: impl Fn(&Function<'a>) -> T + Sync,
     ) -> Result<Explored<T>> {
-        let (image, mut explored) = (&self.image, BTreeMap::new());
-        let mut wanted: BTreeSet<_> = kernels.iter().filter_map(|kernel| self.entry(kernel)).collect();
+        self.explore_from(kernels.iter().filter_map(|kernel| self.entry(kernel)).collect(), work)
+    }
+
+    /// As [`explore`](Self::explore), from the functions at these addresses.
+    pub(super) fn explore_from<T: Send>(
+        &self,
+        mut wanted: BTreeSet<u64>,
+        work: impl Fn(&Function<'a>) -> T + Sync,
+    ) -> Result<Explored<T>> {
+        let image = &self.image;
+        let mut explored = BTreeMap::new();
         for round in 1.. {
             if round == MOST_ROUNDS {
                 wanted.extend(image.parts.values().filter(|it| it.role != Role::Data).map(|it| it.piece.address));

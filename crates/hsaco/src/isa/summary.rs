@@ -2,10 +2,15 @@
 
 use std::fmt;
 
+use super::blocks::Loops;
+use super::calls::Outline;
 use super::entry::EntryUses;
 use super::function::Function;
 use super::image::{Image, Role};
 use super::instruction::{Bank, Flow, Instruction, Registers};
+use super::pressure::Pressure;
+use super::scratch::ScratchResource;
+use super::usage::Analyses;
 
 /// The longest instruction of any processor has 20 bytes.
 const LONGEST_INSTRUCTION: usize = 20;
@@ -138,10 +143,21 @@ pub(super) struct Summary {
     /// The bytes from the first word on that cannot be decoded.
     pub(super) undecoded_bytes: Vec<u8>,
     pub(super) entry: EntryUses,
+    /// The scratch instructions in its own loops.
+    pub(super) in_loops: ScratchCounts,
+    pub(super) outline: Option<Box<Outline>>,
+}
+
+/// As `scratch` and `scratch_buffer` of [`Totals`].
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct ScratchCounts {
+    pub(super) flat: u64,
+    pub(super) buffer: u64,
 }
 
 impl Summary {
-    pub(super) fn of(image: &Image, function: &Function) -> Self {
+    pub(super) fn of(image: &Image, function: &Function, analyses: Analyses) -> Self {
+        let loops = analyses.loops_and_live.then(|| Loops::of(function));
         let is_kernel = function.part.role == Role::Kernel;
         let opening = if is_kernel { function.opening() } else { Default::default() };
         let witness_at = |index| Witness::new(image, &function.instructions[index], opening.contains(&index));
@@ -174,12 +190,17 @@ impl Summary {
             totals.uses_flat_scratch |= instruction.text.contains("flat_scratch");
             let leaves_code = step.target.is_some_and(|it| it != function.part.end() && image.part_at(it).is_none());
             let mask_width = instruction.mask_width();
+            let uses_scratch_buffer = resource.is_used_by(instruction);
+            if loops.as_ref().is_some_and(|loops| loops.is_repeated[index]) {
+                summary.in_loops.flat += u64::from(instruction.is_flat_scratch());
+                summary.in_loops.buffer += u64::from(uses_scratch_buffer);
+            }
             let kinds = [
                 (&mut totals.masks_of_32, mask_width == Some(32)),
                 (&mut totals.masks_of_64, mask_width == Some(64)),
                 (&mut totals.lds, instruction.accesses_lds()),
-                (&mut totals.scratch, instruction.text.starts_with("scratch_")),
-                (&mut totals.scratch_buffer, resource.is_used_by(instruction)),
+                (&mut totals.scratch, instruction.is_flat_scratch()),
+                (&mut totals.scratch_buffer, uses_scratch_buffer),
                 (&mut totals.indexing, instruction.indexes_registers()),
                 (&mut totals.unknown_vgprs, function.unknown_vgprs.contains(&index)),
                 (&mut totals.lost, step.is_lost || leaves_code || splits_instruction(function, step.target)),
@@ -188,9 +209,10 @@ impl Summary {
         }
         let continuation = function.continuation(image).map(|part| part.piece.address);
         summary.overrun = function.overrun().map(|last| (Witness::new(image, last, false), continuation));
-        if is_kernel {
+        if is_kernel && analyses.entry {
             summary.entry = EntryUses::of(function, witness_at);
         }
+        summary.outline = loops.map(|loops| Outline::of(image, function, &loops, Some(&Pressure::of(function))).into());
         summary
     }
 }
@@ -199,39 +221,4 @@ impl Summary {
 fn splits_instruction(function: &Function, target: Option<u64>) -> bool {
     let own = function.part.piece.address..function.part.end();
     target.is_some_and(|target| own.contains(&target) && function.position(target).is_none())
-}
-
-/// Follows the four SGPRs that describe scratch as a buffer. Compilers copy them, and add to the first two.
-struct ScratchResource {
-    /// A bit for each SGPR that holds a copy of the third.
-    copies: u128,
-}
-
-impl ScratchResource {
-    fn at_entry() -> Self {
-        Self { copies: 1 << 2 }
-    }
-
-    /// Takes the instructions in order.
-    fn is_used_by(&mut self, instruction: &Instruction) -> bool {
-        let scalar = |registers: &Registers| registers.bank == Bank::Scalar;
-        let holds = |number: u16| number < 128 && self.copies >> number & 1 == 1;
-        if instruction.text.starts_with("buffer_") {
-            return instruction
-                .registers()
-                .filter(scalar)
-                .any(|it| it.last.checked_sub(it.first) == Some(3) && holds(it.last - 1));
-        }
-        let is_scalar_work = instruction.text.starts_with("s_") || instruction.text.starts_with("v_read");
-        if self.copies != 0 && is_scalar_work {
-            let source =
-                instruction.operand_registers(1).filter(|it| scalar(it) && instruction.text.starts_with("s_mov_b"));
-            let is_copy = source.is_some_and(|source| holds(source.first));
-            for written in instruction.writes_and_reads().0.into_iter().filter(|it| scalar(it) && it.last < 128) {
-                (written.first..=written.last).for_each(|number| self.copies &= !(1 << number));
-                self.copies |= u128::from(is_copy) << written.first;
-            }
-        }
-        false
-    }
 }

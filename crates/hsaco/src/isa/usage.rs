@@ -4,17 +4,28 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use hsaco_descriptor::{Descriptor, EntryValue, RegisterFile};
-use hsaco_target::{Processor, TargetId};
+use hsaco_descriptor::{Descriptor, RegisterFile};
+use hsaco_target::TargetId;
 
+use super::calls::CallGraph;
 use super::entry::EntryUses;
 use super::instruction::Bank;
 use super::reader::{Code, Reader};
-use super::summary::{Occurrences, Summary, Totals, Witness};
+use super::scratch::ScratchRoute;
+use super::summary::{Occurrences, ScratchCounts, Summary, Totals, Witness};
+use super::vector_set::Live;
 use crate::object::edit::RegisterUse;
 use crate::support::error::error;
 use crate::support::limits::MAX_CODE_EXPANSION;
 use crate::{Kernel, Result};
+
+/// The work beyond counting instructions and registers. Each takes longer than that counting.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Analyses {
+    /// What a kernel does with its registers at entry, which [`check`](super::check) needs.
+    pub(crate) entry: bool,
+    pub(crate) loops_and_live: bool,
+}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Usage {
@@ -25,20 +36,23 @@ pub(crate) struct Usage {
     pub(super) overrun: Option<Witness>,
     pub(super) undecoded_bytes: Vec<u8>,
     pub(super) entry: EntryUses,
+    /// The scratch instructions that a loop leads to. `None` unless loops were looked for, as is the next.
+    in_loops: Option<ScratchCounts>,
+    peak_live: Option<Live>,
 }
 
 /// For each kernel, unless its first instruction cannot be found.
-pub(crate) fn usages(code: &Code, kernels: &[Kernel]) -> Result<Vec<Option<Arc<Usage>>>> {
+pub(crate) fn usages(code: &Code, kernels: &[Kernel], analyses: Analyses) -> Result<Vec<Option<Arc<Usage>>>> {
     let reader = Reader::new(code)?;
     let image = &reader.image;
-    let explored = reader.explore(kernels, |function| Summary::of(image, function))?;
+    let explored = reader.explore(kernels, |function| Summary::of(image, function, analyses))?;
     let has_code = |address| explored.get(address).is_some_and(|it: &Summary| it.totals.instructions > 0);
     let mut by_entry = HashMap::default();
     let mut allowance = code.object.bytes().len().saturating_mul(MAX_CODE_EXPANSION);
     let mut usages = Vec::with_capacity(kernels.len());
     for kernel in kernels {
         let Some(entry) = reader.entry(kernel) else {
-            usages.push((kernel.code_size == Some(0)).then(|| Arc::new(Usage::default().for_kernel(kernel))));
+            usages.push((kernel.code_size == Some(0)).then(|| Arc::new(Usage::of(&[], has_code).for_kernel(kernel))));
             continue;
         };
         let usage = match by_entry.entry(entry) {
@@ -52,7 +66,7 @@ pub(crate) fn usages(code: &Code, kernels: &[Kernel]) -> Result<Vec<Option<Arc<U
                         "its kernels together reach more than {MAX_CODE_EXPANSION} functions for each of its bytes"
                     )
                 })?;
-                let summaries: Vec<_> = reached.into_iter().filter_map(|it| explored.get(it)).collect();
+                let summaries: Vec<_> = reached.into_iter().filter_map(|it| Some((it, explored.get(it)?))).collect();
                 place.insert(Usage::of(&summaries, has_code))
             }
         };
@@ -63,9 +77,9 @@ pub(crate) fn usages(code: &Code, kernels: &[Kernel]) -> Result<Vec<Option<Arc<U
 
 impl Usage {
     /// What all kernels that start at one address have in common. The summary of that address comes first.
-    fn of(summaries: &[&Summary], has_code: impl Fn(u64) -> bool) -> Self {
+    fn of(summaries: &[(u64, &Summary)], has_code: impl Fn(u64) -> bool) -> Self {
         let mut usage = Self::default();
-        for summary in summaries {
+        for (_, summary) in summaries {
             usage.totals.add(&summary.totals);
             let overrun = summary.overrun.iter().find(|(_, next)| !next.is_some_and(&has_code));
             usage.overrun = usage.overrun.or_else(|| overrun.map(|(witness, _)| witness.clone()));
@@ -73,22 +87,43 @@ impl Usage {
                 usage.undecoded_bytes.clone_from(&summary.undecoded_bytes);
             }
         }
-        usage.entry = summaries.first().map(|own| own.entry.clone()).unwrap_or_default();
+        usage.entry = summaries.first().map(|(_, own)| own.entry.clone()).unwrap_or_default();
+        let outlines = summaries.iter().map(|(address, summary)| Some((*address, summary.outline.as_deref()?)));
+        if let Some(outlines) = outlines.collect::<Option<Vec<_>>>() {
+            let calls = CallGraph::new(outlines);
+            let mut in_loops = ScratchCounts::default();
+            for ((_, summary), is_repeated) in summaries.iter().zip(calls.repeated()) {
+                let Summary { totals, in_loops: own, .. } = summary;
+                in_loops.flat += if is_repeated { totals.scratch.count } else { own.flat };
+                in_loops.buffer += if is_repeated { totals.scratch_buffer.count } else { own.buffer };
+            }
+            usage.in_loops = Some(in_loops);
+            usage.peak_live = Some(calls.peak());
+        }
         usage
     }
 
     /// Adds what depends on the kernel's descriptor.
     fn for_kernel(mut self, kernel: &Kernel) -> Self {
         let mut scratch = self.totals.scratch.clone();
-        if kernel.entry_registers().iter().any(|it| it.value == Some(EntryValue::PrivateSegmentBuffer)) {
-            scratch.add(&self.totals.scratch_buffer);
+        match ScratchRoute::of(kernel) {
+            ScratchRoute::Flat => self.in_loops = self.in_loops.map(|counts| ScratchCounts { buffer: 0, ..counts }),
+            ScratchRoute::Buffer => scratch.add(&self.totals.scratch_buffer),
+            ScratchRoute::Hidden => return Self { in_loops: None, ..self },
         }
-        // A graphics driver hands the resource over in a table, where we do not follow it.
-        let is_hidden = kernel.descriptor.is_none()
-            && kernel.private_segment_fixed_size() != Some(0)
-            && !kernel.processor.is_some_and(Processor::has_architected_flat_scratch);
-        self.scratch = (!is_hidden).then_some(scratch);
-        self
+        Self { scratch: Some(scratch), ..self }
+    }
+
+    pub(crate) fn loop_scratch_count(&self) -> Option<u64> {
+        self.in_loops.map(|counts| counts.flat + counts.buffer)
+    }
+
+    pub(crate) fn peak_live_vgprs(&self) -> Option<u32> {
+        self.peak_live.map(|live| live.vgprs)
+    }
+
+    pub(crate) fn peak_live_agprs(&self) -> Option<u32> {
+        self.peak_live.map(|live| live.agprs)
     }
 
     pub(crate) fn used_sgprs(&self) -> u32 {

@@ -17,6 +17,7 @@ pub(crate) mod release;
 pub(crate) mod repair;
 pub(crate) mod rules;
 pub(crate) mod shared;
+mod spill_limit;
 pub(crate) mod symbols;
 
 use std::fmt;

@@ -1,13 +1,14 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use hsaco::check::Rule;
 use hsaco::diff::Gates;
 use hsaco::rows::Field;
-use hsaco::schemas;
+use hsaco::{Files, schemas};
 
 use super::Status;
 use crate::input::{Launch, Selection, Settings, expect_one_pipe};
+use crate::output::code_differences::CodeDifferences;
 use crate::output::differences::Differences;
 use crate::output::{Format, GateFormat, Rows, messages};
 
@@ -16,7 +17,7 @@ use crate::output::{Format, GateFormat, Rows, messages};
 /// Kernels are matched by target and name, and namesakes by their paths. A version in an inline namespace may differ,
 /// and so may xnack and sramecc. Their resources, arguments and descriptors are compared, and the size of their code.
 /// The exit status is 1 if anything differs; with a --fail-on option, only if that change occurs, and 2 if a kernel
-/// cannot be judged.
+/// cannot be judged. With --disasm it is 1 if a kernel has more than moved.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco kernels librocrand.so --format json > baseline.json\n  \
     hsaco diff baseline.json librocrand.so --fail-on-increase vgpr_spill_count")]
@@ -31,6 +32,18 @@ pub(crate) struct Args {
     /// Compare the bytes of the kernels, functions and variables too
     #[arg(long)]
     code: bool,
+    /// Print a unified diff of the instructions instead (needs LLVM)
+    #[arg(long, conflicts_with_all = [
+        "code", "fail_on_increase", "fail_on_decrease", "fail_on_added", "fail_on_removed", "allow", "dynamic_lds",
+        "workgroup_size",
+    ])]
+    disasm: bool,
+    /// With --disasm: these kernels of NEW, in place of --kernel
+    #[arg(long, value_name = "GLOB", requires = "disasm")]
+    new_kernel: Vec<String>,
+    /// With --disasm: these targets of NEW, in place of --target
+    #[arg(long, value_name = "GLOB", requires = "disasm")]
+    new_target: Vec<String>,
     /// Fail only if one of these fields of `hsaco kernels` rises, or goes missing
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     fail_on_increase: Vec<Field>,
@@ -61,7 +74,11 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         expect_one_pipe([&self.old, &self.new])?;
-        let [old, new] = [&self.old, &self.new].map(|path| settings.open([path], &self.selection));
+        let old = settings.open([&self.old], &self.selection);
+        let new = settings.open([&self.new], &self.new_selection());
+        if self.disasm {
+            return self.compare_instructions(&old?, &new?);
+        }
         let (old, new) = (self.launch.of(old?), self.launch.of(new?));
         let gates = Gates::new().increase(self.fail_on_increase.clone()).decrease(self.fail_on_decrease.clone());
         let gates =
@@ -76,6 +93,31 @@ impl Args {
             messages::remark(totals);
         }
         Status::of_gate(!verdict?, printing)
+    }
+
+    fn new_selection(&self) -> Selection {
+        let mut selection = self.selection.clone();
+        if !self.new_kernel.is_empty() {
+            selection.kernel.clone_from(&self.new_kernel);
+        }
+        if !self.new_target.is_empty() {
+            selection.target.clone_from(&self.new_target);
+        }
+        selection
+    }
+
+    fn compare_instructions(&self, old: &Files, new: &Files) -> Result<Status> {
+        let Some(format) = self.format.rows() else { bail!("--disasm has the formats table, json, jsonl and csv") };
+        let mut differences = CodeDifferences::new(old, new);
+        let printing = messages::remarks_last(|| match format {
+            Format::Table if self.summary => differences.print_table(),
+            Format::Table => differences.print_diffs(),
+            _ => differences.print_rows(format, self.demangle),
+        });
+        if format == Format::Table && printing.is_ok() {
+            messages::remark(differences.totals());
+        }
+        Status::of_gate(differences.has_failures(), printing)
     }
 
     fn print(&self, differences: &Differences) -> Result<()> {

@@ -1,5 +1,6 @@
 //! What the commands print. Data goes to standard output; messages and progress go to standard error.
 
+pub(crate) mod code_differences;
 mod cut;
 pub(crate) mod differences;
 pub(crate) mod findings;

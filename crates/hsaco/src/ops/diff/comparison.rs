@@ -113,6 +113,43 @@ schema! {
 pub(crate) fn diff(files: &Files, new: &Files, gates: &Gates) -> Result<Comparison> {
     gates.validate()?;
     let mut sides = Side::both([files, new], gates)?;
+    let mut remarks = Vec::from_iter(expect_kernels(&sides, new)?);
+    let Pairing { old_of, guesses, .. } =
+        Pairing::new(sides.each_ref().map(|it| &it.snapshots[..]), sides.each_ref().map(|it| &it.places[..]));
+    if let count @ 1.. = correct_occupancy(&mut sides, &old_of, new.stated_launch()) {
+        remarks.push(format!(
+            "Occupancy worked out again, since an earlier release saved it: {}",
+            counted(count, "kernel")
+        ));
+    }
+    let mut gaps = Gaps::of([files, new], &sides, &old_of, gates);
+    remarks.append(&mut gaps.remarks);
+    remarks.extend(remarks_on_unused([files, new]));
+    if old_of.iter().all(Option::is_none) {
+        let [old, new] = sides.each_ref().map(Side::contents);
+        let reason = format!("No kernel has the same target and name in both builds: OLD has {old}; NEW has {new}");
+        ensure!(gates.on_figures.is_empty(), Unsupported, "nothing can be compared. {reason}.");
+        remarks.push(reason);
+    }
+    remarks.extend(remarks_on_guesses(&sides, &guesses));
+    let guess = risky_guess(&sides, &guesses, gates);
+    let mut differing = Vec::new();
+    let mut failures = 0;
+    for Difference { old, new, changes } in pairing::differences(sides.each_ref().map(|it| &it.snapshots[..]), &old_of)
+    {
+        let kernel = Differing { old, new };
+        failures += shown(changes).filter(|change| fails(&sides, gates, kernel, change.as_ref())).count();
+        differing.push(kernel);
+    }
+    let refusal = gaps.not_judged.refusal().filter(|_| !gates.allows_gaps);
+    let doubt = guess.or(gaps.idle_gate).or(refusal);
+    remarks.extend(gaps.not_judged.remark().filter(|_| failures > 0 || gates.allows_gaps));
+    remarks.iter().for_each(|remark| new.observer().remark(&format!("{remark}.")));
+    Ok(Comparison { sides, gates: gates.clone(), differing, failures, not_judged: gaps.kernels, old_of, doubt })
+}
+
+/// Fails unless there is something to compare. The result is a remark on what is left out.
+pub(super) fn expect_kernels(sides: &[Side; 2], new: &Files) -> Result<Option<String>> {
     // Kernels that could not be read would pass for removed or added ones.
     if sides.iter().any(|side| side.has_failed) {
         return Err(Error::incomplete());
@@ -124,41 +161,16 @@ pub(crate) fn diff(files: &Files, new: &Files, gates: &Gates) -> Result<Comparis
         ensure!(!new.selector().is_everything(), Unsupported, "nothing can be compared: neither build has a kernel");
         return Err(new.nothing_matches());
     }
+    Ok((uncompiled > 0).then_some(left_out))
+}
 
-    let Pairing { old_of, guesses, .. } =
-        Pairing::new(sides.each_ref().map(|it| &it.snapshots[..]), sides.each_ref().map(|it| &it.places[..]));
-    let mut remarks = Vec::from_iter((uncompiled > 0).then_some(left_out));
-    if let count @ 1.. = correct_occupancy(&mut sides, &old_of, new.stated_launch()) {
-        remarks.push(format!(
-            "Occupancy worked out again, since an earlier release saved it: {}",
-            counted(count, "kernel")
-        ));
-    }
-    let mut gaps = Gaps::of([files, new], &sides, &old_of, gates);
-    remarks.append(&mut gaps.remarks);
-    let unused = files.selector().take_unused();
-    let unused = new.selector().take_unused().into_iter().filter(|item| unused.contains(item));
-    remarks.extend(unused.map(|item| format!("Nothing matches {item}")));
-    if old_of.iter().all(Option::is_none) {
-        let [old, new] = sides.each_ref().map(Side::contents);
-        let reason = format!("No kernel has the same target and name in both builds: OLD has {old}; NEW has {new}");
-        ensure!(gates.on_figures.is_empty(), Unsupported, "nothing can be compared. {reason}.");
-        remarks.push(reason);
-    }
-    let guess = guessed(&sides, &guesses, gates, &mut remarks);
-    let mut differing = Vec::new();
-    let mut failures = 0;
-    for Difference { old, new, changes } in pairing::differences(sides.each_ref().map(|it| &it.snapshots[..]), &old_of)
-    {
-        let kernel = Differing { old, new };
-        failures += shown(changes).filter(|change| fails(&sides, gates, kernel, change.as_ref())).count();
-        differing.push(kernel);
-    }
-    let refusal = gaps.not_judged.refusal().filter(|_| !gates.allows_gaps());
-    let doubt = guess.or(gaps.idle_gate).or(refusal);
-    remarks.extend(gaps.not_judged.remark().filter(|_| failures > 0 || gates.allows_gaps()));
-    remarks.iter().for_each(|remark| new.observer().remark(&format!("{remark}.")));
-    Ok(Comparison { sides, gates: gates.clone(), differing, failures, not_judged: gaps.kernels, old_of, doubt })
+/// On each item of a selection that has matched nothing in any build that it was meant for.
+pub(super) fn remarks_on_unused(builds: [&Files; 2]) -> Vec<String> {
+    let unused = builds.map(|files| files.selector().take_unused());
+    let is_in = |side: usize, item| builds[side].selector().criteria().any(|it| it == item);
+    let of_old = unused[0].iter().filter(|item| !is_in(1, **item));
+    let of_new = unused[1].iter().filter(|item| !is_in(0, **item) || unused[0].contains(item));
+    of_old.chain(of_new).map(|item| format!("Nothing matches {item}")).collect()
 }
 
 /// What each row of a kernel shows: a change, or `None` if only one side has the kernel.
@@ -193,29 +205,37 @@ fn correct_occupancy([old, new]: &mut [Side; 2], old_of: &[Option<usize>], launc
     count
 }
 
-/// Remarks on the namesakes that were paired by a guess. The error is for those that another guess would fail.
-fn guessed(sides: &[Side; 2], guesses: &[Group], gates: &Gates, remarks: &mut Vec<String>) -> Option<Error> {
-    const MOST: usize = 4;
-    let describe = |group: &Group| {
-        let [old, new] = [0, 1].map(|side| {
-            let place = |&member: &usize| match &sides[side].places[member] {
-                place if place.object.is_none_or(|number| number == 0) => place.path.to_string(),
-                place => format!("{} (object {})", place.path, place.object.unwrap_or_default()),
-            };
-            list(group[side].iter().take(MOST).map(place).chain((group[side].len() > MOST).then(|| "…".into())))
-        });
-        let kernel = &sides[1].snapshots[group[1][0]];
-        format!("{} for {}, in {old} and then in {new}", kernel.name(), kernel.target().unwrap_or("no target"))
-    };
-    remarks.extend(guesses.iter().take(MOST).map(|group| format!("Paired by a guess: {}", describe(group))));
-    remarks.extend((guesses.len() > MOST).then(|| format!("Paired by a guess: {} more", guesses.len() - MOST)));
+/// So many guesses are named, and so many places of each.
+const MOST_NAMED: usize = 4;
 
+fn describe(sides: &[Side; 2], group: &Group) -> String {
+    let [old, new] = [0, 1].map(|side| {
+        let place = |&member: &usize| match &sides[side].places[member] {
+            place if place.object.is_none_or(|number| number == 0) => place.path.to_string(),
+            place => format!("{} (object {})", place.path, place.object.unwrap_or_default()),
+        };
+        let more = (group[side].len() > MOST_NAMED).then(|| "…".into());
+        list(group[side].iter().take(MOST_NAMED).map(place).chain(more))
+    });
+    let kernel = &sides[1].snapshots[group[1][0]];
+    format!("{} for {}, in {old} and then in {new}", kernel.name(), kernel.target().unwrap_or("no target"))
+}
+
+/// On the namesakes that were paired by a guess.
+pub(super) fn remarks_on_guesses(sides: &[Side; 2], guesses: &[Group]) -> Vec<String> {
+    let named = guesses.iter().take(MOST_NAMED).map(|group| describe(sides, group));
+    let more = (guesses.len() > MOST_NAMED).then(|| format!("{} more", guesses.len() - MOST_NAMED));
+    named.chain(more).map(|what| format!("Paired by a guess: {what}")).collect()
+}
+
+/// The error for the namesakes that another guess would fail.
+fn risky_guess(sides: &[Side; 2], guesses: &[Group], gates: &Gates) -> Option<Error> {
     let could_fail = |group: &&Group| {
         let [old, new]: [Vec<&Snapshot>; 2] =
             [0, 1].map(|side| group[side].iter().map(|&it| &sides[side].snapshots[it]).collect());
         gates.on_figures.iter().any(|gate| gate.could_fail(&old, &new))
     };
-    let risky: Vec<_> = guesses.iter().filter(could_fail).map(describe).collect();
+    let risky: Vec<_> = guesses.iter().filter(could_fail).map(|group| describe(sides, group)).collect();
     let advice = "give the files of both builds the same paths, or select fewer";
     (!risky.is_empty())
         .then(|| error!(Unsupported, "the gate would fail if these were paired otherwise: {advice}").listing(risky))

@@ -14,7 +14,7 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 }
 
 /// Some of the figures: a bit for each position.
-pub(super) type Set = u32;
+pub(super) type Set = u64;
 
 /// A figure that can rise and fall.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +78,11 @@ impl Figures {
     /// `None` if it is not recorded.
     pub(super) fn named(&self, name: &str) -> Option<Value> {
         Value::from_msgpack(self.iter().nth(names().position(|it| it == name)?)??).ok()
+    }
+
+    /// As [`named`](Self::named).
+    pub(super) fn get(&self, field: Field) -> Option<Value> {
+        self.named(field.name())
     }
 
     /// `None` if it is not known.

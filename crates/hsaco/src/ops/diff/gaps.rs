@@ -52,7 +52,7 @@ impl Gaps {
         }
         for (gate, count) in gates.on_figures.iter().zip(lacking).filter(|(_, count)| *count > 0) {
             let field = gate.field;
-            if count == old_of.iter().flatten().count() && !gates.allows_gaps() {
+            if count == old_of.iter().flatten().count() && !gates.allows_gaps {
                 gaps.idle_gate =
                     Some(error!(Unsupported, "nothing could be judged by {field}: no kernel has a value for it"));
             } else {

@@ -4,7 +4,12 @@ use super::Snapshot;
 use super::figures::Amount;
 use crate::object::rules::{self, Rule};
 use crate::rows::{Doubt, Field, Kind, possible};
-use crate::support::error::{Result, ensure};
+use crate::support::error::{Result, bail, ensure};
+
+const LDS: Field = Field::named("group_segment_fixed_size");
+const DYNAMIC_LDS: Field = Field::named("dynamic_lds");
+const WORKGROUP_SHAPE: [Field; 3] =
+    [Field::named("wavefront_size"), Field::named("max_flat_workgroup_size"), Field::named("reqd_workgroup_size")];
 
 /// The changes that fail. Without any, every difference does.
 ///
@@ -17,7 +22,9 @@ pub struct Gates {
     pub(super) on_added: bool,
     pub(super) on_removed: bool,
     pub(super) compares_code: bool,
-    allowed: Vec<&'static Rule>,
+    pub(super) allows_gaps: bool,
+    /// The first rule that was allowed, and is not about a comparison.
+    foreign_rule: Option<&'static Rule>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,12 +68,14 @@ impl Gates {
 
     /// With the rule `not-judged`, what cannot be judged passes. No other rule is about a comparison.
     pub fn allow(mut self, rules: impl IntoIterator<Item = &'static Rule>) -> Self {
-        self.allowed.extend(rules);
+        for rule in rules {
+            if rule.name() == rules::NOT_JUDGED.name() {
+                self.allows_gaps = true;
+            } else {
+                self.foreign_rule.get_or_insert(rule);
+            }
+        }
         self
-    }
-
-    pub(super) fn allows_gaps(&self) -> bool {
-        !self.allowed.is_empty()
     }
 
     /// Whether there is no gate, so that every difference fails.
@@ -91,8 +100,8 @@ impl Gates {
             let can_rise = is_undocumented || is_compared && matches!(field.kind(), Kind::Number | Kind::Flag);
             ensure!(can_rise, Invalid, "{field} is not a kernel's number, such as vgpr_count");
         }
-        for name in self.allowed.iter().map(|rule| rule.name()) {
-            ensure!(name == rules::NOT_JUDGED.name(), Invalid, "a comparison has no rule {name}, only not-judged");
+        if let Some(rule) = self.foreign_rule {
+            bail!(Invalid, "a comparison has no rule {}, only not-judged", rule.name());
         }
         Ok(())
     }
@@ -126,20 +135,22 @@ impl Gate {
     /// Both builds get the same launch. So unknown LDS that it adds to both cannot make the gate fail by itself, unless
     /// the kernel's own LDS has moved that way, or is shared among other waves.
     fn is_launch_beside_the_point(&self, old: &Snapshot, new: &Snapshot) -> bool {
-        let values = |name| [old, new].map(|kernel| kernel.figures.named(name));
         // A baseline from an earlier release does not say whether a launch adds LDS, so the other build speaks for it.
         let doubt = |kernel: &Snapshot, other: &Snapshot| {
-            let has_amount = kernel.figures.named("dynamic_lds").is_some_and(|lds| lds.as_u64().is_some());
+            let has_amount = kernel.figures.get(DYNAMIC_LDS).is_some_and(|lds| lds.as_u64().is_some());
             let witness = if has_amount || !kernel.is_from_earlier_release { kernel } else { other };
             witness.figures.doubt(self.figure?)
         };
         match [doubt(old, new), doubt(new, old)] {
             [Some(Doubt::AddedLds), Some(Doubt::AddedLds)] => true,
             [Some(Doubt::RestsOnLds), Some(Doubt::RestsOnLds)] => {
-                let [old_lds, new_lds] = values("group_segment_fixed_size").map(|lds| lds?.as_u64());
+                let values = |field| [old, new].map(|kernel| kernel.figures.get(field));
+                let [old_lds, new_lds] = values(LDS).map(|lds| lds?.as_u64());
                 let is_lds_harmless = if self.fails_on_rise { new_lds >= old_lds } else { new_lds <= old_lds };
-                let shape = ["wavefront_size", "max_flat_workgroup_size", "reqd_workgroup_size"];
-                is_lds_harmless && shape.map(values).iter().all(|[old, new]| old == new)
+                // In WGP mode, twice the waves share twice the LDS. A baseline does not have the mode.
+                let modes = old.descriptor().zip(new.descriptor());
+                let keeps_mode = modes.is_none_or(|(old, new)| old.wgp_mode() == new.wgp_mode());
+                is_lds_harmless && keeps_mode && WORKGROUP_SHAPE.map(values).iter().all(|[old, new]| old == new)
             }
             _ => false,
         }

@@ -14,6 +14,7 @@
 //! ```
 
 mod baseline;
+pub(crate) mod code;
 pub(crate) mod comparison;
 mod corrected;
 mod figures;
@@ -25,6 +26,7 @@ mod snapshot;
 pub(crate) mod summary;
 mod versions;
 
+pub use self::code::{CodeChange, CodeDifference};
 pub(crate) use self::comparison::diff;
 pub use self::comparison::{Comparison, Totals};
 pub use self::gates::Gates;

@@ -176,7 +176,7 @@ impl<'a> Pairing<'a> {
     }
 }
 
-fn removed(old_of: &[Option<usize>], old_count: usize) -> impl Iterator<Item = usize> + use<> {
+pub(super) fn removed(old_of: &[Option<usize>], old_count: usize) -> impl Iterator<Item = usize> + use<> {
     let mut is_taken = vec![false; old_count];
     old_of.iter().flatten().for_each(|&index| is_taken[index] = true);
     (0..old_count).filter(move |&index| !is_taken[index])

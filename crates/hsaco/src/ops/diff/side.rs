@@ -11,6 +11,7 @@ use super::snapshot::{Pools, Taker};
 use super::{Gates, Snapshot, baseline};
 use crate::files::Work;
 use crate::object::launch::Origin;
+use crate::rows::instructions::held::Held;
 use crate::rows::{self, KernelRow};
 use crate::support::error::{Result, ensure};
 use crate::support::message::list;
@@ -20,6 +21,8 @@ use crate::{Bytes, Files, Object};
 pub(super) struct Side {
     pub(super) snapshots: Vec<Snapshot>,
     pub(super) places: Vec<Arc<Place>>,
+    /// One for each kernel if the instructions are compared, and else none.
+    pub(super) code: Vec<KernelCode>,
     /// How many kernels were taken without the LDS that Triton adds, to match an old baseline.
     pub(super) unlaunched: usize,
     /// How many objects have no kernels to compare, such as bitcode.
@@ -27,7 +30,37 @@ pub(super) struct Side {
     pub(super) has_failed: bool,
 }
 
+/// Where to find a kernel's instructions again.
+#[derive(Debug)]
+pub(super) struct KernelCode {
+    pub(super) object: Arc<Held>,
+    pub(super) address: Option<u64>,
+    pub(super) size: u64,
+}
+
+/// What is taken of the kernels, beside their snapshots.
+#[derive(Clone, Copy, PartialEq)]
+enum Taking {
+    Usual,
+    /// Without the LDS that Triton adds, to match an old baseline.
+    Unlaunched,
+    WithCode,
+}
+
 impl Side {
+    /// As [`both`](Self::both), with the [`code`](Self::code).
+    pub(super) fn both_with_code(builds: [&Files; 2]) -> Result<[Self; 2]> {
+        let pools = &Pools::default();
+        // The hashes tell namesakes apart.
+        let gates = &Gates::new().code(true);
+        let [old, new] = builds.map(|files| {
+            let is_baseline = files.only_source().and_then(|it| it.with_part(|bytes| baseline::is_baseline(bytes)));
+            ensure!(is_baseline.ok() != Some(true), Invalid, "{}: a baseline has no instructions", files.name());
+            Self::read(files, gates, pools, Taking::WithCode)
+        });
+        Ok([old?, new?])
+    }
+
     /// The old build and the new one.
     pub(super) fn both(builds: [&Files; 2], gates: &Gates) -> Result<[Self; 2]> {
         let pools = &Pools::default();
@@ -39,8 +72,8 @@ impl Side {
         });
         let (old, new) = (old?, new?);
         let skips_triton = old.iter().chain(&new).any(Self::predates_launches);
-        let or_read =
-            |saved: Option<Self>, files| saved.map_or_else(|| Self::read(files, gates, pools, skips_triton), Ok);
+        let taking = if skips_triton { Taking::Unlaunched } else { Taking::Usual };
+        let or_read = |saved: Option<Self>, files| saved.map_or_else(|| Self::read(files, gates, pools, taking), Ok);
         Ok([or_read(old, builds[0])?, or_read(new, builds[1])?])
     }
 
@@ -51,7 +84,8 @@ impl Side {
         self.snapshots.iter().any(|it| it.figures.recorded & (whole | later) == whole)
     }
 
-    fn read(files: &Files, gates: &Gates, pools: &Pools, skips_triton: bool) -> Result<Self> {
+    fn read(files: &Files, gates: &Gates, pools: &Pools, taking: Taking) -> Result<Self> {
+        let skips_triton = taking == Taking::Unlaunched;
         let is_skipped = |row: &KernelRow| skips_triton && row.dynamic_lds().is_some_and(|it| it.by == Origin::Triton);
         let files = &*rows::ready_for(files, gates.fields())?;
         let on_object = &|object: &Object, _: &Batch| {
@@ -60,22 +94,41 @@ impl Side {
                 let unlaunched = is_skipped(row).then(|| row.without_launch());
                 taker.take(unlaunched.as_ref().unwrap_or(row), gates.compares_code)
             };
-            let (snapshots, unlaunched): (Vec<_>, _) = rows::of_selected(
+            let place = Arc::new(Place {
+                path: pools.texts.share(&object.file_and_member()),
+                object: Some(object.number()),
+                file: pools.texts.share(object.file()),
+                member: object.member().map(Into::into),
+            });
+            let uncompiled = usize::from(!object.code()?.format().is_compiled());
+            let held = (taking == Taking::WithCode).then(|| Arc::new(Held::of(object)));
+            let code = |row: &KernelRow| {
+                let kernel = row.kernel();
+                Some(KernelCode {
+                    object: held.clone()?,
+                    address: kernel.address(),
+                    size: kernel.code_size().unwrap_or(0),
+                })
+            };
+            rows::of_selected(
                 object,
                 |_| true,
-                |rows| (rows.iter().map(snapshot).collect(), rows.iter().filter(|row| is_skipped(row)).count()),
-            )?;
-            let (path, number) = (pools.texts.share(&object.file_and_member()), Some(object.number()));
-            let (file, member) = (pools.texts.share(object.file()), object.member().map(Into::into));
-            let place = Arc::new(Place { path, object: number, file, member });
-            Ok((place, object.code()?.format().is_compiled(), snapshots, unlaunched))
+                |rows| Self {
+                    snapshots: rows.iter().map(snapshot).collect(),
+                    places: vec![place; rows.len()],
+                    code: rows.iter().map_while(code).collect(),
+                    unlaunched: rows.iter().filter(|row| is_skipped(row)).count(),
+                    uncompiled,
+                    has_failed: false,
+                },
+            )
         };
         let mut side = Self::default();
-        let work = Work::on_objects(on_object);
-        let walked = files.walk_batches(&work, &mut |(place, is_compiled, snapshots, unlaunched)| {
-            side.uncompiled += usize::from(!is_compiled);
-            side.unlaunched += unlaunched;
-            snapshots.into_iter().for_each(|snapshot| side.push(place.clone(), snapshot));
+        let walked = files.walk_batches(&Work::on_objects(on_object), &mut |part: Self| {
+            side.uncompiled += part.uncompiled;
+            side.unlaunched += part.unlaunched;
+            side.code.extend(part.code);
+            part.places.into_iter().zip(part.snapshots).for_each(|(place, snapshot)| side.push(place, snapshot));
             Ok(())
         })?;
         // A selected kernel may well be on one side only.

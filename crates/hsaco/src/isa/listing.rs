@@ -1,5 +1,6 @@
 //! Instructions as people and scripts read them.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
@@ -18,7 +19,7 @@ use super::scratch::{ScratchResource, ScratchRoute};
 use super::vector_set::Live;
 use crate::support::error::error;
 use crate::support::names;
-use crate::{Error, Kernel, Result};
+use crate::{CodeObject, Error, Kernel, Result};
 
 /// What to list, and what to say of each instruction.
 pub(crate) struct Request<'a> {
@@ -83,6 +84,20 @@ pub(super) fn lost_kernel(kernel: &Kernel) -> Error {
     error!(Malformed, "{}: its first instruction cannot be found", kernel.name())
 }
 
+/// Those of an object's device functions.
+pub(crate) fn function_names(object: &CodeObject) -> Result<Vec<String>> {
+    let image = Image::read(object)?;
+    Ok(functions(&image).map(|(_, name)| name.into_owned()).collect())
+}
+
+/// Each name of a device function, after its address.
+fn functions<'i>(image: &'i Image) -> impl Iterator<Item = (u64, Cow<'i, str>)> {
+    let addresses = image.parts.values().filter(|part| part.role == Role::Function).map(|part| part.piece.address);
+    addresses.flat_map(|address| {
+        image.symbols_in(address..address + 1).iter().map(move |symbol| (address, String::from_utf8_lossy(symbol.name)))
+    })
+}
+
 /// The kernels or the chosen functions, and then what they call. `lost` hears of a kernel that cannot be found.
 pub(crate) fn routines(
     code: &Code,
@@ -96,11 +111,7 @@ pub(crate) fn routines(
     let mut names = HashMap::default();
     let mut contexts = HashMap::default();
     if let Some(selects) = request.selects_function {
-        let functions = image.parts.values().filter(|part| part.role == Role::Function).map(|part| part.piece.address);
-        let has_name = |&address: &u64| {
-            image.symbols_in(address..address + 1).iter().any(|symbol| selects(&String::from_utf8_lossy(symbol.name)))
-        };
-        roots.extend(functions.filter(has_name));
+        roots.extend(functions(image).filter(|(_, name)| selects(name)).map(|(address, _)| address));
     } else {
         for kernel in kernels {
             match reader.entry(kernel) {

@@ -32,7 +32,7 @@ pub(crate) use self::assembly::assembly;
 pub(crate) use self::check::{Decoded, check};
 pub(crate) use self::comparable::{Comparable, Statement, comparables};
 pub use self::listing::Line;
-pub(crate) use self::listing::{Request, Routine, routines};
+pub(crate) use self::listing::{Request, Routine, function_names, routines};
 pub(crate) use self::llvm::Llvm;
 pub(crate) use self::reader::{Code, Progress};
 pub(crate) use self::repair::settle_wave_sizes;

@@ -41,9 +41,14 @@ impl ListingOptions {
         self
     }
 
-    fn function_selector(&self) -> Result<Option<Selector>> {
-        let selection = Selection::new().kernels(&self.functions);
-        (!self.functions.is_empty()).then(|| Selector::new(&selection)).transpose()
+    /// Each name selects its closest matches among those that `list` hands over.
+    fn function_selector(&self, list: impl FnOnce(&mut dyn FnMut(&str)) -> Result<()>) -> Result<Option<Selector>> {
+        if self.functions.is_empty() {
+            return Ok(None);
+        }
+        let selector = Selector::new(&Selection::new().kernels(&self.functions))?;
+        selector.settle_on(list)?;
+        Ok(Some(selector))
     }
 
     fn with_request<T>(&self, functions: Option<&Selector>, source_limit: u64, work: impl FnOnce(&Request) -> T) -> T {
@@ -177,7 +182,17 @@ pub(crate) fn walk_listings<T: Send>(
     work: impl Fn(Listing) -> T + Sync,
     mut take: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
-    let functions = options.function_selector()?;
+    let functions = options.function_selector(|see| {
+        for source in files.sources() {
+            let names = |object: &Object| Ok(object.code().and_then(isa::function_names).unwrap_or_default());
+            // The walk below reports what cannot be read.
+            _ = files.quietly(source).walk(names, |names| {
+                names.iter().for_each(|name| see(name));
+                Ok(())
+            });
+        }
+        Ok(())
+    })?;
     let of_object = |object: &Object| {
         if !object.reads_code() {
             return Ok(Listed::PassedOver(object.machine_code().err().map(|reason| object.locate(reason))));

@@ -42,7 +42,7 @@ pub(super) fn run(program: &Path, options: &[String], input: &[u8]) -> Result<Ou
     let name = program.display().to_string();
     let attempt = || {
         // Files without a name, and not pipes: nothing can block, and nothing is left behind after a signal.
-        let [mut stdin, stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
+        let [mut stdin, stdout, stderr] = [unnamed_file()?, unnamed_file()?, unnamed_file()?];
         stdin.write_all(input)?;
         stdin.rewind()?;
         let mut command = Command::new(program);
@@ -58,6 +58,15 @@ pub(super) fn run(program: &Path, options: &[String], input: &[u8]) -> Result<Ou
         Ok(Output { program: name.clone(), status, stdout: contents(stdout)?, stderr })
     };
     attempt().map_err(|cause: io::Error| Error::from(cause).at(format_args!("running {name}")))
+}
+
+/// In memory where that is possible, since LLVM writes each line by itself.
+fn unnamed_file() -> io::Result<File> {
+    #[cfg(target_os = "linux")]
+    if let Ok(file) = rustix::fs::memfd_create("hsaco", rustix::fs::MemfdFlags::CLOEXEC) {
+        return Ok(file.into());
+    }
+    tempfile::tempfile()
 }
 
 fn wait(child: &mut Child, outputs: [&File; 2], input_size: u64) -> io::Result<ExitStatus> {

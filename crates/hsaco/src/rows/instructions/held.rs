@@ -58,8 +58,11 @@ impl OwnedKernel {
         let Home::Kept(kept) = row.home else { unreachable!("an owned kernel has its own copy") };
         let held = Held { bytes: kept.object.clone(), target: kept.target.as_deref().and_then(|it| it.parse().ok()) };
         let kernel = row.kernel();
-        let functions = options.function_selector()?;
         let list = |code: &Code, kernels: &[Kernel]| {
+            let functions = options.function_selector(|see| {
+                isa::function_names(code.object)?.iter().for_each(|name| see(name));
+                Ok(())
+            })?;
             let lost = std::cell::Cell::new(None);
             let routines = options.with_request(functions.as_ref(), MAX_DECOMPRESSED_SIZE, |request| {
                 isa::routines(code, kernels, request, |error| lost.set(Some(error)))

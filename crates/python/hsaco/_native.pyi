@@ -180,10 +180,32 @@ class File:
 
         `by` is "section", "target", "kernel", "template" or "file". Rows beyond the `top` ones count among the rest.
         """
-    def disasm(self, *, source: bool = False, **selection: Unpack[_Selection]) -> list[_rows.Instruction]:
+    def disasm(
+        self, *, source: bool = False, live: bool = False, function: _Texts = None, **selection: Unpack[_Selection]
+    ) -> list[_rows.Instruction]:
         """The instructions of the kernels, and of the functions that they call: the rows of `hsaco disasm`.
 
-        `source` adds the file and line of each. It needs LLVM, and raises UnsupportedError without.
+        `source` adds the file and line of each, and `live` the live registers. `function` names device functions to
+        list in place of the kernels. It needs LLVM, and raises UnsupportedError without.
+        """
+    def regions(
+        self,
+        by: Literal["loop", "line", "opcode", "function"] = "loop",
+        *,
+        function: _Texts = None,
+        **selection: Unpack[_Selection],
+    ) -> list[_rows.Region]:
+        """Instructions, spills and live registers for each loop: the rows of `hsaco disasm --summary`.
+
+        `by` is "loop", "line", "opcode" or "function". `function` is as for `disasm`. It needs LLVM.
+        """
+    def diff_disasm(
+        self, new: _Source, *, new_kernel: _Texts = None, new_target: _Texts = None, **selection: Unpack[_Selection]
+    ) -> list[_rows.CodeDifference]:
+        """Compares the instructions of each kernel with those in a newer build: the rows of `hsaco diff --disasm`.
+
+        `new_kernel` and `new_target` select in the newer build, in place of `kernel` and `target`. If each build has
+        one kernel selected, the two are compared whatever their names and targets. It needs LLVM.
         """
     def assembly(self, **selection: Unpack[_Selection]) -> str:
         """The only selected object as a file that clang assembles again, as `hsaco disasm --format asm` prints it."""
@@ -409,6 +431,11 @@ class Kernel:
     """
     def to_dict(self, columns: _Texts = None, *, details: bool = False) -> dict[str, Any]:
         """The row of `hsaco kernels --format json`, or these `columns`. With `details`, what `hsaco show` adds too."""
+    def disasm(self, *, source: bool = False, live: bool = False) -> list[_rows.Instruction]:
+        """Its instructions, and those of the functions that it calls: the rows of `hsaco disasm`.
+
+        `source` adds the file and line of each, and `live` the live registers. It needs LLVM.
+        """
     def bound(self, field: str) -> Literal["at_least", "at_most"] | None:
         """Whether the number in this field is only a bound, as with a dynamic stack: "at_least", "at_most" or None."""
     def __getitem__(self, key: str, /) -> Any: ...
@@ -558,6 +585,18 @@ class Kernel:
     @property
     def is_lower_bound(self) -> bool | None:
         """Whether the code may use more"""
+    @property
+    def peak_live_vgprs(self) -> int | None:
+        """The most VGPRs that are live at once"""
+    @property
+    def peak_live_agprs(self) -> int | None:
+        """The most AGPRs that are live at once"""
+    @property
+    def loop_scratch_count(self) -> int | None:
+        """Scratch instructions within loops"""
+    @property
+    def vgpr_limit(self) -> int | None:
+        """The VGPRs that launch bounds allow"""
     @property
     def args(self) -> list[dict[str, Any]] | None:
         """A list of the arguments, each with its [keys](keys.md#argument) without the dot"""

@@ -23,6 +23,8 @@ ELSEWHERE = {
     "show": "File.kernels",
     "show --format asm": "File.descriptor_assembly",
     "disasm --format asm": "File.assembly",
+    "disasm --summary": "File.regions",
+    "disasm --by": "File.regions",
     "metadata --format yaml": "File.dump_metadata",
     "metadata --format msgpack": "File.dump_metadata",
     "notes --dump": "File.dump_note",
@@ -34,6 +36,9 @@ ELSEWHERE = {
     "check --list-rules": "rules",
     "check --explain": "rules",
     "diff --summary": "Comparison.summary",
+    "diff --disasm": "File.diff_disasm",
+    "diff --new-kernel": "File.diff_disasm",
+    "diff --new-target": "File.diff_disasm",
     "sample --relocatable": "sample",
     "fuzz --relocatable": "fuzz",
     "mutate --each-boundary": "truncations",
@@ -67,6 +72,7 @@ ROWS: dict[str, tuple[str, Callable[[], Sequence[Any]]]] = {
     "kernels": (f"-C {LIBRARY}", lambda: hsaco.open(LIBRARY).kernels()),
     "show": ("-C v5-printf.o", lambda: hsaco.open("v5-printf.o").kernels()),
     "disasm": (f"-C {OBJECT} -k names", lambda: hsaco.open(OBJECT).disasm(kernel="names")),
+    "disasm --summary": (f"-C {OBJECT} --by opcode", lambda: hsaco.open(OBJECT).regions("opcode")),
     "size": (f"-C {LIBRARY} --by kernel --top 2", lambda: hsaco.open(LIBRARY).size("kernel", top=2)),
     "notes": ("v2-gfx803.hsaco", lambda: hsaco.open("v2-gfx803.hsaco").notes()),
     "symbols": (f"-C {LIBRARY}", lambda: hsaco.open(LIBRARY).symbols()),
@@ -79,6 +85,10 @@ ROWS: dict[str, tuple[str, Callable[[], Sequence[Any]]]] = {
     "check --list-rules": ("", hsaco.rules),
     "diff": ("-C v5-gfx1030.hsaco " + LIBRARY, lambda: hsaco.open("v5-gfx1030.hsaco").diff(LIBRARY).differences()),
     "diff --summary": (f"{OBJECT} {OBJECT} --code", lambda: hsaco.open(OBJECT).diff(OBJECT, code=True).summary()),
+    "diff --disasm": (
+        f"-C {OBJECT} {OBJECT} -k names --new-kernel reverse",
+        lambda: hsaco.open(OBJECT).diff_disasm(OBJECT, kernel="names", new_kernel="reverse"),
+    ),
     "extract": (f"{LIBRARY} -o out", lambda: hsaco.open(LIBRARY).extract("out")),
     "fuzz": (
         f"{OBJECT} -o found --count 0 --match gather.kd -- cat",
@@ -164,7 +174,7 @@ def test_every_kind_of_row_is_compared() -> None:
 
 
 @pytest.mark.filterwarnings("ignore::hsaco.Remark")
-@pytest.mark.parametrize("command", [pytest.param(it, marks=[pytest.mark.live] * (it == "disasm")) for it in ROWS])
+@pytest.mark.parametrize("command", [pytest.param(it, marks=[pytest.mark.live] * ("disasm" in it)) for it in ROWS])
 def test_every_json_field_is_a_typed_attribute_with_the_same_value(command: str) -> None:
     words, python = ROWS[command]
     expected, rows = json_rows(f"{command} {words}"), python()

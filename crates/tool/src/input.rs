@@ -39,12 +39,12 @@ impl Settings {
     }
 }
 
-#[derive(Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Selection")]
 pub(crate) struct Selection {
     /// Only these kernels, by mangled or demangled name
     #[arg(short, long, value_name = "GLOB")]
-    kernel: Vec<String>,
+    pub(crate) kernel: Vec<String>,
     /// Only these targets; gfx90a also selects gfx90a:xnack+
     #[arg(short, long, value_name = "GLOB")]
     pub(crate) target: Vec<String>,

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use crate::ops::check::{Checks, Found};
-use crate::ops::diff::{Comparison, Gates};
-use crate::rows::{Address, Base, Field, KernelRow, Listing, NoteChoice, OwnedKernel, Query, Row, SizeBy};
+use crate::ops::diff::{CodeDifference, Comparison, Gates};
+use crate::rows::{
+    Address, Base, Field, KernelRow, Listing, ListingOptions, NoteChoice, OwnedKernel, Query, RegionBy, Row, SizeBy,
+};
 use crate::{Changed, Destination, Files, Language, Patch, Patched, Plan, Result, ops, rows};
 
 impl Files {
@@ -82,7 +84,7 @@ impl Files {
     /// for kernel in library.kernels(&Query::new())? {
     ///     println!("{} names {} of its {} VGPRs", kernel["name"], kernel["used_vgprs"], kernel["vgpr_count"]);
     /// }
-    /// for instruction in library.disassemble(false)? {
+    /// for instruction in library.disassemble(hsaco::rows::ListingOptions::new())? {
     ///     println!("{}", instruction["text"]);
     /// }
     /// # Ok::<(), hsaco::Error>(())
@@ -100,8 +102,8 @@ impl Files {
     }
 
     /// A row for each instruction of the selected kernels, and of the functions that they call. It needs LLVM.
-    pub fn disassemble(&self, with_source: bool) -> Result<Vec<Row>> {
-        rows::instructions::disassemble(self, with_source)
+    pub fn disassemble(&self, options: impl Into<ListingOptions>) -> Result<Vec<Row>> {
+        rows::instructions::disassemble(self, &options.into())
     }
 
     /// As [`walk`](Self::walk), for each selected kernel of an object and then each function that those call.
@@ -109,11 +111,26 @@ impl Files {
     /// It remarks on words that cannot be decoded, and on objects without AMD's machine code.
     pub fn walk_listings<T: Send>(
         &self,
-        with_source: bool,
+        options: impl Into<ListingOptions>,
         work: impl Fn(Listing) -> T + Sync,
         take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        rows::instructions::walk_listings(self, with_source, work, take)
+        rows::instructions::walk_listings(self, &options.into(), work, take)
+    }
+
+    /// The rows of `hsaco disasm --summary`. It needs LLVM. Of the options, only the functions count.
+    pub fn regions(&self, by: RegionBy, options: &ListingOptions) -> Result<Vec<Row>> {
+        rows::instructions::regions::regions(self, by, options)
+    }
+
+    /// As [`regions`](Self::regions), with the rows of each kernel or function handed over as they are made.
+    pub fn walk_regions(
+        &self,
+        by: RegionBy,
+        options: &ListingOptions,
+        take: impl FnMut(Vec<Row>) -> Result<()>,
+    ) -> Result<()> {
+        rows::instructions::regions::walk_regions(self, by, options, take)
     }
 
     /// The only selected object as a file that clang assembles to the same code, descriptors, metadata and data.
@@ -154,6 +171,18 @@ impl Files {
     /// differ. It remarks on what it had to guess, and on what the gates could not judge.
     pub fn diff(&self, new: &Files, gates: &Gates) -> Result<Comparison> {
         ops::diff::diff(self, new, gates)
+    }
+
+    /// Compares the instructions of each selected kernel, and of what it calls, with those in a newer build. It needs LLVM.
+    ///
+    /// Kernels are paired as by [`diff`](Self::diff). If each build has one, the two are compared whatever they are.
+    pub fn diff_disassembly(&self, new: &Files) -> Result<Vec<CodeDifference>> {
+        ops::diff::code::diff_disassembly(self, new)
+    }
+
+    /// As [`diff_disassembly`](Self::diff_disassembly), with each kernel handed over as it is compared.
+    pub fn walk_code_differences(&self, new: &Files, take: impl FnMut(CodeDifference) -> Result<()>) -> Result<()> {
+        ops::diff::code::walk_code_differences(self, new, take)
     }
 
     /// One HTML page with charts and a searchable table of the selected kernels. It never uses the network.

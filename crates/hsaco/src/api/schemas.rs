@@ -2,6 +2,7 @@
 
 pub use crate::ops::check::found::FINDING;
 pub use crate::ops::check::verdicts::VERDICT;
+pub use crate::ops::diff::code::CODE_DIFFERENCE;
 pub use crate::ops::diff::comparison::{DIFFERENCE, TOTALS};
 pub use crate::ops::diff::summary::FIELD_TOTALS;
 pub use crate::ops::extract::EXTRACTED;
@@ -9,6 +10,7 @@ pub use crate::ops::patch::changed::CHANGE;
 use crate::rows::Schema;
 pub use crate::rows::details::DETAILS;
 pub use crate::rows::instructions::INSTRUCTION;
+pub use crate::rows::instructions::regions::REGION;
 pub use crate::rows::locate::LOCATION;
 pub use crate::rows::notes::NOTE;
 pub use crate::rows::objects::{OBJECT, TARGET};
@@ -23,6 +25,7 @@ pub const ALL: &[Schema] = &[
     TARGET,
     DETAILS,
     INSTRUCTION,
+    REGION,
     SIZE,
     NOTE,
     SYMBOL,
@@ -32,6 +35,7 @@ pub const ALL: &[Schema] = &[
     RULE,
     DIFFERENCE,
     FIELD_TOTALS,
+    CODE_DIFFERENCE,
     TOTALS,
     EXTRACTED,
     CHANGE,

@@ -9,7 +9,7 @@ use hsaco_target::TargetId;
 use super::profile::Timing;
 use super::triton::Triton;
 use super::{Files, Selector, Source};
-use crate::isa::{self, Code, Progress, Usage};
+use crate::isa::{self, Analyses, Code, Progress, Usage};
 use crate::object::launch::{Given, Origin};
 use crate::support::error::{bail, error};
 use crate::{CodeObject, Error, Format, Kernel, Launch, Result};
@@ -156,10 +156,15 @@ impl<'a> Object<'a> {
 
     /// What the instructions of each of these kernels use. Empty if they are not to be read.
     pub(crate) fn usages(&self, kernels: &[Kernel]) -> Result<Vec<Option<Arc<Usage>>>> {
+        self.usages_with(kernels, Analyses { entry: false, loops_and_live: true })
+    }
+
+    /// As [`usages`](Self::usages), which has what a kernel's fields need.
+    pub(crate) fn usages_with(&self, kernels: &[Kernel], analyses: Analyses) -> Result<Vec<Option<Arc<Usage>>>> {
         if !self.reads_code() || kernels.is_empty() {
             return Ok(Vec::new());
         }
-        isa::usages(&self.machine_code()?, kernels)
+        isa::usages(&self.machine_code()?, kernels, analyses)
     }
 
     /// Whether anything may be known of the launch of its kernels.

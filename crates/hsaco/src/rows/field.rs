@@ -36,9 +36,13 @@ impl Field {
         Self::all().filter(|field| matches!(field.role(), Role::Context | Role::Metric))
     }
 
-    /// The field of the table that has this name.
-    pub(crate) fn named(name: &str) -> Self {
-        Self::all().find(|field| field.name() == name).expect("the table has this field")
+    /// The field of the table that has this name. As a constant, it does not compile once its row is renamed.
+    pub(crate) const fn named(name: &str) -> Self {
+        let mut position = 0;
+        while !FIELDS[position].name.eq_ignore_ascii_case(name) {
+            position += 1;
+        }
+        Self(Origin::Table(position))
     }
 
     pub(super) fn definition(self) -> Option<&'static Definition> {

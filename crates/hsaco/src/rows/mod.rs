@@ -39,7 +39,8 @@ pub use self::doubt::Bound;
 pub(crate) use self::doubt::{Doubt, possible};
 pub use self::field::{ColumnChoice, Field};
 pub(crate) use self::field::{default_fields, ready_for};
-pub use self::instructions::Listing;
+pub use self::instructions::regions::RegionBy;
+pub use self::instructions::{Listing, ListingOptions};
 pub use self::kernel::KernelRow;
 pub(crate) use self::kernel::with_rows;
 pub(crate) use self::launched::{fault_impossible_launches, of_selected};
@@ -50,7 +51,7 @@ pub use self::query::Query;
 pub use self::schema::{Kind, Schema, SchemaField};
 pub use self::sizes::SizeBy;
 pub(crate) use self::sizes::{Parts, SizeSums};
-pub use crate::isa::Line;
+pub use crate::isa::{Line, Live};
 pub use crate::object::symbols::address::{Address, Base};
 
 /// Values by their names, in order. `row["name"]` is null for a name that the row lacks.

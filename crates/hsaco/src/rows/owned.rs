@@ -21,13 +21,13 @@ pub(super) struct Kept {
     pub(super) number: usize,
     pub(super) member: Option<String>,
     pub(super) format: Option<Format>,
-    target: Option<String>,
+    pub(super) target: Option<String>,
     /// Each with the address of its original.
     documents: Vec<(usize, Vec<u8>)>,
     /// One after another.
     descriptors: Vec<u8>,
-    /// Only hashing reads it. Copying it too would take longer than all the rest, so it may still lie in its file.
-    object: Bytes,
+    /// Only hashing and disassembling read it. Copying it too would take longer than all the rest, so it may still lie in its file.
+    pub(super) object: Bytes,
     hashes: CodeHashes,
 }
 

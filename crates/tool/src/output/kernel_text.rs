@@ -64,7 +64,8 @@ fn code(row: &KernelRow) -> Vec<String> {
         labelled("waves per SIMD", format_args!("{}, {limit}", marked(row, "occupancy".parse().expect("a field"))))
     });
     let step = row.occupancy_step().map(|step| labelled("next step", step));
-    [address, size, vgprs, lds, occupancy, step].into_iter().flatten().collect()
+    let spills = kernel.spill_cause().map(|cause| labelled("spills", cause));
+    [address, size, vgprs, spills, lds, occupancy, step].into_iter().flatten().collect()
 }
 
 /// Empty unless they have been read.

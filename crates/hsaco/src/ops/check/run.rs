@@ -305,7 +305,9 @@ impl<'a> Run<'a> {
         {
             let kernels: Vec<_> = code.kernels().flatten().filter(|it| object.selects_kernel(it.name())).collect();
             // The other findings stand, whatever becomes of LLVM.
-            let usages = object.usages(&kernels).map_err(|error| object.fault(error)).unwrap_or_default();
+            let loops_and_live = self.checks.deny.iter().flat_map(Condition::fields).any(rows::Field::needs_code);
+            let usages = object.usages_with(&kernels, isa::Analyses { entry: true, loops_and_live });
+            let usages = usages.map_err(|error| object.fault(error)).unwrap_or_default();
             rows::with_rows(object, &kernels, &usages, |rows| {
                 if let Some(llvm) = self.files.llvm().filter(|_| !usages.is_empty()) {
                     let decoded: Vec<_> = rows.iter().map(decoded).collect();

@@ -10,10 +10,12 @@ use sha2::{Digest, Sha256};
 use crate::Result;
 
 /// Each module comes after those that it imports.
-const MODULES: [&str; 13] = [
+const MODULES: [&str; 15] = [
     include_str!("script/dom.js"),
     include_str!("script/data.js"),
     include_str!("script/labels.js"),
+    include_str!("script/key.js"),
+    include_str!("script/outline.js"),
     include_str!("script/search.js"),
     include_str!("script/view.js"),
     include_str!("script/filter.js"),

@@ -9,7 +9,7 @@ use crate::rows::{self, Cell, Field, KernelRow, Parts, SizeBy};
 use crate::{Format, Kernel, Object};
 
 /// The columns that follow the fields of `hsaco kernels`.
-pub(super) const OWN_COLUMNS: [&str; 3] = ["grf_count", "args", "path"];
+pub(super) const OWN_COLUMNS: [&str; 4] = ["grf_count", "args", "bounds", "path"];
 
 /// The views of `hsaco size`, by their names on the command line.
 pub(super) const SIZE_VIEWS: [(&str, SizeBy); 5] = [
@@ -69,7 +69,13 @@ fn values(object: &Object, row: &KernelRow, fields: &[Field]) -> Vec<Value> {
         _ => to_value(row.get_for_people(field)),
     };
     let grf_count = to_value(row.kernel().vgpr_count().filter(|_| is_intel).into());
-    fields.iter().map(value).chain([grf_count, packed_args(row.kernel()), shell::path(object.file()).into()]).collect()
+    let own = [grf_count, packed_args(row.kernel()), bounds(row, fields), shell::path(object.file()).into()];
+    fields.iter().map(value).chain(own).collect()
+}
+
+/// The fields that are only bounds, each with its mark around a `#`. The values stay numbers, so that they sort.
+fn bounds(row: &KernelRow, fields: &[Field]) -> Value {
+    Value::map(fields.iter().filter_map(|&field| Some((field.name(), row.bound(field)?.mark('#').into()))))
 }
 
 /// The arguments as the metadata has them. Most kernels share theirs with others, so they are decoded later.

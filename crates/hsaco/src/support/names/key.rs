@@ -67,12 +67,13 @@ pub(super) fn key(name: &str) -> String {
     let mut key = String::with_capacity(rest.len());
     let mut open: Vec<Open> = Vec::new();
     let mut lambda_number = None;
+    let is_signature = name.ends_with(')') || name.contains('<');
     while let Some(&first) = rest.as_bytes().first() {
+        let before = &name[..name.len() - rest.len()];
         let mut length = 1;
         match first {
             b' ' | b'\t' | b'\n' | b'\r' => {
-                let is_signature = !open.is_empty() || name.ends_with(')');
-                if is_signature && follows_return_type(&name[..name.len() - rest.len()], &rest[1..]) {
+                if (is_signature || !open.is_empty()) && follows_return_type(before, &rest[1..]) {
                     key.truncate(open.last().map_or(0, |it| it.item));
                 }
             }
@@ -94,6 +95,8 @@ pub(super) fn key(name: &str) -> String {
                 key.push_str(number);
                 length = number.len() + 2;
             }
+            // After a space or an operand, it compares.
+            b'<' if before.ends_with([' ', ')', '<']) && !before.ends_with("operator()") => key.push('<'),
             b'<' | b'(' | b'{' => {
                 key.push(first.into());
                 open.push(Open { item: key.len(), lambda_number: lambda_number.take() });

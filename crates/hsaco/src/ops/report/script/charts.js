@@ -1,6 +1,6 @@
 // The histograms and the worst spills, of the kernels that pass the filters.
 
-import { columns, get, hasAny, isSpilling } from "./data.js";
+import { boundOf, columns, get, hasAny, isSpilling } from "./data.js";
 import { bar, button, byId, counted, element, show, span } from "./dom.js";
 import { FILTERS, listed } from "./filter.js";
 import { kernelLabels } from "./labels.js";
@@ -45,8 +45,12 @@ function drawHistogram({ id, field, unit, mostBins }) {
   });
   byId(id).classList.toggle("dense", bins.length > 16);
   byId(id).replaceChildren(...(most > 0 ? bins : [span("caption", "No kernel here has this figure.")]));
-  byId(`${id}-absent`).textContent =
-    most > 0 && absent > 0 ? `Not shown: ${counted(absent, "kernel")} without this figure.` : "";
+  const bounded = listed.shown.filter((kernel) => boundOf(field, kernel)).length;
+  const notes = [
+    most > 0 && absent > 0 && `Not shown: ${counted(absent, "kernel")} without this figure.`,
+    bounded > 0 && `Only a bound for ${counted(bounded, "kernel")}.`,
+  ];
+  byId(`${id}-absent`).textContent = notes.filter(Boolean).join(" ");
 }
 
 export function drawSpills() {

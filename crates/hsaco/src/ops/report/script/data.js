@@ -1,6 +1,6 @@
 // The data that `data.rs` has packed into the page.
 
-import { byId, warn } from "./dom.js";
+import { byId, show, warn } from "./dom.js";
 
 /**
  * @typedef {import("./dom.js").Value} Value
@@ -34,7 +34,8 @@ import { byId, warn } from "./dom.js";
  * @property {(Totals & {name: string | null})[]} targets In the order of the processors.
  * @property {(string | null)[]} demangled For each value of the column `name`, where it differs.
  * @property {(string | null)[]} quoted The same, as a word of a shell.
- * @property {Record<string, Column>} columns The fields, `grf_count`, `args`, and the file as a shell's word in `path`.
+ * @property {Record<string, Column>} columns The fields, `grf_count`, `args`, `bounds`, and the file as a shell's word
+ *   in `path`.
  */
 
 /** @returns {Promise<Data>} */
@@ -70,6 +71,21 @@ export const argumentsOf = (kernel) => /** @type {Argument[] | null} */ (/** @ty
 
 /** @param {string} field */
 export const hasAny = (field) => columns[field].values.some((value) => value !== null);
+
+/** For each kind of kernel, the fields that are only bounds, each with its mark around a `#`. */
+const bounds = /** @type {Record<string, string | undefined>[]} */ (/** @type {unknown} */ (columns.bounds.values));
+
+/** @param {string} field */
+export const hasBounds = (field) => bounds.some((marks) => marks[field]);
+
+/** @type {(field: string, kernel: number) => string | undefined} */
+export const boundOf = (field, kernel) => bounds[columns.bounds.rows[kernel]][field];
+
+/**
+ * A value as tables show it: `0+?` or `<=8` if it is only a bound.
+ * @type {(field: string, kernel: number) => string}
+ */
+export const showField = (field, kernel) => (boundOf(field, kernel) ?? "#").replace("#", () => show(get(field, kernel)));
 
 /** @type {Field[]} */
 const intelFields = [

@@ -1,6 +1,6 @@
 // One kernel in full.
 
-import { argumentsOf, columns, data, fields, get } from "./data.js";
+import { argumentsOf, columns, data, fields, get, showField } from "./data.js";
 import { button, byId, element, show, span, warn } from "./dom.js";
 import { go, kernelOf, view, watch } from "./view.js";
 
@@ -72,7 +72,7 @@ function drawDetails(kernel) {
       "div",
       { id: `field-${name}` },
       element("dt", { title: meaning }, name),
-      element("dd", {}, span(className, show(value))),
+      element("dd", {}, span(className, showField(name, kernel))),
     );
   };
   byId("details-fields").replaceChildren(...fields.filter(({ name }) => name !== "name").map(entry));

@@ -65,11 +65,32 @@ function drawControls() {
   byId("count").textContent = listed.shown.length === kernels.length ? all : `${show(listed.shown.length)} of ${all}`;
 }
 
+/** Back undoes a whole search, and not one letter of it. One ends when it is left, typed over, or shortened. */
+function followTyping() {
+  /** @type {"growing" | "shrinking" | undefined} */
+  let typing;
+  const end = () => (typing = undefined);
+  addEventListener("popstate", end);
+  searchBox.addEventListener("blur", end);
+  searchBox.addEventListener("beforeinput", () => {
+    if (searchBox.selectionStart !== searchBox.selectionEnd) end();
+  });
+  watch(["target", "spills", "sort", "columns", "size", "kernel"], end);
+  searchBox.addEventListener("input", (event) => {
+    // The button that clears the box sends a plain event.
+    const isDeletion = !(event instanceof InputEvent) || event.inputType.startsWith("delete");
+    const now = isDeletion ? "shrinking" : "growing";
+    const goesOn = typing === "shrinking" || typing === now;
+    typing = now;
+    go({ search: searchBox.value }, goesOn ? "replaceState" : "pushState");
+  });
+}
+
 export function startFilters() {
   watch(["sort"], () => (listed.sorted = sortKernels()));
   watch(["sort", ...FILTERS], () => (listed.shown = filterKernels()));
   watch([...FILTERS], drawControls);
-  searchBox.addEventListener("input", () => go({ search: searchBox.value }));
+  followTyping();
   targetChoice.addEventListener("change", () => go({ target: targetChoice.value }));
   onlySpilling.addEventListener("change", () => go({ spills: onlySpilling.checked ? "1" : "" }));
   addEventListener("keydown", (event) => {

@@ -1,6 +1,6 @@
 // The table's columns: which there are, how wide, and their headings, which sort.
 
-import { columns, fields, hasAny } from "./data.js";
+import { columns, fields, hasAny, hasBounds } from "./data.js";
 import { button, byId, clamp, element, show } from "./dom.js";
 import { sortOrder } from "./filter.js";
 import { go, view } from "./view.js";
@@ -22,7 +22,8 @@ const NAME_WIDTH = 360;
 /** @param {import("./data.js").Field} field */
 function widthOf({ name, heading, isText }) {
   if (name === "file") return FILE_WIDTH;
-  const longest = columns[name].values.reduce((/** @type {number} */ most, it) => Math.max(most, show(it).length), 0);
+  const widest = columns[name].values.reduce((/** @type {number} */ most, it) => Math.max(most, show(it).length), 0);
+  const longest = widest + (hasBounds(name) ? "+?".length : 0);
   // Capitals are wider, and the heading may get an arrow.
   return CELL_PADDING + Math.ceil(Math.max(8.6 * heading.length + 10, (isText ? 7.7 : 8.3) * clamp(longest, 0, 40)));
 }
@@ -102,7 +103,14 @@ export function startColumnChoice() {
   // With the name in it, the list is never empty, which would mean the usual columns.
   const chosen = () => ["name", ...checkboxes.filter((box) => box.checked).map((box) => box.name)].join(",");
   list.addEventListener("change", () => go({ columns: chosen() }));
-  addEventListener("pointerdown", ({ target }) => {
-    if (!byId("column-choice").contains(/** @type {Node} */ (target))) byId("column-choice").removeAttribute("open");
+  const choice = /** @type {HTMLDetailsElement} */ (byId("column-choice"));
+  // The list lies over the table, and would hide whatever gets the focus there.
+  for (const kind of ["pointerdown", "focusin"]) {
+    addEventListener(kind, ({ target }) => (choice.open &&= choice.contains(/** @type {Node} */ (target))));
+  }
+  addEventListener("keydown", ({ key }) => {
+    if (key !== "Escape" || !choice.open) return;
+    choice.open = false;
+    choice.querySelector("summary")?.focus();
   });
 }

@@ -16,9 +16,6 @@ const LONGEST_REFORMED = 1000;
 const SHORTEST_WORD = 12;
 const ANONYMOUS = "(anonymous namespace)::";
 
-/** The cast in `(unsigned int)256`, which other demanglers write as `256u`. */
-export const CAST = /\((?:unsigned|signed|long|short|int|char| )+\)(?=-?\d)/g;
-
 /** @param {string} name */
 export function withoutParameters(name) {
   let depth = 0;
@@ -30,11 +27,7 @@ export function withoutParameters(name) {
 }
 
 /** @param {string} name */
-const withoutScopes = (name) =>
-  name
-    .replaceAll(ANONYMOUS, "")
-    .replace(/\b\w+::/g, "")
-    .replace(CAST, "");
+const withoutScopes = (name) => name.replaceAll(ANONYMOUS, "").replace(/\b\w+::/g, "");
 
 /** @type {Spelling} */
 const NAMES = {
@@ -42,8 +35,10 @@ const NAMES = {
   head(name) {
     const end = name.replaceAll(ANONYMOUS, (scope) => ":".repeat(scope.length)).search(/[<(]/);
     // A name from a generator, such as Tensile, has its parameters between underscores.
-    if (end < 0) return { start: 0, end: name.search(/(?<=[^_])_|$/), separators: "_" };
-    return { start: name.lastIndexOf(":", end) + 1, end, separators: "<>(),:" };
+    if (end < 0 && !name.includes("::")) return { start: 0, end: name.search(/(?<=[^_])_|$/), separators: "_" };
+    // A template has neither arguments nor parameters.
+    const own = end < 0 ? name.length : end;
+    return { start: name.lastIndexOf(":", own) + 1, end: own, separators: "<>(),:" };
   },
 };
 

@@ -2,27 +2,24 @@
 
 import { columns } from "./data.js";
 import { lazy } from "./dom.js";
-import { CAST, withoutParameters } from "./labels.js";
+import { nameKey, unwrapped } from "./key.js";
+import { withoutParameters } from "./labels.js";
+import { fits, isDisputed, tailsOf } from "./outline.js";
+
+/** @typedef {(text: string) => boolean} Reading */
 
 const MOST_ALTERNATIVES = 256;
 
-/**
- * Without what demanglers disagree on: spaces, and how the type of a number is written.
- * @param {string} text
- */
-const canonical = (text) =>
-  text
-    .toLowerCase()
-    .replace(CAST, "")
-    .replaceAll(" ", "")
-    .replace(/([<,]-?\d+)(?:u|u?ll?)\b/g, "$1");
+/** @param {string} text */
+const searchKey = (text) => nameKey(text).toLowerCase();
 
-const searchable = lazy(() =>
-  ["demangled", "name", "target", "file"].map((field) => ({
-    rows: columns[field].rows,
-    texts: columns[field].values.map((value) => canonical(String(value ?? ""))),
-  })),
-);
+/** @param {string} field */
+const searchColumn = (field) => ({
+  rows: columns[field].rows,
+  texts: columns[field].values.map((value) => searchKey(String(value ?? ""))),
+});
+const nameColumns = lazy(() => ["demangled", "name"].map(searchColumn));
+const placeColumns = lazy(() => ["target", "file"].map(searchColumn));
 
 /**
  * Splits at the spaces outside brackets, so that a signature stays in one piece.
@@ -37,10 +34,10 @@ function terms(query) {
     if (depth === 0 && /\s/.test(character)) found.push("");
     else found[found.length - 1] += character;
   }
-  const unquoted = found.map((term) => term.replace(/^(["'`])(.+)\1$/, "$2")).filter(Boolean);
+  const all = found.filter(Boolean);
   // Every kernel returns void, so the names here leave that out.
-  const meant = unquoted.filter((term) => term !== "void" && term !== "__global__");
-  return (meant.length > 0 ? meant : unquoted).map(canonical);
+  const meant = all.filter((term) => term !== "void" && term !== "__global__");
+  return meant.length > 0 ? meant : all;
 }
 
 /**
@@ -92,33 +89,96 @@ function globTest(glob) {
 }
 
 /**
- * The ways to read a term, from the strictest.
- * @param {string} term
- * @returns {((text: string) => boolean)[]}
+ * Whether a text starts with the first piece, ends with the last, and has the others in between.
+ * @param {string} text
+ * @param {string[]} pieces
  */
-function readings(term) {
-  const name = term.replace(/[.@]kd$/, "");
-  const isWholeName = name !== term || name.endsWith(")");
-  const globs = /[*?[{]/.test(name) ? alternatives(name).map(globTest) : [];
+function hasPieces(text, pieces) {
+  let from = 0;
+  const areFound = pieces.slice(0, -1).every((piece) => {
+    const at = text.indexOf(piece, from);
+    from = at + piece.length;
+    return at >= 0;
+  });
+  return areFound && text.startsWith(pieces[0]) && text.slice(from).endsWith(pieces[pieces.length - 1]);
+}
+
+/**
+ * The ways to read a text as the name of a kernel, from the closest, as the command has them. There are none for what
+ * may as well be some words out of a name.
+ * @param {string} text
+ * @returns {Reading[]}
+ */
+function nameReadings(text) {
+  const name = unwrapped(text);
+  if (/…|\.\.\.$/.test(name)) {
+    const pieces = name.split(/…|\.\.\./).map(searchKey);
+    return [(own) => own.includes(pieces[0]) && tailsOf(own).some((tail) => hasPieces(tail, pieces))];
+  }
+  if (!/[)>\]]$|^typeinfo name for /.test(name) && !/[.@]kd\b/.test(text)) return [];
+  const key = searchKey(name);
+  // The return type may have lost its space.
+  const keys = name.includes(" ") ? [key] : [key, key.replace(/^void(?=.*<)/, "")];
+  const ownName = /^\w*/.exec(tailsOf(keys[keys.length - 1]).pop() ?? "")?.[0] ?? "";
+  /** @type {(own: string, ignoresParameters: boolean) => boolean} */
+  const isPart = (own, ignoresParameters) =>
+    own.includes(ownName) && keys.some((key) => fits(key, own, { ignoresParameters }));
+  return [(own) => keys.includes(own), (own) => isPart(own, false), (own) => isDisputed(own) && isPart(own, true)];
+}
+
+/**
+ * The ways to read a term as a piece of some text, or as a glob.
+ * @param {string} term
+ * @returns {Reading[]}
+ */
+function wordReadings(term) {
+  const word = searchKey(unwrapped(term));
+  const globs = /[*?[{]/.test(word) ? alternatives(word).map(globTest) : [];
+  /** @param {string} text */
+  const isMatched = (text) => globs.some((test) => test(text) || test(withoutParameters(text)));
+  /** @param {string} text */
+  const withoutSuffixes = (text) => text.replace(/([<,]-?\d+)[ul]+\b/g, "$1");
+  const plainWord = withoutSuffixes(word);
+  const hasNumber = /[<,]-?\d|\d[,>]/.test(word);
   return [
-    (text) => isWholeName && text === name,
-    (text) => text.includes(name),
-    (text) => globs.some((test) => test(text) || test(withoutParameters(text))),
+    (text) => text.includes(word),
+    (text) => hasNumber && withoutSuffixes(text).includes(plainWord),
+    isMatched,
+    (text) => globs.length > 0 && tailsOf(text).some(isMatched),
   ];
 }
 
 /**
- * For each term, a test of whether a kernel has it. The strictest reading that finds anything counts.
+ * A test of a kernel by the first reading that finds anything.
+ * @param {Reading[]} readings
+ * @param {ReturnType<typeof searchColumn>[]} searched
+ * @returns {((kernel: number) => boolean) | undefined}
+ */
+function closestTest(readings, searched) {
+  for (const reading of readings) {
+    const all = searched.map(({ rows, texts }) => ({ rows, hits: texts.map(reading) }));
+    const found = all.filter(({ hits }) => hits.includes(true));
+    if (found.length > 0) return (kernel) => found.some(({ rows, hits }) => hits[rows[kernel]]);
+  }
+  return undefined;
+}
+
+/**
+ * Tests that a kernel must all pass: one for a whole name, or else one for each term.
  * @param {string} query
  * @returns {((kernel: number) => boolean)[]}
  */
 export function searchTests(query) {
-  return terms(query).map((term) => {
-    for (const reading of readings(term)) {
-      const all = searchable().map(({ rows, texts }) => ({ rows, hits: texts.map(reading) }));
-      const found = all.filter(({ hits }) => hits.includes(true));
-      if (found.length > 0) return (kernel) => found.some(({ rows, hits }) => hits[rows[kernel]]);
-    }
-    return () => false;
-  });
+  const all = terms(query);
+  if (all.length === 0) return [];
+  // In `gfx942 add(int)`, the first word is no return type.
+  const startsWithPlace = all.length > 1 && closestTest(wordReadings(all[0]).slice(0, 1), placeColumns());
+  const whole = all.length > 1 && !startsWithPlace && closestTest(nameReadings(query), nameColumns());
+  if (whole) return [whole];
+  return all.map(
+    (term) =>
+      closestTest(nameReadings(all.length === 1 ? query : term), nameColumns()) ??
+      closestTest(wordReadings(term), [...nameColumns(), ...placeColumns()]) ??
+      (() => false),
+  );
 }

@@ -1,7 +1,7 @@
 // The table holds one page of rows. It sticks to the top of a tall track, whose scroll position says which page.
 
-import { columns, get, kernels } from "./data.js";
-import { byId, clamp, element, show } from "./dom.js";
+import { columns, get, kernels, showField } from "./data.js";
+import { byId, clamp, element } from "./dom.js";
 import { FILTERS, listed, searchBox } from "./filter.js";
 import { CELL_PADDING, columnsFor, drawColumnChoice, drawHeadings, markSorted, startColumnChoice } from "./headings.js";
 import { fileLabels, kernelLabels } from "./labels.js";
@@ -19,7 +19,7 @@ const grid = {
   page: 0,
   /** The position of the top row among those that pass the filters. */
   first: 0,
-  /** @type {number | undefined} The kernel that the reader has moved to, which stays chosen through a sort. */
+  /** @type {number | undefined} The kernel that the reader has moved to. */
   chosen: undefined,
 };
 
@@ -35,8 +35,9 @@ function drawCell({ name, isText, width }, kernel) {
   const labels = { demangled: kernelLabels, file: fileLabels }[name];
   if (labels) return element("td", {}, labels.draw(columns[name].rows[kernel], width - CELL_PADDING));
   const value = get(name, kernel);
+  const text = showField(name, kernel);
   const tone = !value ? "zero" : name.includes("spill") ? "spill" : "";
-  return element("td", isText ? { class: tone, title: show(value) } : { class: `number ${tone}` }, show(value));
+  return element("td", isText ? { class: tone, title: text } : { class: `number ${tone}` }, text);
 }
 
 function drawRows() {
@@ -109,6 +110,19 @@ function onKey(event) {
   event.preventDefault();
 }
 
+/**
+ * A browser takes a heading for visible although the column of names, which stays in place, lies over it.
+ * @param {HTMLElement} heading
+ */
+function uncover(heading) {
+  const fixed = byId("headings").children[0];
+  if (fixed.contains(heading)) return;
+  const { left, right } = heading.getBoundingClientRect();
+  const covered = Math.max(0, fixed.getBoundingClientRect().right - left);
+  const beyond = Math.max(0, right - scroller.getBoundingClientRect().left - scroller.clientWidth);
+  scroller.scrollLeft += Math.ceil(beyond) - Math.ceil(covered);
+}
+
 export function startTable() {
   table.style.setProperty("--row", `${ROW_HEIGHT}px`);
   startColumnChoice();
@@ -122,9 +136,9 @@ export function startTable() {
   });
   watch(["sort"], () => {
     markSorted();
-    // The chosen row goes to the middle, between its new neighbours.
-    grid.first = Math.max(0, chosenPosition() - Math.floor(grid.page / 2));
-    reveal(cursor());
+    // Whoever sorts wants to see what comes first.
+    grid.chosen = undefined;
+    reveal(0);
   });
   watch(["kernel"], () => {
     grid.chosen = kernelOf(view.kernel) ?? grid.chosen;
@@ -138,6 +152,7 @@ export function startTable() {
     drawRows();
   });
   table.addEventListener("keydown", onKey);
+  byId("headings").addEventListener("focusin", ({ target }) => uncover(/** @type {HTMLElement} */ (target)));
   searchBox.addEventListener("keydown", (event) => {
     if (event.key !== "ArrowDown" && event.key !== "Enter") return;
     event.preventDefault();

@@ -26,7 +26,6 @@ const PARTS = /** @type {(keyof View)[]} */ (Object.keys(BLANK));
 
 /** @type {{parts: (keyof View)[], draw: () => void}[]} */
 const watchers = [];
-let isTyping = false;
 
 /**
  * Calls `draw` now, and whenever one of these parts has changed. Those that came first are called first.
@@ -45,20 +44,18 @@ function readAddress() {
   for (const { parts, draw } of watchers) if (parts.some((part) => changed.includes(part))) draw();
 }
 
-/** @param {Partial<View>} change */
-export function go(change) {
+/**
+ * @param {Partial<View>} change
+ * @param {"pushState" | "replaceState"} step Whether Back undoes it by itself, or with the change before.
+ */
+export function go(change, step = "pushState") {
   const query = new URLSearchParams(Object.entries({ ...view, ...change }).filter(([, value]) => value));
-  // Back undoes a whole search, and not one letter of it.
-  history[isTyping && "search" in change ? "replaceState" : "pushState"](null, "", `#${query}`);
-  isTyping = "search" in change;
+  history[step](null, "", `#${query}`);
   readAddress();
 }
 
 readAddress();
-addEventListener("popstate", () => {
-  isTyping = false;
-  readAddress();
-});
+addEventListener("popstate", readAddress);
 
 /**
  * FNV-1a.
@@ -75,9 +72,10 @@ const nameHashes = lazy(() => columns.name.values.map((name) => hash(String(name
 const nameHash = (kernel) => nameHashes()[columns.name.rows[kernel]];
 /** @param {number} kernel */
 const placeHash = (kernel) => hash(`${get("file", kernel)} ${get("target", kernel)}`);
-/** @type {(name: string, place: string) => number[]} */
-const kernelsWith = (name, place) =>
-  kernels.filter((kernel) => nameHash(kernel) === name && placeHash(kernel) === place);
+/** @param {number} kernel */
+const targetHash = (kernel) => hash(String(get("target", kernel)));
+/** @param {number} kernel Its path counts without versions and hashes. */
+const stemHash = (kernel) => hash(String(get("file", kernel)).replace(/\b[\da-f]{7,}\b|[\d.]/g, ""));
 
 /**
  * It is made of the name, the file and the target, so that a link still holds when the page is made from a newer build.
@@ -85,14 +83,24 @@ const kernelsWith = (name, place) =>
  */
 export function keyOf(kernel) {
   const [name, place] = [nameHash(kernel), placeHash(kernel)];
-  return [name, place, kernelsWith(name, place).indexOf(kernel)].join("-");
+  const repeat = kernels.filter((other) => nameHash(other) === name && placeHash(other) === place).indexOf(kernel);
+  return [name, place, repeat, targetHash(kernel), stemHash(kernel)].join("-");
 }
 
 /**
+ * The file may have another version in its name by now, or another name if no other file has the kernel.
  * @param {string} key
  * @returns {number | undefined}
  */
 export function kernelOf(key) {
-  const [name, place, repeat] = key.split("-");
-  return key ? kernelsWith(name, place)[Number(repeat)] : undefined;
+  if (!key) return undefined;
+  const [name, place, repeat, target, stem] = key.split("-");
+  const namesakes = kernels.filter((kernel) => nameHash(kernel) === name);
+  const forTarget = namesakes.filter((kernel) => targetHash(kernel) === target);
+  const candidates = [
+    namesakes.filter((kernel) => placeHash(kernel) === place),
+    forTarget.filter((kernel) => stemHash(kernel) === stem),
+    new Set(forTarget.map(placeHash)).size === 1 ? forTarget : [],
+  ];
+  return candidates.find((found) => found.length > 0)?.[Number(repeat)];
 }

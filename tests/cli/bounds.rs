@@ -11,9 +11,9 @@ use crate::harness::Shell;
 const BRIEFLY: &str = "ulimit -t 10";
 
 #[test]
-fn a_name_that_takes_too_long_stays_mangled() {
+fn a_name_that_makes_a_demangler_backtrack_stays_mangled() {
     let shell = Shell::new();
-    let conversions = format!("_ZN1a{}i{}v", "cvT_I".repeat(30), "E".repeat(31));
+    let conversions = format!("_ZN1a{}i{}v", "cvT_I".repeat(30), "E".repeat(30));
     let cut_short = format!("_Z1fI{}", "IS_".repeat(22));
     let deep = format!("_Z1fI{}i{}Evv", "N1aI".repeat(8), "EE".repeat(8));
     for slow in [conversions, cut_short] {

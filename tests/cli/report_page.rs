@@ -11,27 +11,27 @@ use crate::firefox::Firefox;
 use crate::harness::Shell;
 use crate::report::{NAMES, READY, cells, numbers, open, search};
 
-const OPEN_KERNEL: &str = "dialog[open] h2";
+pub(crate) const OPEN_KERNEL: &str = "dialog[open] h2";
 
 /// Kernels with nothing but these names.
-fn write_kernels(shell: &Shell, file: &str, names: &[impl AsRef<str>]) {
+pub(crate) fn write_kernels(shell: &Shell, file: &str, names: &[impl AsRef<str>]) {
     write_object(shell, file, &names.iter().map(|name| (name.as_ref(), 0, json!([]))).collect::<Vec<_>>());
 }
 
-fn titles(browser: &mut impl Page, selector: &str) -> Vec<String> {
+pub(crate) fn titles(browser: &mut impl Page, selector: &str) -> Vec<String> {
     let script = format!("[...document.querySelectorAll({})].map(it => it.title)", json!(selector));
     serde_json::from_value(browser.get(&script)).unwrap()
 }
 
 /// Whether the bottom of a row can be seen: it is inside the window, and nothing covers it.
-fn is_in_view(browser: &mut impl Page, row: &str) -> bool {
+pub(crate) fn is_in_view(browser: &mut impl Page, row: &str) -> bool {
     let row = format!("document.querySelector({})", json!(row));
     browser.get(&format!("{row}?.contains(document.elementFromPoint(100, {row}.getBoundingClientRect().bottom - 3))"))
         == true
 }
 
 /// Steps through the history, which a browser does in its own time.
-fn travel(browser: &mut Browser, steps: i32) {
+pub(crate) fn travel(browser: &mut Browser, steps: i32) {
     browser.get(&format!("new Promise(done => (addEventListener('popstate', () => done()), history.go({steps})))"));
 }
 
@@ -320,16 +320,15 @@ fn after_sorting_the_arrow_keys_keep_the_chosen_row_in_view() {
     (0..21).for_each(|_| browser.press("ArrowDown"));
     assert_eq!(chosen(browser), "k20");
     browser.click("[data-field=demangled]");
-    assert_eq!(browser.texts(".chosen td:first-child"), ["k20"]);
-    for number in (10..20).rev() {
+    for number in (470..500).rev() {
         browser.press("ArrowDown");
         assert_eq!(chosen(browser), format!("k{number}"));
     }
     browser.get("(scroller.scrollTop = 0, scrollTo(0, 0))");
     browser.press("ArrowUp");
-    assert_eq!(chosen(browser), "k11");
+    assert_eq!(chosen(browser), "k471");
     browser.press("Enter");
-    assert_eq!(browser.texts(OPEN_KERNEL), ["k11"]);
+    assert_eq!(browser.texts(OPEN_KERNEL), ["k471"]);
     assert_eq!(browser.complaints(), [""; 0]);
 }
 

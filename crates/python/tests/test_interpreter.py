@@ -50,7 +50,7 @@ def test_another_thread_runs_during_work_and_its_ctrl_c_ends_that() -> None:
 
 
 def test_a_forked_process_can_demangle() -> None:
-    # A name this deep is demangled on a thread of its own, which a fork does not copy.
+    # Names are remembered behind a lock, which a fork copies.
     name = "_Z1fI" + "1aI" * 8 + "i" + "E" * 8 + "Evv"
     assert hsaco.demangle(name).startswith("void f<a<a<")
     with multiprocessing.get_context("fork").Pool(1) as pool:

@@ -3,7 +3,7 @@
 
 use super::key::first_word;
 
-/// Deeper brackets are compared as they stand.
+/// Deeper brackets are compared as they stand, and no more scopes are left out before a glob or a cut.
 const DEEPEST: u32 = 32;
 
 /// How much a bracket adds to the depth.
@@ -63,7 +63,7 @@ pub(super) fn unscoped(key: &str) -> &str {
 
 /// The key, and what is left of it without its first scope, its first two, and so on.
 pub(super) fn tails(key: &str) -> impl Iterator<Item = &str> {
-    split(key, "::").scan(0, move |start, part| {
+    split(key, "::").take(DEEPEST as usize).scan(0, move |start, part| {
         let tail = &key[*start..];
         *start += part.len() + "::".len();
         Some(tail)

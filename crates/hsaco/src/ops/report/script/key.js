@@ -35,9 +35,12 @@ function withoutReturnTypes(name) {
   // The text so far of the current item, in each open bracket.
   const items = [{ before: "", text: "" }];
   // A `<` after a space or an operand compares.
-  for (const token of name.split(new RegExp(`(${AFTER_RETURN_TYPE.source}|(?<![ )<])<|(?<=operator\\(\\))<|[>(){},])`))) {
+  const separator = new RegExp(`(${AFTER_RETURN_TYPE.source}|(?<![ )<])<|(?<=operator\\(\\))<|[>(){},])`);
+  for (const [at, token] of name.split(separator).entries()) {
     const item = items[items.length - 1];
-    if (token === " " && item.text && (isSignature || items.length > 1)) {
+    if (at % 2 === 0) {
+      item.text += token;
+    } else if (token === " " && item.text && (isSignature || items.length > 1)) {
       item.text = "";
     } else if (token === "," && items.length > 1) {
       Object.assign(item, { before: `${item.before}${item.text},`, text: "" });

@@ -50,7 +50,10 @@ function piecesOf(key) {
  * The key, and what is left of it without its first scope, its first two, and so on.
  * @param {string} key
  */
-export const tailsOf = (key) => splitOutside(key, "::").map((_, at, parts) => parts.slice(at).join("::"));
+export function tailsOf(key) {
+  const parts = splitOutside(key, "::");
+  return parts.slice(0, DEEPEST).map((_, at) => parts.slice(at).join("::"));
+}
 
 /**
  * Whether it has a lambda, a type that is local to a function, or an expression. Demanglers disagree on the parameters then.

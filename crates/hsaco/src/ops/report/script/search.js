@@ -13,10 +13,13 @@ const MOST_ALTERNATIVES = 256;
 /** @param {string} text */
 const searchKey = (text) => nameKey(text).toLowerCase();
 
+/** @param {string} text What need not be C++. */
+const squeezed = (text) => text.replace(/\s/g, "").toLowerCase();
+
 /** @param {string} field */
 const searchColumn = (field) => ({
   rows: columns[field].rows,
-  texts: columns[field].values.map((value) => searchKey(String(value ?? ""))),
+  texts: columns[field].values.map((value) => (field === "demangled" ? searchKey : squeezed)(String(value ?? ""))),
 });
 const nameColumns = lazy(() => ["demangled", "name"].map(searchColumn));
 const placeColumns = lazy(() => ["target", "file"].map(searchColumn));
@@ -133,6 +136,7 @@ function nameReadings(text) {
  */
 function wordReadings(term) {
   const word = searchKey(unwrapped(term));
+  const asTyped = squeezed(term);
   const globs = /[*?[{]/.test(word) ? alternatives(word).map(globTest) : [];
   /** @param {string} text */
   const isMatched = (text) => globs.some((test) => test(text) || test(withoutParameters(text)));
@@ -142,6 +146,7 @@ function wordReadings(term) {
   const hasNumber = /[<,]-?\d|\d[,>]/.test(word);
   return [
     (text) => text.includes(word),
+    (text) => text.includes(asTyped),
     (text) => hasNumber && withoutSuffixes(text).includes(plainWord),
     isMatched,
     (text) => globs.length > 0 && tailsOf(text).some(isMatched),

@@ -154,12 +154,10 @@ impl<'a> Parser<'a> {
 
     /// What follows `sr`: `T::value`, `traits<T>::inner::value`.
     fn dependent_name(&mut self) -> Option<Id> {
-        if !self.peek(0).is_ascii_digit() {
-            let scope = self.any_type()?;
-            return self.member(Some(scope));
-        }
-        let mut scope = None;
-        while !self.eat("E") {
+        let has_levels = self.eat("N") || self.peek(0).is_ascii_digit();
+        let mut scope = if self.peek(0).is_ascii_digit() { None } else { Some(self.any_type()?) };
+        // Clang remembers none of these levels for back references.
+        while has_levels && !self.eat("E") {
             scope = Some(self.member(scope)?);
         }
         self.member(scope)

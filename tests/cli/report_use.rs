@@ -211,3 +211,19 @@ fn bounds_are_marked_as_in_the_table_of_the_command() {
     browser.click("#rows tr:nth-child(2)");
     assert_eq!(browser.texts("#field-private_segment_fixed_size dd"), ["0+?"]);
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_profile_shows_its_times_and_opens_with_the_hottest() {
+    let shell = Shell::new();
+    shell.write("stats.csv", "Name,Calls,TotalDurationNs\nreverse.kd,30,1000\nnames,2,3000\n");
+    let browser = &mut open(&shell, "v5-gfx90a.hsaco --profile stats.csv");
+    assert_eq!(browser.texts(NAMES), ["names", "reverse"]);
+    assert_eq!(numbers(browser, "calls"), [2, 30]);
+    assert_eq!(numbers(browser, "time_ns"), [3000, 1000]);
+    assert_eq!(cells(browser, "time_share"), ["75.0%", "25.0%"]);
+    browser.get("scroller.scrollIntoView()");
+    browser.photograph("profile", "dark");
+    browser.click("[data-field=calls]");
+    assert_eq!(browser.texts(NAMES), ["reverse", "names"]);
+}

@@ -64,7 +64,6 @@ fn values(object: &Object, row: &KernelRow, fields: &[Field]) -> Vec<Value> {
     let value = |&field: &Field| match field.name() {
         // A name repeats for each target, so it is demangled later, and once.
         "name" => row.kernel().name().into(),
-        "time_share" if let Some(bound) = row.bound(field) => bound.mark(row.get_for_people(field)).into(),
         "vgpr_count" if is_intel => Value::Nil,
         _ => to_value(row.get_for_people(field)),
     };

@@ -159,7 +159,12 @@ impl Query {
             }
             Glob => self.takes_globs && [mangled].iter().chain(&name.forms()).any(|form| self.typed.matches(form)),
             Cut => self.uncut.as_ref().is_some_and(|pieces| {
-                outline::tails(&name.keys()[0]).chain([mangled]).any(|text| has_pieces(text, pieces))
+                // Finding the scopes of a long name is slow.
+                let key = Some(&name.keys()[0]).filter(|key| key.contains(&pieces[0]));
+                key.into_iter()
+                    .flat_map(|key| outline::tails(key))
+                    .chain([mangled])
+                    .any(|text| has_pieces(text, pieces))
             }),
             Partial => self.is_name() && fits(Parameters::Compared),
             Disputed => self.is_name() && is_disputed(&name.keys()[0]) && fits(Parameters::Ignored),

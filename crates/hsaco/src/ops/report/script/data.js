@@ -85,7 +85,8 @@ export const boundOf = (field, kernel) => bounds[columns.bounds.rows[kernel]][fi
  * A value as tables show it: `0+?` or `<=8` if it is only a bound.
  * @type {(field: string, kernel: number) => string}
  */
-export const showField = (field, kernel) => (boundOf(field, kernel) ?? "#").replace("#", () => show(get(field, kernel)));
+export const showField = (field, kernel) =>
+  (boundOf(field, kernel) ?? "#").replace("#", () => show(get(field, kernel)));
 
 /** @type {Field[]} */
 const intelFields = [

@@ -31,7 +31,7 @@ function splitOutside(key, separator) {
  */
 function piecesOf(key) {
   const pieces = [];
-  for (let at = 0; at < key.length; ) {
+  for (let at = 0; at < key.length;) {
     const start = at;
     if (nesting(key[at]) <= 0) {
       while (at < key.length && nesting(key[at]) <= 0) at++;

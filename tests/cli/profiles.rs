@@ -4,7 +4,9 @@
 
 use serde_json::{Value, json};
 
+use crate::browser::Page;
 use crate::harness::Shell;
+use crate::report;
 
 const KERNELS: &str = "hsaco kernels v5-gfx90a.hsaco --profile profile";
 const CHECK: &str = "hsaco check v5-gfx90a.hsaco --profile profile";
@@ -239,6 +241,9 @@ fn a_name_that_fits_different_kernels_is_listed_and_its_time_is_a_bound() {
     shell.exits(2, &format!("{CHECK} --deny 'scratch>0 && calls>2'"));
     shell.write("profile", "Name,Calls,TotalDurationNs\nvoid scan<int>(int*),4,1000\n");
     assert_eq!(times(&shell), json!([["_Z4scanIiEvPT_", 4, 1000, 1.0]]));
+    // Another instance of the template is in some other library.
+    shell.write("profile", "Name,Calls,TotalDurationNs\nvoid scan<char>(char*),4,1000\n");
+    shell.fails(KERNELS, &["none of its names matches"]);
 }
 
 #[test]
@@ -280,6 +285,16 @@ fn a_report_takes_a_profile_and_never_replaces_it() {
     assert_ne!(shell.ok(&format!("{report} -o -")), shell.ok("hsaco report v5-gfx90a.hsaco -k gather -k reverse -o -"));
     shell.exits(2, &format!("{report} -o profile"));
     assert_eq!(shell.read("profile"), text.as_bytes());
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_page_starts_with_the_hottest_and_names_the_profile() {
+    let shell = with_profile(ROCPD.of(&RUN));
+    let browser = &mut report::open(&shell, "v5-gfx90a.hsaco --profile profile");
+    assert_eq!(report::cells(browser, "time_share"), ["80.0%", "15.0%"]);
+    assert_eq!(report::numbers(browser, "occupancy"), [3, 8]);
+    assert!(browser.texts("body")[0].contains("Selected by --profile profile"));
 }
 
 #[test]

@@ -29,8 +29,12 @@ pub(crate) struct Timing {
 }
 
 /// The kernels that a profile names.
-#[derive(Debug, Default)]
-pub(crate) struct Profiled(HashMap<String, HashMap<Place, Arc<Timing>>>);
+#[derive(Debug)]
+pub(crate) struct Profiled {
+    /// The profile's path, as it was given.
+    pub(crate) name: String,
+    by_kernel: HashMap<String, HashMap<Place, Arc<Timing>>>,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Place {
@@ -40,7 +44,7 @@ struct Place {
 
 impl Profiled {
     pub(crate) fn timing(&self, file: &str, object: usize, name: &str) -> Option<&Arc<Timing>> {
-        self.0.get(name)?.get(&Place { file: file.into(), object })
+        self.by_kernel.get(name)?.get(&Place { file: file.into(), object })
     }
 }
 
@@ -111,11 +115,11 @@ pub(crate) fn apply(files: &Files, profile: &Profile) -> Result<Files> {
     list(files, "Names in the profile that match no kernel", &unmatched, total);
     list(files, "Names in the profile that match different kernels, which all get their time", &ambiguous, total);
 
-    let mut profiled = Profiled::default();
+    let mut profiled = Profiled { name: profile.name.clone(), by_kernel: HashMap::default() };
     let mut targets = BTreeSet::new();
     for (identity, candidate) in identities.into_iter().zip(candidates).filter(|(_, it)| it.has_run()) {
         let timing = Arc::new(candidate.timing(total));
-        let places = profiled.0.entry(identity.name).or_default();
+        let places = profiled.by_kernel.entry(identity.name).or_default();
         places.extend(candidate.places.into_iter().map(|place| (place, timing.clone())));
         targets.insert(identity.target);
     }

@@ -41,7 +41,8 @@ pub(super) struct Data<'a> {
 
 impl<'a> Data<'a> {
     pub(super) fn new(files: &'a Files) -> Self {
-        let fields = crate::rows::default_fields(files);
+        let mut fields = crate::rows::default_fields(files);
+        fields.sort_by_key(|field| !field.needs_profile());
         let names = fields.iter().map(|field| field.name()).chain(OWN_COLUMNS);
         let columns = names.map(|name| (name, Column::default())).collect();
         Self { files, fields, columns, all: Totals::default(), targets: BTreeMap::new(), names: HashSet::default() }
@@ -78,10 +79,11 @@ impl<'a> Data<'a> {
             value
         };
         let selection = self.files.selector().criteria().map(|it| format!("--{} {}", it.noun, shell::word(&it.text)));
+        let profile = self.files.profiled().map(|profiled| format!("--profile {}", shell::word(&profiled.name)));
         let about = Value::map([
             ("title", text(title)),
             ("paths", text(self.files.name())),
-            ("selection", selection.map(Value::from).collect()),
+            ("selection", selection.chain(profile).map(Value::from).collect()),
             ("readingOptions", reading_options(self.files).map(Value::from).collect()),
             ("version", env!("CARGO_PKG_VERSION").into()),
             ("isComplete", unread.is_empty().into()),

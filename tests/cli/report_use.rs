@@ -208,8 +208,9 @@ fn bounds_are_marked_as_in_the_table_of_the_command() {
     assert_eq!(browser.texts("#occupancy-absent"), [format!("Only a bound for {bounded} kernels.")]);
     browser.get("scroller.scrollIntoView()");
     browser.photograph("bounds", "light");
+    let in_table = cells(browser, "private_segment_fixed_size");
     browser.click("#rows tr:nth-child(2)");
-    assert_eq!(browser.texts("#field-private_segment_fixed_size dd"), ["0+?"]);
+    assert_eq!(browser.texts("#field-private_segment_fixed_size dd"), in_table[1..2]);
 }
 
 #[test]

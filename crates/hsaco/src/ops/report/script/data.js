@@ -95,6 +95,8 @@ const intelFields = [
 
 export const fields = data.fields.flatMap((field) => (field.name === "vgpr_count" ? [field, ...intelFields] : [field]));
 
+export const hasProfile = Object.hasOwn(columns, "calls");
+
 /** For each kernel whether it spills, or null if a count that could say so is absent. */
 export const isSpilling = kernels.map((kernel) => {
   const [vgprs, sgprs] = [get("vgpr_spill_count", kernel), get("sgpr_spill_count", kernel)];

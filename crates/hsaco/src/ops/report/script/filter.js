@@ -1,6 +1,6 @@
 // The controls above the table, and the kernels that they leave, in the table's order.
 
-import { NO_TARGET, columns, data, get, hasAny, isSpilling, kernels } from "./data.js";
+import { NO_TARGET, columns, data, get, hasAny, hasProfile, isSpilling, kernels } from "./data.js";
 import { byId, counted, element, show } from "./dom.js";
 import { searchTests } from "./search.js";
 import { go, view, watch } from "./view.js";
@@ -14,7 +14,7 @@ export const FILTERS = /** @type {const} */ (["search", "target", "spills"]);
 export const listed = { sorted: kernels, shown: kernels };
 
 /** With a profile the hottest come first, until the reader sorts. */
-const FIRST_SORT = Object.hasOwn(columns, "calls") ? (hasAny("time_ns") ? "-time_ns" : "-calls") : "";
+const FIRST_SORT = hasProfile ? (hasAny("time_ns") ? "-time_ns" : "-calls") : "";
 
 export function sortOrder() {
   const sort = view.sort || FIRST_SORT;

@@ -16,6 +16,8 @@ const QUIET = [
   "wavefront_size",
   "uses_dynamic_stack",
 ];
+/** With a profile these are why a kernel is listed, so they stand beside its name. */
+const LEADING = ["time_share", "time_ns", "calls"];
 const FILE_WIDTH = 176;
 const NAME_WIDTH = 360;
 
@@ -29,7 +31,10 @@ function widthOf({ name, heading, isText }) {
 }
 
 /** @type {TableColumn[]} Those that the reader may add or drop. */
-const optional = fields
+const optional = [
+  ...LEADING.flatMap((name) => fields.filter((field) => field.name === name)),
+  ...fields.filter(({ name }) => !LEADING.includes(name)),
+]
   .filter(({ name }) => name !== "name" && hasAny(name))
   .map((field) => ({ ...field, width: widthOf(field) }));
 

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import importlib
 import re
+import subprocess
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pytest
+from support import ROOT
 
 import hsaco
 
@@ -39,10 +42,26 @@ def stated_instructions(assembly: str) -> list[Stated]:
     return instructions
 
 
-def test_loops_spills_and_their_lines_are_those_that_triton_states(monkeypatch: pytest.MonkeyPatch) -> None:
+@pytest.fixture
+def compiled(monkeypatch: pytest.MonkeyPatch) -> Any:
+    """A matrix product that spills, in the folder `cache`."""
     monkeypatch.setenv("TRITON_CACHE_DIR", str(Path("cache").absolute()))
     monkeypatch.setenv("TRITON_DEFAULT_FP_FUSION", "1")
-    compiled = importlib.import_module("triton_kernel").compile_for_gfx942(256, 2)
+    return importlib.import_module("triton_kernel").compile_for_gfx942(256, 2)
+
+
+@pytest.mark.usefixtures("compiled")
+def test_the_recipe_leads_from_a_profile_to_the_line() -> None:
+    Path("kernel_stats.csv").write_text("Name,Calls,TotalDurationNs\nproduct,200,91000000\n")
+    recipe = (ROOT / "docs/recipes.md").read_text().partition("## Which line spills?")[2]
+    steps = recipe.partition("```text")[2].partition("```")[0].split("\n$ ")[1:]
+    assert len(steps) == 2
+    for step in steps:
+        command, _, expected = step.partition("\n")
+        assert subprocess.check_output(command, shell=True, text=True).rstrip() == expected.rstrip()
+
+
+def test_loops_spills_and_their_lines_are_those_that_triton_states(compiled: Any) -> None:
     stated = stated_instructions(compiled.asm["amdgcn"])
     spills = [it for it in stated if it.is_spill]
     in_loops = [it for it in spills if it.depth > 0]

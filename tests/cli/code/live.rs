@@ -230,3 +230,23 @@ fn a_kernel_that_spills_is_at_the_limit_of_its_launch_bounds() {
         assert!(!shell.ok("hsaco show greedy.co").contains("the limit for"));
     }
 }
+
+#[test]
+#[ignore = "needs LLVM and scripts/fetch-real-files"]
+fn shipped_kernels_keep_no_more_than_they_use_and_spill_near_their_limit() {
+    let shell = Shell::new();
+    shell.link("librocsparse.so", hsaco_test_support::real("librocsparse.so"));
+    // The first three have all its kernels that spill.
+    let fields = "used_vgprs,peak_live_vgprs,vgpr_spill_count,vgpr_limit,name";
+    let rows = shell.json(&format!("hsaco kernels librocsparse.so --object 519,520,521,622,412 --columns {fields}"));
+    let mut spilling = 0;
+    for row in rows.as_array().unwrap() {
+        let number = |field: &str| row[field].as_u64().unwrap();
+        assert!(number("peak_live_vgprs") <= number("used_vgprs"), "{row}");
+        if number("vgpr_spill_count") > 0 {
+            spilling += 1;
+            assert!(number("peak_live_vgprs") + 4 >= number("vgpr_limit"), "{row}");
+        }
+    }
+    assert_eq!(spilling, 6);
+}

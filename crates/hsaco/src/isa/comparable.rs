@@ -18,6 +18,7 @@ pub(crate) struct Comparable {
     pub(crate) name: String,
     pub(crate) address: u64,
     pub(crate) statements: Vec<Statement>,
+    is_kernel: bool,
     /// Whether it calls or jumps to code that we cannot tell.
     is_lost: bool,
 }
@@ -82,7 +83,10 @@ pub(crate) fn comparables(code: &Code, kernels: &[Kernel]) -> Result<Vec<Vec<Arc
             if kernel.code_size != Some(0) {
                 return Err(lost_kernel(kernel));
             }
-            all.push(vec![Comparable { name: name.into(), address: 0, statements: Vec::new(), is_lost: false }.into()]);
+            all.push(vec![
+                Comparable { name: name.into(), address: 0, statements: Vec::new(), is_kernel: true, is_lost: false }
+                    .into(),
+            ]);
             continue;
         };
         let mut reached: Vec<_> =
@@ -94,7 +98,7 @@ pub(crate) fn comparables(code: &Code, kernels: &[Kernel]) -> Result<Vec<Vec<Arc
                 let addresses: Vec<_> = parts.map(|part| part.piece.address).collect();
                 all_functions = Some(reader.decode(&addresses, |function| work(&function))?);
             }
-            reached.truncate(1);
+            reached.retain(|function| function.is_kernel);
             reached.extend(all_functions.iter().flatten().filter(|it| !it.statements.is_empty()).cloned());
         }
         all.push(reached);
@@ -138,7 +142,7 @@ impl Comparable {
         let address = function.part.piece.address;
         let is_lost = function.steps.iter().zip(&function.is_reached).any(|(step, &runs)| runs && step.is_lost);
         let name = symbol_at(image, address).unwrap_or_else(|| UNNAMED.into());
-        Self { name, address: image.shown(address), statements, is_lost }
+        Self { name, address: image.shown(address), statements, is_kernel: function.part.role == Role::Kernel, is_lost }
     }
 }
 

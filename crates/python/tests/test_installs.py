@@ -43,3 +43,9 @@ def test_one_bad_file_stops_nothing() -> None:
     hsaco.open("in", on_error=errors.append).retarget("gfx1031", add=True).save("ours", copy_rest=True)
     assert [error.file for error in errors] == ["in/broken.co"]
     assert contents("ours") == contents("theirs")
+
+
+def test_every_file_is_counted() -> None:
+    Path("in/README").write_text("text")
+    Path("in/more.bz2").write_bytes(b"BZh91AY&SY")
+    assert hsaco.open("in").file_counts() == {"with_code": 3, "without_code": 1, "not_searched": 1}

@@ -51,6 +51,12 @@ fn fix(case: &Case, runtime: &Runtime) -> Result<Fixed, String> {
     Ok(Fixed::Mended(fixed.bytes().unwrap().to_vec()))
 }
 
+/// A stripped file has each name only once. With another letter it is a sound module, but not the one that the probe asks for.
+fn has_renamed_variable(case: &Case) -> bool {
+    let has = |name: &&str| case.mutant.bytes.windows(name.len()).any(|window| window == name.as_bytes());
+    case.original.name == "stripped.co" && !["\0primes\0", "\0first_prime\0", "\0counter\0"].iter().all(has)
+}
+
 fn complaints(runtime: &Runtime, gpu: &str, sound: &Original, cases: &[Case], scratch: &Scratch) -> Vec<String> {
     let release = runtime.release();
     let about = |case: &Case, what: &str| {
@@ -65,6 +71,7 @@ fn complaints(runtime: &Runtime, gpu: &str, sound: &Original, cases: &[Case], sc
     for case in cases.iter().filter(|case| case.original.gpu == gpu) {
         match fix(case, runtime) {
             Ok(Fixed::Unchanged | Fixed::NotMended) => {}
+            Ok(Fixed::Mended(_)) if has_renamed_variable(case) => {}
             Ok(Fixed::Mended(bytes)) => {
                 mended.push(case);
                 paths.push(scratch.write(&format!("fixed-{}-{}", case.seed, case.original.name), bytes));

@@ -49,15 +49,18 @@ pub(super) fn check_entry(batch: &Batch<'_>, entry: &Entry, bytes: &[u8], platfo
     let of_object = object(&code);
     let beyond_repair = BeyondRepair::of(&of_object);
     findings.extend(of_object);
-    for finding in &mut findings {
-        let is_lost = beyond_repair.includes(finding);
-        // An array has no room for more.
-        finding.repair.take_if(|repair| is_lost || batch.is_plain_data() && !repair.keeps_size());
-    }
+    beyond_repair.withdraw(&mut findings, batch.is_plain_data());
     if Loading::of(batch, entry) == Loading::AsModule {
         return under(platform.rocm, findings);
     }
     // A host registers its names itself, so HIP never reads `.dynsym`.
     let (of_modules, rest) = findings.into_iter().partition(|it| it.rule == rules::UNEXPORTED_SYMBOL.name());
     [under(platform.rocm, rest), of_modules].concat()
+}
+
+/// For findings to which the instructions have added repairs.
+pub(super) fn withdraw_repairs(code: &CodeObject, batch: &Batch<'_>, findings: &mut [Finding]) {
+    if findings.iter().any(Finding::is_fixable) {
+        BeyondRepair::of(&object(code)).withdraw(findings, batch.is_plain_data());
+    }
 }

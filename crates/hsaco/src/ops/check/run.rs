@@ -311,9 +311,10 @@ impl<'a> Run<'a> {
             rows::with_rows(object, &kernels, &usages, |rows| {
                 if let Some(llvm) = self.files.llvm().filter(|_| !usages.is_empty()) {
                     let decoded: Vec<_> = rows.iter().map(decoded).collect();
+                    let of_code = isa::check(llvm, &decoded).map_err(|error| object.fault(error));
                     isa::settle_wave_sizes(&decoded, &mut findings);
-                    findings
-                        .extend(isa::check(llvm, &decoded).map_err(|error| object.fault(error)).unwrap_or_default());
+                    findings.extend(of_code.unwrap_or_default());
+                    parts::withdraw_repairs(code, batch, &mut findings);
                 }
                 rows.iter().for_each(|row| self.of_row(row, &mut findings));
             });

@@ -587,10 +587,10 @@ class Kernel:
         """Whether the code may use more"""
     @property
     def peak_live_vgprs(self) -> int | None:
-        """The most VGPRs that are live at once"""
+        """The most VGPRs live at once"""
     @property
     def peak_live_agprs(self) -> int | None:
-        """The most AGPRs that are live at once"""
+        """The most AGPRs live at once"""
     @property
     def loop_scratch_count(self) -> int | None:
         """Scratch instructions within loops"""

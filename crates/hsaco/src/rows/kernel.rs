@@ -175,9 +175,9 @@ pub(super) const FIELDS: &[Definition] = fields! {
     Code undecoded_count "UNDECODED" Number |row| row.usage().map(Usage::undecoded_count), open_if UnseenCode;
     /// Whether the code may use more
     Code is_lower_bound "LOWER BOUND" Flag |row| row.usage().map(Usage::is_lower_bound), choices [0, 1];
-    /// The most VGPRs that are live at once
+    /// The most VGPRs live at once
     Code peak_live_vgprs "LIVE VGPR" Number |row| row.usage().and_then(Usage::peak_live_vgprs), open_if UnseenRegisters;
-    /// The most AGPRs that are live at once
+    /// The most AGPRs live at once
     Code peak_live_agprs "LIVE AGPR" Number |row| row.usage().and_then(Usage::peak_live_agprs), open_if UnseenRegisters;
     /// Scratch instructions within loops
     Code loop_scratch_count "LOOP SCRATCH" Number |row| row.usage().and_then(Usage::loop_scratch_count),

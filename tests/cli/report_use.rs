@@ -221,7 +221,7 @@ fn a_profile_shows_its_times_and_opens_with_the_hottest() {
     let browser = &mut open(&shell, "v5-gfx90a.hsaco --profile stats.csv");
     assert_eq!(browser.texts(NAMES), ["names", "reverse"]);
     assert_eq!(browser.texts("#headings th")[..4], ["KERNEL", "TIME", "TIME_NS", "CALLS"]);
-    assert_eq!(browser.texts("#selection")[0].trim(), "Only the kernels that the profile names are listed.");
+    assert_eq!(browser.texts("#selection code"), ["--profile stats.csv"]);
     assert_eq!(numbers(browser, "calls"), [2, 30]);
     assert_eq!(numbers(browser, "time_ns"), [3000, 1000]);
     assert_eq!(cells(browser, "time_share"), ["75.0%", "25.0%"]);

@@ -1,6 +1,6 @@
 // The top of the page: what it was made of, what is missing from it, the totals, and the targets.
 
-import { NO_TARGET, columns, data, hasProfile, isSpilling, kernels } from "./data.js";
+import { NO_TARGET, columns, data, isSpilling, kernels } from "./data.js";
 import { bar, button, byId, counted, element, show, showSize, span } from "./dom.js";
 import { go, view, watch } from "./view.js";
 
@@ -13,9 +13,7 @@ function drawHeader() {
   byId("version").textContent = data.version;
   const source = data.title === data.paths ? [] : ["Made from ", element("code", {}, data.paths), ". "];
   const selection = ["Selected by ", element("code", {}, data.selection.join(" ")), "."];
-  const otherwise = hasProfile ? [] : ["Nothing was filtered out."];
-  byId("selection").append(...source, ...(data.selection.length > 0 ? selection : otherwise));
-  if (hasProfile) byId("selection").append(" Only the kernels that the profile names are listed.");
+  byId("selection").append(...source, ...(data.selection.length > 0 ? selection : ["Nothing was filtered out."]));
   if (data.readingOptions.length > 0) {
     byId("selection").append(" Read with ", element("code", {}, data.readingOptions.join(" ")), ".");
   }

@@ -39,8 +39,8 @@ super::rules! {
         "With `--gpu`: a folder of Tensile's lacks the GPU's master catalogue, or a catalogue or a code object that \
          this leads to. rocBLAS aborts, crashes or fails the call when it needs that file."
         "Install the missing file. If another GPU's code runs unchanged, `hsaco retarget --add` writes all of them."
-        evidence "Run with rocBLAS 7.2, with each file of gfx1030 removed in turn. hipBLASLt: read in TensileLite's \
-         source, and not run.";
+        evidence "Run with rocBLAS 7.2, whose `sgemm` fails without the master, its own catalogue or its code object. \
+         For `Kernels.so-000` and for hipBLASLt: read in Tensile's and TensileLite's source, and not run.";
     TENSILE_MISSING_KERNEL "tensile-missing-kernel" Error NoRepair
         "With `--gpu`: one of Tensile's catalogues names a kernel that its code object lacks. The call that chooses \
          it fails."

@@ -196,6 +196,9 @@ fn what_was_not_unpacked_is_not_said_to_hold_none() {
     shell.fails("hsaco ls install/a.bz2", &["not searched", "bzip2"]);
     shell.fails("hsaco ls a.whl", &["member a.kdb.gz: not searched", "MIOpen"]);
     shell.fails("hsaco retarget install --to gfx1031 --add -o out", &["install/gfx1030.kdb", "MIOpen"]);
+    shell.write("b.whl", wheel(&[("a.co", &shell.read(BUNDLE)), ("gfx1030.kdb", database)]));
+    shell.fails("hsaco retarget b.whl --to gfx1031 --add -o out.whl", &["b.whl: member gfx1030.kdb", "MIOpen"]);
+    shell.ok("hsaco retarget b.whl --to gfx1030 --add -o out.whl");
     shell.ok("hsaco prune install --keep gfx906 --delete --in-place");
     assert_eq!(shell.ok("ls install"), "a.bz2\na.co\ngfx1030.kdb\n");
 }

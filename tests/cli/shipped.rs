@@ -32,6 +32,14 @@ fn aiter() {
 }
 
 #[test]
+#[ignore = "needs the real files, Python and libzstd"]
+fn a_search_for_magic_numbers_finds_nothing_more() {
+    let script = hsaco_test_support::repository("scripts/raw-search");
+    let report = Shell::new().ok(&format!("{} {}", script.display(), real("jax10.whl").display()));
+    assert!(report.contains("162 ELF objects found, 162 listed"), "{report}");
+}
+
+#[test]
 #[ignore = "needs the real files"]
 fn jax_plugins() {
     assert_sound("jax.whl", 162, 729, &[]);

@@ -25,9 +25,9 @@ use crate::stream::{Codec, Unpacker};
 const ALIGN: usize = 16;
 const MAGICS: [&[u8]; 7] = [abi::MAGIC, &ZSTD_MAGIC, archive::MAGIC, SPIRV, BITCODE, bundle::MAGIC, ccob::MAGIC];
 
-/// The objects of a section, with `id` as the id of each. The first has the rank of the section.
+/// The objects of a section, with `id` as the id of each. If the section is listed, the first of them is.
 pub(super) fn objects(mut section: Source<'_>, id: String) -> Items<'_> {
-    let mut first_rank = Some(section.rank);
+    let mut first_rank = Some(section.rank).filter(|&rank| rank == Rank::Listed);
     section.is_plain_data = true;
     section.among_other_data = true;
     let images = Images { section: section.ranked(Rank::Searched), position: 0, can_measure: true };

@@ -90,7 +90,7 @@ impl DynamicLds {
         let get = |name: &str| row.get(name.parse().expect("a field"));
         let bytes = get("dynamic_lds").as_u64()?;
         let source = match get("dynamic_lds_source").as_str() {
-            Some("triton") => "Triton's JSON file beside the object",
+            Some("triton") => "Triton's JSON file beside the object, or from AOTriton's archive",
             Some("profile") => "the profile",
             _ => "--dynamic-lds",
         };

@@ -84,11 +84,11 @@ impl<'p> Run<'p> {
         source: &Source,
         mut keep: impl FnMut(&Base, NewFile) -> Result<Outcome>,
     ) -> Result<Option<Made>> {
+        if let Work::Retarget { target, keeps_old: true } = &self.patch.work {
+            self.files.expect_within_reach(source, target)?;
+        }
         let task = self.task(source);
         if source.is_skipped() && task.is_none() {
-            if let Work::Retarget { target, keeps_old: true } = &self.patch.work {
-                self.files.expect_within_reach(source, target)?;
-            }
             return Ok(None);
         }
         let source = &source.in_full();

@@ -1,7 +1,9 @@
 //! Samples and mutants.
 
+use hsaco::note::Value;
+use hsaco::rows::Row;
 use hsaco::{Bytes, Options};
-use hsaco_sample::{Damage, Linkage, Mutant, Mutator, Sampler, Wrapping};
+use hsaco_sample::{Damage, Linkage, Mutant, Mutator, Preserver, Sampler, Trait, Wrapping};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use self_cell::self_cell;
@@ -22,20 +24,36 @@ pub(crate) enum Count {
 /// A valid code object, made from a seed with no compiler: what `hsaco sample` writes for that seed.
 ///
 /// `target` takes globs or target ids. `kernels` is a count, or the least and the most. `linked` is True for linked
-/// objects and False for relocatable ones. `wrap` is "bare", "bundle" or "compressed". Whatever is left open varies.
+/// objects and False for relocatable ones. `wrap` is "bare", "bundle", "compressed" or "library". `without` names traits
+/// to leave out, such as "debug-info". Whatever is left open varies. The result has the `traits` and the `kernels` of
+/// its row in the manifest.
 #[pyfunction]
-#[pyo3(signature = (seed = 0, *, target = None, code_object_version = None, kernels = None, linked = None, wrap = None))]
+#[pyo3(signature = (seed = 0, *, target = None, code_object_version = None, kernels = None, linked = None, wrap = None, without = None))]
+#[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 pub(crate) fn sample(
-    py: Python,
+    py: Python<'_>,
     seed: u64,
     target: Option<Many<String>>,
     code_object_version: Option<Many<u8>>,
     kernels: Option<Count>,
     linked: Option<bool>,
     wrap: Option<Many<String>>,
-) -> Result<Vec<u8>> {
-    let sampler = sampler(target, code_object_version, kernels, linked, wrap)?;
-    Ok(py.detach(|| sampler.sample(seed))?.bytes)
+    without: Option<Many<String>>,
+) -> Result<Any<'_>> {
+    let sampler = sampler(target, code_object_version, kernels, linked, wrap)?.without(traits(without)?);
+    let sample = py.detach(|| sampler.sample(seed))?;
+    let instance = py.import("hsaco._sample")?.getattr("Sample")?.call1((PyBytes::new(py, &sample.bytes),))?;
+    instance.setattr("seed", seed)?;
+    instance.setattr("traits", sample.traits.iter().map(|it| it.name()).collect::<Vec<_>>())?;
+    // As JSON has them, so that they equal the manifest's.
+    let kernel = |row: &Row| values::to_python(py, &Value::map(row.iter().map(|(name, it)| (name, it.to_value()))));
+    instance.setattr("kernels", sample.kernels.iter().map(kernel).collect::<PyResult<Vec<_>>>()?)?;
+    Ok(instance)
+}
+
+pub(crate) fn traits(without: Option<Many<String>>) -> Result<Vec<Trait>> {
+    let names: Vec<_> = Trait::ALL.iter().map(|&it| (it.name(), it)).collect();
+    listed(without, |word| choice("without", word, &names))
 }
 
 pub(crate) fn sampler(
@@ -45,8 +63,12 @@ pub(crate) fn sampler(
     linked: Option<bool>,
     wrap: Option<Many<String>>,
 ) -> Result<Sampler> {
-    const WRAPPINGS: [(&str, Wrapping); 3] =
-        [("bare", Wrapping::Bare), ("bundle", Wrapping::Bundle), ("compressed", Wrapping::Compressed)];
+    const WRAPPINGS: [(&str, Wrapping); 4] = [
+        ("bare", Wrapping::Bare),
+        ("bundle", Wrapping::Bundle),
+        ("compressed", Wrapping::Compressed),
+        ("library", Wrapping::Library),
+    ];
     let mut sampler = Sampler::new().targets_matching(listed(target, |glob| Ok::<_, Failure>(glob.to_owned()))?)?;
     if code_object_version.is_some() {
         sampler = sampler.versions(items(code_object_version));
@@ -68,12 +90,37 @@ pub(crate) fn sampler(
 ///
 /// The sizes and hashes around the place are made right, so that the damage reaches the inner parser. `kind` limits the
 /// kinds of damage, such as "lengths". A mutant can be mutated again.
+///
+/// With `preserve` it does no damage, and gives other bytes with the same meaning. `without` names traits to leave out.
 #[pyfunction]
-#[pyo3(signature = (source, seed = 0, *, kind = None))]
-pub(crate) fn mutate(py: Python<'_>, source: Source, seed: u64, kind: Option<Many<String>>) -> Result<Any<'_>> {
+#[pyo3(signature = (source, seed = 0, *, kind = None, preserve = false, without = None))]
+pub(crate) fn mutate(
+    py: Python<'_>,
+    source: Source,
+    seed: u64,
+    kind: Option<Many<String>>,
+    preserve: bool,
+    without: Option<Many<String>>,
+) -> Result<Any<'_>> {
+    match (preserve, &kind, &without) {
+        (true, Some(_), _) => return Err(Failure::invalid("preserve does no damage, so it takes no kind")),
+        (false, _, Some(_)) => return Err(Failure::invalid("without needs preserve")),
+        (true, None, _) => return variant(py, source, seed, &Preserver::new().without(traits(without)?)),
+        (false, _, None) => {}
+    }
     let mutator = mutator(kind)?;
     let mutant = detached(py, || Ok(mutator.mutate(&read(source)?, seed)))?;
     Ok(to_python(py, &mutant.ok_or_else(|| Failure::invalid("the file has no place for this kind of damage"))?)?)
+}
+
+fn variant<'py>(py: Python<'py>, source: Source, seed: u64, preserver: &Preserver) -> Result<Any<'py>> {
+    let variant = detached(py, || Ok(preserver.rewrite(&read(source)?, seed)))?;
+    let variant = variant.ok_or_else(|| Failure::invalid(Preserver::NO_VARIANT))?;
+    let instance = values::class(py, "Mutant")?.call1((PyBytes::new(py, &variant.bytes),))?;
+    instance.setattr("kind", "preserve")?;
+    instance.setattr("object", py.None())?;
+    instance.setattr("description", variant.description())?;
+    Ok(instance)
 }
 
 pub(crate) fn mutator(kind: Option<Many<String>>) -> Result<Mutator> {

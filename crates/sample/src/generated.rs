@@ -49,13 +49,19 @@ pub(crate) struct List {
 impl List {
     /// Shows `take` each file that the list names. Fails if another file has the list's name.
     pub(crate) fn read(&self, folder: &Path, mut take: impl FnMut(Listed)) -> hsaco::Result<()> {
+        self.read_rows(folder, |listed, _| take(listed))
+    }
+
+    /// As [`read`](Self::read), with the text of each row.
+    pub(crate) fn read_rows(&self, folder: &Path, mut take: impl FnMut(Listed, &str)) -> hsaco::Result<()> {
         expect_replaceable(&folder.join(self.name), |json| self.parse(json, &mut take).is_some())
     }
 
-    fn parse(&self, json: &[u8], take: &mut impl FnMut(Listed)) -> Option<()> {
+    fn parse(&self, json: &[u8], take: &mut impl FnMut(Listed, &str)) -> Option<()> {
         let mut reader = Jiter::new(json);
         let mut item = reader.next_array().ok()?;
         while item.is_some() {
+            let start = reader.current_index();
             let mut file = None;
             let mut crc32 = None;
             let mut missing = self.fields.to_vec();
@@ -73,7 +79,7 @@ impl List {
             if !missing.is_empty() {
                 return None;
             }
-            take(Listed { file: &file?, crc32 });
+            take(Listed { file: &file?, crc32 }, str::from_utf8(reader.slice_to_current(start)).ok()?.trim_start());
             item = reader.array_step().ok()?;
         }
         reader.finish().ok()
@@ -85,8 +91,24 @@ impl List {
         rows: impl IntoIterator<Item = Row>,
         readers: Readers,
     ) -> hsaco::Result<()> {
-        let line = |row: Row| format!("\n{}", Value::map(row.iter().map(|(name, cell)| (name, cell.to_value()))));
-        let lines: Vec<_> = rows.into_iter().map(line).collect();
+        self.write_rows(folder, rows.into_iter().map(|row| json(&row)), readers)
+    }
+
+    pub(crate) fn write_rows(
+        &self,
+        folder: &Path,
+        rows: impl Iterator<Item = String>,
+        readers: Readers,
+    ) -> hsaco::Result<()> {
+        let lines: Vec<_> = rows.map(|row| format!("\n{row}")).collect();
         write_in(folder, self.name, format!("[{}\n]\n", lines.join(",")).as_bytes(), readers)
     }
+}
+
+pub(crate) fn to_map(row: &Row) -> Value {
+    Value::map(row.iter().map(|(name, cell)| (name, cell.to_value())))
+}
+
+pub(crate) fn json(row: &Row) -> String {
+    to_map(row).to_string()
 }

@@ -4,6 +4,9 @@ use hsaco::descriptor::{Descriptor, Layout};
 use hsaco_elf::abi::*;
 use hsaco_elf::link::{CODE_ALIGNMENT, Form, Image, NOTE, PAGE, S_NOP, Section, Symbol, TEXT};
 
+/// The section that an empty kernel at the end of the code runs into.
+pub(crate) const FINI: &str = ".fini";
+
 #[derive(Clone)]
 pub(crate) struct Function {
     pub(crate) name: Vec<u8>,
@@ -35,23 +38,30 @@ pub(crate) struct Habits {
 impl Object {
     pub(crate) fn write(&self) -> hsaco_elf::Result<Vec<u8>> {
         let mut image = Image::new(self.form, self.abi_version, self.e_flags, self.notes.clone());
+        self.add_to(&mut image)?;
+        image.write()
+    }
+
+    /// Adds the kernels, and returns the position of each one's function among the symbols.
+    pub(crate) fn add_to(&self, image: &mut Image) -> hsaco_elf::Result<Vec<usize>> {
+        let mut symbols = Vec::new();
         for Function { name, descriptor, code } in &self.functions {
             if descriptor.layout() == Layout::AmdKernelCode {
                 let bytes = [descriptor.pack(), code].concat();
                 let place = image.append(TEXT, &bytes, CODE_ALIGNMENT)?;
-                image.define(Symbol::new(&name[..], STT_AMDGPU_HSA_KERNEL, place, bytes.len() as u64));
+                symbols.push(image.define(Symbol::new(&name[..], STT_AMDGPU_HSA_KERNEL, place, bytes.len() as u64)));
             } else {
-                image.add_kernel(name, descriptor.pack(), code)?;
+                symbols.push(image.add_kernel(name, descriptor.pack(), code)?.symbol);
             }
         }
         // An empty kernel runs into what follows it. After the last one that must end the wave too.
         let last = self.functions.last().filter(|function| function.code.is_empty());
         if let Some(code) = last.and_then(|function| end_of_program(&function.descriptor)) {
-            let section = Section::new(".fini", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, code);
+            let section = Section::new(FINI, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, code);
             image.insert_after(TEXT, Section { align: 4, ..section })?;
         }
-        self.habits.apply(&mut image)?;
-        image.write()
+        self.habits.apply(image)?;
+        Ok(symbols)
     }
 }
 

@@ -11,6 +11,21 @@ pub(crate) enum Rng<'a> {
 }
 
 impl Rng<'_> {
+    /// A stream for one place, which owes nothing to those of the other places.
+    pub(crate) fn at(seed: u64, place: u64) -> Self {
+        Self::Seeded(Self::Seeded(Self::Seeded(seed).seed() ^ place).seed())
+    }
+
+    pub(crate) fn seed(&mut self) -> u64 {
+        self.up_to(u64::MAX)
+    }
+
+    pub(crate) fn shuffle<T>(&mut self, items: &mut [T]) {
+        for last in (1..items.len()).rev() {
+            items.swap(last, self.up_to(last as u64) as usize);
+        }
+    }
+
     /// A number from 0 to `most`.
     pub(crate) fn up_to(&mut self, most: u64) -> u64 {
         let bits = match self {

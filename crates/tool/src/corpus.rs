@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use hsaco_sample::{Damage, Linkage, Mutator, Sampler, Wrapping};
+use hsaco_sample::{Damage, Linkage, Mutator, Sampler, Trait, Wrapping};
 
 use crate::input::parse_number;
 
@@ -35,7 +35,7 @@ pub(crate) struct Samples {
     /// Only these code object versions
     #[arg(long, value_name = "N", value_delimiter = ',', default_value = "2,3,4,5,6")]
     code_object_version: Vec<u8>,
-    /// How many kernels an object has: a number, or a range such as 1-8 [default: 0-24]
+    /// How many kernels an object has: a number, or a range such as 1-8 [default: 0-24, and rarely hundreds]
     #[arg(long, value_name = "N", value_parser = parse_range)]
     kernels: Option<RangeInclusive<u32>>,
     /// Only linked objects, which a loader takes
@@ -44,9 +44,12 @@ pub(crate) struct Samples {
     /// Only relocatable objects
     #[arg(long)]
     relocatable: bool,
-    /// What lies around the objects
-    #[arg(long, value_enum, value_name = "KIND", value_delimiter = ',', default_value = "bare")]
+    /// What lies around the objects [default: bare for `sample`]
+    #[arg(long, value_enum, value_name = "KIND", value_delimiter = ',')]
     wrap: Vec<Wrap>,
+    /// Leave out these traits, for a parser that does not claim them
+    #[arg(long, value_name = "TRAIT", value_delimiter = ',', value_parser = trait_parser(Trait::ALL))]
+    without: Vec<Trait>,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -57,17 +60,26 @@ enum Wrap {
     Bundle,
     /// A compressed bundle
     Compressed,
+    /// A host library with such bundles
+    Library,
 }
 
 impl Samples {
     pub(crate) fn sampler(&self, targets: &[String]) -> Result<Sampler> {
+        self.sampler_wrapped(targets, &[Wrapping::Bare])
+    }
+
+    /// `default` holds without `--wrap`.
+    pub(crate) fn sampler_wrapped(&self, targets: &[String], default: &[Wrapping]) -> Result<Sampler> {
         let wrappings = self.wrap.iter().map(|wrap| match wrap {
             Wrap::Bare => Wrapping::Bare,
             Wrap::Bundle => Wrapping::Bundle,
             Wrap::Compressed => Wrapping::Compressed,
+            Wrap::Library => Wrapping::Library,
         });
+        let wrappings = if self.wrap.is_empty() { default.to_vec() } else { wrappings.collect() };
         let sampler = Sampler::new().versions(self.code_object_version.clone()).wrappings(wrappings);
-        let mut sampler = sampler.targets_matching(targets)?;
+        let mut sampler = sampler.without(self.without.clone()).targets_matching(targets)?;
         if let Some(kernels) = &self.kernels {
             sampler = sampler.kernels(kernels.clone());
         }
@@ -77,6 +89,12 @@ impl Samples {
             _ => sampler,
         })
     }
+}
+
+pub(crate) fn trait_parser(traits: &'static [Trait]) -> impl TypedValueParser<Value = Trait> {
+    let names = traits.iter().map(|it| PossibleValue::new(it.name()).help(it.description()));
+    let find = |name: String| traits.iter().copied().find(|it| it.name() == name).ok_or("no such trait");
+    PossibleValuesParser::new(names).try_map(find)
 }
 
 fn parse_range(text: &str) -> Result<RangeInclusive<u32>> {

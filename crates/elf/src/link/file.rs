@@ -6,13 +6,18 @@ use object::pod::bytes_of;
 
 use super::layout::{CLASS, Layout};
 use super::tables::Links;
-use super::{Contents, Form, Image, Table};
+use super::{Contents, Form, Image, Machine, Table};
 use crate::Result;
 use crate::abi::*;
 
 impl Image {
     /// The file. Its section header table comes last, since runtimes take the size of an object from it.
-    pub fn write(mut self) -> Result<Vec<u8>> {
+    pub fn write(self) -> Result<Vec<u8>> {
+        Ok(self.write_with_values()?.0)
+    }
+
+    /// The file, and the value that each of [`symbols`](Self::symbols) has got.
+    pub fn write_with_values(mut self) -> Result<(Vec<u8>, Vec<u64>)> {
         self.settle_sections()?;
         let layout = Layout::new(&self)?;
         let section_table = layout.end.next_multiple_of(CLASS.word_size());
@@ -32,7 +37,7 @@ impl Image {
         layout.relocate(&mut file)?;
         file.resize(section_table as usize, 0);
         file.extend(layout.section_headers()?);
-        Ok(file)
+        Ok((file, self.symbols.iter().map(|symbol| layout.value(symbol)).collect::<Result<_>>()?))
     }
 }
 
@@ -43,18 +48,22 @@ impl Layout<'_> {
             Form::Linked => (elf::ET_DYN, CLASS.file_header_size(), CLASS.program_header_size()),
             Form::Relocatable => (elf::ET_REL, 0, 0),
         };
+        let (machine, os_abi) = match image.machine {
+            Machine::Gpu => (elf::EM_AMDGPU, elf::OsAbi(ELFOSABI_AMDGPU_HSA)),
+            Machine::X86_64 => (elf::EM_X86_64, elf::ELFOSABI_SYSV),
+        };
         let header = elf::FileHeader64::<LE> {
             e_ident: elf::Ident {
                 magic: elf::ELFMAG,
                 class: elf::ELFCLASS64,
                 data: elf::ELFDATA2LSB,
                 version: elf::EV_CURRENT,
-                os_abi: elf::OsAbi(ELFOSABI_AMDGPU_HSA),
+                os_abi,
                 abi_version: image.abi_version,
                 padding: [0; _],
             },
             e_type: kind.into(),
-            e_machine: elf::EM_AMDGPU.into(),
+            e_machine: machine.into(),
             e_version: u32::from(elf::EV_CURRENT.0).into(),
             e_entry: 0.into(),
             e_phoff: segment_table.into(),

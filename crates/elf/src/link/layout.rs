@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::usual::RELRO_PADDING;
 use super::{Contents, Form, Image, PAGE, Place, Section, Symbol, Table, Value};
 use crate::abi::*;
 use crate::class::Class;
@@ -153,6 +154,9 @@ impl<'a> Layout<'a> {
             segments.push(segment(PT_DYNAMIC, PF_R | PF_W, 8, dynamic));
             if let Some(size) = self.image.relro_size {
                 segments.push(segment(PT_GNU_RELRO, PF_R, 1, Extent { size, ..dynamic }));
+            } else if let Ok(position) = self.position(RELRO_PADDING) {
+                let memory_size = dynamic.size + self.extents[position].size;
+                segments.push(Segment { memory_size, ..segment(PT_GNU_RELRO, PF_R, 1, dynamic) });
             }
         }
         segments.push(segment(PT_GNU_STACK, PF_R | PF_W, 0, Extent::default()));

@@ -28,11 +28,22 @@ pub enum Form {
     Relocatable,
 }
 
+/// Who runs the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Machine {
+    /// An AMD GPU, under HSA.
+    Gpu,
+    /// A host. Its only kind of relocation is [`RelocationKind::Abs64`].
+    X86_64,
+}
+
 /// All that goes into a file.
 #[derive(Clone, Debug)]
 pub struct Image {
     /// Linked or relocatable.
     pub form: Form,
+    /// A GPU, unless the file is a library that holds code objects.
+    pub machine: Machine,
     /// `e_ident[EI_ABIVERSION]`.
     pub abi_version: u8,
     /// `e_flags`.
@@ -43,6 +54,8 @@ pub struct Image {
     pub relro_size: Option<u64>,
     /// Whether `.dynstr` also has the names of the symbols that `.dynsym` lacks.
     pub has_unused_names: bool,
+    /// Whether a name that is the end of another lies inside that one in its string table.
+    pub shares_strings: bool,
     /// In file order, without the null section. No two have the same name.
     pub sections: Vec<Section>,
     /// In any order, without the null symbol.

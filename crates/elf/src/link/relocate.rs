@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::layout::Layout;
-use super::{Contents, Form, Image, Relocation, Symbol, Value};
+use super::{Contents, Form, Image, Machine, Relocation, Symbol, Value};
 use crate::abi::*;
 use crate::{Error, Result};
 
@@ -89,6 +89,9 @@ impl Image {
             let symbol = self.target(relocation)?;
             let is_preemptible = symbol.is_exported() && symbol.visibility == STV_DEFAULT;
             let resolver = match (relocation.kind, &symbol.value) {
+                (kind, _) if self.machine == Machine::X86_64 && kind != Abs64 => {
+                    return Err(failure(relocation, symbol, "is for a GPU"));
+                }
                 _ if self.form == Form::Relocatable => Resolver::Linker,
                 _ if !loaded.contains(relocation.place.section.as_str()) => Resolver::Writer,
                 (Abs32 | Abs64, Value::Absolute(_)) => Resolver::Writer,

@@ -6,7 +6,7 @@ use object::pod::bytes_of;
 
 use super::layout::{CLASS, Layout};
 use super::relocate::Resolver;
-use super::{Image, Relocation, Table, Value};
+use super::{Image, Machine, Relocation, Table, Value};
 use crate::abi::*;
 use crate::hash::HashTables;
 use crate::{Error, Result};
@@ -22,16 +22,24 @@ pub(super) struct Strings {
 }
 
 impl Strings {
-    fn new<'a>(names: impl Iterator<Item = &'a [u8]>) -> Result<Self> {
-        let mut strings = Self { bytes: vec![0], offsets: Vec::new() };
-        for name in names {
+    fn new<'a>(image: &Image, names: impl Iterator<Item = &'a [u8]>) -> Result<Self> {
+        let mut names: Vec<_> = names.enumerate().collect();
+        if image.shares_strings {
+            // Each name then follows those that end in it.
+            names.sort_by(|(_, one), (_, other)| other.iter().rev().cmp(one.iter().rev()));
+        }
+        let mut strings = Self { bytes: vec![0], offsets: vec![0; names.len()] };
+        for (position, name) in names {
             if name.contains(&0) {
                 return Err(Error::new(format!("the name \"{}\" holds a NUL", name.escape_ascii())));
             }
-            let offset = u32::try_from(strings.bytes.len()).map_err(|_| Error::new("the names take 4 GiB or more"))?;
-            strings.offsets.push(offset);
-            strings.bytes.extend(name);
-            strings.bytes.push(0);
+            if !(image.shares_strings && strings.bytes[..strings.bytes.len() - 1].ends_with(name)) {
+                strings.bytes.extend(name);
+                strings.bytes.push(0);
+            }
+            let offset = if name.is_empty() { 0 } else { strings.bytes.len() - 1 - name.len() };
+            strings.offsets[position] =
+                u32::try_from(offset).map_err(|_| Error::new("the names take 4 GiB or more"))?;
         }
         Ok(strings)
     }
@@ -48,7 +56,7 @@ struct SymbolTable {
 
 impl SymbolTable {
     fn new(image: &Image, order: Vec<usize>) -> Result<Self> {
-        let strings = Strings::new(order.iter().map(|&position| &image.symbols[position].name[..]))?;
+        let strings = Strings::new(image, order.iter().map(|&position| &image.symbols[position].name[..]))?;
         let mut name_offsets = vec![0; image.symbols.len()];
         for (&position, offset) in order.iter().zip(strings.offsets) {
             name_offsets[position] = offset;
@@ -132,7 +140,7 @@ impl Layout<'_> {
     }
 
     pub(super) fn section_names(&self) -> Result<Strings> {
-        Strings::new(self.image.sections.iter().map(|section| section.name.as_bytes()))
+        Strings::new(self.image, self.image.sections.iter().map(|section| section.name.as_bytes()))
     }
 
     fn symbols(&self, table: &SymbolTable) -> Result<Vec<u8>> {
@@ -160,10 +168,14 @@ impl Layout<'_> {
         let indices = symbols.indices();
         let mut bytes = Vec::new();
         for (relocation, resolver) in relocations {
+            let (relative, by_symbol) = match self.image.machine {
+                Machine::Gpu => (R_AMDGPU_RELATIVE64, relocation.kind.number()),
+                Machine::X86_64 => (R_X86_64_RELATIVE, R_X86_64_64),
+            };
             let (kind, symbol, addend) = if resolver == Resolver::LoaderByBase {
-                (R_AMDGPU_RELATIVE64, 0, self.sum(relocation)?.cast_signed())
+                (relative, 0, self.sum(relocation)?.cast_signed())
             } else {
-                (relocation.kind.number(), indices[relocation.symbol], relocation.addend)
+                (by_symbol, indices[relocation.symbol], relocation.addend)
             };
             bytes.extend(bytes_of(&elf::Rela64 {
                 r_offset: self.address(&relocation.place)?.into(),

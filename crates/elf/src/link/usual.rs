@@ -1,7 +1,7 @@
 //! The sections and symbols that clang and lld give a code object.
 
 use super::tables::{DYNAMIC_SIZE, RELOCATION_SIZE, SYMBOL_SIZE};
-use super::{Contents, Form, Image, Place, Relocation, RelocationKind, Section, Symbol, Table};
+use super::{Contents, Form, Image, Machine, Place, Relocation, RelocationKind, Section, Symbol, Table};
 use crate::abi::*;
 use crate::{Error, Result};
 
@@ -17,6 +17,9 @@ pub const DATA_REL_RO: &str = ".data.rel.ro";
 pub const DATA: &str = ".data";
 /// The section of zeroed variables.
 pub const BSS: &str = ".bss";
+
+/// The zeros with which lld ends the range of `PT_GNU_RELRO`.
+pub(super) const RELRO_PADDING: &str = ".relro_padding";
 
 /// The alignment of a kernel's entry.
 pub const CODE_ALIGNMENT: u64 = 256;
@@ -84,11 +87,13 @@ impl Image {
         }
         Self {
             form,
+            machine: Machine::Gpu,
             abi_version,
             flags,
             base: 0,
             relro_size: None,
             has_unused_names: false,
+            shares_strings: false,
             sections,
             symbols: vec![],
             relocations: vec![],
@@ -106,6 +111,12 @@ impl Image {
         let position = self.position(name)?;
         self.sections.insert(position + 1, section);
         Ok(())
+    }
+
+    /// Puts so many zeros after `.dynamic`, and a `PT_GNU_RELRO` over both.
+    pub fn add_relro_padding(&mut self, size: u64) -> Result<()> {
+        let section = Section::new(RELRO_PADDING, SHT_NOBITS, SHF_ALLOC | SHF_WRITE, Vec::new());
+        self.insert_after(&Table::Dynamic.section().name, Section { contents: Contents::Zeros(size), ..section })
     }
 
     /// A section, which from now on has at least this alignment.

@@ -1,6 +1,7 @@
 //! One kernel: what is known about it, and its descriptor.
 
 use hsaco_descriptor::{Descriptor, EntryRegister, ProgramInfo};
+use hsaco_note::Value;
 use hsaco_target::TargetId;
 
 use super::{Argument, Hidden, KernargLayout, Reference, ensure};
@@ -65,7 +66,7 @@ pub struct Kernel {
     pub kind: KernelKind,
 }
 
-/// What goes into the object for one kernel, besides its code and its metadata.
+/// What goes into the object for one kernel, besides its code.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct KernelOutput {
@@ -75,6 +76,8 @@ pub struct KernelOutput {
     pub descriptor: Descriptor,
     /// Where the arguments lie.
     pub layout: KernargLayout,
+    /// Its map in the metadata, under the keys of v3 and later.
+    pub metadata: Value,
 }
 
 impl KernelOutput {
@@ -103,7 +106,7 @@ impl Kernel {
         ensure!(layout.size > 0 || program.kernarg_preload.is_empty(), "there are no arguments to preload");
         let descriptor = program.descriptor(target, version)?;
         let symbol = if version == 2 { self.name.clone() } else { format!("{}.kd", self.name) };
-        Ok(KernelOutput { symbol, descriptor, layout })
+        Ok(KernelOutput { symbol, descriptor, layout, metadata: Value::Nil })
     }
 
     pub(super) fn blame(&self, error: Error) -> Error {

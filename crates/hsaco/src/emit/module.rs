@@ -62,10 +62,11 @@ impl Module {
         let writer = Writer { target: &target, version: self.version };
         let emit = |kernel: &Kernel| {
             let output = kernel.emit(&target, self.version)?;
-            Ok((writer.kernel(kernel, &output)?, output))
+            Ok(KernelOutput { metadata: writer.kernel(kernel, &output)?, ..output })
         };
         let emitted = self.kernels.iter().map(|it| emit(it).map_err(|error| it.blame(error)));
-        let (maps, kernels) = emitted.collect::<Result<_, _>>()?;
+        let kernels: Vec<_> = emitted.collect::<Result<_, _>>()?;
+        let maps = kernels.iter().map(|kernel| kernel.metadata.clone()).collect();
 
         let metadata = writer.document(&self.printf, maps);
         notes.extend(match self.version {

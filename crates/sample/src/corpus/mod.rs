@@ -1,7 +1,9 @@
 //! Folders of samples and of mutants.
 
+mod listed;
 mod mutants;
 mod samples;
+mod variants;
 
 use std::fs;
 use std::path::Path;

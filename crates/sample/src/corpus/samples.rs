@@ -1,45 +1,40 @@
-//! A folder of samples. It has no list, so a sample is known by its contents.
+//! A folder of samples, with the truth about them.
 
 use std::path::Path;
 
-use crate::invalid;
 use hsaco::CodeObject;
-use hsaco::save::{Readers, write_in};
+use hsaco::note::Value;
+use hsaco::rows::{Cell, Row};
+use hsaco::save::Readers;
 
-use super::has_name_like;
-use crate::generated::expect_replaceable;
-use crate::{Sample, Sampler, layers, link};
+use super::listed::{Folder, Made};
+use crate::generated::{List, to_map};
+use crate::{Sampler, invalid, layers, link};
 
 const PREFIX: &str = "sample-";
+const MANIFEST: List = List { name: "manifest.json", fields: &["file", "seed", "traits", "kernels"] };
 
 impl Sampler {
-    /// Writes the sample of each seed into a folder, under a name such as `sample-000042.hsaco`. Returns their number.
+    /// Writes the sample of each seed into a folder, under a name such as `sample-000042.hsaco`, and `manifest.json`
+    /// with their traits and kernels. Returns their number.
     ///
     /// It replaces earlier samples. If any other file has one of the names, it fails before it writes anything.
     pub fn write(&self, folder: impl AsRef<Path>, seeds: impl Iterator<Item = u64> + Clone) -> hsaco::Result<u64> {
-        let folder = folder.as_ref();
-        let make = |seed| self.sample(seed).map_err(|error| invalid(error.to_string(), []));
-        if has_name_like(folder, PREFIX) {
-            for seed in seeds.clone() {
-                let sample = make(seed)?;
-                expect_replaceable(&folder.join(name(seed, &sample)), |old| old == sample.bytes || is_sample(old))?;
-            }
-        }
-        let mut count = 0;
-        for seed in seeds {
-            let sample = make(seed)?;
-            write_in(folder, &name(seed, &sample), &sample.bytes, Readers::Usual)?;
-            count += 1;
-        }
-        Ok(count)
+        let path = folder.as_ref();
+        let folder = Folder { path, manifest: MANIFEST, prefix: PREFIX, readers: Readers::Usual, is_ours: is_sample };
+        folder.write(seeds, |seed| {
+            let sample = self.sample(seed).map_err(|error| invalid(error.to_string(), []))?;
+            let row = Row::from_iter([
+                ("seed", Cell::from(seed)),
+                ("traits", Cell::Tree(sample.traits.iter().map(|it| it.name()).collect())),
+                ("kernels", Cell::Tree(Value::Array(sample.kernels.iter().map(to_map).collect()))),
+            ]);
+            Ok(Made { name: format!("{PREFIX}{seed:06}.{}", sample.extension()), bytes: sample.bytes, row })
+        })
     }
 }
 
-fn name(seed: u64, sample: &Sample) -> String {
-    format!("{PREFIX}{seed:06}.{}", sample.extension())
-}
-
-/// Whether all that a file holds is what some seed and some options give.
+/// Whether a file is a sample of a release that wrote no manifest.
 fn is_sample(file: &[u8]) -> bool {
     let is_ours = |object: &[u8]| CodeObject::parse(object).is_ok_and(|object| link::is_empty_and_ours(&object));
     let entries = layers::entries(file);

@@ -1,26 +1,34 @@
 //! Valid code objects from a seed.
 
+mod contents;
+mod debug;
 mod error;
+mod metadata;
+mod object;
 mod producer;
 mod program;
 mod source;
+mod symbols;
 mod targets;
+mod truth;
+mod wrap;
 
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 use std::ops::RangeInclusive;
 
 use arbitrary::{Arbitrary, Unstructured};
-use hsaco::emit::{Kernel, KernelOutput, Module};
-use hsaco::note::Note;
+use hsaco::emit::Module;
+use hsaco::rows::Row;
 use hsaco::target::{Feature, Processor, TargetId};
-use hsaco_container::{Compression, Method};
-use hsaco_elf::link::Form;
 
 pub use self::error::Error;
-use self::producer::Producer;
-use crate::link::{self, Function, Object};
+use self::source::{Author, Drawn, Source};
 use crate::rng::Rng;
-use crate::stored;
+use crate::traits::{Trait, Traits};
+
+/// How many kernels an object has, unless it is asked for a number or has [`Trait::ManyKernels`].
+const USUAL_KERNELS: RangeInclusive<u32> = 0..=24;
 
 /// Whether an object has been through the linker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,48 +49,66 @@ pub enum Wrapping {
     Bundle,
     /// Such a bundle behind a `CCOB` header, with zlib or zstd.
     Compressed,
+    /// An x86-64 library with such bundles, plain or compressed, in `.hip_fatbin`.
+    Library,
 }
 
 /// A valid file, and what went into it. As an [`Arbitrary`] it is any sample, in any wrapping.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Sample {
     /// The file.
     pub bytes: Vec<u8>,
-    /// What each object holds, to compare with what a parser finds.
+    /// The target, the kernels and the printf records of each object.
     pub objects: Vec<Module>,
     /// Whether the objects are linked.
     pub linkage: Linkage,
     /// What lies around them.
     pub wrapping: Wrapping,
+    /// The traits that it has.
+    pub traits: Vec<Trait>,
+    /// How many kernels were drawn for each object, before [`Sampler::only_kernels`].
+    pub kernel_count: usize,
+    /// What a parser must find: a row for each kernel of each object, with those fields of `show` that the generator
+    /// knows. Null stands for a key that the file lacks. No reader has a part in it.
+    pub kernels: Vec<Row>,
 }
+
+impl Eq for Sample {}
 
 impl Sample {
     /// All that [`extension`](Self::extension) gives.
-    pub(crate) const EXTENSIONS: [&str; 3] = ["hsaco", "o", "co"];
+    pub(crate) const EXTENSIONS: [&str; 4] = ["hsaco", "o", "co", "so"];
 
-    /// What such a file's name ends in: `hsaco`, `o`, or `co` for a bundle.
+    /// What such a file's name ends in: `hsaco`, `o`, `co` for a bundle, or `so`.
     pub fn extension(&self) -> &'static str {
         match (self.wrapping, self.linkage) {
             (Wrapping::Bare, Linkage::Linked) => "hsaco",
             (Wrapping::Bare, Linkage::Relocatable) => "o",
-            _ => "co",
+            (Wrapping::Bundle | Wrapping::Compressed, _) => "co",
+            (Wrapping::Library, _) => "so",
         }
     }
 }
 
 impl fmt::Debug for Sample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { objects, linkage, wrapping, .. } = self;
+        let Self { objects, linkage, wrapping, traits, .. } = self;
         let mut out = f.debug_struct("Sample");
-        out.field("linkage", linkage).field("wrapping", wrapping).field("objects", objects).finish_non_exhaustive()
+        out.field("linkage", linkage)
+            .field("wrapping", wrapping)
+            .field("traits", traits)
+            .field("objects", objects)
+            .finish_non_exhaustive()
     }
 }
 
 impl<'a> Arbitrary<'a> for Sample {
     fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
         let mut rng = Rng::Bytes(input.peek_bytes(input.len()).unwrap_or_default());
-        let sampler = Sampler::new().wrappings([Wrapping::Bare, Wrapping::Bundle, Wrapping::Compressed]).kernels(0..=8);
+        let sampler = Sampler::new()
+            .wrappings([Wrapping::Bare, Wrapping::Bundle, Wrapping::Compressed, Wrapping::Library])
+            .kernels(0..=8);
         let sample = sampler.draw(&mut rng).expect("whatever is drawn without a restriction is valid");
         if let Rng::Bytes(rest) = rng {
             input.bytes(input.len() - rest.len())?;
@@ -91,14 +117,16 @@ impl<'a> Arbitrary<'a> for Sample {
     }
 }
 
-/// Makes valid code objects. Each kernel is an `s_endpgm`, or is empty and runs into one. All that describes it varies.
+/// Makes valid code objects. No kernel does more than reach an `s_endpgm`. All else varies: see [`Trait`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sampler {
     targets: Vec<TargetId>,
     versions: Vec<u8>,
     linkage: Option<Linkage>,
     wrappings: Vec<Wrapping>,
-    kernels: RangeInclusive<u32>,
+    kernels: Option<RangeInclusive<u32>>,
+    off: BTreeSet<Trait>,
+    kept: Option<BTreeSet<usize>>,
 }
 
 impl Default for Sampler {
@@ -109,13 +137,15 @@ impl Default for Sampler {
             versions: (2..=6).collect(),
             linkage: None,
             wrappings: vec![Wrapping::Bare],
-            kernels: 0..=24,
+            kernels: None,
+            off: BTreeSet::new(),
+            kept: None,
         }
     }
 }
 
 impl Sampler {
-    /// Bare objects of v2 to v6 with up to 24 kernels, linked or not, for every processor from gfx6 on.
+    /// Bare objects of v2 to v6 with every trait, linked or not, for every processor from gfx6 on.
     pub fn new() -> Self {
         Self::default()
     }
@@ -147,7 +177,20 @@ impl Sampler {
     /// How many kernels an object has. Low counts are the likelier.
     #[must_use]
     pub fn kernels(self, kernels: RangeInclusive<u32>) -> Self {
-        Self { kernels, ..self }
+        Self { kernels: Some(kernels), ..self }
+    }
+
+    /// Switches these traits off too. The sample of a seed keeps its other traits.
+    #[must_use]
+    pub fn without(mut self, traits: impl IntoIterator<Item = Trait>) -> Self {
+        self.off.extend(traits);
+        self
+    }
+
+    /// Keeps only the kernels at these positions of each object, from 0 to [`Sample::kernel_count`].
+    #[must_use]
+    pub fn only_kernels(self, positions: impl IntoIterator<Item = usize>) -> Self {
+        Self { kept: Some(positions.into_iter().collect()), ..self }
     }
 
     /// The sample of a seed. It fails, for every seed alike, if the restrictions leave nothing.
@@ -156,26 +199,52 @@ impl Sampler {
     }
 
     fn draw(&self, rng: &mut Rng) -> Result<Sample, Error> {
-        if self.kernels.is_empty() {
+        let counts = self.kernels.clone().unwrap_or(USUAL_KERNELS);
+        if counts.is_empty() {
             return Err(Error::of("the range of kernel counts is empty"));
         }
         let wrapping = *rng.choose(&self.wrappings).ok_or_else(|| Error::of("no wrapping is allowed"))?;
         let (version, targets) = self.draw_targets(rng, wrapping)?;
         let varied = if wrapping == Wrapping::Bare && rng.one_in(4) { Linkage::Relocatable } else { Linkage::Linked };
         let linkage = self.linkage.unwrap_or(varied);
-        let count = rng.skewed(self.kernels.clone()).max(u32::from(!rng.one_in(4))).min(*self.kernels.end());
-        let (kernels, printf) = source::draw(rng, version, count);
-
-        let (mut objects, mut files) = (Vec::new(), Vec::new());
-        for target in targets {
-            let compile = |kernel: &Kernel| program::compile(rng, kernel, &target, version);
-            let kernels = kernels.iter().map(compile).collect::<Result<_, _>>()?;
-            let mut module = Module::new(target, version);
-            (module.kernels, module.printf) = (kernels, printf.clone());
-            files.push(write(rng, &module, linkage)?);
-            objects.push(module);
+        let count = rng.skewed(counts.clone()).max(u32::from(!rng.one_in(4))).min(*counts.end());
+        let mut traits = Traits::draw(rng, &self.off);
+        let mut extra = 0;
+        if self.kernels.is_none()
+            && let Some(mut rng) = traits.take(Trait::ManyKernels)
+        {
+            extra = rng.pick([130, 260, 300]);
         }
-        Ok(Sample { bytes: wrap(rng, wrapping, &objects, files)?, objects, linkage, wrapping })
+        let program_seed = rng.seed();
+        let mut wrap_rng = Rng::Seeded(rng.seed());
+        let mut unit_count = 1;
+        if wrapping != Wrapping::Bare
+            && let Some(mut rng) = traits.take(Trait::SeveralBundles)
+        {
+            unit_count = rng.pick([2, 3]);
+        }
+        let keeps = |position| self.kept.as_ref().is_none_or(|kept| kept.contains(&position));
+        let mut author = Author { version, traits: &mut traits, names: HashSet::new() };
+        let sources: Vec<_> = (0..unit_count).map(|unit| author.unit(rng, unit, count, extra, keeps)).collect();
+
+        let mut objects = Vec::new();
+        let mut kernels = Vec::new();
+        let mut units = Vec::new();
+        for source in &sources {
+            let places: Vec<_> = source.kernels.iter().map(|drawn| drawn.place).collect();
+            let mut unit = Vec::new();
+            for (number, target) in (0..).zip(&targets) {
+                let module = compile(source, target, version, program_seed ^ number, &mut traits)?;
+                let written = object::write(&module, &places, objects.len(), linkage, &mut traits)?;
+                unit.push((target.clone(), written.bytes));
+                kernels.extend(written.kernels);
+                objects.push(module);
+            }
+            units.push(unit);
+        }
+        let bytes = wrap::wrap(&mut wrap_rng, wrapping, &units, &mut traits)?;
+        let kernel_count = (count + extra) as usize;
+        Ok(Sample { bytes, objects, linkage, wrapping, traits: traits.used(), kernel_count, kernels })
     }
 
     /// A version, and targets with different processors that it can name.
@@ -214,60 +283,13 @@ fn with_features(rng: &mut Rng, target: &TargetId, version: u8) -> TargetId {
     .unwrap_or(target)
 }
 
-fn write(rng: &mut Rng, module: &Module, linkage: Linkage) -> Result<Vec<u8>, Error> {
-    // A linker leaves one note for each of its inputs. comgr reads only the first of v2, and one list of printf calls.
-    let note_count = if module.version > 2 && rng.one_in(5) { rng.within(2..=3) } else { 1 };
-    let share = module.kernels.len().div_ceil(note_count as usize).max(1);
-    let units = module.kernels.chunks(share).chain(module.kernels.is_empty().then_some(&[][..]));
-
-    let form = match linkage {
-        Linkage::Linked => Form::Linked,
-        Linkage::Relocatable => Form::Relocatable,
-    };
-    let abi_version = module.version - 2;
-    let (producer, notes) = (Producer::draw(rng, module.version), foreign_note(rng));
-    let mut object = Object { form, abi_version, e_flags: 0, notes, functions: Vec::new(), habits: producer.habits };
-    let mut printf = module.printf.clone();
-    for kernels in units {
-        let mut unit = Module::new(module.target.clone(), module.version);
-        (unit.kernels, unit.printf) = (kernels.to_vec(), std::mem::take(&mut printf));
-        let output = unit.emit().map_err(Error::of)?;
-        object.e_flags = output.e_flags;
-        object.notes.extend(producer.notes(&output, &module.target)?);
-        for (kernel, KernelOutput { descriptor, .. }) in kernels.iter().zip(output.kernels) {
-            // A compiler leaves no code for a kernel that cannot be reached. Only here do we decide what follows it.
-            let may_be_empty = form == Form::Linked && module.version > 2 && descriptor.kernarg_preload().is_empty();
-            let is_empty = may_be_empty && rng.one_in(16);
-            let code = link::end_of_program(&descriptor).filter(|_| !is_empty).unwrap_or_default();
-            object.functions.push(Function { name: kernel.name.clone().into(), code, descriptor });
-        }
+fn compile(source: &Source, target: &TargetId, version: u8, seed: u64, traits: &mut Traits) -> Result<Module, Error> {
+    let mut module = Module::new(target.clone(), version);
+    module.printf.clone_from(&source.printf);
+    for Drawn { kernel, place } in &source.kernels {
+        let mut kernel = program::compile(&mut Rng::at(seed, *place), kernel, target, version)?;
+        program::vary(&mut kernel, *place, traits);
+        module.kernels.push(kernel);
     }
-    object.notes.extend(foreign_note(rng));
-    object.write().map_err(Error::of)
-}
-
-/// Now and then, a record that a reader must pass over.
-fn foreign_note(rng: &mut Rng) -> Vec<u8> {
-    const NT_GNU_BUILD_ID: u32 = 3;
-    let note = rng.maybe(8, |rng| {
-        let size = rng.within(0..=21);
-        let (owner, note_type, size) =
-            rng.pick([("GNU", NT_GNU_BUILD_ID, 20), ("vendor", 32, size), ("x", 0x1234, size)]);
-        Note::record(owner, note_type, &rng.bytes(size))
-    });
-    note.unwrap_or_default()
-}
-
-fn wrap(rng: &mut Rng, wrapping: Wrapping, modules: &[Module], files: Vec<Vec<u8>>) -> Result<Vec<u8>, Error> {
-    if wrapping == Wrapping::Bare {
-        return Ok(files.concat());
-    }
-    let entries: Vec<_> = modules.iter().zip(&files).map(|(module, file)| (module.target.clone(), &file[..])).collect();
-    let plain = hsaco_container::bundle(&entries, false).map_err(Error::of)?;
-    if wrapping == Wrapping::Bundle {
-        return Ok(plain);
-    }
-    // HIP misreads the size of a version 1 header.
-    let compression = Compression { version: rng.pick([2, 3]), method: rng.pick([Method::Zstd, Method::Zlib]) };
-    stored::compress(&plain, compression).ok_or_else(|| Error::of("the bundle is too large to be compressed"))
+    Ok(module)
 }

@@ -1,13 +1,11 @@
 //! What depends on the age of the compiler and the linker.
 
-use hsaco::emit::Output;
-use hsaco::note::{Note, NoteKind, Value, v2};
+use hsaco::note::Value;
 use hsaco::target::TargetId;
 use hsaco::target::triple::retarget_triple;
 
-use super::Error;
 use crate::link::Habits;
-use crate::rng::Rng;
+use crate::traits::{Trait, Traits};
 
 /// The keys of v2's `CodeProps`, and their names up to LLVM 5.
 const EARLY_KEYS: [(&str, &str); 4] = [
@@ -19,10 +17,11 @@ const EARLY_KEYS: [(&str, &str); 4] = [
 
 pub(super) struct Producer {
     pub(super) habits: Habits,
-    spelling: Spelling,
+    pub(super) spelling: Spelling,
 }
 
-enum Spelling {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Spelling {
     Usual,
     /// The metadata of v2 up to LLVM 5.
     Early,
@@ -31,35 +30,37 @@ enum Spelling {
 }
 
 impl Producer {
-    pub(super) fn draw(rng: &mut Rng, version: u8) -> Self {
-        let spelling = match version {
-            2 if rng.one_in(4) => Spelling::Early,
-            5.. if rng.one_in(4) => Spelling::Subarchitecture(rng.pick(["unknown", ""])),
-            _ => Spelling::Usual,
-        };
-        let is_old = version <= 4 && rng.flag();
-        let [late_notes, no_gnu_hash, long_relro] = [(); 3].map(|()| is_old && rng.flag());
-        let local_symbols = matches!(spelling, Spelling::Early) && rng.flag();
-        Self { habits: Habits { late_notes, no_gnu_hash, long_relro, local_symbols }, spelling }
+    pub(super) fn draw(traits: &mut Traits, version: u8) -> Self {
+        let mut producer = Self { habits: Habits::default(), spelling: Spelling::Usual };
+        if version >= 5 {
+            if let Some(mut rng) = traits.take(Trait::NewTriple) {
+                producer.spelling = Spelling::Subarchitecture(rng.pick(["unknown", ""]));
+            }
+        } else if let Some(mut rng) = traits.take(Trait::OldProducer) {
+            let habits = &mut producer.habits;
+            habits.late_notes = rng.flag();
+            habits.long_relro = rng.flag();
+            habits.no_gnu_hash = rng.flag() || !habits.late_notes;
+            if version == 2 && rng.flag() {
+                producer.spelling = Spelling::Early;
+                habits.local_symbols = rng.flag();
+            }
+        }
+        producer
     }
 
-    /// The note records, as it would have written them.
-    pub(super) fn notes(&self, output: &Output, target: &TargetId) -> Result<Vec<u8>, Error> {
-        let mut root = output.metadata.clone();
-        let (kind, data) = match self.spelling {
-            Spelling::Usual => return Ok(output.notes.clone()),
+    /// Makes the document what it would have written.
+    pub(super) fn respell(&self, root: &mut Value, target: &TargetId) {
+        match self.spelling {
+            Spelling::Usual => {}
             Spelling::Early => {
                 root.get_mut("Kernels").and_then(Value::as_array_mut).into_iter().flatten().for_each(make_early);
-                (NoteKind::MetadataV2, v2::to_yaml(&root).map_err(Error::of)?)
             }
             Spelling::Subarchitecture(environment) => {
                 let triple = retarget_triple(&format!("amdgpu9-amd-amdhsa-{environment}-"), target.name());
                 root.insert("amdhsa.target", format!("{triple}{target}"));
-                (NoteKind::Metadata, root.to_msgpack())
             }
-        };
-        let others = Note::all(&output.notes, 0).flatten().filter(|note| note.kind() != Some(kind));
-        Ok(others.flat_map(|note| note.bytes().to_vec()).chain(kind.record(&data)).collect())
+        }
     }
 }
 

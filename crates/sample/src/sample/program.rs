@@ -7,11 +7,29 @@ use hsaco::target::{Processor, TargetId};
 
 use super::Error;
 use crate::rng::Rng;
+use crate::traits::{Trait, Traits};
 
 /// Workgroup ids, workgroup info and the scratch offset follow the user SGPRs.
 const SYSTEM_SGPRS: u32 = 5;
 /// VCC, flat scratch and the XNACK mask follow the numbered SGPRs.
 const SPECIAL_SGPRS: u32 = 6;
+
+/// Gives the kernel the traits that concern its program.
+pub(super) fn vary(kernel: &mut Kernel, place: u64, traits: &mut Traits) {
+    let program = &mut kernel.program;
+    if program.kernarg_preload.is_empty() && traits.take_at(Trait::ZeroRegisters, place, 3).is_some() {
+        program.vgprs = 0;
+        program.agprs = 0;
+        program.sgprs = 0;
+        program.uses_vcc = false;
+        program.uses_flat_scratch = false;
+    }
+    if program.private_segment_size > 0
+        && let Some(mut rng) = traits.take_at(Trait::LargeSizes, place, 1)
+    {
+        program.private_segment_size = 4 * rng.within(16_384..=30_000);
+    }
+}
 
 /// The kernel with a program that the processor can launch.
 pub(super) fn compile(rng: &mut Rng, source: &Kernel, target: &TargetId, version: u8) -> Result<Kernel, Error> {

@@ -5,12 +5,15 @@ use std::collections::HashSet;
 use hsaco::emit::{Access, AddressSpace, Argument, ArgumentKind, Hidden, Kernel, KernelKind, Printf};
 
 use crate::rng::Rng;
+use crate::traits::{Trait, Traits};
 
-const PLAIN_NAMES: [&str; 8] = ["add", "scale", "gemm", "count", "input", "output", "reduce_f32", "x"];
+const PLAIN_NAMES: [&str; 10] =
+    ["add", "scale", "gemm", "count", "input", "output", "reduce_f32", "x", "vector_add", "_ZN2ns4copyIfEEvPT_PKS1_m"];
 /// Text that YAML takes for a number, a truth value or nothing.
 const SCALAR_NAMES: [&str; 11] = ["n", "y", "on", "null", "true", "inf", ".nan", "12", "0x1f", "1e3", "~"];
 /// Text that means something to YAML, JSON, CSV, HTML, a shell, a glob or a demangler.
-const ODD_NAMES: [&str; 21] = [
+const ODD_NAMES: [&str; 22] = [
+    "a.kd.b",
     "-",
     "---",
     "key: value",
@@ -46,30 +49,117 @@ const VALUE_TYPES: [(&str, u32, u32); 10] = [
     ("pair<int, long>", 16, 8),
 ];
 
-pub(super) fn draw(rng: &mut Rng, version: u8, count: u32) -> (Vec<Kernel>, Vec<Printf>) {
-    let calls = rng.maybe(4, |rng| rng.within(1..=4)).filter(|_| count > 0).unwrap_or(0);
-    let printf: Vec<_> = (1..=calls).map(|id| printf(rng, id)).collect();
-    let mut names = HashSet::new();
-    let kernels = (0..count).map(|number| {
-        let mut name = name(rng);
-        // comgr reads such a name in v2 as a number or a truth value, quoted or not, and then finds no symbol.
-        while version == 2 && SCALAR_NAMES.contains(&name.as_str()) || !names.insert(name.clone()) {
-            name += &format!("_{number}");
-        }
-        let prints = calls > 0 && (number == 0 || rng.flag());
-        kernel(rng, name, version, prints)
-    });
-    (kernels.collect(), printf)
+/// One translation unit.
+pub(super) struct Source {
+    pub(super) kernels: Vec<Drawn>,
+    pub(super) printf: Vec<Printf>,
 }
 
-fn name(rng: &mut Rng) -> String {
-    match rng.within(0..=39) {
-        0..30 => rng.pick(PLAIN_NAMES).into(),
-        30..33 => rng.pick(SCALAR_NAMES).into(),
-        33..39 => rng.pick(ODD_NAMES).into(),
-        // At the lengths where MessagePack takes a wider header.
-        _ => "long_".chars().cycle().take(rng.pick([31, 32, 255, 256, 1000])).collect(),
+pub(super) struct Drawn {
+    pub(super) kernel: Kernel,
+    /// What sets its choices apart from those of every other kernel in the file.
+    pub(super) place: u64,
+}
+
+/// Draws the units of a file.
+pub(super) struct Author<'a> {
+    pub(super) version: u8,
+    pub(super) traits: &'a mut Traits,
+    /// No two kernels of a file have the same.
+    pub(super) names: HashSet<String>,
+}
+
+impl Author<'_> {
+    /// `count` kernels, and `extra` small ones. Only the positions that `keeps` go into the file.
+    pub(super) fn unit(
+        &mut self,
+        rng: &mut Rng,
+        unit: u64,
+        count: u32,
+        extra: u32,
+        keeps: impl Fn(usize) -> bool,
+    ) -> Source {
+        let mut printf = Vec::new();
+        if count > 0
+            && let Some(mut rng) = self.traits.take_at(Trait::Printf, unit, 1)
+        {
+            printf = (1..=rng.within(1..=4)).map(|id| self::printf(&mut rng, id)).collect();
+        }
+        let mut kernels = Vec::new();
+        for position in 0..count + extra {
+            let place = unit << 32 | u64::from(position);
+            let mut kernel = if position < count { kernel(rng, self.version) } else { small_kernel(place) };
+            // A dropped kernel still claims its name, so that the others keep theirs, but adds no trait to the file.
+            let mut unused = (!keeps(position as usize)).then(|| self.traits.clone());
+            let traits = unused.as_mut().unwrap_or(self.traits);
+            if position < count {
+                vary(&mut kernel, place, self.version, traits);
+            }
+            if !printf.is_empty() && position % 2 == 0 && kernel.kind == KernelKind::Normal {
+                let shared = Hidden::PrintfBuffer.offset(self.version);
+                kernel.hidden.retain(|hidden| hidden.offset(self.version) != shared);
+                kernel.hidden.push(Hidden::PrintfBuffer);
+            }
+            // comgr reads such a name in v2 as a number or a truth value, quoted or not, and then finds no symbol.
+            while self.version == 2 && SCALAR_NAMES.contains(&kernel.name.as_str())
+                || !self.names.insert(kernel.name.clone())
+            {
+                kernel.name += &format!("_{position}");
+            }
+            if unused.is_none() {
+                kernels.push(Drawn { kernel, place });
+            }
+        }
+        Source { kernels, printf }
     }
+}
+
+/// Gives the kernel the traits that concern its source.
+fn vary(kernel: &mut Kernel, place: u64, version: u8, traits: &mut Traits) {
+    if version >= 3
+        && let Some(mut rng) = traits.take_at(Trait::InitKernels, place, 4)
+    {
+        // The runtime launches these with one work-item and no arguments.
+        *kernel = Kernel::new(kernel.name.clone());
+        kernel.kind = rng.pick([KernelKind::Init, KernelKind::Fini]);
+        kernel.max_flat_workgroup_size = Some(1);
+        return;
+    }
+    if let Some(mut rng) = traits.take_at(Trait::OddNames, place, 2) {
+        rename(kernel, &mut rng, |rng| if rng.one_in(3) { rng.pick(SCALAR_NAMES) } else { rng.pick(ODD_NAMES) }.into());
+    }
+    if let Some(mut rng) = traits.take_at(Trait::LongNames, place, 3) {
+        // At the lengths where MessagePack takes a wider header, and past the buffers that parsers like.
+        let long = |length| "long_".chars().cycle().take(length).collect::<String>();
+        rename(kernel, &mut rng, |rng| long(rng.pick([31, 32, 64, 128, 255, 256, 300, 1024, 1100, 4200])));
+        if rng.one_in(10) {
+            kernel.name = long(70_000);
+        }
+    }
+    if let Some(mut rng) = traits.take_at(Trait::ManyArguments, place, 3) {
+        let count = rng.pick([64, 130, 260, 400]);
+        kernel.arguments.extend((0..count).map(|_| argument(&mut rng, false)));
+    }
+    if let Some(mut rng) = traits.take_at(Trait::LargeSizes, place, 3) {
+        let position = rng.up_to(kernel.arguments.len() as u64) as usize;
+        kernel.arguments.insert(position, Argument::value(rng.pick([65_536, 70_000]), 8));
+    }
+}
+
+/// Renames the kernel, and some of its arguments.
+fn rename(kernel: &mut Kernel, rng: &mut Rng, name: impl Fn(&mut Rng) -> String) {
+    kernel.name = name(rng);
+    for argument in &mut kernel.arguments {
+        if argument.name.is_some() && rng.one_in(3) {
+            argument.name = Some(name(rng));
+        }
+    }
+}
+
+fn small_kernel(place: u64) -> Kernel {
+    let mut kernel = Kernel::new(format!("tile{place:x}"));
+    kernel.arguments = vec![Argument::buffer(AddressSpace::Global); place as usize % 3];
+    kernel
 }
 
 fn printf(rng: &mut Rng, id: u32) -> Printf {
@@ -83,18 +173,12 @@ fn printf(rng: &mut Rng, id: u32) -> Printf {
     Printf::new(id, sizes, format + rng.pick(["\n", "", "\r\n"]))
 }
 
-fn kernel(rng: &mut Rng, name: String, version: u8, prints: bool) -> Kernel {
-    let mut kernel = Kernel::new(name);
-    if version >= 3 && !prints && rng.one_in(24) {
-        // The runtime launches these with one work-item and no arguments.
-        kernel.kind = rng.pick([KernelKind::Init, KernelKind::Fini]);
-        kernel.max_flat_workgroup_size = Some(1);
-        return kernel;
-    }
+fn kernel(rng: &mut Rng, version: u8) -> Kernel {
+    let mut kernel = Kernel::new(rng.pick(PLAIN_NAMES));
     let is_described = rng.flag();
     kernel.arguments = (0..rng.skewed(0..=20)).map(|_| argument(rng, is_described)).collect();
-    if prints || rng.flag() {
-        kernel.hidden = hidden(rng, version, prints);
+    if rng.flag() {
+        kernel.hidden = hidden(rng, version);
     }
     if let Some((language, language_version)) =
         rng.pick([None, Some(("OpenCL C", [1, 2])), Some(("OpenCL C", [2, 0])), Some(("HIP", [6, 3]))])
@@ -115,8 +199,8 @@ fn kernel(rng: &mut Rng, name: String, version: u8, prints: bool) -> Kernel {
     kernel
 }
 
-fn hidden(rng: &mut Rng, version: u8, prints: bool) -> Vec<Hidden> {
-    let mut wanted = vec![if prints { Hidden::PrintfBuffer } else { Hidden::GlobalOffsetX }];
+fn hidden(rng: &mut Rng, version: u8) -> Vec<Hidden> {
+    let mut wanted = vec![Hidden::GlobalOffsetX];
     for &hidden in Hidden::ALL {
         let is_free = |offset| wanted.iter().all(|other| other.offset(version) != Some(offset));
         if hidden != Hidden::PrintfBuffer && hidden.offset(version).is_some_and(is_free) && rng.one_in(4) {
@@ -153,5 +237,5 @@ fn argument(rng: &mut Rng, is_described: bool) -> Argument {
         }
         _ => {}
     }
-    if is_described { argument.named(name(rng)).typed(type_name) } else { argument }
+    if is_described { argument.named(rng.pick(PLAIN_NAMES)).typed(type_name) } else { argument }
 }

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use hsaco_sample::Mutator;
+use hsaco_sample::{Mutator, Preserver, Trait};
 
 use super::Status;
-use crate::corpus::{Corpus, Damages};
+use crate::corpus::{Corpus, Damages, trait_parser};
 use crate::input::{Selection, Settings};
 use crate::output::messages;
 
@@ -25,6 +25,13 @@ pub(crate) struct Args {
     /// Cut each input at every boundary of its headers, tables and sections, instead of choosing at random
     #[arg(long, conflicts_with_all = ["kind", "seed", "count"])]
     each_boundary: bool,
+    /// Do no damage: write other bytes with the same meaning
+    #[arg(long, conflicts_with_all = ["kind", "each_boundary"])]
+    preserve: bool,
+    /// With --preserve, leave out these traits
+    #[arg(long, value_name = "TRAIT", value_delimiter = ',', requires = "preserve")]
+    #[arg(value_parser = trait_parser(Trait::PRESERVING))]
+    without: Vec<Trait>,
 }
 
 impl Args {
@@ -37,6 +44,8 @@ impl Args {
         let folder = &self.corpus.output;
         let count = if self.each_boundary {
             Mutator::write_truncations(folder, &sources)?
+        } else if self.preserve {
+            Preserver::new().without(self.without).write(folder, &sources, self.corpus.seeds())?
         } else {
             self.damages.mutator().write(folder, &sources, self.corpus.seeds())?
         };

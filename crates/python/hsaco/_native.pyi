@@ -4,7 +4,7 @@ from typing import IO, Any, Literal, NoReturn, Protocol, TypedDict, final
 
 from typing_extensions import Buffer, Self, TypeAlias, Unpack
 
-from . import _errors, _rows, emit
+from . import _errors, _rows, _sample, emit
 
 __all__ = [
     "Comparison",
@@ -72,18 +72,25 @@ def sample(
     kernels: int | tuple[int, int] | None = None,
     linked: bool | None = None,
     wrap: _Texts = None,
-) -> bytes:
+    without: _Texts = None,
+) -> _sample.Sample:
     """A valid code object, made from a seed with no compiler: what `hsaco sample` writes for that seed.
 
     `target` takes globs or target ids. `kernels` is a count, or the least and the most. `linked` is True for linked
-    objects and False for relocatable ones. `wrap` is "bare", "bundle" or "compressed". Whatever is left open varies.
+    objects and False for relocatable ones. `wrap` is "bare", "bundle", "compressed" or "library". `without` names traits
+    to leave out, such as "debug-info". Whatever is left open varies. The result has the `traits` and the `kernels` of
+    its row in the manifest.
     """
 
-def mutate(source: _Source, seed: int = 0, *, kind: _Texts = None) -> _rows.Mutant:
+def mutate(
+    source: _Source, seed: int = 0, *, kind: _Texts = None, preserve: bool = False, without: _Texts = None
+) -> _rows.Mutant:
     """A copy of a file, damaged in one place: what `hsaco mutate` writes for that seed.
 
     The sizes and hashes around the place are made right, so that the damage reaches the inner parser. `kind` limits the
     kinds of damage, such as "lengths". A mutant can be mutated again.
+
+    With `preserve` it does no damage, and gives other bytes with the same meaning. `without` names traits to leave out.
     """
 
 def truncations(source: _Source) -> Truncations:

@@ -12,6 +12,7 @@ mod file;
 mod fuzzing;
 mod generating;
 mod kernel;
+mod mutator;
 mod values;
 mod work;
 
@@ -36,6 +37,7 @@ mod _native {
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         module.add("__version__", env!("CARGO_PKG_VERSION"))?;
         crate::emit::add_functions(module)?;
+        crate::mutator::add_functions(module)?;
         crate::kernel::add_attributes(module.py())
     }
 }

@@ -19,6 +19,7 @@
 //! ```
 
 mod corpus;
+mod engine;
 mod fuzz;
 mod generated;
 mod layers;

@@ -84,53 +84,6 @@ impl Mutator {
             (bytes != file).then_some(Mutant { bytes, kind, object, description })
         })
     }
-
-    /// The body of a custom mutator for libFuzzer. `builtin` is libFuzzer's own mutation, `LLVMFuzzerMutate`.
-    ///
-    /// It takes turns: named damage, `builtin` on an inner part, and `builtin` on the whole file.
-    ///
-    /// ```
-    /// # macro_rules! fuzz_mutator {
-    /// #     ($body:expr) => {
-    /// #         let mut data = hsaco_sample::Sampler::new().sample(0).unwrap().bytes;
-    /// #         let (old, size) = (data.clone(), data.len());
-    /// #         data.resize(1 << 20, 0);
-    /// #         let size = $body(&mut data, size, 1 << 20, 0);
-    /// #         assert_ne!(data[..size], old);
-    /// #     };
-    /// # }
-    /// # fn fuzzer_mutate(_: &mut [u8], size: usize, _: usize) -> usize { size }
-    /// // `fuzz_mutator` and `fuzzer_mutate` are those of the crate libfuzzer-sys.
-    /// fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    ///     hsaco_sample::Mutator::new().for_libfuzzer(data, size, max_size, seed, fuzzer_mutate)
-    /// });
-    /// ```
-    pub fn for_libfuzzer(
-        &self,
-        data: &mut [u8],
-        size: usize,
-        max_size: usize,
-        seed: u32,
-        builtin: impl Fn(&mut [u8], usize, usize) -> usize,
-    ) -> usize {
-        const ROOM_TO_GROW: usize = 64;
-        let change = |part: &mut Vec<u8>| {
-            let size = part.len();
-            part.resize(size + ROOM_TO_GROW, 0);
-            let size = builtin(part, size, size + ROOM_TO_GROW);
-            part.truncate(size);
-        };
-        let mutant = match seed % 3 {
-            0 => self.mutate(&data[..size], seed.into()).map(|mutant| mutant.bytes),
-            1 => mutate_inside(&data[..size], seed.into(), change),
-            _ => None,
-        };
-        let Some(mutant) = mutant.filter(|mutant| mutant.len() <= max_size) else {
-            return builtin(data, size, max_size);
-        };
-        data[..mutant.len()].copy_from_slice(&mutant);
-        mutant.len()
-    }
 }
 
 /// Lets `change` loose on one section, note, object or stream of a file, and makes the layers around it right.

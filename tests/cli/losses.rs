@@ -98,7 +98,7 @@ fn only_a_file_whose_every_byte_is_known_is_deleted() {
     bundle[2000..2004].copy_from_slice(b"mine");
     let mut archive = archives::kpack(&[("x#0", "gfx906", &b)], false);
     archive[40..44].copy_from_slice(b"mine");
-    let files = [[&b[..], &a].concat(), [&b[..], b"the user's data"].concat(), bundle, archive];
+    let files = [[&b[..], b"the user's data"].concat(), bundle, archive];
     for (number, file) in files.iter().enumerate() {
         shell.ok(&format!(
             "mkdir d{number}; cd d{number}; cp ../a k-gfx1030; (cat ../b; head -c 99 /dev/zero) > k-gfx906"
@@ -112,6 +112,14 @@ fn only_a_file_whose_every_byte_is_known_is_deleted() {
         shell.write("x.whl", archives::wheel(&[("x/k-gfx1030", &a), ("x/more-gfx906", file)]));
         assert_eq!(shell.ok("hsaco prune x.whl --keep gfx1030 --delete --force -i"), "");
     }
+}
+
+#[test]
+fn the_kept_gpus_code_behind_another_object_stays_in_its_place() {
+    let shell = desk();
+    let [a, b] = ["a", "b"].map(|name| shell.read(name));
+    shell.ok("mkdir d; cat b a > d/more-gfx906; hsaco prune d --keep gfx1030 --delete -i");
+    assert!(shell.read("d/more-gfx906") == [vec![0; b.len()], a].concat());
 }
 
 #[test]

@@ -72,6 +72,7 @@ impl Opened<'_> {
         }
         if let [bare] = &pruning.removed[..]
             && bare.place().is_empty()
+            && pruning.kept.is_empty()
         {
             let remark = format!("{name} is one object, for {}: it cannot be pruned, only deleted", target(bare));
             if self.source.in_folder.is_none() {

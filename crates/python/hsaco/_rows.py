@@ -105,6 +105,36 @@ class Instruction(Row):
     source_file: str | None
     source_line: int | None
     member: str | None
+    loop_depth: int
+    loop_label: str | None
+    arguments: str | None
+    live_vgprs: int | None
+    live_agprs: int | None
+
+    @property
+    def demangled(self) -> str:
+        """`name`, demangled."""
+        return self.name and _native.demangle(self.name)
+
+
+class Region(Row):
+    """A loop, a line of source, an opcode or a whole function: a row of `hsaco disasm --summary`."""
+
+    file: str
+    object: int
+    target: str
+    name: str
+    region: str
+    depth: int
+    instruction_count: int
+    matrix_count: int
+    scratch_count: int | None
+    loop_scratch_count: int | None
+    lds_count: int
+    peak_live_vgprs: int | None
+    peak_live_agprs: int | None
+    address: int
+    member: str | None
 
     @property
     def demangled(self) -> str:
@@ -193,6 +223,8 @@ class Finding(Row):
     message: str
     target: str | None
     member: str | None
+    fixable: bool
+    choices: _Any
 
     @property
     def demangled(self) -> str | None:
@@ -219,6 +251,7 @@ class Rule(Row):
     problem: str
     fix: str
     group: str
+    repair: str | None
     evidence: str | None = None
 
 
@@ -254,6 +287,28 @@ class FieldTotals(Row):
     old: int | None
     new: int | None
     failures: int
+
+
+class CodeDifference(Row):
+    """A kernel, and what has become of its instructions: a row of `hsaco diff --disasm`."""
+
+    change: str
+    target: str | None
+    name: str
+    file: str
+    object: int | None
+    member: str | None
+    old_target: str | None
+    old_name: str | None
+    added_count: int
+    removed_count: int
+    diff: str | None
+    fails: bool
+
+    @property
+    def demangled(self) -> str:
+        """`name`, demangled."""
+        return self.name and _native.demangle(self.name)
 
 
 class Totals(Row):

@@ -51,6 +51,7 @@ const REASONS: &[(&str, &str, &str)] = &[
     ("section-table", "past the end of the file", FOR_LLVM),
     ("unreadable", "has entries of", FOR_LLVM),
     ("relocation", "has entries of", FOR_LLVM),
+    ("unreadable", "has st_shndx", FOR_LLVM),
     ("unreadable", "ends inside an entry", FOR_LLVM),
     ("relocation", "ends inside an entry", FOR_LLVM),
     ("relocation", "is not a symbol table", FOR_LLVM),

@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 use crate::harness::Shell;
 
+mod compare;
+
 /// Reads an ELF header. With `-DFAULTS` it trusts five of its fields.
 const PARSER: &str = r#"
 #include <assert.h>
@@ -20,7 +22,7 @@ static void overflow(void) { volatile char copy[64]; for (unsigned i = 0; i < 16
 static void null(void) { volatile int *volatile nowhere = 0; *nowhere = 1; }
 static void hang(void) { for (;;) sleep(1); }
 static void memory(void) { for (;;) { memset(malloc(1 << 20), 1, 1 << 20); usleep(500); } }
-static void fail(void) { assert(half(60) < 20); }
+static void fail(void) { assert(half(60) < 60); }
 #else
 #define overflow() return 1
 #define null() return 1
@@ -33,14 +35,14 @@ int main(int count, char **words) {
     size_t size = fread(file, 1, sizeof file, input);
     if (size < 64 || memcmp(file, "\177ELF", 4)) return fprintf(stderr, "%zu bytes are no ELF file\n", size), 1;
     if (half(52) != 64) overflow();
-    if (half(60) >= 20) fail();
-    if (half(62) >= 20) null();
+    if (half(60) >= 60) fail();
+    if (half(62) >= 60) null();
     if (half(58) < 64) hang();
-    if (half(56) > 8) memory();
+    if (half(56) > 16) memory();
     return 0;
 }
 "#;
-const SEARCH: &str = "--count 900 --kind lengths,counts,offsets --timeout 4 --memory 48M";
+const SEARCH: &str = "--count 900 --kind lengths,counts,offsets --wrap bare --timeout 4 --memory 48M";
 
 fn with_parser(flags: &str) -> Shell {
     let shell = Shell::new();
@@ -76,7 +78,7 @@ fn five_planted_faults_are_five_findings_with_any_number_of_threads() {
     let before = shell.ok("ls");
     let (printed, _) = shell.exits(1, &line(7));
     let found = findings(&shell, "found");
-    let signals = [("signal", "stack smashing"), ("signal", "SIGSEGV"), ("signal", "half(60) < 20")];
+    let signals = [("signal", "stack smashing"), ("signal", "SIGSEGV"), ("signal", "half(60) < 60")];
     expect_one_each(&found, &[&signals[..], &[("timeout", ""), ("memory", "")]].concat());
     assert_eq!(serde_json::from_str::<Value>(&printed).unwrap(), json!(found));
     assert_eq!(shell.ok("ls | grep -vx found"), before, "no core file and no temporary folder");
@@ -88,7 +90,8 @@ fn five_planted_faults_are_five_findings_with_any_number_of_threads() {
         let told = String::from_utf8(shell.read(&format!("{file}.txt"))).unwrap();
         assert!(["command", "description", "cause"].iter().all(|field| told.contains(text(finding, field))), "{told}");
     }
-    let again = format!("hsaco fuzz -o again --kind lengths,counts,offsets --count 1 --seed {}", found[0]["seed"]);
+    let again =
+        format!("hsaco fuzz -o again --kind lengths,counts,offsets --wrap bare --count 1 --seed {}", found[0]["seed"]);
     shell.exits(1, &format!("{again} -- ./parser {{}}"));
     assert_eq!(findings(&shell, "again")[0]["description"], found[0]["description"]);
 
@@ -103,7 +106,7 @@ fn a_sanitizer_names_the_functions() {
     let shell = with_parser("-DFAULTS -g -fsanitize=address");
     shell.exits(1, &format!("hsaco fuzz -o found {} -- ./parser", SEARCH.replace("48M", "96M")));
     let reports = [("sanitizer", "stack-buffer-overflow in overflow ← main"), ("sanitizer", "SEGV in null ← main")];
-    let others = [("signal", "half(60) < 20"), ("timeout", ""), ("memory", "")];
+    let others = [("signal", "half(60) < 60"), ("timeout", ""), ("memory", "")];
     expect_one_each(&findings(&shell, "found"), &[&reports[..], &others].concat());
 }
 
@@ -210,6 +213,27 @@ fn reports_are_grouped_by_their_place() {
         expect_one_each(&found, &[(outcome, cause)]);
         assert!(found[0]["count"].as_u64() > Some(1), "{found:?}");
     }
+}
+
+#[test]
+fn one_bug_is_one_finding_wherever_the_c_library_notices_it() {
+    let shell = Shell::new();
+    let own = r"#8 0x55d0 in read_name a.c:12\n#9 0x55e0 in main a.c:40\n";
+    let inner = [
+        r"#0 0x7f10 in __strlen_avx2 string/../sysdeps/x86_64/multiarch/strlen-avx2.S:76\n#1 0x5510 in strlen (/a+0x10)",
+        r"#0 0x5520 in printf_common(void*, char const*) interceptors.cpp.o\n#1 0x5530 in printf (/a+0x30)",
+    ];
+    let reports =
+        inner.map(|frames| format!(r"==1==ERROR: AddressSanitizer: SEGV on unknown address\n{frames}\n{own}"));
+    let messages = ["free(): invalid pointer", "malloc(): corrupted top size"].map(String::from);
+    for ([first, second], outcome, cause) in
+        [(reports, "sanitizer", "in read_name ← main"), (messages, "signal", "(): ")]
+    {
+        let either = format!("if [ $((size % 4)) = 1 ]; then printf '{first}'; else printf '{second}'; fi");
+        let found = on_odd_sizes(&shell, &format!("{either} | tee -a seen >&2; exit 134"));
+        expect_one_each(&found, &[(outcome, cause)]);
+    }
+    assert!(["__strlen", "printf_common", "free()", "malloc()"].iter().all(|it| shell.ok("cat seen").contains(it)));
 }
 
 #[test]

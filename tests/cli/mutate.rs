@@ -1,5 +1,7 @@
 //! `mutate`, and what the other commands make of damaged files.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use crate::harness::Shell;
@@ -22,6 +24,28 @@ fn the_manifest_accounts_for_every_mutant() {
     assert_eq!(rows[7]["source"], "containers/compressed-v3.co");
     shell.ok("hsaco mutate containers/compressed-v3.co -o again --seed 7 --count 1 --kind lengths,nesting");
     assert!(shell.read("again/mutant-000007.co") == shell.read("m/mutant-000007.co"));
+}
+
+#[test]
+fn the_manifest_has_the_verdict_of_check() {
+    let shell = Shell::new();
+    shell.ok("hsaco mutate v5-gfx90a.hsaco containers/plain.bundle -o m --count 30");
+    let rows = manifest(&shell, "m");
+    for row in &rows {
+        let check = shell.sh(&format!("hsaco check m/{}", row["file"].as_str().unwrap()));
+        assert_eq!(row["has_error"], !check.status.success(), "{row}");
+    }
+    assert!([true, false].iter().all(|&verdict| rows.iter().any(|row| row["has_error"] == verdict)));
+}
+
+#[test]
+fn a_short_series_is_written_once() {
+    let shell = Shell::new();
+    shell.ok("hsaco mutate pal-pairs.o -o m --count 300 --kind duplicate-keys");
+    let files =
+        manifest(&shell, "m").into_iter().map(|row| shell.read(&format!("m/{}", row["file"].as_str().unwrap())));
+    let files: Vec<_> = files.collect();
+    assert!((1..300).contains(&files.len()) && files.iter().collect::<HashSet<_>>().len() == files.len());
 }
 
 #[test]

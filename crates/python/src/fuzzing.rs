@@ -11,7 +11,7 @@ use pyo3::types::{PyBytes, PyDict};
 
 use crate::arguments::{self, Keywords, Many, Source, items};
 use crate::errors::{self, Failure, Result};
-use crate::generating::{Count, mutator, read, sampler};
+use crate::generating::{Count, mutator, read, sampler, traits};
 use crate::values::{self, Any};
 use crate::work::{attached, detached};
 
@@ -20,12 +20,13 @@ use crate::work::{attached, detached};
 ///
 /// `command` is a list of words, in which "{}" is the file. Without it, the file goes to standard input. `count` files are
 /// made, or as many as fit into `time` seconds. A run may take `timeout` seconds and `memory` bytes, and must not print
-/// `match`. The other keywords are those of `sample` and `mutate`. Ctrl-C leaves what was found in the folder.
+/// `match`. With `compare`, it prints a JSON line for each kernel, which is held against the truth. The other keywords are
+/// those of `sample` and `mutate`. Ctrl-C leaves what was found in the folder.
 #[pyfunction]
 #[pyo3(signature = (
     command, output, source = None, *, seed = 0, count = None, time = None, timeout = 10.0, memory = 2147483648,
-    r#match = None, kind = None, code_object_version = None, kernels = None, linked = None, wrap = None, jobs = None,
-    **selection
+    r#match = None, compare = false, kind = None, code_object_version = None, kernels = None, linked = None, wrap = None,
+    without = None, jobs = None, **selection
 ))]
 pub(crate) fn fuzz<'py>(
     py: Python<'py>,
@@ -38,19 +39,25 @@ pub(crate) fn fuzz<'py>(
     timeout: f64,
     memory: u64,
     r#match: Option<Many<String>>,
+    compare: bool,
     kind: Option<Many<String>>,
     code_object_version: Option<Many<u8>>,
     kernels: Option<Count>,
     linked: Option<bool>,
     wrap: Option<Many<String>>,
+    without: Option<Many<String>>,
     jobs: Option<NonZero<usize>>,
     selection: Option<Keywords>,
 ) -> Result<Any<'py>> {
     let program = Program::new(command).timeout(seconds(timeout)?).memory(memory).matching(items(r#match));
     let target = selection.map(|it| it.get_item("target")).transpose()?.flatten();
     let target = target.map_or(Ok(None), |target| target.extract())?;
-    let sampler = sampler(target, code_object_version, kernels, linked, wrap)?;
-    let mut fuzzer = Fuzzer::new(program).sampler(sampler).mutator(mutator(kind)?).seed(seed);
+    let has_wrap = wrap.is_some();
+    let mut sampler = sampler(target, code_object_version, kernels, linked, wrap)?.without(traits(without)?);
+    if !has_wrap {
+        sampler = sampler.wrappings(Fuzzer::WRAPPINGS.iter().copied());
+    }
+    let mut fuzzer = Fuzzer::new(program).sampler(sampler).mutator(mutator(kind)?).seed(seed).compare(compare);
     let chosen = arguments::selection(selection)?;
     match source {
         Some(source) => {

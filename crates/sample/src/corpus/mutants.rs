@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 
 use crate::invalid;
@@ -30,8 +31,9 @@ struct Named<'a> {
 type Take<'a> = &'a mut dyn FnMut(Named) -> hsaco::Result<()>;
 
 impl Mutator {
-    /// Writes the mutant of each seed into a folder, under a name such as `mutant-000042.so`, and `manifest.json`.
-    /// Returns the number of mutants. The sources, such as those of [`Files::each`], take turns.
+    /// Writes the [mutant](Self::in_turn) of each seed into a folder, under a name such as `mutant-000042.so`, and `manifest.json`.
+    /// Returns the number of mutants. The sources, such as those of [`Files::each`], take turns. A mutant that has been
+    /// written already is left out, so there are fewer than seeds once a series has ended.
     ///
     /// It replaces what earlier runs wrote. If any other file has one of the names, it fails before it writes anything.
     pub fn write(
@@ -41,7 +43,14 @@ impl Mutator {
         seeds: impl Iterator<Item = u64> + Clone,
     ) -> hsaco::Result<u64> {
         write_all(folder.as_ref(), sources, |take| {
-            seeds.clone().try_for_each(|seed| take(self.of_seed(sources, seed)?))
+            let mut written = HashSet::new();
+            for seed in seeds.clone() {
+                let named = self.of_seed(sources, seed)?;
+                if written.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(&named.mutant.bytes)) {
+                    take(named)?;
+                }
+            }
+            Ok(())
         })
     }
 
@@ -63,7 +72,7 @@ impl Mutator {
         let first = seed.checked_rem(sources.len() as u64).unwrap_or(0) as usize;
         // An input that has no place for these kinds passes its turn on.
         for source in sources[first..].iter().chain(&sources[..first]) {
-            if let Some(mutant) = self.mutate(&source.bytes()?, seed) {
+            if let Some(mutant) = self.in_turn(&source.bytes()?, seed) {
                 return Ok(Named { name: name(seed, source), source, seed: Some(seed), mutant });
             }
         }
@@ -136,6 +145,7 @@ impl Named<'_> {
             ("object", self.mutant.object.into()),
             ("description", self.mutant.description.as_str().into()),
             ("crc32", crc32fast::hash(&self.mutant.bytes).into()),
+            ("has_error", self.mutant.has_error().into()),
         ])
     }
 }

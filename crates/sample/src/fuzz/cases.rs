@@ -1,23 +1,26 @@
 //! The files that a program is tried on.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use hsaco::Files;
+use hsaco::rows::{Query, Row};
 
+use crate::mutate::passes_check;
 use crate::program::extension_of;
 use crate::rng::Rng;
-use crate::{Mutator, Sampler};
+use crate::{Mutant, Mutator, Preserver, Sample, Sampler, Trait};
 
-/// One file in so many is a sample left whole.
-const VALID_ONE_IN: u32 = 8;
-/// One mutant in so many is damaged a second time.
-const TWICE_ONE_IN: u32 = 4;
+/// One file in so many of those made from an input keeps its meaning.
+const PRESERVED_ONE_IN: u64 = 8;
+/// One mutant of a sample in so many is damaged a second time.
+const TWICE_ONE_IN: u32 = 8;
 
 /// A file of the user's.
 #[derive(Clone)]
 pub(super) struct Input {
     name: String,
-    extension: String,
+    pub(super) extension: String,
     bytes: hsaco::Bytes,
 }
 
@@ -42,14 +45,8 @@ impl Input {
         Ok(inputs)
     }
 
-    pub(super) fn case(&self) -> Case<'_> {
-        Case {
-            bytes: Cow::Borrowed(&self.bytes),
-            extension: &self.extension,
-            seed: None,
-            source: Some(&self.name),
-            damage: Vec::new(),
-        }
+    fn case(&self, seed: Option<u64>) -> Case<'_> {
+        Case { bytes: Cow::Borrowed(&self.bytes), seed, input: Some(self), ..Case::new(&self.extension) }
     }
 }
 
@@ -58,57 +55,126 @@ pub(super) struct Case<'a> {
     pub(super) bytes: Cow<'a, [u8]>,
     pub(super) extension: &'a str,
     pub(super) seed: Option<u64>,
-    /// The input that it is made from, or else it comes from a sample.
-    pub(super) source: Option<&'a str>,
+    /// What it is made from, unless that is a sample.
+    pub(super) input: Option<&'a Input>,
+    /// Those of a sample, or what was rewritten in an input.
+    pub(super) traits: Vec<Trait>,
+    /// A row for each kernel, if the file is valid and the program's answers are compared.
+    pub(super) truth: Option<Arc<[Row]>>,
     damage: Vec<String>,
 }
 
-impl Case<'_> {
+impl<'a> Case<'a> {
+    fn new(extension: &'a str) -> Self {
+        Self {
+            bytes: Cow::default(),
+            extension,
+            seed: None,
+            input: None,
+            traits: Vec::new(),
+            truth: None,
+            damage: Vec::new(),
+        }
+    }
+
     pub(super) fn is_mutant(&self) -> bool {
         !self.damage.is_empty()
     }
 
+    pub(super) fn source(&self) -> Option<&'a str> {
+        self.input.map(|input| input.name.as_str())
+    }
+
     pub(super) fn description(&self) -> String {
-        match self.source {
+        match self.input {
             _ if self.is_mutant() => self.damage.join("; then "),
-            Some(_) => "nothing: it is the file as it was given".into(),
+            Some(_) if self.traits.is_empty() => "nothing: it is the file as it was given".into(),
+            Some(_) => "nothing: it has the meaning of the given file".into(),
             None => "nothing: it is a valid sample".into(),
         }
     }
+
+    /// It stays whole if there is no mutant.
+    fn damaged(mut self, mutant: Option<Mutant>) -> Self {
+        if let Some(mutant) = mutant {
+            let object = mutant.object.map(|number| format!("object {number}: ")).unwrap_or_default();
+            self.damage.push(format!("{object}{}", mutant.description));
+            self.bytes = mutant.bytes.into();
+            self.truth = None;
+        }
+        self
+    }
 }
 
-/// Makes the case of a seed, which depends on nothing else that varies.
+/// Makes the files of a search.
+#[derive(Clone, Copy)]
 pub(super) struct Cases<'a> {
     pub(super) inputs: &'a [Input],
-    /// `None` if the program reads no sample.
-    pub(super) sampler: Option<&'a Sampler>,
+    pub(super) sampler: &'a Sampler,
+    pub(super) preserver: &'a Preserver,
     pub(super) mutator: &'a Mutator,
+    pub(super) compares: bool,
 }
 
 impl<'a> Cases<'a> {
-    pub(super) fn sample(sampler: &Sampler, seed: u64) -> hsaco::Result<Case<'static>> {
-        let sample = sampler.sample(seed).map_err(|error| crate::invalid(error.to_string(), []))?;
-        let extension = sample.extension();
-        Ok(Case { bytes: sample.bytes.into(), extension, seed: Some(seed), source: None, damage: Vec::new() })
+    pub(super) fn sample(&self, seed: u64) -> hsaco::Result<Case<'a>> {
+        Ok(self.of_sample(draw(self.sampler, seed)?, seed))
     }
 
-    /// A file that has no place for the kinds of damage stays whole.
-    pub(super) fn of(&self, seed: u64) -> hsaco::Result<Case<'a>> {
-        // Not the sampler's own rng, or the kind of damage would follow from its choices.
-        let rng = &mut Rng::Seeded(!seed);
-        let input = rng.index(self.inputs.len()).map(|index| &self.inputs[index]);
-        let mut case = match (input, self.sampler.filter(|_| input.is_none() || rng.flag())) {
-            (_, Some(sampler)) => Self::sample(sampler, seed)?,
-            (Some(input), None) => Case { seed: Some(seed), ..input.case() },
-            (None, None) => unreachable!("the program has read a sample or an input"),
-        };
-        let stays_valid = case.source.is_none() && rng.one_in(VALID_ONE_IN);
-        for _ in 0..if stays_valid { 0 } else { 1 + u32::from(rng.one_in(TWICE_ONE_IN)) } {
-            let Some(mutant) = self.mutator.mutate(&case.bytes, rng.up_to(u64::MAX)) else { break };
-            let object = mutant.object.map(|number| format!("object {number}: ")).unwrap_or_default();
-            case.damage.push(format!("{object}{}", mutant.description));
-            case.bytes = mutant.bytes.into();
-        }
-        Ok(case)
+    pub(super) fn of_sample(&self, sample: Sample, seed: u64) -> Case<'a> {
+        let empty = Case::new(sample.extension());
+        let truth = self.compares.then(|| sample.kernels.into());
+        Case { bytes: sample.bytes.into(), seed: Some(seed), traits: sample.traits, truth, ..empty }
     }
+
+    pub(super) fn mutant_of(&self, sample: &Case<'a>, seed: u64) -> Case<'a> {
+        // Not the sampler's own rng, or the damage would follow from its choices.
+        let rng = &mut Rng::Seeded(!seed);
+        let mut case = Case { seed: Some(seed), ..sample.clone() };
+        for _ in 0..=u32::from(rng.one_in(TWICE_ONE_IN)) {
+            let mutant = self.mutator.at_random(&case.bytes, rng.up_to(u64::MAX));
+            case = case.damaged(mutant);
+        }
+        // The seed of a valid sample must make that sample.
+        if case.is_mutant() { case } else { sample.clone() }
+    }
+
+    pub(super) fn given(&self, input: &'a Input) -> Case<'a> {
+        self.with_truth(input.case(None))
+    }
+
+    /// The inputs take turns, and each goes through the series of its mutants.
+    pub(super) fn of_inputs(&self, turn: u64, seed: u64) -> Case<'a> {
+        let count = self.inputs.len() as u64;
+        let input = &self.inputs[(turn % count) as usize];
+        let turn = turn / count;
+        if turn % PRESERVED_ONE_IN == PRESERVED_ONE_IN - 1 {
+            if let Some(variant) = self.variant(self.preserver, input, seed) {
+                return variant;
+            }
+            let mutant = self.mutator.at_random(&input.bytes, seed);
+            return input.case(Some(seed)).damaged(mutant);
+        }
+        let mutant = self.mutator.in_turn(&input.bytes, turn - turn / PRESERVED_ONE_IN);
+        input.case(Some(seed)).damaged(mutant)
+    }
+
+    pub(super) fn variant(&self, preserver: &Preserver, input: &'a Input, seed: u64) -> Option<Case<'a>> {
+        let variant = preserver.rewrite(&input.bytes, seed)?;
+        Some(self.with_truth(Case { bytes: variant.bytes.into(), traits: variant.traits, ..input.case(Some(seed)) }))
+    }
+
+    /// No generator knows a given file, so there our reader says what is true, if `check` finds no error.
+    pub(super) fn with_truth(&self, case: Case<'a>) -> Case<'a> {
+        if !self.compares || !passes_check(&case.bytes) {
+            return Case { truth: None, ..case };
+        }
+        let rows = Files::from_bytes(case.bytes.to_vec()).kernels(&Query::new()).ok();
+        let without_path = |row: Row| row.into_iter().filter(|(field, _)| *field != "file").collect::<Row>();
+        Case { truth: rows.map(|rows| rows.into_iter().map(without_path).collect()), ..case }
+    }
+}
+
+pub(super) fn draw(sampler: &Sampler, seed: u64) -> hsaco::Result<Sample> {
+    sampler.sample(seed).map_err(|error| crate::invalid(error.to_string(), []))
 }

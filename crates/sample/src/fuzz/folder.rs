@@ -6,10 +6,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use hsaco::names::printable;
-use hsaco::rows::{Row, Schema};
+use hsaco::rows::{Cell, Row, Schema};
 use hsaco::save::{Readers, write_in};
 
 use super::groups::{Group, Groups};
+use crate::Trait;
 use crate::generated::{List, contents, expect_replaceable};
 use crate::program::{Outcome, Program};
 
@@ -42,6 +43,10 @@ pub struct Finding {
     pub size: u64,
     /// What to type into a shell to see it again.
     pub command: String,
+    /// The field that the program has got wrong.
+    pub field: Option<&'static str>,
+    /// Those that the file needs for a wrong answer or a refusal. Empty for other outcomes.
+    pub traits: Vec<Trait>,
 }
 
 impl Finding {
@@ -76,6 +81,10 @@ hsaco::schema! {
         size "BYTES": Number = finding.size;
         /// What to type into a shell to see it again
         command: Text = finding.command.as_str();
+        /// The field that the command has got wrong, with `--compare`
+        field: Word or null = finding.field;
+        /// The [traits](fuzzing.md#samples) that the file needs for a wrong answer or a refusal
+        traits: Any = Cell::Tree(finding.traits.iter().map(|it| it.name()).collect());
     }
 }
 
@@ -120,7 +129,7 @@ impl<'a> Folder<'a> {
     /// Returns the findings, the refusals and the faults that did not repeat. The last two go into folders of their own.
     pub(super) fn save(&mut self, groups: &Groups) -> hsaco::Result<[Vec<Finding>; 3]> {
         let others = groups.0.values().filter(|group| !group.is_finding());
-        let (refused, unconfirmed) = others.partition(|it| it.best.cause.outcome == Outcome::Refusal);
+        let (refused, unconfirmed) = others.partition(|it| !it.best.counts());
         Ok([self.save_findings(groups)?, self.list(REFUSED, refused)?, self.list(UNCONFIRMED, unconfirmed)?])
     }
 
@@ -146,12 +155,12 @@ impl<'a> Folder<'a> {
     }
 
     fn write(&self, part: &str, group: &Group) -> hsaco::Result<Finding> {
-        let Group { count, best, stop } = group;
+        let Group { count, best, stop, .. } = group;
         let (case, (outcome, key)) = (&best.case, best.cause.identity());
         let (stage, reason) = match stop {
             Some(reason) => ("", &**reason),
             None if group.is_finding() => (UNREDUCED, "the work ended before it was reduced."),
-            None if outcome == Outcome::Refusal => ("", "a smaller file would not be valid."),
+            None if !best.counts() => ("", "a smaller file would not be valid."),
             None => ("", "a second run did not end in the same way."),
         };
         // A cause has the same name in every search, so that a later one replaces only what it has brought as far.
@@ -163,15 +172,17 @@ impl<'a> Folder<'a> {
             seed: case.seed,
             description: case.description(),
             cause: best.cause.text.clone(),
-            source: case.source.map(String::from),
+            source: case.source().map(String::from),
             size: case.bytes.len() as u64,
             command: self.program.line_for(&self.path.join(format!("{part}{name}"))),
+            field: best.cause.field,
+            traits: if best.contradicts_truth() && stop.is_some() { case.traits.clone() } else { Vec::new() },
         };
         let seed = case.seed.map(|seed| format!(", seed {seed}")).unwrap_or_default();
         let facts = [
             (REPEAT, &*finding.command),
             ("Cause", &finding.cause),
-            ("Made from", &format!("{}{seed}", case.source.unwrap_or("a sample"))),
+            ("Made from", &format!("{}{seed}", case.source().unwrap_or("a sample"))),
             ("Damaged", &finding.description),
             ("No smaller because", reason),
         ];

@@ -1,8 +1,10 @@
 //! The whole loop: from a program to the small files that it fails on.
 
 mod cases;
+mod compare;
 mod folder;
 mod groups;
+mod narrow;
 mod search;
 mod workers;
 
@@ -16,11 +18,12 @@ use hsaco::Files;
 use self::cases::{Cases, Input};
 pub use self::folder::Finding;
 use self::folder::Folder;
-use self::search::Search;
+use self::search::{Extent, Search};
 use crate::program::{NoCoreFiles, Program};
-use crate::{Mutator, Sample, Sampler};
+use crate::{Mutator, Sample, Sampler, Wrapping};
 
-const DEFAULT_COUNT: u64 = 1000;
+/// What one file in a thousand shows is then found many times over.
+const DEFAULT_COUNT: u64 = 10_000;
 
 /// How far the work has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +76,7 @@ pub struct Fuzzer {
     inputs: Option<Files>,
     sampler: Sampler,
     mutator: Mutator,
+    compares: bool,
     seed: u64,
     count: Option<u64>,
     time: Option<Duration>,
@@ -80,10 +84,30 @@ pub struct Fuzzer {
 }
 
 impl Fuzzer {
-    /// One that makes 1,000 files from seed 0, and uses every core.
+    /// What lies around the samples of a new one. Half of them are bare.
+    pub const WRAPPINGS: &[Wrapping] =
+        &[Wrapping::Bare, Wrapping::Bare, Wrapping::Bare, Wrapping::Bundle, Wrapping::Compressed, Wrapping::Library];
+
+    /// One that makes 10,000 files from seed 0, and uses every core.
     pub fn new(program: Program) -> Self {
-        let (sampler, mutator) = (Sampler::new(), Mutator::new());
-        Self { program, inputs: None, sampler, mutator, seed: 0, count: None, time: None, threads: None }
+        Self {
+            program,
+            inputs: None,
+            sampler: Sampler::new().wrappings(Self::WRAPPINGS.iter().copied()),
+            mutator: Mutator::new(),
+            compares: false,
+            seed: 0,
+            count: None,
+            time: None,
+            threads: None,
+        }
+    }
+
+    /// Whether the program's answers are held against the truth. It must print a line of JSON for each kernel, with
+    /// `name` and any other fields of `kernels`. On a valid file a difference is then a finding, and so is a refusal.
+    #[must_use]
+    pub fn compare(self, compares: bool) -> Self {
+        Self { compares, ..self }
     }
 
     /// Also these files and their mutants. If they have a selection, each selected object stands by itself.
@@ -92,7 +116,7 @@ impl Fuzzer {
         Self { inputs: Some(inputs), ..self }
     }
 
-    /// Only the samples that this makes.
+    /// Only the samples that this makes. The traits that it leaves out are not added to an input either.
     #[must_use]
     pub fn sampler(self, sampler: Sampler) -> Self {
         Self { sampler, ..self }
@@ -137,22 +161,24 @@ impl Fuzzer {
         let readers = self.inputs.as_ref().map(|files| files.readers_in(&folder)).unwrap_or_default();
         let mut folder = Folder::new(folder.as_ref(), &self.program, readers);
         let inputs = self.read_inputs(&folder)?;
-        let extensions: Vec<_> = inputs.iter().map(|input| input.case().extension).chain(Sample::EXTENSIONS).collect();
+        let extensions: Vec<_> =
+            inputs.iter().map(|input| input.extension.as_str()).chain(Sample::EXTENSIONS).collect();
         folder.expect_only_ours(&extensions)?;
         // One for all the threads, which come and go.
         let _no_core_files = NoCoreFiles::new();
         let threads = self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get);
-        let search = Search::new(&self.program, threads);
+        let Self { sampler, mutator, .. } = self;
+        let preserver = &sampler.preserver();
+        let cases = Cases { inputs: &inputs, sampler, preserver, mutator, compares: self.compares };
+        let search = Search::new(&self.program, cases, threads);
         let mut remarks = Vec::new();
 
-        let reads_samples = search.probe(&self.sampler, &inputs, &mut goes_on)?;
+        let reads_samples = search.probe(&mut goes_on)?;
         if reads_samples == Some(false) {
             remarks.push("the command accepts no sample, so only the given files are mutated".into());
         }
         // A folder that cannot be written should not cost a whole search.
         folder.save(&search.groups())?;
-        let sampler = (reads_samples == Some(true)).then_some(&self.sampler);
-        let cases = Cases { inputs: &inputs, sampler, mutator: &self.mutator };
         let count = self.count.unwrap_or(if self.time.is_some() { u64::MAX } else { DEFAULT_COUNT });
         let start = Instant::now();
         let mut saved = search.progress().findings;
@@ -164,7 +190,9 @@ impl Fuzzer {
             goes_on(now)
         };
         let searched = match reads_samples {
-            Some(_) => search.try_all(&cases, self.seed, count, self.time, &mut watch),
+            Some(has_samples) => {
+                search.try_all(&Extent { first_seed: self.seed, count, time: self.time, has_samples }, &mut watch)
+            }
             None => Ok(false),
         };
         let time = start.elapsed();
@@ -173,6 +201,7 @@ impl Fuzzer {
         let [findings, refused, unconfirmed] = folder.save(&search.groups())?;
         reduced?;
         remarks.extend(search.doubt());
+        remarks.extend(search.uncompared());
         Ok(Report { findings, refused, unconfirmed, runs: search.progress().runs, time, remarks })
     }
 

@@ -8,7 +8,7 @@ use memchr::memmem;
 use super::damage::Damage::*;
 use super::damage::Outcome;
 use super::elf;
-use super::fields::{Shape, Survey};
+use super::fields::{Shape, Survey, shapes};
 use crate::rng::Rng;
 use crate::stored;
 
@@ -17,12 +17,6 @@ const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
 pub(super) const KPACK_MAGIC: &[u8] = b"KPAK";
 /// An archive's member, the section of that, and a bundle in it.
 const MOST_DEPTH: u32 = 2;
-
-macro_rules! shapes {
-    ($($shape:ident $name:literal: $($field:literal $width:literal $kind:ident),*;)*) => {$(
-        static $shape: Shape = Shape { name: $name, fields: &[$(($field, $width, $kind)),*] };
-    )*};
-}
 
 shapes! {
     BUNDLE "bundle": "the number of entries" 8 Counts;
@@ -157,8 +151,17 @@ fn coff(survey: &mut Survey, header: usize) -> Option<()> {
     Some(())
 }
 
-/// Wraps a file in one container after another.
+const DEPTHS: [usize; 4] = [2, 3, hsaco::limits::MAX_CONTAINER_DEPTH + 1, 40];
+/// Each depth, for three kinds of container.
+pub(super) const NESTINGS: usize = 3 * DEPTHS.len();
+
 pub(super) fn nest(bytes: &[u8], rng: &mut Rng) -> Outcome {
+    let container = rng.index(NESTINGS / DEPTHS.len())?;
+    nest_in_turn(bytes, container * DEPTHS.len() + rng.index(DEPTHS.len())?)
+}
+
+/// Wraps a file in one container after another.
+pub(super) fn nest_in_turn(bytes: &[u8], variant: usize) -> Outcome {
     fn plain(inner: &[u8]) -> Option<Vec<u8>> {
         Some(hsaco_container::plain_bundle(&[("hipv4-amdgcn-amd-amdhsa--gfx900", inner)], 8))
     }
@@ -170,8 +173,8 @@ pub(super) fn nest(bytes: &[u8], rng: &mut Rng) -> Outcome {
         Some([ARCHIVE_MAGIC, header.as_bytes(), inner, &b"\n"[..inner.len() % 2]].concat())
     }
     type Wrap = fn(&[u8]) -> Option<Vec<u8>>;
-    let (what, wrap) =
-        rng.pick([("bundles", plain as Wrap), ("compressed bundles", compressed), ("archives", archive)]);
-    let depth = rng.pick([2, 3, hsaco::limits::MAX_CONTAINER_DEPTH + 1, 40]);
+    let wraps = [("bundles", plain as Wrap), ("compressed bundles", compressed), ("archives", archive)];
+    let (what, wrap) = wraps[variant / DEPTHS.len()];
+    let depth = DEPTHS[variant % DEPTHS.len()];
     Some(((0..depth).try_fold(bytes.to_vec(), |inner, _| wrap(&inner))?, format!("lies within {depth} {what}")))
 }

@@ -53,29 +53,56 @@ pub(super) fn damage(object: &[u8], kind: Damage, rng: &mut Rng) -> Outcome {
     let (symbol, (layout, old)) =
         rng.choose(symbols.iter().filter_map(|symbol| Some((symbol, symbol.descriptor()?))))?;
     let processor = CodeObject::parse(object).ok()?.target().and_then(TargetId::processor);
-    let mut descriptor = Descriptor::unpack(old, layout, processor).ok()?;
-    let place = format!("descriptor at {:#x}", symbol.offset);
+    let descriptor = Descriptor::unpack(old, layout, processor).ok()?;
 
     if kind == Damage::ReservedBits {
         let reserved = rng.choose(Descriptor::unpack(&[0xff; 256], layout, processor).ok()?.reserved_bits())?;
         let bit = 8 * reserved.offset + rng.choose((0..32).filter(|bit| reserved.mask >> bit & 1 == 1))?;
-        let new = overwrite(object, symbol.offset + bit / 8, &[old[bit / 8] | 1 << (bit % 8)])?;
-        return Some((new, format!("{place}: reserved bit {bit} is set")));
+        return with_bit(object, symbol.offset, bit);
     }
-    let is_wanted = |id: FieldId| match kind {
+    let wanted = descriptor.fields().enumerate().filter(|(_, (field, _))| is_of_kind(field.id(), kind));
+    let (position, (field, value)) = rng.choose(wanted)?;
+    let landmarks = [object.len() as u64, symbol.offset as u64, symbol.symbol.value];
+    let bits = wrong(rng, kind, value as u64, field.bits().len().min(64) as u32, landmarks);
+    with_value(object, symbol.offset, &descriptor, position, bits)
+}
+
+/// Whether another value in this field is that kind of damage.
+pub(super) fn is_of_kind(id: FieldId, kind: Damage) -> bool {
+    match kind {
         Damage::DisagreeingCopies => Scope::Kernel.keys().iter().any(|metadata| metadata.twin() == Some(id.key())),
         Damage::Lengths => SIZES.contains(&id),
         Damage::Counts => COUNTS.contains(&id),
         Damage::Offsets => OFFSETS.contains(&id),
         _ => kind == Damage::Values,
-    };
-    let (field, value) = rng.choose(descriptor.fields().filter(|(field, _)| is_wanted(field.id())))?;
-    let landmarks = [object.len() as u64, symbol.offset as u64, symbol.symbol.value];
-    let bits = wrong(rng, kind, value as u64, field.bits().len().min(64) as u32, landmarks);
+    }
+}
+
+/// The number of each bit that belongs to no field.
+pub(super) fn reserved_bits(like: &Descriptor) -> Vec<usize> {
+    let Ok(full) = Descriptor::unpack(&[0xff; 256], like.layout(), like.processor()) else { return Vec::new() };
+    let mut bits = Vec::new();
+    for reserved in full.reserved_bits() {
+        bits.extend((0..32).filter(|bit| reserved.mask >> bit & 1 == 1).map(|bit| 8 * reserved.offset + bit));
+    }
+    bits
+}
+
+pub(super) fn with_bit(object: &[u8], offset: usize, bit: usize) -> Outcome {
+    let byte = offset + bit / 8;
+    let new = overwrite(object, byte, &[object.get(byte)? | 1 << (bit % 8)])?;
+    Some((new, format!("descriptor at {offset:#x}: reserved bit {bit} is set")))
+}
+
+/// The object with these bits in the field at a position.
+pub(super) fn with_value(object: &[u8], offset: usize, old: &Descriptor, position: usize, bits: u64) -> Outcome {
+    let (field, value) = old.fields().nth(position)?;
     let mut new = i128::from(bits);
     if new > *field.range().end() {
         new += 2 * field.range().start();
     }
+    let mut descriptor = old.clone();
     descriptor.set(field.key(), new).ok()?;
-    Some((overwrite(object, symbol.offset, descriptor.pack())?, format!("{place}: {} {value} → {new}", field.key())))
+    let description = format!("descriptor at {offset:#x}: {} {value} → {new}", field.key());
+    Some((overwrite(object, offset, descriptor.pack())?, description))
 }

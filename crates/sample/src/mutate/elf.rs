@@ -204,15 +204,16 @@ fn notes(survey: &mut Survey, area: &[u8], start: usize) -> Option<()> {
 /// Repeats or drops a whole note record.
 pub(super) fn damage_record(bytes: &[u8], kind: Damage, rng: &mut Rng) -> Outcome {
     let elf = Elf::parse(bytes).ok()?;
-    let notes = Payload::all(&elf).into_iter().filter_map(|part| match part.home {
-        Home::Note(note) => Some((part, note)),
-        _ => None,
-    });
-    let (part, note) = rng.choose(notes)?;
+    let notes = Payload::all(&elf).into_iter().filter(|part| matches!(part.home, Home::Note(_)));
+    repeat_or_drop(&elf, &rng.choose(notes)?, kind)
+}
+
+pub(super) fn repeat_or_drop<'a>(elf: &Elf<'a>, part: &Payload<'a>, kind: Damage) -> Outcome {
+    let Home::Note(note) = part.home else { return None };
     let (count, what) = match kind {
         DuplicateKeys => (2, "stands twice"),
         MissingKeys => (0, "is gone"),
         _ => return None,
     };
-    Some((part.replace_record(&elf, &note.bytes().repeat(count))?, format!("{} {what}", part.name())))
+    Some((part.replace_record(elf, &note.bytes().repeat(count))?, format!("{} {what}", part.name())))
 }

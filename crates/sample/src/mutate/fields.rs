@@ -12,11 +12,21 @@ use crate::rng::Rng;
 /// A name, a width in bytes, and the kind of damage that another value is.
 pub(super) type Field = (&'static str, usize, Damage);
 
+/// Wrong texts for the decimal fields of `ar`.
+pub(super) const DECIMALS: [&str; 6] = ["0", "1", "-1", "9999999999", "0x10", ""];
+
 /// A kind of record.
 pub(super) struct Shape {
     pub(super) name: &'static str,
     pub(super) fields: &'static [Field],
 }
+
+macro_rules! shapes {
+    ($($shape:ident $name:literal: $($field:literal $width:literal $kind:ident),*;)*) => {$(
+        static $shape: Shape = Shape { name: $name, fields: &[$(($field, $width, $kind)),*] };
+    )*};
+}
+pub(super) use shapes;
 
 #[derive(Clone, Copy)]
 struct Record {
@@ -31,6 +41,18 @@ impl Record {
             .iter()
             .scan(self.offset, |next, field| Some((std::mem::replace(next, *next + field.1), field)))
     }
+}
+
+/// One field of one record.
+#[derive(Clone, Copy)]
+pub(super) struct Spot {
+    pub(super) shape: &'static str,
+    /// Where the record starts.
+    pub(super) record: usize,
+    pub(super) name: &'static str,
+    pub(super) offset: usize,
+    pub(super) width: usize,
+    pub(super) kind: Damage,
 }
 
 #[derive(Clone, Copy)]
@@ -74,6 +96,21 @@ impl<'a> Survey<'a> {
         self.file.get(offset..)?.read_uint::<LE>(width).ok()
     }
 
+    /// The fields of all records, for each shape.
+    pub(super) fn spots(&self) -> impl Iterator<Item = Vec<Spot>> {
+        let of_record = |&record: &Record| {
+            record.fields().map(move |(offset, &(name, width, kind))| Spot {
+                shape: record.shape.name,
+                record: record.offset,
+                name,
+                offset,
+                width,
+                kind,
+            })
+        };
+        self.records.values().map(move |records| records.iter().flat_map(of_record).collect())
+    }
+
     pub(super) fn boundaries(&self) -> Vec<Boundary> {
         let fields = self.records.values().flatten().flat_map(|record| record.fields());
         let all = fields.map(|(offset, field)| Boundary { offset, next: field.0 }).chain(self.marks.iter().copied());
@@ -96,7 +133,7 @@ impl<'a> Survey<'a> {
         let place = format!("{} at {:#x}: {name}", record.shape.name, record.offset);
         if width > 8 {
             // Only the decimal fields of `ar` are this wide.
-            let text = format!("{:<width$}", rng.pick(["0", "1", "-1", "9999999999", "0x10", ""]));
+            let text = format!("{:<width$}", rng.pick(DECIMALS));
             return Some((overwrite(self.file, offset, text.as_bytes())?, format!("{place} is {:?}", text.trim())));
         }
         let old = self.number(offset, width)?;

@@ -8,6 +8,7 @@ mod elf;
 mod fields;
 mod raw;
 mod rewriting;
+mod series;
 mod values;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use hsaco_elf::Elf;
 pub(crate) use self::containers::BUNDLE_MAGIC;
 pub use self::damage::Damage;
 use self::damage::{Outcome, put_back};
+use self::series::Choice;
 use crate::parts::{Payload, Syntax};
 use crate::rng::Rng;
 use crate::{layers, stored};
@@ -37,6 +39,18 @@ pub struct Mutant {
     pub object: Option<usize>,
     /// What has been done, and where. Offsets count from the start of that object.
     pub description: String,
+}
+
+impl Mutant {
+    /// Whether `check` finds an error in it, or cannot read it. If not, a parser may well be right to accept it.
+    pub fn has_error(&self) -> bool {
+        !passes_check(&self.bytes)
+    }
+}
+
+pub(crate) fn passes_check(file: &[u8]) -> bool {
+    let found = hsaco::Files::from_bytes(file.to_vec()).check(&hsaco::check::Checks::new());
+    found.is_ok_and(|found| !found.iter().any(|it| it.finding.severity == hsaco::check::Severity::Error))
 }
 
 impl fmt::Debug for Mutant {
@@ -72,7 +86,35 @@ impl Mutator {
         Self { kinds: kinds.into_iter().collect() }
     }
 
-    /// The file, damaged in one place. `None` if no place is found for any of the kinds.
+    /// The mutant with this number in the file's series. `None` if no place is found for any of the kinds.
+    ///
+    /// The parts of the file take turns, and within a part every field of every record does, each time with another
+    /// value. So consecutive numbers give different mutants, until the series has ended and starts again.
+    ///
+    /// ```
+    /// let file = hsaco_sample::Sampler::new().sample(0)?.bytes;
+    /// let mutator = hsaco_sample::Mutator::new();
+    /// let mutants = (0..100).filter_map(|number| mutator.in_turn(&file, number));
+    /// assert_eq!(mutants.map(|mutant| mutant.bytes).collect::<std::collections::HashSet<_>>().len(), 100);
+    /// # Ok::<(), hsaco_sample::Error>(())
+    /// ```
+    pub fn in_turn(&self, file: &[u8], number: u64) -> Option<Mutant> {
+        self.of_series(file, Choice::Turn(number), number)
+    }
+
+    /// Any mutant of the series, for a file that is damaged only a few times.
+    pub(crate) fn at_random(&self, file: &[u8], seed: u64) -> Option<Mutant> {
+        self.of_series(file, Choice::Random, seed)
+    }
+
+    fn of_series(&self, file: &[u8], choice: Choice, seed: u64) -> Option<Mutant> {
+        // The series does not depend on the order in which the kinds were named.
+        let kinds: Vec<_> = Damage::ALL.iter().copied().filter(|kind| self.kinds.contains(kind)).collect();
+        let mutant = series::mutant(file, &kinds, choice, &mut Rng::Seeded(seed));
+        mutant.filter(|mutant| mutant.bytes != file).or_else(|| self.mutate(file, seed))
+    }
+
+    /// The file, damaged in one place that is drawn at random. `None` if no place is found for any of the kinds.
     ///
     /// The file may be damaged already, so mutants can be mutated again.
     pub fn mutate(&self, file: &[u8], seed: u64) -> Option<Mutant> {

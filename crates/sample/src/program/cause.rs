@@ -9,6 +9,16 @@ use super::run::{Ending, Run};
 
 /// What C++, Rust, LLVM and Python say when an allocation fails.
 const OUT_OF_MEMORY: [&str; 4] = ["std::bad_alloc", "memory allocation of ", "ERROR: out of memory", "\nMemoryError"];
+/// How glibc starts to say that its heap is overwritten. Which of them it says is chance.
+const BROKEN_HEAP: [&str; 7] = [
+    "malloc(): ",
+    "free(): ",
+    "realloc(): ",
+    "munmap_chunk(): ",
+    "malloc_consolidate(): ",
+    "double free or ",
+    "corrupted ",
+];
 const LONGEST_MESSAGE: usize = 160;
 
 /// The way in which a program has failed.
@@ -31,10 +41,12 @@ pub enum Outcome {
     Match,
     /// It has ended with a status other than 0, and nothing worse.
     Refusal,
+    /// What it has printed about a valid file is not true. See [`Fuzzer::compare`](crate::Fuzzer::compare).
+    Wrong,
 }
 
 impl Outcome {
-    pub(crate) const ALL: [Self; 8] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::Sanitizer,
         Self::Signal,
         Self::Panic,
@@ -43,6 +55,7 @@ impl Outcome {
         Self::Output,
         Self::Match,
         Self::Refusal,
+        Self::Wrong,
     ];
 
     /// Its name in `findings.json`, such as `signal`.
@@ -56,6 +69,7 @@ impl Outcome {
             Self::Output => "output",
             Self::Match => "match",
             Self::Refusal => "refusal",
+            Self::Wrong => "wrong",
         }
     }
 }
@@ -75,6 +89,8 @@ pub(crate) struct Cause {
     pub(crate) text: String,
     /// Whether the key is a place in the program, and not just something that it said.
     pub(super) is_located: bool,
+    /// The one that is wrong.
+    pub(crate) field: Option<&'static str>,
 }
 
 impl Cause {
@@ -86,14 +102,28 @@ impl Cause {
         run.cause().is_some_and(|other| other.identity() == self.identity())
     }
 
+    /// `manner` tells apart the ways in which one field can be wrong.
+    pub(crate) fn wrong(field: &'static str, manner: &str, text: String) -> Self {
+        Self { outcome: Outcome::Wrong, key: format!("{field} {manner}"), text, is_located: false, field: Some(field) }
+    }
+
+    /// A cause of its own, for the files that have all of these.
+    pub(crate) fn needing(self, needs: &[&str]) -> Self {
+        if needs.is_empty() {
+            return self;
+        }
+        let needs = needs.join(", ");
+        Self { key: format!("{} {needs}", self.key), text: format!("{}; needs {needs}", self.text), ..self }
+    }
+
     fn said(outcome: Outcome, prefix: &str, message: &str) -> Self {
         let joined = |message: &str| [prefix, message].join(": ").trim_matches([':', ' ']).to_owned();
         let text = joined(message).chars().take(LONGEST_MESSAGE).collect();
-        Self { outcome, key: joined(&without_particulars(message)), text, is_located: false }
+        Self { outcome, key: joined(&without_particulars(message)), text, is_located: false, field: None }
     }
 
     fn located(outcome: Outcome, key: &str, text: String) -> Self {
-        Self { outcome, key: key.into(), text, is_located: true }
+        Self { outcome, key: key.into(), text, is_located: true, field: None }
     }
 }
 
@@ -124,6 +154,9 @@ impl Run {
         Some(match Stack::first_in(&self.stderr).or_else(|| Stack::first_in(&self.stdout)) {
             Some(stack) => {
                 Cause::located(Outcome::Signal, &format!("{name} {}", stack.key), format!("{name} in {stack}"))
+            }
+            None if BROKEN_HEAP.iter().any(|start| self.message().starts_with(start)) => {
+                Cause { key: format!("{name}: a broken heap"), ..Cause::said(Outcome::Signal, &name, self.message()) }
             }
             None => Cause::said(Outcome::Signal, &name, self.message()),
         })

@@ -6,22 +6,32 @@ use std::fmt;
 const TOP: usize = 3;
 /// A function that stands this often has recursed without end.
 const RECURSION: usize = 10;
-/// What runs between a fault and its report, by the start of its name.
-const REPORTERS: [&str; 12] = [
-    "__asan",
-    "__assert",
-    "__interceptor",
-    "__sanitizer",
-    "__ubsan",
-    "__msan",
-    "__pthread_kill",
-    "__GI_",
-    "pthread_kill",
-    "llvm::report_",
-    "llvm::llvm_unreachable",
-    "std::__",
+/// What runs between a bug and its report, by the start of its name. Names with two underscores are the runtime's.
+const REPORTERS: [&str; 7] =
+    ["__", "_IO_", "pthread_kill", "llvm::report_", "llvm::llvm_unreachable", "std::__", "operator new"];
+/// A library's file, or with its debug information the folders of its source.
+const SYSTEM_LIBRARIES: [&str; 14] = [
+    "libc.so",
+    "libpthread",
+    "libstdc++",
+    "libgcc_s",
+    "libasan",
+    "libsanitizer",
+    "libclang_rt",
+    "compiler-rt/",
+    "sanitizer_common",
+    "/sysdeps/",
+    "stdio-common/",
+    "libio/",
+    "malloc/malloc.c",
+    "asan_interceptors",
 ];
-const SYSTEM_LIBRARIES: [&str; 6] = ["libc.so", "libpthread", "libstdc++", "libgcc_s", "libasan", "libsanitizer"];
+/// The functions of the C library that are handed a wrong pointer or size, and a sanitizer's stand-ins for them. Linked
+/// into the program, they show no library's name.
+const C_FUNCTIONS: &str = "abort raise malloc calloc realloc free qsort bsearch bcmp memchr memrchr memcmp memcpy memmem \
+    memmove memset strcat strncat strchr strrchr strcmp strncmp strcasecmp strncasecmp strcpy strncpy strdup strndup \
+    strlen strnlen strstr strspn strcspn strtol strtoll strtoul strtoull atoi atol puts fputs fread fwrite printf fprintf \
+    sprintf snprintf vprintf vfprintf vsprintf vsnprintf printf_common MemcmpInterceptorCommon StrstrCheck";
 
 struct Frame {
     function: String,
@@ -60,7 +70,8 @@ impl Frame {
     }
 
     fn is_reporter(&self) -> bool {
-        REPORTERS.iter().any(|name| self.function.starts_with(name)) || ["abort", "raise"].contains(&&*self.function)
+        REPORTERS.iter().any(|name| self.function.starts_with(name))
+            || C_FUNCTIONS.split(' ').any(|name| name == self.function)
     }
 }
 

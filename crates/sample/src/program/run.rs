@@ -82,6 +82,8 @@ pub(crate) struct Runner<'a> {
     pub(super) program: &'a Program,
     /// The limits are divided by this.
     pub(super) limit_divisor: u32,
+    /// The standard output of the last run.
+    output: Option<File>,
     folder: TempDir,
     /// After the folder, so that it stays until that is removed.
     guard: Guard,
@@ -104,7 +106,7 @@ impl<'a> Runner<'a> {
         }
         let folder = private_folder().map_err(|error| with_context("cannot make a temporary folder", &error))?;
         let guard = Guard::start(folder.path());
-        Ok(Self { program, limit_divisor: 1, folder, guard, goes_on, _no_core_files: NoCoreFiles::new() })
+        Ok(Self { program, limit_divisor: 1, output: None, folder, guard, goes_on, _no_core_files: NoCoreFiles::new() })
     }
 
     pub(crate) fn run(&mut self, bytes: &[u8], extension: &str) -> Result<Run, Halt> {
@@ -130,7 +132,20 @@ impl<'a> Runner<'a> {
             }
         }
         let read = |file| excerpt(file).map(|text| text.replace(&*path.to_string_lossy(), PLACEHOLDER));
-        Ok(Run { ending, stdout: read(&outputs[0])?, stderr: read(&outputs[1])?, text })
+        let run = Run { ending, stdout: read(&outputs[0])?, stderr: read(&outputs[1])?, text };
+        let [stdout, _] = outputs;
+        self.output = Some(stdout);
+        Ok(run)
+    }
+
+    /// All that the last run has printed on standard output. Its [`Run`] may have only an excerpt.
+    pub(crate) fn whole_output(&mut self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if let Some(mut file) = self.output.take() {
+            file.rewind()?;
+            file.read_to_end(&mut bytes)?;
+        }
+        Ok(bytes)
     }
 
     fn run_to_end(&mut self, command: &mut Command, outputs: &[File; 2], most_output: u64) -> Result<Ending, Halt> {

@@ -52,6 +52,17 @@ pub fn reduce<E>(file: &[u8], mut is_interesting: impl FnMut(&[u8]) -> Result<bo
     Ok(if subject.bytes.len() > file.len() { file.to_vec() } else { subject.bytes })
 }
 
+/// Only the steps of [`reduce`] that leave whole objects: containers go, and then kernels, by a new link.
+pub(crate) fn with_fewer_kernels<E>(
+    file: &[u8],
+    mut is_interesting: impl FnMut(&[u8]) -> Result<bool, E>,
+) -> Result<Vec<u8>, E> {
+    let mut subject = Subject::new(file.to_vec(), &mut is_interesting);
+    subject.unwrap()?;
+    subject.drop_kernels()?;
+    Ok(subject.bytes)
+}
+
 /// A file or an object, as small as it has become.
 struct Subject<'a, E> {
     bytes: Vec<u8>,

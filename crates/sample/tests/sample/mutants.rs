@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use hsaco_sample::{Damage, Mutant, Mutator, Sampler, Wrapping, mutate_inside, truncations};
 
@@ -127,4 +127,46 @@ fn a_section_moves_in_memory_and_its_symbols_stay() {
     let address = new.section_headers[text].sh_addr;
     assert!(address > old.section_headers[text].sh_addr && new.program_headers.iter().any(|it| it.p_vaddr == address));
     assert_eq!(old.syms.to_vec(), new.syms.to_vec());
+}
+
+#[test]
+fn a_series_has_no_repeats() {
+    for name in ["v5-gfx90a.hsaco", "v5-printf.o", "containers/plain.bundle"] {
+        let file = fixture(name);
+        let series = (0..700).map(|number| Mutator::new().in_turn(&file, number).unwrap().bytes);
+        assert_eq!(series.chain([file.clone()]).collect::<HashSet<_>>().len(), 701, "{name}");
+    }
+}
+
+#[test]
+fn a_series_reaches_every_offset_and_index_of_every_record() {
+    let file = fixture("v5-printf.o");
+    let elf = goblin::elf::Elf::parse(&file).unwrap();
+    let mut unreached = BTreeSet::new();
+    for (index, section) in elf.section_headers.iter().enumerate() {
+        unreached.extend([0, 16, 24, 40].map(|field| elf.header.e_shoff as usize + 64 * index + field));
+        let fields: &[usize] = match section.sh_type {
+            goblin::elf::section_header::SHT_SYMTAB => &[0, 6, 8],
+            goblin::elf::section_header::SHT_RELA => &[0, 12, 16],
+            _ => continue,
+        };
+        let records = section.file_range().unwrap().step_by(24);
+        unreached.extend(records.flat_map(|record| fields.iter().map(move |field| record + field)));
+    }
+    assert!(!elf.shdr_relocs.is_empty());
+    let mutator = Mutator::new().kinds([Damage::Offsets]);
+    for mutant in (0..1500).map(|number| mutator.in_turn(&file, number).unwrap()) {
+        if let Some(first) = mutant.bytes.iter().zip(&file).position(|(new, old)| new != old) {
+            unreached.remove(&first);
+        }
+    }
+    assert_eq!(unreached, BTreeSet::new());
+}
+
+#[test]
+fn a_series_has_the_first_index_that_is_out_of_bounds() {
+    let file = fixture("v5-gfx90a.hsaco");
+    let mutator = Mutator::new().kinds([Damage::Offsets]);
+    let mut headers = (0..300).filter_map(|it| goblin::elf::Elf::parse_header(&mutator.in_turn(&file, it)?.bytes).ok());
+    assert!(headers.any(|header| header.e_shstrndx == header.e_shnum));
 }

@@ -11,7 +11,7 @@ use crate::input::{Selection, Settings, parse_number, parse_seconds, parse_size}
 use crate::output::{Format, Rows, messages, progress};
 use crate::signals::Interruption;
 
-/// Run a parser on mutants, and reduce its crashes
+/// Run a parser on mutants, and reduce its crashes and wrong answers
 ///
 /// A finding is a signal, a timeout, a sanitizer's report, a panic, too much memory or output, or the text of --match. To
 /// refuse a mutant is none. DIR gets a small file for each cause, with a .txt that says how to repeat it, and
@@ -28,7 +28,7 @@ pub(crate) struct Args {
     /// The seed of the first file. Each later file has the next one
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = parse_number)]
     seed: u64,
-    /// How many files to make [default: 1000, or with --time as many as fit]
+    /// How many files to make [default: 10000, or with --time as many as fit]
     #[arg(long, value_name = "N", value_parser = parse_number)]
     count: Option<u64>,
     /// Search for so long, such as 90, 10m or 2h. Reducing comes on top
@@ -43,6 +43,10 @@ pub(crate) struct Args {
     /// A run that prints this is a finding
     #[arg(long = "match", value_name = "TEXT")]
     texts: Vec<String>,
+    /// COMMAND prints a JSON line for each kernel, with `name` and other fields of `kernels`. On a valid file, a wrong
+    /// value or a refusal is a finding
+    #[arg(long)]
+    compare: bool,
     #[command(flatten)]
     damages: Damages,
     /// How to print the findings
@@ -84,8 +88,9 @@ impl Args {
 
     fn fuzzer(&self, settings: &Settings) -> Result<Fuzzer> {
         let program = Program::new(&self.command).timeout(self.timeout).memory(self.memory).matching(&self.texts);
-        let sampler = self.samples.sampler(&self.selection.target)?;
+        let sampler = self.samples.sampler_wrapped(&self.selection.target, Fuzzer::WRAPPINGS)?;
         let mut fuzzer = Fuzzer::new(program).sampler(sampler).mutator(self.damages.mutator()).seed(self.seed);
+        fuzzer = fuzzer.compare(self.compare);
         if self.paths.is_empty() {
             self.selection.expect_only_targets()?;
         } else {

@@ -193,6 +193,11 @@ impl Sampler {
         Self { kept: Some(positions.into_iter().collect()), ..self }
     }
 
+    /// One that leaves out the same traits.
+    pub(crate) fn preserver(&self) -> crate::Preserver {
+        crate::Preserver::new().without(self.off.iter().copied())
+    }
+
     /// The sample of a seed. It fails, for every seed alike, if the restrictions leave nothing.
     pub fn sample(&self, seed: u64) -> Result<Sample, Error> {
         self.draw(&mut Rng::Seeded(seed))

@@ -14,7 +14,7 @@ def test_samples_are_those_of_the_command() -> None:
     run("sample -o a --seed 5 --count 1")
     run("sample -o b --count 1 -t 'gfx9*,gfx1030' --code-object-version 4,5 --kernels 2-4 --wrap compressed --linked")
     run("sample -o c --count 1 --kernels 3 --relocatable")
-    assert [path.read_bytes() for folder in "abc" for path in Path(folder).iterdir()] == [
+    assert [path.read_bytes() for folder in "abc" for path in Path(folder).glob("sample-*")] == [
         hsaco.sample(5),
         hsaco.sample(
             target="gfx9*,gfx1030", code_object_version=[4, 5], kernels=(2, 4), wrap="compressed", linked=True

@@ -138,8 +138,8 @@ traits! {
         SectionOrder "section-order", 3;
         /// `.symtab` in any order.
         SymbolOrder "symbol-order", 3;
-        /// An image that does not start at address 0.
-        ImageBase "image-base", 2;
+        /// Headers, code and data at higher addresses.
+        ImageBase "image-base", 3;
         /// Zeros between sections, and after the metadata.
         Padding "padding", 3;
     }

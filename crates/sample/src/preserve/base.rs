@@ -5,14 +5,18 @@
 
 use byteorder::{ByteOrder, LE};
 use hsaco_elf::abi::*;
+use hsaco_elf::link::PAGE;
 use hsaco_elf::{Elf, Section};
 
-use super::tables;
+use super::tables::{self, PROGRAM_HEADER_SIZE};
 use crate::rng::Rng;
 
 const E_ENTRY: u64 = 24;
 const P_VADDR: u64 = 16;
 const P_PADDR: u64 = 24;
+const P_MEMSZ: usize = 40;
+const P_ALIGN: usize = 48;
+const R_ADDEND: u64 = 16;
 const SH_ADDR: u64 = 16;
 const ST_VALUE: u64 = 8;
 const DYNAMIC_ENTRY_SIZE: usize = 16;
@@ -21,7 +25,8 @@ const DT_SYMBOLIC: u64 = 16;
 
 pub(super) fn shift(object: &[u8], rng: &mut Rng) -> Option<Vec<u8>> {
     let elf = tables::understood(object).filter(|elf| elf.header().kind == ET_DYN)?;
-    let distance = super::image_base(rng);
+    elf.segments().iter().find(|segment| segment.kind == PT_LOAD).filter(|first| first.address == 0)?;
+    let distance = draw(rng);
     let mut fields = Vec::new();
     if elf.header().entry != 0 {
         fields.push(E_ENTRY);
@@ -44,7 +49,33 @@ pub(super) fn shift(object: &[u8], rng: &mut Rng) -> Option<Vec<u8>> {
         let address = LE::read_u64(field).checked_add(distance)?;
         LE::write_u64(field, address);
     }
-    Some(bytes)
+    anchor(bytes)
+}
+
+/// An address for the start of an image. The loader allocates all that lies below it too, so it is not large.
+pub(crate) fn draw(rng: &mut Rng) -> u64 {
+    rng.pick([0x1000, 0x1_0000, 0x20_0000, 0x40_0000])
+}
+
+/// Puts a few zeros at address 0, with a PT_LOAD in place of PT_GNU_STACK, which means nothing to a GPU.
+///
+/// The loader of ROCm 7.2 asserts that address 0 is part of the image.
+pub(crate) fn anchor(mut object: Vec<u8>) -> Option<Vec<u8>> {
+    const SIZE: usize = PROGRAM_HEADER_SIZE as usize;
+    let elf = Elf::parse(&object).ok()?;
+    let find = |kind| elf.segments().iter().find(|segment| segment.kind == kind);
+    let (first, stack) = (find(PT_LOAD)?, find(PT_GNU_STACK)?);
+    let (start, end) = (first.header_offset as usize, stack.header_offset as usize + SIZE);
+    if stack.index < first.index || end - start != (stack.index - first.index + 1) * SIZE {
+        return None;
+    }
+    let headers = &mut object[start..end];
+    headers.rotate_right(SIZE);
+    headers[..SIZE].fill(0);
+    LE::write_u32_into(&[PT_LOAD, PF_R], &mut headers[..8]);
+    LE::write_u64(&mut headers[P_MEMSZ..], 8);
+    LE::write_u64(&mut headers[P_ALIGN..], PAGE);
+    Some(object)
 }
 
 /// Where the section holds addresses in the file. `None` if that is not known.
@@ -61,9 +92,11 @@ fn addresses_in(elf: &Elf, section: &Section) -> Option<Vec<u64>> {
         }
         SHT_RELA => {
             for relocation in elf.relocations(section).ok()? {
-                // Only at base 0 is it beyond doubt what a loader adds to the addend of RELATIVE64.
-                if section.info != 0 || relocation.kind != R_AMDGPU_ABS64 || relocation.symbol == 0 {
-                    return None;
+                match relocation.kind {
+                    _ if section.info != 0 => return None,
+                    R_AMDGPU_RELATIVE64 => fields.push(relocation.entry_offset + R_ADDEND),
+                    R_AMDGPU_ABS64 if relocation.symbol != 0 => {}
+                    _ => return None,
                 }
                 fields.push(relocation.entry_offset);
             }

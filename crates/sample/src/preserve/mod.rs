@@ -2,7 +2,7 @@
 //!
 //! Each step says what shows that it keeps the meaning, and gives `None` for an object where that does not hold.
 
-mod base;
+pub(crate) mod base;
 pub(crate) mod encoding;
 pub(crate) mod notes;
 pub(crate) mod tables;
@@ -105,7 +105,7 @@ fn rewrite_object(old: &[u8], mut traits: Traits) -> Option<Variant> {
         // With such a warning, readers may not agree on which notes count.
         if !warnings.iter().any(|rule| rule.starts_with("note-")) {
             let mut tried = traits.clone();
-            if let Some(new) = notes::rewrite(&bytes, &mut tried) {
+            if let Some(new) = notes::rewrite(&bytes, &mut tried).filter(|_| !tried.used().is_empty()) {
                 bytes = new;
                 traits = tried;
             }
@@ -131,9 +131,4 @@ fn warnings_if_sound(object: &CodeObject) -> Option<BTreeSet<String>> {
         }
     }
     Some(warnings)
-}
-
-/// An address for the start of an image. The loader allocates all that lies below it too, so it is not large.
-pub(crate) fn image_base(rng: &mut Rng) -> u64 {
-    rng.pick([0x1000, 0x1_0000, 0x20_0000, 0x40_0000])
 }

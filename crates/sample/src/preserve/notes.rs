@@ -24,7 +24,12 @@ pub(super) fn rewrite(object: &[u8], traits: &mut Traits) -> Option<Vec<u8>> {
     for note in Note::all(elf.section_data(section).ok()?, 0) {
         let note = note.ok()?;
         match note.kind() {
-            Some(NoteKind::Metadata) => records.extend(msgpack_records(read_msgpack(&note, traits)?, traits)),
+            Some(NoteKind::Metadata) => {
+                let root = read_msgpack(&note, traits)?;
+                // Tools show a kernel with the printf records of its own note.
+                let documents = if root.get(PRINTF).is_some() { vec![root] } else { documents(root, traits) };
+                records.extend(msgpack_records(documents, traits));
+            }
             Some(NoteKind::MetadataV2) => records.push(yaml_record(read_yaml(&note)?, traits).ok()?),
             _ => records.push(note.with_data(note.data())),
         }
@@ -66,12 +71,17 @@ pub(crate) fn yaml_record(mut root: Value, traits: &mut Traits) -> Result<Vec<u8
     Ok(NoteKind::MetadataV2.record(&v2::to_yaml(&root)?))
 }
 
-/// The records of a document of v3 or later.
-pub(crate) fn msgpack_records(mut root: Value, traits: &mut Traits) -> Vec<Vec<u8>> {
+/// The document, or its parts.
+pub(crate) fn documents(root: Value, traits: &mut Traits) -> Vec<Value> {
+    traits.attempt(Trait::SplitNotes, |mut rng| split(&root, &mut rng)).unwrap_or_else(|| vec![root])
+}
+
+/// The records of documents of v3 or later.
+pub(crate) fn msgpack_records(mut documents: Vec<Value>, traits: &mut Traits) -> Vec<Vec<u8>> {
     if let Some(mut rng) = traits.take(Trait::KeyOrder) {
-        shuffle_keys(&mut root, rng.seed());
+        let seed = rng.seed();
+        documents.iter_mut().for_each(|root| shuffle_keys(root, seed));
     }
-    let documents = traits.attempt(Trait::SplitNotes, |mut rng| split(&root, &mut rng)).unwrap_or_else(|| vec![root]);
     let encoder = Encoder::new(traits);
     // Readers stop at the end of the first value.
     let zeros = traits.take_at(Trait::Padding, 0, 2).map_or(0, |mut rng| rng.within(1..=9));

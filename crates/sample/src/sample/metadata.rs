@@ -62,7 +62,8 @@ pub(super) fn notes(
     if let Some(mut rng) = traits.take(Trait::UnknownKeys) {
         unknown::add_to_root(&mut rng, &mut root);
     }
-    let records = notes::msgpack_records(root, traits);
+    let documents = notes::documents(root, traits);
+    let records = notes::msgpack_records(documents, traits);
     Ok(notes::join(records, traits))
 }
 

@@ -10,7 +10,7 @@ use super::producer::Producer;
 use super::truth::{self, Placement};
 use super::{Error, Linkage, contents, debug, metadata, symbols};
 use crate::link::{self, Function, Object};
-use crate::preserve::{self, tables};
+use crate::preserve::{base, tables};
 use crate::rng::Rng;
 use crate::traits::{Trait, Traits};
 
@@ -43,7 +43,7 @@ pub(super) fn write(
         Linkage::Linked => Form::Linked,
         Linkage::Relocatable => Form::Relocatable,
     };
-    let producer = Producer::draw(traits, module.version);
+    let producer = Producer::draw(traits, module.version, form);
     let mut output = module.emit().map_err(Error::of)?;
     let notes = metadata::notes(module, &mut output, places, &producer, traits)?;
 
@@ -63,7 +63,14 @@ pub(super) fn write(
     }
 
     let is_sized: Vec<_> = placed.iter().map(|it| image.symbols[it.function].size > 0).collect();
-    let (bytes, values) = image.write_with_values().map_err(Error::of)?;
+    // Only where ROCm 7 refuses the version anyway, and no pointer counts from the base, may address 0 be left out.
+    let has_pointers = traits.is_drawn(Trait::Relocations) || traits.is_drawn(Trait::InitArrays);
+    let needs_anchor = image.base != 0 && (module.version > 3 || has_pointers);
+    let (mut bytes, values) = image.write_with_values().map_err(Error::of)?;
+    if needs_anchor {
+        bytes = base::anchor(bytes).ok_or_else(|| Error::of("the image has no PT_GNU_STACK"))?;
+    }
+    let has_split_notes = traits.used().contains(&Trait::SplitNotes);
     let mut kernels = Vec::new();
     for (position, placed) in placed.iter().enumerate() {
         let address = values[placed.function] + placed.code_offset;
@@ -73,6 +80,7 @@ pub(super) fn write(
             address,
             entry_offset: is_relative.then(|| address.wrapping_sub(values[placed.descriptor]).cast_signed()),
             code_size: is_sized[position].then_some(placed.code_size),
+            has_split_notes,
         };
         kernels.push(truth::row(module, &module.kernels[position], &output.kernels[position], &placement));
     }
@@ -148,12 +156,8 @@ fn lay_out(image: &mut Image, traits: &mut Traits) -> hsaco_elf::Result<()> {
     {
         image.add_relro_padding(8 * u64::from(rng.within(1..=400)))?;
     }
-    // As in `preserve::base`, an image whose pointers count from its base stays at 0.
-    if !traits.is_drawn(Trait::Relocations)
-        && !traits.is_drawn(Trait::InitArrays)
-        && let Some(mut rng) = traits.take(Trait::ImageBase)
-    {
-        image.base = preserve::image_base(&mut rng);
+    if let Some(mut rng) = traits.take(Trait::ImageBase) {
+        image.base = base::draw(&mut rng);
     }
     Ok(())
 }

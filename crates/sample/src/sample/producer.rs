@@ -3,6 +3,7 @@
 use hsaco::note::Value;
 use hsaco::target::TargetId;
 use hsaco::target::triple::retarget_triple;
+use hsaco_elf::link::Form;
 
 use crate::link::Habits;
 use crate::traits::{Trait, Traits};
@@ -30,18 +31,21 @@ pub(super) enum Spelling {
 }
 
 impl Producer {
-    pub(super) fn draw(traits: &mut Traits, version: u8) -> Self {
+    pub(super) fn draw(traits: &mut Traits, version: u8, form: Form) -> Self {
         let mut producer = Self { habits: Habits::default(), spelling: Spelling::Usual };
         if version >= 5 {
             if let Some(mut rng) = traits.take(Trait::NewTriple) {
                 producer.spelling = Spelling::Subarchitecture(rng.pick(["unknown", ""]));
             }
-        } else if let Some(mut rng) = traits.take(Trait::OldProducer) {
+        } else if (version == 2 || form == Form::Linked)
+            && let Some(mut rng) = traits.take(Trait::OldProducer)
+        {
             let habits = &mut producer.habits;
             habits.late_notes = rng.flag();
             habits.long_relro = rng.flag();
-            habits.no_gnu_hash = rng.flag() || !habits.late_notes;
-            if version == 2 && rng.flag() {
+            habits.no_gnu_hash = rng.flag() || !habits.long_relro;
+            // The other habits are those of a linker.
+            if version == 2 && (rng.flag() || form == Form::Relocatable) {
                 producer.spelling = Spelling::Early;
                 habits.local_symbols = rng.flag();
             }

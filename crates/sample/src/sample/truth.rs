@@ -31,6 +31,7 @@ pub(super) struct Placement {
     pub(super) entry_offset: Option<i64>,
     /// `None` if its symbol gives none.
     pub(super) code_size: Option<u64>,
+    pub(super) has_split_notes: bool,
 }
 
 pub(super) fn row(module: &Module, kernel: &Kernel, output: &KernelOutput, placement: &Placement) -> Row {
@@ -59,19 +60,26 @@ pub(super) fn row(module: &Module, kernel: &Kernel, output: &KernelOutput, place
         ("uses_hostcall", Cell::Bool(hidden.contains(&"hidden_hostcall_buffer"))),
         ("hidden_args", Cell::Tree(hidden.into_iter().collect())),
         ("descriptor", Cell::Tree(descriptor(output, placement))),
-        ("printf", Cell::Tree(module.printf.iter().map(printf).collect())),
         ("metadata", Cell::Tree(metadata)),
+        ("args", Cell::Tree(Value::Array(arguments.clone()))),
     ]);
-    cells.push(("args", Cell::Tree(Value::Array(arguments))));
+    // Readers differ in whether a kernel gets the records of another note.
+    if module.printf.is_empty() || !placement.has_split_notes {
+        cells.push(("printf", Cell::Tree(module.printf.iter().map(printf).collect())));
+    }
     Row::from_iter(cells)
 }
 
-fn without_dots(map: &Value) -> Value {
+fn without_dots(value: &Value) -> Value {
     let entry = |(key, value): &(Value, Value)| {
         let key = key.as_str().unwrap_or_default();
-        (key.strip_prefix('.').unwrap_or(key).to_owned(), value.clone())
+        (key.strip_prefix('.').unwrap_or(key).to_owned(), without_dots(value))
     };
-    Value::map(map.entries().iter().map(entry))
+    match value {
+        Value::Map(entries) => Value::map(entries.iter().map(entry)),
+        Value::Array(items) => items.iter().map(without_dots).collect(),
+        other => other.clone(),
+    }
 }
 
 /// v2 states no offsets, and has a word for an access that is not declared.
@@ -80,7 +88,7 @@ fn arguments(maps: &[Value], output: &KernelOutput) -> Vec<Value> {
     let hidden = (output.layout.hidden_block.unwrap_or(0)..).step_by(V2_HIDDEN_SIZE);
     let offsets = output.layout.offsets.iter().copied().chain(hidden);
     let argument = |(map, offset): (&Value, u32)| {
-        let mut argument = without_dots(map);
+        let mut argument = map.clone();
         if argument.get("offset").is_none() {
             argument.insert("offset", offset);
         }
@@ -95,7 +103,7 @@ fn arguments(maps: &[Value], output: &KernelOutput) -> Vec<Value> {
 fn descriptor(output: &KernelOutput, placement: &Placement) -> Value {
     let mut groups = Value::Map(Vec::new());
     for (field, number) in output.descriptor.fields() {
-        let (group, name) = field.name().split_once('.').unwrap_or_default();
+        let (group, name) = field.key().split_once('.').unwrap_or_default();
         let number = match placement.entry_offset {
             Some(offset) if name == "kernel_code_entry_byte_offset" => offset.into(),
             _ => number,

@@ -19,5 +19,6 @@ const _: () = {
     shared::<(note::Note, note::Document, note::Metadata, note::Dump, note::Value)>();
     shared::<(descriptor::Descriptor, descriptor::ProgramInfo, target::TargetId)>();
     shared::<(hsaco_sample::Sampler, hsaco_sample::Sample, hsaco_sample::Mutator, hsaco_sample::Mutant)>();
+    shared::<(hsaco_sample::Preserver, hsaco_sample::Variant, hsaco_sample::Trait)>();
     shared::<(hsaco_sample::Fuzzer, hsaco_sample::Program, hsaco_sample::Report, hsaco_sample::Reduction)>();
 };

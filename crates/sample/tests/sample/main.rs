@@ -3,12 +3,22 @@
 mod api;
 #[cfg(unix)]
 mod fuzzer;
+mod independent;
+#[cfg(unix)]
+mod loading;
 mod mutants;
+mod preserving;
 mod reduction;
 mod samples;
+mod truth;
 
 use hsaco::{CodeObject, File};
 use hsaco_test_support::{read, testdata};
+
+/// The first seeds. `HSACO_SEED_FACTOR=20` tries twenty times as many.
+fn seeds(count: u64) -> std::ops::Range<u64> {
+    0..count * std::env::var("HSACO_SEED_FACTOR").map_or(1, |text| text.parse().expect("a number"))
+}
 
 fn fixture(name: &str) -> Vec<u8> {
     read(testdata(name))

@@ -3,16 +3,16 @@ use std::process::Command;
 
 use arbitrary::{Arbitrary, Unstructured};
 use hsaco::CodeObject;
-use hsaco::check::{self, Severity};
+use hsaco::check::{Checks, Severity};
 use hsaco::note::{Scope, Type};
 use hsaco::target::Processor;
-use hsaco_sample::{Linkage, Sample, Sampler, Wrapping};
+use hsaco_sample::{Linkage, Sample, Sampler, Trait, Wrapping};
 use hsaco_test_support::{Scratch, run};
 
-use crate::{kernel_names, objects};
+use crate::{kernel_names, objects, seeds};
 
-fn any_wrapping() -> Sampler {
-    Sampler::new().wrappings([Wrapping::Bare, Wrapping::Bundle, Wrapping::Compressed])
+pub(crate) fn any_wrapping() -> Sampler {
+    Sampler::new().wrappings([Wrapping::Bare, Wrapping::Bundle, Wrapping::Compressed, Wrapping::Library])
 }
 
 fn assert_is_valid(sample: &Sample) {
@@ -22,20 +22,15 @@ fn assert_is_valid(sample: &Sample) {
         let object = CodeObject::parse(bytes).unwrap();
         assert_eq!((object.target(), object.version()), (Some(&module.target), Some(module.version)));
         assert!(kernel_names(bytes).iter().eq(module.kernels.iter().map(|kernel| &kernel.name)));
-        let errors: Vec<_> = check::object(&object).into_iter().filter(|it| it.severity == Severity::Error).collect();
-        assert!(errors.is_empty(), "{errors:#?}\n{sample:?}");
     }
+    let mut errors = hsaco::Files::from_bytes(sample.bytes.clone()).check(&Checks::new()).unwrap();
+    errors.retain(|it| it.finding.severity == Severity::Error);
+    assert!(errors.is_empty(), "{errors:#?}\n{:?}", sample.traits);
 }
 
 #[test]
 fn samples_hold_what_went_in_and_pass_check() {
-    (0..200).for_each(|seed| assert_is_valid(&any_wrapping().sample(seed).unwrap()));
-}
-
-#[test]
-#[ignore = "takes a minute"]
-fn ten_thousand_samples_pass_check() {
-    (0..10_000).for_each(|seed| assert_is_valid(&Sampler::new().sample(seed).unwrap()));
+    seeds(200).for_each(|seed| assert_is_valid(&any_wrapping().sample(seed).unwrap()));
 }
 
 #[test]
@@ -75,9 +70,9 @@ fn restrictions_that_leave_nothing_are_refused() {
 
 #[test]
 #[ignore = "needs LLVM"]
-fn llvm_reads_ten_thousand_samples_without_a_warning() {
+fn llvm_reads_samples_without_a_warning() {
     let scratch = Scratch::default();
-    for batch in 0..20 {
+    for batch in seeds(2) {
         let samples: Vec<_> = (0..500).map(|number| Sampler::new().sample(500 * batch + number).unwrap()).collect();
         let paths = samples.iter().enumerate().map(|(number, it)| scratch.write(&number.to_string(), &it.bytes));
         let mut readelf = Command::new("llvm-readelf-22");
@@ -96,7 +91,11 @@ fn lld_links_relocatable_samples_and_every_entry_is_an_s_endpgm() {
     let scratch = Scratch::default();
     let targets = ["gfx803", "gfx942", "gfx1030", "gfx1100", "gfx1250"].map(|name| name.parse().unwrap());
     for seed in 0..20 {
-        let sampler = Sampler::new().targets(targets.clone()).versions(4..=6).kernels(1..=5);
+        let sampler = Sampler::new()
+            .targets(targets.clone())
+            .versions(4..=6)
+            .kernels(1..=5)
+            .without([Trait::LongCode, Trait::LocalSymbols]);
         let sample = sampler.linkage(Linkage::Relocatable).sample(seed).unwrap();
         scratch.write("in.o", &sample.bytes);
         scratch.run("ld.lld-22 -shared --fatal-warnings in.o -o out");
@@ -113,7 +112,11 @@ fn lld_links_relocatable_samples_and_every_entry_is_an_s_endpgm() {
 fn the_bundler_unpacks_wrapped_samples() {
     let scratch = Scratch::default();
     for seed in 0..24 {
-        let sample = Sampler::new().wrappings([Wrapping::Bundle, Wrapping::Compressed]).sample(seed).unwrap();
+        let sample = Sampler::new()
+            .wrappings([Wrapping::Bundle, Wrapping::Compressed])
+            .without([Trait::SeveralBundles])
+            .sample(seed)
+            .unwrap();
         run(Command::new("clang-offload-bundler-22")
             .args([
                 "--unbundle",
@@ -129,8 +132,11 @@ fn the_bundler_unpacks_wrapped_samples() {
 #[test]
 fn samples_reach_new_and_old_producers() {
     use goblin::elf::{Elf, program_header, section_header, sym};
+    const S_NOP: u32 = 0xbf80_0000;
     let mut seen = BTreeSet::new();
-    for bytes in (0..1000).map(|seed| Sampler::new().kernels(0..=4).sample(seed).unwrap().bytes) {
+    // These would show the same signs.
+    let others = [Trait::UnsizedKernels, Trait::SectionOrder, Trait::UnknownNotes, Trait::Relro];
+    for bytes in (0..1000).map(|seed| Sampler::new().kernels(0..=4).without(others).sample(seed).unwrap().bytes) {
         let (elf, has) =
             (Elf::parse(&bytes).unwrap(), |text: &str| bytes.windows(text.len()).any(|it| it == text.as_bytes()));
         let has_section = |kind| elf.section_headers.iter().any(|it| it.sh_type == kind);
@@ -141,7 +147,7 @@ fn samples_reach_new_and_old_producers() {
             ("early v2", has("WorkitemNumVGPRs")),
             ("empty kernel", !empty.is_empty()),
             ("empty kernel at the end", empty.iter().any(|it| it.st_value == section_end(it))),
-            ("local kernel", elf.syms.iter().skip(1).any(|it| it.st_bind() == sym::STB_LOCAL)),
+            ("local kernel", elf.syms.iter().any(|it| it.st_bind() == sym::STB_LOCAL && it.st_type() == 10)),
             ("late notes", elf.section_headers[1].sh_type != section_header::SHT_NOTE),
             ("no GNU hash", has_section(section_header::SHT_HASH) && !has_section(section_header::SHT_GNU_HASH)),
             ("long RELRO", elf.program_headers.iter().any(|it| it.p_type == program_header::PT_GNU_RELRO)),
@@ -151,9 +157,8 @@ fn samples_reach_new_and_old_producers() {
         let end = CodeObject::parse(&bytes).unwrap().target().unwrap().processor().unwrap().s_endpgm().unwrap();
         for symbol in empty {
             let code = elf.program_headers.iter().find(|it| it.is_executable()).unwrap();
-            assert!(
-                bytes[code.file_range()][(symbol.st_value - code.p_vaddr) as usize..].starts_with(&end.to_le_bytes())
-            );
+            let words = bytes[code.file_range()][(symbol.st_value - code.p_vaddr) as usize..].as_chunks().0.iter();
+            assert_eq!(words.map(|&word| u32::from_le_bytes(word)).find(|&word| word != S_NOP), Some(end));
         }
     }
     assert_eq!(seen.len(), 8, "{seen:?}");

@@ -12,10 +12,11 @@ from ._errors import *
 from ._native import *
 from ._native import __version__ as __version__
 from ._rows import *
+from ._sample import Sample as Sample
 
 del globals()["annotations"]  # From `__future__`, by way of the stars.
 
 # Tracebacks, help and pickles name a class by its module, and the private ones may change.
 for _class in list(globals().values()):
-    if isinstance(_class, type) and _class.__module__ in ("hsaco._errors", "hsaco._rows"):
+    if isinstance(_class, type) and _class.__module__ in ("hsaco._errors", "hsaco._rows", "hsaco._sample"):
         _class.__module__ = __name__

@@ -136,7 +136,7 @@ fn an_absent_figure_is_absent_in_charts_and_sums() {
     assert_eq!(cells(browser, "grf_count")[..4], ["128", "128", "128", "–"]);
     assert_eq!(titles(browser, "#vgprs > div").last().unwrap(), "5 VGPRs: 1 kernel");
     assert_eq!(titles(browser, "#grfs > div").last().unwrap(), "113 to 128 GRFs: 3 kernels");
-    assert_eq!(browser.texts("#vgprs-absent"), ["Not shown: 3 kernels without this figure."]);
+    assert_eq!(browser.texts("#vgprs-absent"), ["Not shown: 3 kernels without this metric."]);
     browser.photograph("absent", "light");
     browser.click("[data-field=sgpr_count]");
     browser.press("Enter");
@@ -145,7 +145,7 @@ fn an_absent_figure_is_absent_in_charts_and_sums() {
     shell.ok("hsaco report intel/dg2.zebin -o page.html");
     browser.load(&format!("file://{}", shell.path("page.html").display()), READY);
     assert_eq!(browser.texts("#totals div:last-child dd"), ["–", "not known for 3 kernels"]);
-    assert_eq!(browser.texts("#spills, #vgprs, #sgprs, #occupancy"), ["No kernel here has this figure."; 4]);
+    assert_eq!(browser.texts("#spills, #vgprs, #sgprs, #occupancy"), ["No kernel here has this metric."; 4]);
     assert_eq!(browser.complaints(), [""; 0]);
 }
 

@@ -1,4 +1,8 @@
 //! Replacing strings in a string table, and using their space again.
+//!
+//! A new string takes the place of the old one if it fits and nothing else uses those bytes: linkers let one string end
+//! another. Otherwise it takes the smallest gap that earlier names have left, or is appended. Space that is freed at
+//! the end is dropped.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

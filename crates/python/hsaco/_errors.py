@@ -37,7 +37,10 @@ class UnknownKeyError(InvalidError):
 
 
 class RefusedError(Error):
-    """An edit would contradict the machine code or break the file. `force=True` allows it."""
+    """An edit would contradict the machine code or break the file.
+
+    `force=True` allows it, except where `retarget(code=True)` finds an instruction that the new target lacks.
+    """
 
 
 class LimitError(Error):

@@ -1,4 +1,4 @@
-//! When code may be given another target id. `docs/retargeting.md` has the reasons.
+//! When code may be given another target id. `docs/processors.md` has the reasons.
 
 use crate::{Error, Feature, Processor, TargetId};
 

@@ -112,6 +112,8 @@ fn retarget_names_the_instructions_that_rule_a_move_out() {
     kernel(&shell, "k", &format!("{xf32}\n{xf32}\ns_endpgm"));
     shell.ok("hsaco retarget k.co --to gfx950 --force -n");
     shell.fails("hsaco retarget k.co --to gfx950 --force -n --code", &["even by force", xf32, "2 uses"]);
+    let refusal = shell.exits(2, "hsaco retarget k.co --to gfx950 --force -n --code").1;
+    assert!(!refusal.contains("--force"), "{refusal}");
 
     // gfx90a has this one under another name. That the opcodes match is still no reason to allow the move.
     kernel(&shell, "k", "v_mfma_f32_4x4x1_16b_f32 a[4:7], v0, v9, a[4:7]\ns_endpgm");

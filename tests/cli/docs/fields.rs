@@ -12,9 +12,32 @@ fn all_schemas() -> impl Iterator<Item = &'static Schema> {
     schemas::ALL.iter().chain([&Finding::SCHEMA])
 }
 
+/// The fields that several kinds of row have with one meaning.
+fn common_fields() -> Vec<&'static SchemaField> {
+    let all: Vec<_> = all_schemas().flat_map(|schema| schema.fields.iter()).collect();
+    let mut common: Vec<&SchemaField> = Vec::new();
+    for field in &all {
+        let count = all.iter().filter(|other| is_same(field, other)).count();
+        if count >= 3 && !common.iter().any(|other| other.name == field.name) {
+            common.push(field);
+        }
+    }
+    common
+}
+
+fn is_same(a: &SchemaField, b: &SchemaField) -> bool {
+    a.name == b.name && a.meaning == b.meaning
+}
+
 fn section(schema: &Schema) -> String {
-    let fields = schema.fields.iter().map(|field| [code([field.name]), field.meaning.into()]);
-    let demangled = schema.mangled.map(|name| [code(["demangled"]), format!("With `-C`: `{name}`, demangled")]);
+    let common = common_fields();
+    let is_common = |field: &SchemaField| common.iter().any(|other| is_same(field, other));
+    let row = |run: &[SchemaField]| {
+        let meaning = if is_common(&run[0]) { "[Common](#common-fields)" } else { run[0].meaning };
+        [code(run.iter().map(|field| field.name)), meaning.into()]
+    };
+    let fields = schema.fields.chunk_by(|a, b| is_common(a) && is_common(b)).map(row);
+    let demangled = schema.mangled.map(|name| [code(["demangled"]), format!("`{name}`, with `-C`")]);
     let title = format!("{}\n\n{}", schema.command, textwrap::fill(schema.meaning, 120));
     table(&title, ["Field", "Meaning"], fields.chain(demangled))
 }
@@ -23,6 +46,8 @@ fn section(schema: &Schema) -> String {
 fn the_page_of_fields_is_fresh() {
     let kernel_fields = Field::all().map(|field| [code([field]), field.heading().into(), field.meaning().into()]);
     let mut page = table("kernels", ["Field", "In a table", "Meaning"], kernel_fields);
+    let common = common_fields().into_iter().map(|field| [code([field.name]), field.meaning.into()]);
+    page += &table("Common fields", ["Field", "Meaning"], common);
     page.extend(all_schemas().filter(|schema| !schema.command.is_empty()).map(section));
     expect_generated("docs/fields.md", &page);
 }

@@ -89,24 +89,66 @@ fn every_command_has_a_man_page_with_its_example() {
     }
 }
 
+/// Each option in a short help, on one line: its flags, two spaces, and its text.
+fn options(help: &str) -> Vec<String> {
+    let mut options: Vec<String> = Vec::new();
+    let parts = help.split("\n\n").skip_while(|part| !part.starts_with("Usage:")).skip(1);
+    let parts = parts.filter(|part| !part.starts_with("Arguments:") && !part.starts_with("Example:"));
+    for line in parts.flat_map(|part| part.lines().skip(1)) {
+        if line.starts_with("  -") || line.starts_with("      --") {
+            let (flags, text) = line.trim().split_once("  ").unwrap_or((line.trim(), ""));
+            options.push(format!("{flags}  {}", text.trim()));
+        } else {
+            *options.last_mut().unwrap() += &format!(" {}", line.trim());
+        }
+    }
+    options.retain(|option| !option.starts_with("-h, --help"));
+    options.iter().map(|option| option.replace("possible values: ", "")).collect()
+}
+
+fn flag(option: &str) -> &str {
+    option.split([',', ' ']).next().unwrap()
+}
+
+fn option_lines<'a>(options: impl Iterator<Item = &'a String>) -> String {
+    let line = |option: &String| {
+        let (flags, text) = option.split_once("  ").unwrap();
+        let indent = " ".repeat(29);
+        let wrapping = textwrap::Options::new(100)
+            .subsequent_indent(&indent)
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        textwrap::fill(&format!("  {flags:25}  {}", text.trim()), wrapping) + "\n"
+    };
+    options.map(line).collect()
+}
+
 #[test]
 fn the_page_of_commands_is_fresh() {
     let shell = Shell::new();
-    let of_set = help(&shell, "set", "-h");
-    let is_shared = |part: &&str| ["Selection:", "Writing:", "Resources:"].iter().any(|name| part.starts_with(name));
-    let shared: Vec<_> = of_set.split("\n\n").filter(is_shared).collect();
-    let mut page = format!("\n## Shared options\n\n```text\n{}\n```\n", shared.join("\n\n"));
-    for command in commands(&shell) {
-        let (long, short) = (help(&shell, &command, "--help"), help(&shell, &command, "-h"));
-        let about = long.split_once("\n\nUsage:").unwrap().0;
-        let about = about.split_once("\n\n").map_or(format!("{about}."), |(first, more)| format!("{first}.\n\n{more}"));
-        let parts = short.trim_end().split("\n\n").skip_while(|part| !part.starts_with("Usage:"));
-        let (groups, own): (Vec<_>, Vec<_>) = parts.partition(|part| shared.contains(part));
-        let own: Vec<_> = own.iter().map(|part| part.lines().filter(|line| !line.contains("-h, --help"))).collect();
-        let own = own.into_iter().map(|lines| lines.collect::<Vec<_>>().join("\n")).filter(|part| part != "Options:");
-        let groups: Vec<_> = groups.iter().filter_map(|part| part.split(':').next()).collect();
-        let (own, groups) = (own.collect::<Vec<_>>().join("\n\n"), groups.join(", "));
-        page += &format!("\n## {command}\n\n{about}\n\n```text\n{own}\n```\n\nShared options: {groups}.\n");
+    let names = commands(&shell);
+    let helps: Vec<_> = names.iter().map(|name| help(&shell, name, "-h")).collect();
+    let all: Vec<_> = helps.iter().flat_map(|help| options(help)).collect();
+    // Where a flag has several texts, only the first is shared, so that the flag alone says which is meant.
+    let mut shared: Vec<String> = Vec::new();
+    for option in &all {
+        let is_repeated = all.iter().filter(|other| *other == option).count() > 1;
+        if is_repeated && !shared.iter().any(|other| flag(other) == flag(option)) {
+            shared.push(option.clone());
+        }
+    }
+    let mut page = format!("\n## Shared options\n\n```text\n{}```\n", option_lines(shared.iter()));
+    for (name, help) in names.iter().zip(&helps) {
+        let summary = help.lines().next().unwrap();
+        let usage = help.lines().find_map(|line| line.strip_prefix("Usage: ")).unwrap();
+        let (mut common, own): (Vec<_>, Vec<_>) = options(help).into_iter().partition(|it| shared.contains(it));
+        // Every command takes these.
+        common.retain(|option| !option.contains("--jobs <") && !option.contains("--max-decompressed <"));
+        let flags: Vec<_> = common.iter().map(|option| flag(option)).collect();
+        let also = if flags.is_empty() { String::new() } else { format!("  Shared: {}\n", flags.join(" ")) };
+        let own = option_lines(own.iter());
+        let example = section(help, "Example").join("\n  ");
+        page += &format!("\n## {name}\n\n{summary}.\n\n```text\n{usage}\n{own}{also}\nExample:\n  {example}\n```\n");
     }
     expect_generated("docs/commands.md", &page);
 }

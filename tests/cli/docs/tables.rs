@@ -1,6 +1,7 @@
 //! The reference pages that are made from the code's own tables.
 
 use std::fmt::Display;
+use std::ops::Range;
 
 use hsaco::capabilities::{CAPABILITIES, Capability, NEWEST_RELEASE};
 use hsaco::check::{Release, Rule};
@@ -35,6 +36,7 @@ fn span<T: Display + PartialEq>(first: T, last: Option<T>) -> String {
     }
 }
 
+/// The reason is left to the refusal, which prints it.
 fn change(effect: Effect) -> String {
     let verdict = match effect {
         Effect::Free(_) => "Free",
@@ -44,7 +46,19 @@ fn change(effect: Effect) -> String {
         Effect::Intended(_) => "As asked",
         Effect::Fixed(_) => "Fixed",
     };
-    format!("**{verdict}**: {}", effect.reason())
+    verdict.into()
+}
+
+/// Joins the rows that differ only in one column, whose cells become a list.
+fn joined<const N: usize>(column: usize, rows: impl IntoIterator<Item = [String; N]>) -> Vec<[String; N]> {
+    let mut joined: Vec<[String; N]> = Vec::new();
+    for row in rows {
+        match joined.iter_mut().find(|other| (0..N).all(|at| at == column || other[at] == row[at])) {
+            Some(other) => other[column] += &format!(", {}", row[column]),
+            None => joined.push(row),
+        }
+    }
+    joined
 }
 
 #[test]
@@ -53,7 +67,7 @@ fn the_tables_of_native_keys_are_fresh() {
     let tables = formats.map(|(name, format)| {
         let keys = format.native_keys().into_iter();
         let rows = keys.map(|it| [code(it.place.split_whitespace()), code(it.names), change(it.effect)]);
-        table(&format!("Keys of {name}"), ["Under", "Keys", "A change"], rows)
+        table(&format!("Keys of {name}"), ["Under", "Keys", "A change"], joined(1, rows))
     });
     expect_generated("docs/formats.md", &tables.concat());
 }
@@ -65,15 +79,21 @@ fn the_page_of_keys_is_fresh() {
         let kind = match key.value_type() {
             Type::Integer => "number".into(),
             Type::Choice(_) => "[choice](#choices)".into(),
-            other => other.to_string(),
+            other => {
+                other.to_string().replace("a list of ", "").replace("whole ", "").replace("true or false", "boolean")
+            }
         };
+        let versions = match (first, last) {
+            (2, u8::MAX) => "all".into(),
+            _ => span(first, (last != u8::MAX).then_some(last)),
+        };
+        let copy = key.twin().map(|twin| format!(" Copy: `{twin}`")).unwrap_or_default();
         [
-            code([key.name()]) + if key.is_required() { " \\*" } else { "" },
+            code([key.name()]) + if key.is_required() { "\\*" } else { "" },
             kind,
-            span(first, (last != u8::MAX).then_some(last)),
+            versions,
             code(Some(key.v2_path().join(".")).filter(|path| !path.is_empty())),
-            code(key.twin()),
-            key.description().into(),
+            format!("{}{copy}", key.description()),
             change(key.effect()),
         ]
     };
@@ -82,42 +102,51 @@ fn the_page_of_keys_is_fresh() {
         _ => None,
     };
     let scopes = [("Root", Scope::Root), ("Kernel", Scope::Kernel), ("Argument", Scope::Argument)];
-    let headings = ["Key", "Type", "Versions", "In v2", "Copy", "Meaning", "A change"];
+    let headings = ["Key", "Type", "Versions", "In v2", "Meaning", "A change"];
     let keys = scopes.map(|(title, scope)| table(title, headings, scope.keys().iter().map(row))).concat();
     let choices = scopes.iter().flat_map(|(_, scope)| scope.keys()).filter_map(choices);
-    expect_generated("docs/keys.md", &(keys + &table("Choices", ["Key", "Values"], choices)));
+    expect_generated("docs/keys.md", &(keys + &table("Choices", ["Key", "Values"], joined(0, choices))));
 }
 
 #[test]
 fn the_page_of_descriptor_fields_is_fresh() {
-    let row = |field: &Field| {
-        let is_everywhere = field.since() == Generation::Gfx6 && field.until().is_none();
-        let directive = |layout| if field.is_in(layout) { code(field.directive(layout)) } else { "absent".into() };
-        [
-            code([field.key()]),
-            span(field.bits().start, Some(field.bits().end - 1)),
-            if is_everywhere { "all".into() } else { span(field.since(), field.until()) },
-            directive(Layout::KernelDescriptor),
-            directive(Layout::AmdKernelCode),
-            format!("{}{}", field.description(), if field.must_be_zero() { " Must be 0 in a file." } else { "" }),
-            change(field.effect()),
-        ]
+    let meaning = |field: &Field| {
+        let mut text = field.description().to_owned();
+        if field.must_be_zero() {
+            text += ". Must be 0";
+        }
+        // The assembler of v2 mostly calls a field by its own name.
+        let old = field.directive(Layout::AmdKernelCode).filter(|directive| *directive != field.name());
+        let directives: Vec<_> = field.directive(Layout::KernelDescriptor).into_iter().chain(old).collect();
+        if !directives.is_empty() {
+            text += &format!(" ({})", code(directives));
+        }
+        text
     };
-    let headings = ["Field", "Bits", "Generations", "From v3", "In v2", "Meaning", "A change"];
+    let row = |field: &Field| {
+        let name = if field.is_in(Layout::AmdKernelCode) { code([field.key()]) } else { code([field.key()]) + "†" };
+        let Range { start, end } = field.bits();
+        let bits = if start + 1 == end { start.to_string() } else { format!("{start}–{}", end - 1) };
+        let is_everywhere = field.since() == Generation::Gfx6 && field.until().is_none();
+        let generations =
+            if is_everywhere { String::new() } else { format!(", {}", span(field.since(), field.until())) };
+        [name, bits + &generations, meaning(field), change(field.effect())]
+    };
+    let headings = ["Field", "Bits", "Meaning", "A change"];
+    let (current, old): (Vec<_>, Vec<_>) = Field::all().iter().partition(|it| it.is_in(Layout::KernelDescriptor));
     let group =
-        |group: Group| table(group.name(), headings, Field::all().iter().filter(|it| it.group() == group).map(row));
-    expect_generated("docs/descriptor.md", &[Group::Kd, Group::Rsrc1, Group::Rsrc2, Group::Rsrc3].map(group).concat());
+        |group: Group| table(group.name(), headings, current.iter().copied().filter(|it| it.group() == group).map(row));
+    let groups = [Group::Kd, Group::Rsrc1, Group::Rsrc2, Group::Rsrc3].map(group).concat();
+    expect_generated("docs/descriptor.md", &(groups + &table("Only in v2", headings, old.into_iter().map(row))));
 }
 
 #[test]
 fn the_page_of_processors_is_fresh() {
     let present = |all: [(bool, &str); 2]| all.iter().filter(|it| it.0).map(|it| it.1).collect::<Vec<_>>().join(", ");
-    let names = |it: &Processor| [code([it.name()]), format!("{:#04x}", it.mach())];
+    let name = |it: &Processor| format!("`{}` ({:#04x})", it.name(), it.mach());
     let row = |it: &Processor| {
-        let [name, mach] = names(it);
         [
-            name,
-            mach,
+            name(it),
             it.generation().to_string(),
             present([(it.has_sramecc(), "sramecc"), (it.has_xnack(), "xnack")]),
             present([(it.supports_wave32(), "32"), (it.supports_wave64(), "64")]),
@@ -128,18 +157,18 @@ fn the_page_of_processors_is_fresh() {
         ]
     };
     let (old, current): (Vec<_>, Vec<_>) = Processor::all().iter().partition(|it| it.generation() == Generation::R600);
-    let headings = ["Name", "Mach", "Generation", "Features", "Lanes", "VGPRs", "SGPRs", "LDS, KiB", "From version"];
-    let current = table("GCN, CDNA and RDNA", headings, current.into_iter().map(row));
-    let old = table("Known only by name", ["Name", "Mach"], old.into_iter().map(names));
-    expect_generated("docs/processors.md", &(current + &old));
+    let headings = ["Name (mach)", "Generation", "Features", "Lanes", "VGPRs", "SGPRs", "LDS, KiB", "From version"];
+    let current = table("GCN, CDNA and RDNA", headings, joined(0, current.into_iter().map(row)));
+    let old = old.into_iter().map(name).collect::<Vec<_>>().join(", ");
+    let old = textwrap::fill(&format!("Known only by name: {old}."), 120);
+    expect_generated("docs/processors.md", &format!("{current}\n{old}\n"));
 }
 
 #[test]
 fn the_page_of_rules_is_fresh() {
-    let fix =
-        |it: &Rule| it.repair().map_or(it.fix().into(), |repair| format!("{} **`hsaco fix`:** {repair}", it.fix()));
-    let row = |it: &&Rule| [code([it.name()]), it.severity().to_string(), it.problem().into(), fix(it)];
-    let group = |all: &[&Rule]| table(all[0].group(), ["Rule", "Severity", "Problem", "Fix"], all.iter().map(row));
+    let name = |it: &Rule| code([it.name()]) + if it.repair().is_some() { "\\*" } else { "" };
+    let row = |it: &&Rule| [name(it), it.severity().to_string(), it.problem().into()];
+    let group = |all: &[&Rule]| table(all[0].group(), ["Rule", "Severity", "Problem"], all.iter().map(row));
     let rules: Vec<_> = Rule::all().collect();
     let groups: String = rules.chunk_by(|a, b| a.group() == b.group()).map(group).collect();
     expect_generated("docs/rules.md", &groups);
@@ -155,18 +184,11 @@ fn the_page_of_releases_is_fresh() {
     let row = |it: &&Capability| {
         let name =
             if it.processors.is_empty() { it.name.into() } else { format!("{}: {}", it.name, code(it.processors)) };
-        [name, release(it.first), release(it.end), format!("{:?}", it.basis), it.evidence.into()]
+        [name, release(it.first), release(it.end), format!("{:?}: {}", it.basis, it.evidence)]
     };
-    let headings = ["What", "Taken from", "Refused from", "Basis", "Evidence"];
+    let headings = ["What", "Taken from", "Refused from", "Evidence"];
     let tables = CAPABILITIES.iter().map(|(title, rows)| table(title, headings, rows.iter().map(row)));
     expect_generated("docs/releases.md", &tables.collect::<String>());
-}
-
-#[test]
-fn the_table_of_evidence_is_fresh() {
-    let rows = Rule::all().filter_map(|it| Some([code([it.name()]), it.evidence()?.into()]));
-    let headings = ["Rule", "Who refuses it, and how we know"];
-    expect_generated("docs/testing.md", &table("Evidence for each error", headings, rows));
 }
 
 #[test]

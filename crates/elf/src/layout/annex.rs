@@ -1,4 +1,8 @@
 //! The annex: one read-only PT_LOAD above all others, for sections that have left their place.
+//!
+//! It bears no mark. Any last PT_LOAD that is read-only and holds nothing but whole sections serves, so a second edit
+//! reuses the annex of the first, and a file does not gain a segment with each edit. Notes and loader tables in it are
+//! packed anew; any other section keeps its address there while it fits.
 
 use std::ops::Range;
 

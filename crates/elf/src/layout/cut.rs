@@ -1,4 +1,7 @@
 //! Dropping the pages that an edit has emptied from a host file, by splitting or trimming their PT_LOAD.
+//!
+//! The zeros must span at least 8 KiB and the file's segment alignment. Everything behind keeps its address and gets a
+//! lower offset. GPU code objects are never cut, since their loader allocates the whole span of addresses anyway.
 
 use std::ops::Range;
 

@@ -5,7 +5,9 @@
 //! so those are fixed, while offsets in the file may shift as long as each PT_LOAD keeps its place within a page.
 //!
 //! An edit lifts a section out of the file, which leaves zeros, and puts its new contents down wherever they fit. The
-//! two tables are kept as lists meanwhile, and are written last. `docs/layout.md` gives the rules.
+//! two tables are kept as lists meanwhile, and are written last. The section header table goes last whenever
+//! contents overtake it, because a runtime that is handed a code object without a size takes the end of that table for
+//! the end of the file. Bytes that nothing claims are kept, unless they are padding.
 //!
 //! | Module | Job |
 //! |---|---|

@@ -1,4 +1,8 @@
 //! Pairing note sections with PT_NOTE segments.
+//!
+//! Runtimes read a code object's notes through PT_NOTE, and most tools through the section. After an edit to a note
+//! section the two agree, even if they did not before. Sections under one PT_NOTE move together. A file without section
+//! headers is edited through its segments, and there all loaded bytes count as data, zeros included.
 
 use std::ops::Range;
 

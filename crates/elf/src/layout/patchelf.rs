@@ -2,6 +2,18 @@
 //!
 //! Both tools expect what linkers write. Once sections have moved from behind the program header table, they need
 //! the two precautions here.
+//!
+//! Wheel builders run patchelf on a library, often twice, and then strip it. The whole editor allows for that:
+//!
+//! - When sections move from behind the table, enough move to leave free entries, since patchelf 0.14 overwrites what
+//!   it takes for free space.
+//! - The annex ends at a 4 KiB boundary: a table is put there, or `.hip_fatbin` is padded with zeros. A second run of
+//!   patchelf can empty the PT_LOAD that the first added. GNU strip gives that the offset at which the one before it
+//!   ends, and the dynamic loader refuses it unless it is aligned.
+//! - For the same reason, an edit that empties a PT_LOAD drops it, and also those in which patchelf has left only its
+//!   fillers.
+//! - An empty section gets the offset that goes with its address, and never one beyond the file, which strip would
+//!   refuse.
 
 use super::{Layout, PAGE};
 use crate::Result;

@@ -1,4 +1,19 @@
 //! Choosing the place for a section's new contents.
+//!
+//! The first row that applies decides.
+//!
+//! | The section | Goes | What else changes |
+//! |---|---|---|
+//! | Keeps its size | In place | Nothing |
+//! | Is not loaded | In place | What follows shifts, and stays aligned. A gap below 8 KiB stays, unless the annex changes too |
+//! | Is loaded, and shrinks or fits the zeros behind it in its PT_LOAD | In place | Its size. A host's freed pages are cut |
+//! | Is loaded and does not fit | To the annex | Its address, and what points to it. Its old place becomes zeros |
+//! | Is a GPU object's note, with no room for an annex | To the end of the file | It loses SHF_ALLOC and its address |
+//!
+//! The last works because runtimes read notes from the file. A section cannot move if it is writable or executable,
+//! lies within a larger segment such as PT_GNU_RELRO, or has dynamic relocations applied to it. A writable
+//! `.hip_fatbin`, as ROCm 3 made it, does move and becomes read-only, since HIP only reads it. Older linkers round the
+//! size of PT_GNU_RELRO up to a page; what lies beyond its PT_LOAD does not count as within it.
 
 use std::collections::HashSet;
 use std::ops::Range;

@@ -1,4 +1,13 @@
 //! Letting the program header table grow where it is. Moving it would break `strip`, patchelf and older kernels.
+//!
+//! The annex needs an entry, and so does each PT_LOAD that is split. Room comes from these, in order:
+//!
+//! 1. Padding behind the table. The `X` or `Z` bytes that patchelf leaves there count as padding.
+//! 2. The rest of the page, if another tool has moved the table to the end of a PT_LOAD. That PT_LOAD grows.
+//! 3. The sections right behind it, which move to the annex. Only those move that nothing but headers point to: notes,
+//!    `.interp`, `.dynsym`, `.dynstr`, and the hash and version tables.
+//! 4. A PT_NULL entry, or a GPU object's PT_GNU_STACK, which GPU loaders ignore. A host's stays: without it the stack
+//!    would be executable.
 
 use super::space::{Owner, contains, overlap};
 use super::{Layout, PAGE, ProgramHeader, patchelf};

@@ -74,6 +74,7 @@ pub(crate) fn expect_instructions_on(code: &Code, target: &TargetId) -> Result<(
     let line =
         |(witness, fate, count): (Witness, String, usize)| format!("{witness} {fate} ({})", counted(count, "use"));
     Err(error!(Refused, "the code cannot run on {}, even by force: it lacks {total}", target.name())
+        .without_advice()
         .listing(changed.into_values().map(line)))
 }
 

@@ -200,7 +200,7 @@ fn replace_bundles<'a>(
     } else {
         let (mut contents, starts) = fatbin::pack(old, bundles, bundle_alignment(section));
         // A section that has outgrown its place, now or earlier, may end the library's last PT_LOAD. That must end
-        // with a page to get through patchelf and strip: see `docs/layout.md`.
+        // with a page to get through patchelf and strip: see `layout/patchelf.rs` in `hsaco-elf`.
         if elf.header().kind == abi::ET_DYN && (contents.len() > section.size || section.size.is_multiple_of(ALIGN)) {
             contents.pad_to(ALIGN);
         }

@@ -39,7 +39,7 @@ super::rules! {
          requirement off."
         "Set the sizes that the code is built for, or build it with fewer registers."
         evidence "Run under HIP 6.3, which puts the size into the dispatch packet unchecked. Read in CLR's \
-         `cl_execute.cpp`: OpenCL refuses any other size. The limit on VGPRs is worked out from LLVM's figures, and \
+         `cl_execute.cpp`: OpenCL refuses any other size. The limit on VGPRs is worked out from LLVM's tables, and \
          was not run.";
     DENIED "denied" Error NoRepair
         "With `--deny`: the condition holds for this kernel."

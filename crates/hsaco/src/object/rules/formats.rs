@@ -26,7 +26,7 @@ super::rules! {
          is a warning."
         "Correct it with `hsaco edit`."
         evidence "Run under `ocloc validate`, which has the decoder of Intel's runtime, and refuses each kind of \
-         fault. A missing `grf_count` is against the specification alone, and is a warning.";
+         error. A missing `grf_count` is against the specification alone, and is a warning.";
     ZE_INFO_UNKNOWN_KEY "ze-info-unknown-key" Warning NoRepair
         "`.ze_info` has a key that Intel's runtime does not know, as of version 1.73. Runtimes from August 2024 on \
          refuse the file for it, and older ones pass over it."

@@ -121,7 +121,7 @@ super::rules! {
         "The preloaded arguments reach past the SGPRs that the descriptor allocates. The firmware writes them all the \
          same, into the registers of another wave."
         "Raise `.sgpr_count` with `hsaco set`, to at least the number that the message gives."
-        evidence "The firmware, by LLVM's fix for the same fault in its own output \
+        evidence "The firmware, by LLVM's fix for the same bug in its own output \
          (https://github.com/llvm/llvm-project/pull/104743). Not run.";
     KERNARG_PRELOAD "kernarg-preload" Warning NoRepair
         "The preloaded arguments reach past the argument block, or the code ends before the point, 256 bytes in, \

@@ -108,7 +108,7 @@ schema! {
     fn verdict_row(file: &str, verdict: Verdict, facts: &FileFacts, counts: Option<&Counts>, reason: Option<String>) {
         /// The file, as it was named
         file "FILE": Path = file;
-        /// One of the [verdicts](installs.md#verdicts)
+        /// One of the [verdicts](packaging.md#verdicts)
         verdict "VERDICT": Word = verdict.name();
         /// For `served`: the targets of the code that the GPUs would load, with commas between
         target "TARGET": Word or null =

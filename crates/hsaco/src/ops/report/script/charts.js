@@ -44,10 +44,10 @@ function drawHistogram({ id, field, unit, mostBins }) {
     return element("div", { role: "listitem", title }, ...(count > 0 ? column : []), span("edge", String(end)));
   });
   byId(id).classList.toggle("dense", bins.length > 16);
-  byId(id).replaceChildren(...(most > 0 ? bins : [span("caption", "No kernel here has this figure.")]));
+  byId(id).replaceChildren(...(most > 0 ? bins : [span("caption", "No kernel here has this metric.")]));
   const bounded = listed.shown.filter((kernel) => boundOf(field, kernel)).length;
   const notes = [
-    most > 0 && absent > 0 && `Not shown: ${counted(absent, "kernel")} without this figure.`,
+    most > 0 && absent > 0 && `Not shown: ${counted(absent, "kernel")} without this metric.`,
     bounded > 0 && `Only a bound for ${counted(bounded, "kernel")}.`,
   ];
   byId(`${id}-absent`).textContent = notes.filter(Boolean).join(" ");
@@ -69,7 +69,7 @@ export function drawSpills() {
   const silent = listed.shown.filter((kernel) => isSpilling[kernel] === null).length;
   const nothing =
     silent === listed.shown.length
-      ? "No kernel here has this figure."
+      ? "No kernel here has this metric."
       : `No kernel here reports a spill.${silent > 0 ? ` It is not known for ${counted(silent, "kernel")}.` : ""}`;
   byId("spills").replaceChildren(...(rows.length ? rows : [element("p", { class: "caption" }, nothing)]));
   const room = rows[0]?.children[0].clientWidth;

@@ -15,7 +15,7 @@ use crate::generating::{Count, mutator, read, sampler, traits};
 use crate::values::{self, Any};
 use crate::work::{attached, detached};
 
-/// Runs a command on samples, on `source` and on their mutants, and writes a small file for each of its faults into the
+/// Runs a command on samples, on `source` and on their mutants, and writes a small file for each finding into the
 /// folder `output`, as `hsaco fuzz` does.
 ///
 /// `command` is a list of words, in which "{}" is the file. Without it, the file goes to standard input. `count` files are
@@ -89,7 +89,7 @@ pub(crate) fn fuzz<'py>(
 /// Shrinks a file while `still_fails(bytes)` is true, which it must be for the file itself.
 ///
 /// Containers go first, then objects, kernels, code, sections, notes, arguments and keys, and then runs of bytes. The
-/// result shows the fault, and is not meant to run on a GPU. An exception from `still_fails` ends the work.
+/// result shows the crash, and is not meant to run on a GPU. An exception from `still_fails` ends the work.
 ///
 /// In place of a function, a list of words with "{}" for the file is a command, which must go on failing as it does on
 /// the whole. `match`, `timeout` (else 60 seconds) and `memory` are only for that, as in `hsaco reduce`.

@@ -24,7 +24,8 @@ pub enum ErrorKind {
     Invalid,
     /// An edit names a key or a choice that is not known. [`Edit::create`](crate::Edit::create) allows it.
     UnknownKey,
-    /// An edit would contradict the machine code or break the file. [`Edit::force`](crate::Edit::force) allows it.
+    /// An edit would contradict the machine code or break the file. [`Edit::force`](crate::Edit::force) allows it,
+    /// except where the instructions show that the code cannot run on its new target.
     Refused,
     /// The file decompresses to more than [`File::decompressed_limit`](crate::File::decompressed_limit), or asks for
     /// more values, kernels, notes or work on overlapping code than the [`limits`](crate::limits) allow.
@@ -147,6 +148,12 @@ impl Error {
 
     pub(crate) fn advising(mut self, advice: Advice) -> Self {
         self.circumstances.advice = Some(advice);
+        self
+    }
+
+    /// For a refusal that no force overrules.
+    pub(crate) fn without_advice(mut self) -> Self {
+        self.circumstances.advice = None;
         self
     }
 

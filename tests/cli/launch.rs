@@ -78,8 +78,8 @@ fn tritons_file_is_read_without_being_asked() {
     }
     assert_eq!(launch_of(&shell, "cache --dynamic-lds 0"), json!([0, "option", 8]));
     let (table, remark) = shell.exits(0, "hsaco kernels cache");
-    assert!(table.contains(" 0+20480 ") && remark.contains("Triton's JSON file"), "{table}{remark}");
-    assert!(shell.ok("hsaco show cache").contains("20480 bytes, from Triton's JSON file"));
+    assert!(table.contains(" 0+20480 ") && remark.contains("Triton's metadata"), "{table}{remark}");
+    assert!(shell.ok("hsaco show cache").contains("20480 bytes, from Triton's metadata"));
 
     shell.ok("hsaco kernels cache --format json > saved.json && sed -i s/20480/20484/ cache/k.json");
     shell.exits(1, "hsaco diff saved.json cache --fail-on-increase dynamic_lds");
@@ -119,12 +119,17 @@ fn a_glob_exempts_kernels_from_a_gate() {
     let shell = Shell::new();
     shell.ok("hsaco rename v5-gfx90a.hsaco gather _ZN4slow6gatherIiEEvPT_ --in-place");
     let gate = |exemption| format!("hsaco check v5-gfx90a.hsaco --deny 'private_segment_fixed_size>0 && {exemption}'");
-    for exemption in
-        ["name!~slow::*", "!(name~_ZN4slow*)", "name !~ \"*gather<int>\"", "target!~gfx9??", "file!~v[45]-*"]
-    {
+    for exemption in [
+        "name!~slow::*",
+        "!(name~_ZN4slow*)",
+        "name !~ \"*gather<int>\"",
+        "target!~gfx9??",
+        "file!~v[45]-*",
+        "name!~gather",
+    ] {
         shell.ok(&gate(exemption));
     }
-    for exemption in ["name!~fast::*", "name!~gather", "name~*gather*", "target~*:xnack-"] {
+    for exemption in ["name!~fast::*", "name!~gath", "name~*gather*", "target~*:xnack-"] {
         shell.exits(1, &gate(exemption));
     }
     let slips =

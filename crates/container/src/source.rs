@@ -82,7 +82,7 @@ impl<'a> Source<'a> {
     }
 
     /// Readies a file that no format takes for the search, or says why it is not searched. It needs only the front.
-    pub(crate) fn as_plain_data(self, front: &[u8], size: u64) -> Result<Self, Holding> {
+    pub(crate) fn into_plain_data(self, front: &[u8], size: u64) -> Result<Self, Holding> {
         let known = Holding::by_front(front);
         // An ELF file comes here if it is a core dump.
         let is_small = size <= MAX_SEARCHED_SIZE || front.starts_with(abi::MAGIC);

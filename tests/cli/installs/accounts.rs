@@ -21,6 +21,7 @@ fn check_counts_every_file() {
     }
     assert!(shell.ok("hsaco check in --format markdown").contains(line.trim()));
     assert_eq!(shell.column("hsaco check in", "file"), json!(["in/more.bz2"]));
+    assert_eq!(shell.column("hsaco check in", "rule"), json!(["not-searched"]));
     let counts = hsaco::open(shell.path("in")).unwrap().file_counts().unwrap();
     assert_eq!([counts.with_code, counts.without_code, counts.not_searched], [1, 2, 1]);
 }

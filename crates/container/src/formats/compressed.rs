@@ -78,7 +78,7 @@ fn open(source: Source<'_>) -> Result<Contents<'_>> {
     if let Err(error) = outcome {
         return error.into_holding().map(passed);
     }
-    let data = match source.clone().as_plain_data(&front, source.range.len() as u64) {
+    let data = match source.clone().into_plain_data(&front, source.range.len() as u64) {
         Ok(data) => data,
         Err(holding) => return Ok(passed(holding)),
     };

@@ -30,7 +30,7 @@ pub(super) fn search(source: Source<'_>) -> Items<'_> {
 /// What lies in a file that no format has taken, if it is to be searched.
 pub(super) fn search_file(source: Source<'_>) -> Items<'_> {
     let bytes = source.bytes();
-    let file = match source.clone().as_plain_data(bytes, bytes.len() as u64) {
+    let file = match source.clone().into_plain_data(bytes, bytes.len() as u64) {
         Ok(file) => file,
         Err(holding) => return one(source.passed(holding)),
     };

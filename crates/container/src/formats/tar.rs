@@ -270,7 +270,7 @@ impl<'a> Members<'a> {
         if (member.is_promising)(&front, &member.options) {
             self.is_promising = true;
             member.companion = self.companion(reader, &file.name);
-        } else if let Err(holding) = member.clone().as_plain_data(&front, file.size) {
+        } else if let Err(holding) = member.clone().into_plain_data(&front, file.size) {
             return Ok(member.passed(holding));
         } else if reader.stream.is_some() && member.check_room(file.size).is_err() {
             return Ok(member.passed(Holding::NotSearched(Unsearched::TooLarge)));

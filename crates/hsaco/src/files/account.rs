@@ -41,36 +41,34 @@ impl Account {
     }
 }
 
-impl Files {
-    /// Fails for a file or a member with code that is not read, unless such a one is named after the GPU already.
-    pub(crate) fn expect_within_reach(&self, source: &Source, gpu: &TargetId) -> Result<()> {
-        let mut unread = self.unread_in(source)?;
-        let Some(first) = unread.first().cloned() else { return Ok(()) };
-        for other in self.sources() {
-            unread.extend(self.unread_in(other).unwrap_or_default());
-        }
-        if unread.iter().any(|account| per_gpu::names(&account.place.path, gpu.name())) {
-            return Ok(());
-        }
-        let reason = first.holding.reason().unwrap_or_default();
-        let member = first.member.map_or(String::new(), |member| format!("member {}: ", printable(&member)));
-        Err(error!(Unsupported, "{member}{reason}, so it cannot be given to {gpu}").in_file(&source.name))
+/// Fails for a file or a member with code that is not read, unless such a one is named after the GPU already.
+pub(crate) fn expect_within_reach(files: &Files, source: &Source, gpu: &TargetId) -> Result<()> {
+    let mut unread = unread_in(files, source)?;
+    let Some(first) = unread.first().cloned() else { return Ok(()) };
+    for other in files.sources() {
+        unread.extend(unread_in(files, other).unwrap_or_default());
     }
+    if unread.iter().any(|account| per_gpu::names(&account.place.path, gpu.name())) {
+        return Ok(());
+    }
+    let reason = first.holding.reason().unwrap_or_default();
+    let member = first.member.map_or(String::new(), |member| format!("member {}: ", printable(&member)));
+    Err(error!(Unsupported, "{member}{reason}, so it cannot be given to {gpu}").in_file(&source.name))
+}
 
-    fn unread_in(&self, source: &Source) -> Result<Vec<Account>> {
-        let mut accounts = match source.skipped_as() {
-            Some(holding) => vec![Account::new(source, None, holding.clone())],
-            // An ELF file has no other files in it.
-            None => source.with_part(|bytes| match bytes.starts_with(hsaco_elf::abi::MAGIC) {
-                true => Vec::new(),
-                false => {
-                    let mut scan = hsaco_container::scan(bytes, self.options.container());
-                    scan.by_ref().for_each(drop);
-                    Account::of_scan(source, &scan)
-                }
-            })?,
-        };
-        accounts.retain(|account| matches!(account.holding, Holding::Unread(_)));
-        Ok(accounts)
-    }
+fn unread_in(files: &Files, source: &Source) -> Result<Vec<Account>> {
+    let mut accounts = match source.skipped_as() {
+        Some(holding) => vec![Account::new(source, None, holding.clone())],
+        // An ELF file has no other files in it.
+        None => source.with_part(|bytes| match bytes.starts_with(hsaco_elf::abi::MAGIC) {
+            true => Vec::new(),
+            false => {
+                let mut scan = hsaco_container::scan(bytes, files.options.container());
+                scan.by_ref().for_each(drop);
+                Account::of_scan(source, &scan)
+            }
+        })?,
+    };
+    accounts.retain(|account| matches!(account.holding, Holding::Unread(_)));
+    Ok(accounts)
 }

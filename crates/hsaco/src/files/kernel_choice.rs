@@ -90,7 +90,7 @@ impl<'c> Survey<'c> {
         }
         let queries: Vec<_> = self.choices.iter().map(|(choice, _)| &choice.query).collect();
         let may_match = |name: &str| queries.iter().any(|query| query.may_match(name));
-        let walked = files.each_kernel_name(&may_match, &mut |name| {
+        let walked = each_kernel_name(files, &may_match, &mut |name| {
             self.see(name);
             // Only an error ends a walk.
             if self.is_complete() { Err(Error::incomplete()) } else { Ok(()) }
@@ -116,60 +116,58 @@ impl Observer for Onlooker {
     }
 }
 
-impl Files {
-    /// Each distinct mangled name in the objects that are selected by target and number.
-    pub(crate) fn kernel_names(&self) -> Result<Vec<String>> {
-        let mut names = Vec::new();
-        self.each_kernel_name(&|_| true, &mut |name| {
-            names.push(name.into());
-            Ok(())
-        })?;
-        Ok(names)
-    }
+/// Each distinct mangled name in the objects that are selected by target and number.
+pub(crate) fn kernel_names(files: &Files) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    each_kernel_name(files, &|_| true, &mut |name| {
+        names.push(name.into());
+        Ok(())
+    })?;
+    Ok(names)
+}
 
-    fn each_kernel_name(
-        &self,
-        is_wanted: &(dyn Fn(&str) -> bool + Sync),
-        take: &mut dyn FnMut(&str) -> Result<()>,
-    ) -> Result<()> {
-        let files = self.observed_by(Arc::new(Onlooker(self.options.observer.clone())));
-        let files = files.select(&Selection { kernels: Vec::new(), ..self.selection().clone() })?;
-        let names_in = |object: &Object, _: &Batch| {
-            let kernels = object.code()?.kernels().flatten().filter(|kernel| is_wanted(kernel.name()));
-            Ok(kernels.map(|kernel| kernel.name().to_owned()).collect::<Vec<_>>())
-        };
-        let mut seen = HashSet::default();
-        let mut take_new = |names: Vec<String>| {
-            for name in names {
-                if !seen.contains(&name) {
-                    take(&name)?;
-                    seen.insert(name);
-                }
+fn each_kernel_name(
+    files: &Files,
+    is_wanted: &(dyn Fn(&str) -> bool + Sync),
+    take: &mut dyn FnMut(&str) -> Result<()>,
+) -> Result<()> {
+    let files = files.observed_by(Arc::new(Onlooker(files.options.observer.clone())));
+    let files = files.select(&Selection { kernels: Vec::new(), ..files.selection().clone() })?;
+    let names_in = |object: &Object, _: &Batch| {
+        let kernels = object.code()?.kernels().flatten().filter(|kernel| is_wanted(kernel.name()));
+        Ok(kernels.map(|kernel| kernel.name().to_owned()).collect::<Vec<_>>())
+    };
+    let mut seen = HashSet::default();
+    let mut take_new = |names: Vec<String>| {
+        for name in names {
+            if !seen.contains(&name) {
+                take(&name)?;
+                seen.insert(name);
             }
-            Ok(())
-        };
-        files.walk_batches(&Work::on_objects(&names_in), &mut take_new).map(drop)
-    }
-
-    /// Says which names match several kernels only because they leave something out.
-    pub(super) fn remark_on_ambiguity(&self) {
-        for (text, names) in self.selector.ambiguities() {
-            let count = names.len();
-            self.observer().remark(&format!("No kernel is called exactly {text}. It matches {count} kernels."));
         }
-    }
+        Ok(())
+    };
+    files.walk_batches(&Work::on_objects(&names_in), &mut take_new).map(drop)
+}
 
-    /// For edits, which must not guess.
-    pub(crate) fn expect_unambiguous(&self) -> Result<()> {
-        let Some((text, names)) = self.selector.ambiguities().next() else { return Ok(()) };
-        let error = error!(Invalid, "{text} matches several kernels: give the whole name of one, or a glob for all");
-        Err(error.listing(names.iter().map(|name| names::short(name).into())))
+/// Says which names match several kernels only because they leave something out.
+pub(super) fn remark_on_ambiguity(files: &Files) {
+    for (text, names) in files.selector.ambiguities() {
+        let count = names.len();
+        files.observer().remark(&format!("No kernel is called exactly {text}. It matches {count} kernels."));
     }
+}
 
-    /// What to try in the place of a name that has matched nothing. `None` if it was only passed over for another reason.
-    pub(super) fn offer_for(&self, text: &str) -> Option<names::Offer> {
-        let query = Query::new(text);
-        let kernels = self.kernel_names().ok()?;
-        kernels.iter().all(|name| query.closeness(name).is_none()).then(|| names::offer(&query, &kernels))
-    }
+/// For edits, which must not guess.
+pub(crate) fn expect_unambiguous(files: &Files) -> Result<()> {
+    let Some((text, names)) = files.selector.ambiguities().next() else { return Ok(()) };
+    let error = error!(Invalid, "{text} matches several kernels: give the whole name of one, or a glob for all");
+    Err(error.listing(names.iter().map(|name| names::short(name).into())))
+}
+
+/// What to try in the place of a name that has matched nothing. `None` if it was only passed over for another reason.
+pub(super) fn offer_for(files: &Files, text: &str) -> Option<names::Offer> {
+    let query = Query::new(text);
+    let kernels = kernel_names(files).ok()?;
+    kernels.iter().all(|name| query.closeness(name).is_none()).then(|| names::offer(&query, &kernels))
 }

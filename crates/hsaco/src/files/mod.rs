@@ -20,15 +20,17 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use self::account::Account;
+pub(crate) use self::account::{Account, expect_within_reach};
 pub use self::borrowed::{Entry, File};
 use self::folder::LostLink;
+pub(crate) use self::kernel_choice::{expect_unambiguous, kernel_names};
 pub use self::object::Object;
 pub use self::options::{Options, container_options};
 pub use self::profile::Profile;
 pub use self::selection::Selection;
-pub(crate) use self::selection::Selector;
+pub(crate) use self::selection::{Selector, means_kernel, nothing_matches};
 pub(crate) use self::source::{Contents, Source};
+pub(crate) use self::survey::survey;
 pub(crate) use self::walk::{Walked, Work};
 use crate::Launch;
 use crate::isa::Llvm;
@@ -74,7 +76,7 @@ impl Files {
     pub fn select(&self, selection: &Selection) -> Result<Self> {
         let files = Self { selector: Selector::new(selection)?.into(), ..self.clone() };
         files.selector.survey().look_through(&files)?;
-        files.remark_on_ambiguity();
+        kernel_choice::remark_on_ambiguity(&files);
         Ok(files)
     }
 
@@ -245,6 +247,11 @@ impl Files {
 
     pub(crate) fn lost_links(&self) -> &[LostLink] {
         &self.lost_links
+    }
+
+    /// What the profile says of the selected kernels, if there is one.
+    pub(crate) fn profiled(&self) -> Option<&profile::Profiled> {
+        self.selector.profiled.as_ref()
     }
 
     pub(crate) fn selector(&self) -> &Selector {

@@ -227,51 +227,49 @@ impl Selector {
     }
 }
 
-impl Files {
-    /// Whether a name in a condition means this kernel, as it would in a selection.
-    pub(crate) fn means_kernel(&self, query: &Query, name: &str) -> bool {
-        match query.closeness(name) {
-            None => false,
-            Some(closeness) if closeness <= query.sure_reach() => true,
-            Some(_) => {
-                let mut choices = self.selector.in_conditions.lock().unwrap_or_else(PoisonError::into_inner);
-                let choice = choices.entry(query.text().into()).or_insert_with(|| {
-                    let choice = KernelChoice::new(query.text());
-                    // This may be any thread, so nobody hears of it, and nothing can make it fail.
-                    _ = Survey::of([&choice].into_iter()).look_through(&self.observed_by(Arc::new(Nobody)));
-                    choice
-                });
-                choice.matches(name)
-            }
+/// Whether a name in a condition means this kernel, as it would in a selection.
+pub(crate) fn means_kernel(files: &Files, query: &Query, name: &str) -> bool {
+    match query.closeness(name) {
+        None => false,
+        Some(closeness) if closeness <= query.sure_reach() => true,
+        Some(_) => {
+            let mut choices = files.selector.in_conditions.lock().unwrap_or_else(PoisonError::into_inner);
+            let choice = choices.entry(query.text().into()).or_insert_with(|| {
+                let choice = KernelChoice::new(query.text());
+                // This may be any thread, so nobody hears of it, and nothing can make it fail.
+                _ = Survey::of([&choice].into_iter()).look_through(&files.observed_by(Arc::new(Nobody)));
+                choice
+            });
+            choice.matches(name)
         }
     }
+}
 
-    /// For when no object is selected.
-    pub(crate) fn nothing_matches(&self) -> Error {
-        let selector = self.selector();
-        let criteria: Vec<_> = selector.criteria().map(ToString::to_string).collect();
-        if criteria.is_empty() {
-            return error!(Malformed, "found no GPU code");
-        }
-        let offers: Vec<_> = selector.selection.kernels.iter().filter_map(|text| self.offer_for(text)).collect();
-        let globs = offers.iter().filter_map(|offer| offer.glob.as_ref());
-        let hints: String = globs.map(|glob| format!(", and '{glob}' matches part of a name")).collect();
-        let nearest: Vec<_> = offers.into_iter().flat_map(|offer| offer.names).collect();
-        let command = if selector.names_kernels() { "kernels" } else { "ls" };
-        let lead = if nearest.is_empty() { "" } else { ". The nearest names are" };
-        let criteria = criteria.join(" and ") + if selector.profiled.is_some() { " in the profile" } else { "" };
-        error!(Invalid, "nothing matches {criteria}: `hsaco {command}` lists what there is{hints}{lead}")
-            .listing(nearest)
+/// For when no object is selected.
+pub(crate) fn nothing_matches(files: &Files) -> Error {
+    let selector = files.selector();
+    let criteria: Vec<_> = selector.criteria().map(ToString::to_string).collect();
+    if criteria.is_empty() {
+        return error!(Malformed, "found no GPU code");
     }
+    let offers: Vec<_> =
+        selector.selection.kernels.iter().filter_map(|text| super::kernel_choice::offer_for(files, text)).collect();
+    let globs = offers.iter().filter_map(|offer| offer.glob.as_ref());
+    let hints: String = globs.map(|glob| format!(", and '{glob}' matches part of a name")).collect();
+    let nearest: Vec<_> = offers.into_iter().flat_map(|offer| offer.names).collect();
+    let command = if selector.names_kernels() { "kernels" } else { "ls" };
+    let lead = if nearest.is_empty() { "" } else { ". The nearest names are" };
+    let criteria = criteria.join(" and ") + if selector.profiled.is_some() { " in the profile" } else { "" };
+    error!(Invalid, "nothing matches {criteria}: `hsaco {command}` lists what there is{hints}{lead}").listing(nearest)
+}
 
-    /// Remarks on an item of the selection that has matched nothing while others have.
-    pub(super) fn remark_on_unused(&self, item: &Criterion) {
-        self.observer().remark(&format!("Nothing matches {item}."));
-        if item.noun == "kernel"
-            && let Some(offer) = self.offer_for(&item.text)
-            && let Some(nearest) = offer.names.first()
-        {
-            self.observer().remark(&format!("The nearest name is {nearest}."));
-        }
+/// Remarks on an item of the selection that has matched nothing while others have.
+pub(super) fn remark_on_unused(files: &Files, item: &Criterion) {
+    files.observer().remark(&format!("Nothing matches {item}."));
+    if item.noun == "kernel"
+        && let Some(offer) = super::kernel_choice::offer_for(files, &item.text)
+        && let Some(nearest) = offer.names.first()
+    {
+        files.observer().remark(&format!("The nearest name is {nearest}."));
     }
 }

@@ -306,8 +306,8 @@ impl Files {
     pub(crate) fn expect_selected(&self, walked: Walked) -> Result<Walked> {
         match walked {
             Walked { has_failed: true, .. } => {}
-            Walked { has_found: false, .. } => return Err(self.nothing_matches()),
-            _ => self.selector.take_unused().iter().for_each(|it| self.remark_on_unused(it)),
+            Walked { has_found: false, .. } => return Err(super::selection::nothing_matches(self)),
+            _ => self.selector.take_unused().iter().for_each(|it| super::selection::remark_on_unused(self, it)),
         }
         Ok(walked)
     }

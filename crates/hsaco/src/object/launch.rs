@@ -111,7 +111,7 @@ impl Launch {
         (own.saturating_add(amount.into()) > most.into()).then(|| {
             let giver = match by {
                 Origin::Caller => "the launch",
-                Origin::Triton => "Triton's JSON file",
+                Origin::Triton => "Triton's metadata",
                 Origin::Profile => "a launch in the profile",
             };
             let message = format!(

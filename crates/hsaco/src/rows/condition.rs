@@ -10,6 +10,7 @@ use hsaco_target::{Feature, Limit, Processor, TargetId};
 
 use super::kernel::Home;
 use super::{Cell, Field, KernelRow, Kind, possible};
+use crate::files::means_kernel;
 use crate::object::launch::Origin;
 use crate::support::error::{Error, Result, bail, ensure, error};
 use crate::support::message::{list, nearest};
@@ -165,7 +166,7 @@ fn glob_matches(field: Field, pattern: &Pattern, text: &str) -> bool {
 fn is_named(kernel: &KernelRow, query: &Query) -> bool {
     let name = kernel.kernel().name();
     match kernel.home {
-        Home::Walked(object) => object.files().means_kernel(query, name),
+        Home::Walked(object) => means_kernel(object.files(), query, name),
         // Without the other kernels, nothing tells whether a part of a name means this one.
         Home::Kept(_) => query.reaches(name, Closeness::Glob),
     }

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use hsaco_note::{Fields, Key, Node, Scope, Type};
 
 use super::{Cell, Field, Kind, without_dots};
+use crate::files::survey;
 use crate::support::error::{Result, bail};
 use crate::support::message;
 use crate::{Files, Kernel, Object};
@@ -113,7 +114,7 @@ impl MetadataKey {
             Ok(names.into_iter().map(String::from).collect::<Vec<_>>())
         };
         let mut known = BTreeSet::new();
-        files.survey(keys_of, |keys| known.extend(keys))?;
+        survey(files, keys_of, |keys| known.extend(keys))?;
         // Without any key, the work itself has the better error.
         if known.is_empty() || known.contains(self.0) {
             return Ok(());

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::launched::of_kernels;
 use super::{Cell, Condition, Field, KernelRow, Row};
+use crate::files::survey;
 use crate::support::error::ensure;
 use crate::{Error, Files, Kernel, Object, Result};
 
@@ -180,7 +181,7 @@ impl Shortlist {
             Ok(best.into_iter().take(top).map(placed).collect::<Vec<_>>())
         };
         let mut all = Vec::new();
-        files.survey(of_object, |best| all.extend(best))?;
+        survey(files, of_object, |best| all.extend(best))?;
         all.sort_by(|a, b| query.order(&a.0, &b.0));
         let mut shortlist = Self(HashMap::default());
         for (_, place, position) in all.into_iter().take(top) {

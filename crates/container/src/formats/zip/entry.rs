@@ -62,7 +62,7 @@ impl<'a> Entry<'a> {
             return inner.map_err(|error| member.locate(error));
         }
         let size = if is_checkpoint(zip) { member.range.len() as u64 } else { size };
-        let holding = match member.clone().as_plain_data(&front, size).map(|data| contents(data, zip, index)) {
+        let holding = match member.clone().into_plain_data(&front, size).map(|data| contents(data, zip, index)) {
             Ok(Ok(inner)) => return Ok(Item::Member(inner)),
             Ok(Err(error)) => Holding::NotSearched(Unsearched::Damaged(error.to_string())),
             Err(holding) => holding,

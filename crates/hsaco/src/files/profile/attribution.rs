@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{Cost, Profile, Shape};
-use crate::files::Selector;
+use crate::files::{Selector, kernel_names, survey};
 use crate::object::launch::{Given, Origin};
 use crate::support::error::{Result, error};
 use crate::support::message::counted;
@@ -85,7 +85,7 @@ pub(crate) fn apply(files: &Files, profile: &Profile) -> Result<Files> {
 
     // Whether a name means one kernel or several does not depend on which of them are to be shown.
     let everything = files.select(&Selection { kernels: Vec::new(), ..files.selection().clone() })?;
-    let index = names::Index::new(everything.kernel_names()?);
+    let index = names::Index::new(kernel_names(&everything)?);
     let mut entries_by_kernel: HashMap<&str, Vec<usize>> = HashMap::default();
     for (position, entry) in entries.iter().enumerate() {
         index.find(entry.name).into_iter().for_each(|name| entries_by_kernel.entry(name).or_default().push(position));
@@ -150,7 +150,7 @@ fn candidates(
         Ok(object.kernels()?.iter().filter_map(of_kernel).collect::<Vec<_>>())
     };
     let mut candidates = BTreeMap::new();
-    files.survey(of_object, |found| {
+    survey(files, of_object, |found| {
         for (identity, fitting, place) in found {
             candidates.entry(identity).or_insert_with(|| Candidate::new(fitting)).places.push(place);
         }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use flate2::read::MultiGzDecoder;
 
 pub(crate) use self::attribution::{Profiled, Timing, apply};
-use super::{Files, Options, Source};
+use super::{Options, Source};
 use crate::Bytes;
 use crate::support::error::{Result, bail, ensure, error};
 use crate::support::limits::MAX_KERNELS;
@@ -43,13 +43,6 @@ impl Profile {
             Ok(Self { name: name.to_string(), origin: source.origin(), kernels })
         };
         read().map_err(|error: crate::Error| error.in_file(&name))
-    }
-}
-
-impl Files {
-    /// What the profile says of the selected kernels, if there is one.
-    pub(crate) fn profiled(&self) -> Option<&Profiled> {
-        self.selector.profiled.as_ref()
     }
 }
 

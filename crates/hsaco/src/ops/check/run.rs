@@ -10,7 +10,7 @@ use super::plain_data::{self, PlainData};
 use super::platform::has_spirv;
 use super::split::{ArchiveEntry, Outcome, SplitInstall};
 use super::{Checks, Finding, Found, Severity, accounts, catalogues, parts};
-use crate::files::{Source, Walked, Work};
+use crate::files::{Source, Walked, Work, nothing_matches};
 use crate::isa::{self, Decoded};
 use crate::object::capabilities::NEWEST_RELEASE;
 use crate::object::rules;
@@ -218,7 +218,7 @@ impl<'a> Run<'a> {
     fn account(&self, has_failed: bool, allows_gaps: bool) -> Result<()> {
         let (judged, unjudged) = self.objects.get();
         if judged + unjudged == 0 && !has_failed {
-            return Err(self.files.nothing_matches());
+            return Err(nothing_matches(self.files));
         }
         let objects = counted(unjudged, "object");
         let mut gaps =

@@ -6,6 +6,7 @@ use super::pairing::{self, Group, Pairing, Place};
 use super::side::Side;
 use super::snapshot::TARGET;
 use super::{Difference, Gates, Snapshot};
+use crate::files::nothing_matches;
 use crate::rows::{Bound, Field, Row, without_dots};
 use crate::support::error::{Error, Result, ensure, error};
 use crate::support::message::{counted, list};
@@ -159,7 +160,7 @@ pub(super) fn expect_kernels(sides: &[Side; 2], new: &Files) -> Result<Option<St
     if sides.iter().all(|side| side.snapshots.is_empty()) {
         ensure!(uncompiled == 0, Unsupported, "nothing can be compared. {left_out}");
         ensure!(!new.selector().is_everything(), Unsupported, "nothing can be compared: neither build has a kernel");
-        return Err(new.nothing_matches());
+        return Err(nothing_matches(new));
     }
     Ok((uncompiled > 0).then_some(left_out))
 }

@@ -15,7 +15,7 @@ use super::plan::{self, Results};
 use super::prune::Deleting;
 use super::rewritten::{NewFile, Opened, Rewritten};
 use super::{Changed, Patch, Plan, Work, fix, keys};
-use crate::files::{Source, Walked};
+use crate::files::{Source, Walked, expect_unambiguous, expect_within_reach};
 use crate::ops::tensile::Kind;
 use crate::support::error::Result;
 use crate::support::save::FileLock;
@@ -45,7 +45,7 @@ pub(super) struct Run<'p> {
 impl<'p> Run<'p> {
     pub(super) fn new(files: &Files, patch: &'p Patch) -> Result<Self> {
         patch.validate(files)?;
-        files.expect_unambiguous()?;
+        expect_unambiguous(files)?;
         let files = &if patch.code { files.with_llvm()? } else { files.clone() };
         let mut run = Self {
             patch,
@@ -61,7 +61,7 @@ impl<'p> Run<'p> {
             Work::Apply { name, documents } => run.shares = Shares::deal(files, name, documents)?,
             Work::Rename { old, .. } => {
                 run.files = files.select(&files.selection().clone().kernels([old]))?;
-                run.files.expect_unambiguous()?;
+                expect_unambiguous(&run.files)?;
             }
             Work::Retarget { target, keeps_old: true } => run.loose = LoosePlan::new(files, target, patch.force),
             Work::Prune(_) => {
@@ -85,7 +85,7 @@ impl<'p> Run<'p> {
         mut keep: impl FnMut(&Base, NewFile) -> Result<Outcome>,
     ) -> Result<Option<Made>> {
         if let Work::Retarget { target, keeps_old: true } = &self.patch.work {
-            self.files.expect_within_reach(source, target)?;
+            expect_within_reach(&self.files, source, target)?;
         }
         let task = self.task(source);
         if source.is_skipped() && task.is_none() {

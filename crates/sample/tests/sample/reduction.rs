@@ -1,7 +1,7 @@
 use std::convert::Infallible;
 
 use hsaco::CodeObject;
-use hsaco_sample::{Damage, Linkage, Mutator, Sampler, reduce};
+use hsaco_sample::{Damage, Linkage, Mutator, Sampler, Trait, reduce};
 
 use crate::{fixture, kernel_names, metadata_note, objects};
 
@@ -37,7 +37,7 @@ fn yaml_shrinks_too() {
 
 #[test]
 fn a_kernel_goes_with_its_symbols_and_its_code() {
-    let sample = Sampler::new().kernels(24..=24).versions([5]).sample(2).unwrap();
+    let sample = Sampler::new().kernels(24..=24).versions([5]).without([Trait::SymbolOrder]).sample(2).unwrap();
     let wanted = [3, 17].map(|number| sample.objects[0].kernels[number].name.clone());
     let small = shrink(&sample.bytes, |object| wanted.iter().all(|name| kernel_names(object).contains(name)));
     assert_eq!(kernel_names(&small), wanted);

@@ -67,9 +67,11 @@ fn a_short_search_exposes_bugs_of_an_independent_loader() {
     let shell = Shell::new();
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/loader");
     shell.ok(&format!("cp -r '{folder}' loader && loader/build.sh"));
-    let options = "--compare --count 160 $(cat loader/claims.txt)";
+    let options = "--compare --count 48 $(cat loader/claims.txt)";
     shell.ok(&format!("PLANTED= hsaco fuzz -o clean {options} -- loader/loader {{}}"));
-    let counts: Value =
-        serde_json::from_str(&shell.ok(&format!("loader/count_found.py hsaco loader/loader found {options}"))).unwrap();
+    let counts: Value = serde_json::from_str(
+        &shell.ok(&format!("ASAN_OPTIONS=symbolize=0 loader/count_found.py hsaco loader/loader found {options}")),
+    )
+    .unwrap();
     assert!(counts["crash"].as_u64() >= Some(2) && counts["wrong"].as_u64() >= Some(5), "{counts}");
 }

@@ -121,6 +121,13 @@ impl<'a> Cases<'a> {
         Ok(self.of_sample(draw(self.sampler, seed)?, seed))
     }
 
+    /// The more samples have failed before it, the more traits are off. So a common bug does not hide all others.
+    pub(super) fn sample_after(&self, failures: u32, seed: u64) -> hsaco::Result<Case<'a>> {
+        let rng = &mut Rng::Seeded(!seed);
+        let off = Trait::ALL.iter().copied().filter(|_| rng.within(1..=failures + 2) > 2);
+        Ok(self.of_sample(draw(&self.sampler.clone().without(off), seed)?, seed))
+    }
+
     pub(super) fn of_sample(&self, sample: Sample, seed: u64) -> Case<'a> {
         let empty = Case::new(sample.extension());
         let truth = self.compares.then(|| sample.kernels.into());

@@ -82,11 +82,11 @@ impl<'a> Narrowing<'a, '_, '_> {
         if let Some(input) = suspect.input {
             return Ok(self.of_input(input, suspect)? && !is_known(&self.best.case));
         }
-        if !self.offer(self.cases.sample(seed)?)? {
-            return Ok(false);
-        }
         let whole = self.cases.sampler;
         let only = |traits: &[Trait]| whole.clone().without(others(traits));
+        if !self.offer_sample(&only(&suspect.traits), seed)? {
+            return Ok(false);
+        }
         let sampler = only(&thin(suspect.traits.clone(), |traits| self.offer_sample(&only(traits), seed))?);
         // Which kernels it takes does not tell bugs apart, so a known one is spared those runs.
         if !self.best.case.traits.is_empty() && is_known(&self.best.case) {

@@ -57,6 +57,22 @@ impl Verdict {
     }
 }
 
+/// The valid samples of one round so far.
+#[derive(Default)]
+struct Round<'a> {
+    accepted: Vec<Case<'a>>,
+    failures: u32,
+}
+
+impl Round<'_> {
+    /// Where many fail, one accepted sample must do, or no seeds would be left for mutants.
+    fn wants_sample(&self, compares: bool) -> bool {
+        let wanted = if compares { 2 * ACCEPTED } else { ACCEPTED };
+        self.accepted.is_empty()
+            || self.accepted.len() < wanted && self.accepted.len() + (self.failures as usize) < wanted + 2
+    }
+}
+
 /// Which files are tried, after the inputs as they are.
 pub(super) struct Extent {
     pub(super) first_seed: u64,
@@ -150,11 +166,11 @@ impl<'a> Search<'a> {
                 return self.try_one(runner, number, self.cases.given(&self.cases.inputs[number as usize])).map(drop);
             };
             let start = (first / ROUND + u128::from(round)) * ROUND;
-            let mut accepted = Vec::new();
+            let mut round = Round::default();
             for seed in start..seeds.end.min(start + ROUND) {
                 expect_time()?;
                 let number = seed.checked_sub(first).map(|later| given.saturating_add(later as u64));
-                self.try_seed(runner, extent, seed as u64, number, &mut accepted)?;
+                self.try_seed(runner, extent, seed as u64, number, &mut round)?;
             }
             Ok(())
         };
@@ -168,27 +184,28 @@ impl<'a> Search<'a> {
         extent: &Extent,
         seed: u64,
         number: Option<u64>,
-        accepted: &mut Vec<Case<'a>>,
+        round: &mut Round<'a>,
     ) -> Result<(), Halt> {
         let turn_of_inputs = match extent.has_samples {
             true => (!self.cases.inputs.is_empty() && seed % 2 == 1).then_some(seed / 2),
             false => Some(seed),
         };
-        if turn_of_inputs.is_none() && accepted.len() < ACCEPTED << u32::from(self.cases.compares) {
-            let sample = self.cases.sample(seed)?;
+        if turn_of_inputs.is_none() && round.wants_sample(self.cases.compares) {
+            let sample = self.cases.sample_after(round.failures, seed)?;
             let is_accepted = match number {
                 Some(number) => self.try_one(runner, number, sample.clone())?,
                 None => Verdict::on(runner, &sample)?.is_accepted(),
             };
-            accepted.extend(is_accepted.then_some(sample));
+            round.failures += u32::from(!is_accepted);
+            round.accepted.extend(is_accepted.then_some(sample));
             return Ok(());
         }
         let Some(number) = number else { return Ok(()) };
         let case = match turn_of_inputs {
             Some(turn) => self.cases.of_inputs(turn, seed),
             None => {
-                let position = Rng::Seeded(seed).up_to(accepted.len() as u64 - 1);
-                self.cases.mutant_of(&accepted[position as usize], seed)
+                let position = Rng::Seeded(seed).up_to(round.accepted.len() as u64 - 1);
+                self.cases.mutant_of(&round.accepted[position as usize], seed)
             }
         };
         self.try_one(runner, number, case).map(drop)

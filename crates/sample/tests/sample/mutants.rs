@@ -22,6 +22,16 @@ fn seeds_keep_their_bytes() {
     assert_eq!(fnv, 14_024_548_095_040_596_292);
 }
 
+/// The sum is that of the mutants from before there was a series.
+#[test]
+fn a_seed_keeps_its_random_mutant() {
+    let mut sum = crc32fast::Hasher::new();
+    for file in ["v2-gfx803.hsaco", "v5-gfx90a.hsaco", "containers/plain.bundle"].map(fixture) {
+        (0..60).for_each(|seed| sum.update(&Mutator::new().mutate(&file, seed).unwrap().bytes));
+    }
+    assert_eq!(sum.finalize(), 0x5053_7601);
+}
+
 #[test]
 fn every_kind_finds_a_place_in_objects_and_containers() {
     for name in ["v2-gfx803.hsaco", "v5-gfx90a.o", "containers/compressed-v3.co", "containers/mixed.so"] {

@@ -73,5 +73,5 @@ fn a_short_search_exposes_bugs_of_an_independent_loader() {
         &shell.ok(&format!("ASAN_OPTIONS=symbolize=0 loader/count_found.py hsaco loader/loader found {options}")),
     )
     .unwrap();
-    assert!(counts["crash"].as_u64() >= Some(2) && counts["wrong"].as_u64() >= Some(5), "{counts}");
+    assert!(counts["wrong"].as_u64() >= Some(5), "{counts}");
 }

@@ -107,11 +107,13 @@ def fuzz(
     timeout: float = 10.0,
     memory: int = 2147483648,
     match: _Texts = None,
+    compare: bool = False,
     kind: _Texts = None,
     code_object_version: _Numbers = None,
     kernels: int | tuple[int, int] | None = None,
     linked: bool | None = None,
     wrap: _Texts = None,
+    without: _Texts = None,
     jobs: int | None = None,
     **selection: Unpack[_Selection],
 ) -> _rows.Faults:
@@ -120,7 +122,8 @@ def fuzz(
 
     `command` is a list of words, in which "{}" is the file. Without it, the file goes to standard input. `count` files are
     made, or as many as fit into `time` seconds. A run may take `timeout` seconds and `memory` bytes, and must not print
-    `match`. The other keywords are those of `sample` and `mutate`. Ctrl-C leaves what was found in the folder.
+    `match`. With `compare`, it prints a JSON line for each kernel, which is held against the truth. The other keywords are
+    those of `sample` and `mutate`. Ctrl-C leaves what was found in the folder.
     """
 
 def reduce(

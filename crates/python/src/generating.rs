@@ -109,7 +109,7 @@ pub(crate) fn mutate(
         (false, _, None) => {}
     }
     let mutator = mutator(kind)?;
-    let mutant = detached(py, || Ok(mutator.mutate(&read(source)?, seed)))?;
+    let mutant = detached(py, || Ok(mutator.in_turn(&read(source)?, seed)))?;
     Ok(to_python(py, &mutant.ok_or_else(|| Failure::invalid("the file has no place for this kind of damage"))?)?)
 }
 

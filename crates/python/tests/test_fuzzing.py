@@ -83,6 +83,14 @@ def test_fuzz_finds_what_the_command_finds() -> None:
         assert Path("found", path.name).read_bytes() == path.read_bytes()
 
 
+def test_fuzz_compares_answers() -> None:
+    parser = ["sh", "-c", """hsaco kernels {} --format json --columns name,vgpr_count | sed 's/"vgpr_count":/&1/'"""]
+    faults = hsaco.fuzz(
+        parser, "found", count=2, compare=True, code_object_version=5, kernels=2, without="many-arguments"
+    )
+    assert [(it.outcome, it.field, it.traits) for it in faults.findings] == [("wrong", "vgpr_count", [])]
+
+
 def test_fuzz_says_what_makes_a_search_worthless() -> None:
     with pytest.raises(hsaco.InvalidError, match="sound file"):
         hsaco.fuzz(["false"], "found")

@@ -1,5 +1,7 @@
 """What `sample` returns."""
 
+from __future__ import annotations
+
 from typing import Any
 
 

@@ -19,8 +19,10 @@ type ByteMutation<'a> = &'a dyn Fn(&mut [u8], usize, usize) -> usize;
 enum Step {
     /// A new valid file, which brings the parts that the corpus lacks.
     Sample,
-    /// One of the mutator's kinds of damage.
+    /// One of the mutator's kinds of damage, at a random place.
     Damage,
+    /// A mutant of the file's series, which has every field of every record.
+    Field,
     /// A byte mutation of a section, a note or an object, with the sizes and hashes around it made right.
     Part,
     /// A byte mutation of a few bytes, which moves no others.
@@ -30,13 +32,14 @@ enum Step {
 }
 
 impl Step {
-    /// The steps that parse the file cost many runs of a small parser, so the cheap ones come more often.
+    /// A sample or named damage costs several runs of a small parser. `scripts/compare-engines` measures the mix.
     fn draw(rng: &mut Rng) -> Self {
         match rng.within(0..=31) {
             0 => Self::Sample,
-            1..=8 => Self::Damage,
-            9..=18 => Self::Part,
-            19..=27 => Self::Window,
+            1..=4 => Self::Damage,
+            5..=12 => Self::Field,
+            13..=20 => Self::Part,
+            21..=26 => Self::Window,
             _ => Self::File,
         }
     }
@@ -78,8 +81,9 @@ impl Mutator {
         let rng = &mut Rng::Seeded(seed.into());
         let mutant = match Step::draw(rng) {
             Step::Sample => sample(rng),
-            Step::Damage => self.mutate(&data[..size], rng.up_to(u64::MAX)).map(|mutant| mutant.bytes),
-            Step::Part => mutate_inside(&data[..size], rng.up_to(u64::MAX), |part| mutate_part(part, &builtin)),
+            Step::Field => self.at_random(&data[..size], rng.seed()).map(|mutant| mutant.bytes),
+            Step::Damage => self.mutate(&data[..size], rng.seed()).map(|mutant| mutant.bytes),
+            Step::Part => mutate_inside(&data[..size], rng.seed(), |part| mutate_part(part, &builtin)),
             Step::Window if size <= max_size && mutate_window(&mut data[..size], rng, &builtin) => return size,
             Step::Window | Step::File => None,
         };
@@ -105,9 +109,10 @@ impl Mutator {
 
 /// It has few kernels, since an engine's speed falls with the size of its inputs.
 fn sample(rng: &mut Rng) -> Option<Vec<u8>> {
-    let wrapping = rng.pick([Wrapping::Bare, Wrapping::Bare, Wrapping::Bundle, Wrapping::Compressed]);
+    let wrapped = rng.pick([Wrapping::Bundle, Wrapping::Compressed, Wrapping::Library]);
+    let wrapping = if rng.one_in(3) { wrapped } else { Wrapping::Bare };
     let sampler = Sampler::new().wrappings([wrapping]).kernels(0..=3);
-    Some(sampler.sample(rng.up_to(u64::MAX)).ok()?.bytes)
+    Some(sampler.sample(rng.seed()).ok()?.bytes)
 }
 
 fn mutate_part(part: &mut Vec<u8>, builtin: ByteMutation) {

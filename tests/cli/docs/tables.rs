@@ -167,7 +167,9 @@ fn the_page_of_processors_is_fresh() {
 #[test]
 fn the_page_of_rules_is_fresh() {
     let name = |it: &Rule| code([it.name()]) + if it.repair().is_some() { "\\*" } else { "" };
-    let row = |it: &&Rule| [name(it), it.severity().to_string(), it.problem().into()];
+    // Later sentences give the exceptions, which are left to `check --explain`.
+    let problem = |it: &Rule| it.problem().split_inclusive(". ").take(2).collect::<String>().trim_end().to_owned();
+    let row = |it: &&Rule| [name(it), it.severity().to_string(), problem(it)];
     let group = |all: &[&Rule]| table(all[0].group(), ["Rule", "Severity", "Problem"], all.iter().map(row));
     let rules: Vec<_> = Rule::all().collect();
     let groups: String = rules.chunk_by(|a, b| a.group() == b.group()).map(group).collect();

@@ -1,4 +1,14 @@
 //! The machine code of AMD's kernels: listing it, and what it really uses. LLVM does the decoding.
+//!
+//! | Step | Where | What happens |
+//! |---|---|---|
+//! | Cut | `image.rs` | The executable sections are cut into pieces at each function and kernel |
+//! | Decode | `llvm/`, `reader.rs` | The wanted pieces go to `llvm-objdump` in a small object of our own. What they call goes in the next round |
+//! | Trace | `instruction.rs`, `reference.rs`, `function.rs`, `vgpr_msb.rs` | LLVM's text gives the registers, the addresses that code works out, and where control goes |
+//! | Follow values | `operation.rs`, `liveness.rs`, `entry.rs` | What a kernel really uses of its registers at entry and its arguments. `abi.rs` holds that against the descriptor |
+//! | Find loops and live registers | `graph.rs`, `blocks.rs`, `access.rs`, `pressure.rs`, `calls.rs` | Blocks and their loops, what each instruction does to vector registers, and what that means across calls |
+//! | Sum up | `summary.rs`, `usage.rs` | A function leaves a small summary, and a kernel adds up those that it reaches |
+//! | Use | `listing.rs`, `comparable.rs`, `check.rs`, `retarget.rs`, `assembly/` | These serve `disasm`, `diff --disasm`, `check --code`, `retarget --code` and `--format asm` |
 
 mod abi;
 mod access;

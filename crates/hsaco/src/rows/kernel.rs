@@ -1,4 +1,15 @@
 //! The fields of a kernel's row. Rows, conditions, `diff`, the report and the docs all come from this one table.
+//!
+//! | In the row | Means |
+//! |---|---|
+//! | `Metric`, `Context`, `Extra` | `diff` compares it; does not; a row has it only on request |
+//! | `Hash`, `Code`, `Profile` | It needs the bytes of the code; LLVM; a profile |
+//! | `choices` | The only values that a condition may compare it with |
+//! | A value of `None` | We cannot tell, so gates say that they have not judged the kernel. Never give 0 for that |
+//! | `shown` | How a table shows it, if that differs from JSON |
+//! | `open_if` | What can make the value a bound |
+//! | `not_in` | The formats that have no such field. In any other, a gate refuses to pass a kernel without it |
+//! | `none_if` | When `None` says instead that the kernel has no such thing |
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};

@@ -11,7 +11,7 @@ use crate::input::{Selection, Settings, parse_number, parse_seconds, parse_size}
 use crate::output::{Format, Rows, messages, progress};
 use crate::signals::Interruption;
 
-/// Run a parser on mutants, and reduce its crashes and wrong answers
+/// Find a parser's crashes and wrong answers, and reduce them
 ///
 /// A finding is a signal, a timeout, a sanitizer's report, a panic, too much memory or output, or the text of --match. To
 /// refuse a mutant is none. DIR gets a small file for each cause, with a .txt that says how to repeat it, and

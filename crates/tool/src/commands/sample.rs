@@ -7,9 +7,9 @@ use crate::output::messages;
 
 /// Make valid code objects from a seed, with no compiler
 ///
-/// No kernel does more than reach an s_endpgm, and all else varies. A file is named after its seed, as in
-/// sample-000042.hsaco. The same seed and options give the same bytes. DIR/manifest.json has the traits of each file,
-/// and the kernels that a parser must find in it.
+/// No kernel does more than reach an s_endpgm. The target, the metadata, the layout and the traits that --without lists
+/// vary. A file is named after its seed, as in sample-000042.hsaco. The same seed and options give the same bytes.
+/// DIR/manifest.json has the traits of each file, and the kernels that a parser must find in it.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  hsaco sample -o corpus --seed 1 --count 500 -t 'gfx9*' --wrap bare,compressed")]
 pub(crate) struct Args {

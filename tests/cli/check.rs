@@ -17,6 +17,7 @@ fn exit_status_and_fields() {
     let row = json!({
         "file": "stripped.hsaco", "object": 0, "kernel": null, "rule": "stripped", "severity": "error",
         "message": "the object has no .symtab, so the loader finds no kernels", "target": "gfx906", "member": null,
+        "fixable": true, "choices": null,
     });
     assert_eq!(shell.exits(1, "hsaco check stripped.hsaco --format jsonl").0, format!("{row}\n"));
     assert!(

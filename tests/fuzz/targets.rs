@@ -26,7 +26,7 @@ pub struct Target {
 }
 
 /// Every fuzz target.
-pub const TARGETS: [Target; 14] = [
+pub const TARGETS: [Target; 17] = [
     Target { name: "notes", property: hsaco_fuzz::notes, seeds: notes },
     Target { name: "yaml", property: hsaco_fuzz::yaml, seeds: yaml },
     Target { name: "descriptor", property: hsaco_fuzz::descriptor, seeds: descriptors },
@@ -41,6 +41,9 @@ pub const TARGETS: [Target; 14] = [
     Target { name: "texts", property: hsaco_fuzz::texts, seeds: texts },
     Target { name: "tensile", property: hsaco_fuzz::tensile, seeds: catalogues },
     Target { name: "emit", property: hsaco_fuzz::emit, seeds: choices },
+    Target { name: "profiles", property: hsaco_fuzz::profile, seeds: profiles },
+    Target { name: "names", property: hsaco_fuzz::name, seeds: names },
+    Target { name: "repairs", property: hsaco_fuzz::repairs, seeds: || [hsa(), folder("containers")].concat() },
 ];
 
 /// One object of every format, and one container of every kind.
@@ -220,4 +223,21 @@ fn catalogues() -> Vec<Vec<u8>> {
         tensile::solutions(&KERNELS, true),
         tensile::indexed_solutions(&KERNELS, &test),
     ]
+}
+
+fn profiles() -> Vec<Vec<u8>> {
+    let statistics = "Name,Calls,TotalDurationNs\nk.kd,3,900\n\"f<1, 2>(int)\",1,5\n";
+    let trace = "Kernel_Name,Start_Timestamp,End_Timestamp,Workgroup_Size_X,Group_Segment_Size\nk,1,9,64,512\n";
+    let pytorch =
+        r#"{"traceEvents": [{"ph": "X", "cat": "kernel", "name": "k", "dur": 1.5, "args": {"block": [64, 1, 1]}}]}"#;
+    vec![statistics.into(), trace.into(), pytorch.into(), archives::gzip(pytorch.as_bytes())]
+}
+
+fn names() -> Vec<Vec<u8>> {
+    let names = [
+        "_ZN2ns4copyIfLj3EJicEEEvPT_PKS1_DpT1_",
+        "_ZTSZZ4mainENKUlRN4sycl7handlerEE_clES1_EUlvE_",
+        "_Z1fIiEvNSt9enable_ifIXeqstT_Li4EEA2_DTcl1gfp_EEE4typeEPFvRKiE.kd",
+    ];
+    names.map(Vec::from).into()
 }

@@ -144,6 +144,8 @@ pub struct Batch<'a> {
     pub(crate) lies_among_unknown_bytes: bool,
     /// Whether the host's row, which is no entry, has contents.
     pub(crate) has_host_payload: bool,
+    /// As in [`inner_host`](Self::inner_host).
+    pub(crate) host: Option<Box<Source<'a>>>,
 }
 
 impl<'a> Batch<'a> {
@@ -159,7 +161,13 @@ impl<'a> Batch<'a> {
             has_incomplete_id: false,
             lies_among_unknown_bytes: false,
             has_host_payload: false,
+            host: None,
         }
+    }
+
+    /// For the first bundle of a host binary that is a member or a compressed file, the bytes of that binary.
+    pub fn inner_host(&self) -> Option<&[u8]> {
+        self.host.as_deref().map(Source::bytes)
     }
 
     /// A batch whose bytes are one entry, in slot 0.

@@ -42,6 +42,8 @@ pub enum Unsearched {
     Damaged(String),
     /// They are too many to search unasked.
     TooLarge,
+    /// They lie in other files, which a thin archive only names.
+    Thin,
 }
 
 /// How the packed forms start that no format reads.
@@ -126,6 +128,7 @@ impl fmt::Display for Unsearched {
         match self {
             Self::Packed(form) => write!(f, "it has data packed as {form}, which was not unpacked"),
             Self::Damaged(cause) => write!(f, "it cannot be unpacked: {cause}"),
+            Self::Thin => f.write_str("it is a thin archive, which only names its members"),
             Self::TooLarge => write!(f, "it is too large to search unasked (above {} MiB)", MAX_SEARCHED_SIZE >> 20),
         }
     }

@@ -128,6 +128,7 @@ impl<'a> Scan<'a> {
         match item {
             Item::Batch(mut batch) if batch.rank() > self.rank => {
                 self.make_wait(&mut batch.source)?;
+                batch.host.iter_mut().try_for_each(|host| self.make_wait(host))?;
                 self.waiting.push(Item::Batch(batch));
             }
             Item::Batch(mut batch) => {

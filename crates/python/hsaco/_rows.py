@@ -368,3 +368,5 @@ class Fault(Row):
     source: str | None
     size: int
     command: str
+    field: str | None
+    traits: _Any

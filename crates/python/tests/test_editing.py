@@ -147,7 +147,7 @@ def test_a_folder_is_saved_to_a_folder() -> None:
     assert Path("out/deep/a").read_bytes() == run(f"set in/deep/a {LDS}=1024 -o -")
 
 
-def test_fix_repairs_what_check_calls_fixable():
+def test_fix_repairs_what_check_calls_fixable() -> None:
     old = hsaco.open("v3-gfx900.hsaco")
     assert [(it.rule, it.fixable) for it in old.check(rocm="7.2")] == [("rocm-version", True), ("old-version", False)]
     fixed = old.fix(rocm="7.2")

@@ -94,3 +94,21 @@ fn a_registered_variable_that_no_target_has() {
         assert_eq!(messages, json!(["the host registers the variable lost, but no code object has it"]), "{options}");
     }
 }
+
+#[test]
+fn a_thin_archive_is_not_said_to_hold_no_code() {
+    let shell = install();
+    shell.ok("ar crT in/thin.a v5-gfx90a.o");
+    assert_eq!(shell.column("hsaco check in", "rule"), json!(["not-searched"]));
+}
+
+#[test]
+fn a_host_is_judged_inside_a_wheel_and_a_compressed_file_too() {
+    let shell = Shell::new();
+    shell.write("bad.so", crate::fixing::replaced(&shell.read("containers/mixed.so"), b"FPIH", b"\0PIH"));
+    shell.ok("cp containers/mixed.so good.so && python3 -m zipfile -c bad.whl good.so bad.so && gzip -k bad.so");
+    for file in ["bad.so", "bad.whl", "bad.so.gz"] {
+        let (findings, _) = shell.exits(1, &format!("hsaco check {file} --gpu gfx1030 --format csv"));
+        assert_eq!(findings.matches("host-wrapper").count(), 1, "{findings}");
+    }
+}

@@ -10,7 +10,9 @@ mod emit;
 #[cfg(feature = "libfuzzer")]
 pub mod mutator;
 mod objects;
+mod profiles;
 mod reading;
+mod repairs;
 mod stripping;
 mod symbols;
 mod tensile;
@@ -27,6 +29,8 @@ pub use documents::{notes, yaml};
 pub use edits::edits;
 pub use emit::{emit, is_linked};
 pub use objects::object;
+pub use profiles::{name, profile};
+pub use repairs::repairs;
 pub use tensile::tensile;
 pub use texts::texts;
 

@@ -9,6 +9,7 @@ use object::read::archive::{ArchiveFile, ArchiveKind};
 use crate::container::{self, Container, Items};
 use crate::error::{Error, Result, bail};
 use crate::fields::{disjoint, span};
+use crate::holding::{Holding, Unsearched};
 use crate::options::Options;
 use crate::rewriter::Rewriter;
 use crate::source::{Source, check_path};
@@ -30,6 +31,9 @@ impl Container for Archive {
     }
 
     fn read<'a>(&self, source: Source<'a>) -> Result<Items<'a>> {
+        if source.bytes().starts_with(THIN_MAGIC) {
+            return Ok(container::one(source.passed(Holding::NotSearched(Unsearched::Thin))));
+        }
         let (_, members) = open(source.bytes())?;
         let owned = |member: Member<'_>| (String::from_utf8_lossy(member.name).into_owned(), member.data);
         let members: Vec<_> = members.into_iter().map(|member| member.map(owned)).collect();

@@ -10,7 +10,7 @@ use super::fatbin::{self, Fatbin, NewBundle};
 use super::offload::Offload;
 use super::{embedded, kpack, sycl, zip};
 use crate::batch::Batch;
-use crate::container::{Container, Items, batches, items_or_error};
+use crate::container::{Container, Item, Items, batches, items_or_error};
 use crate::edits::Edit;
 use crate::error::{Error, Result, bail};
 use crate::fields::disjoint;
@@ -147,6 +147,17 @@ impl<'a> Host<'a> {
 
     pub(super) fn read(self) -> Items<'a> {
         let Self { source, places, lack } = self;
+        let is_inner = source.member.is_some() || source.inflated().is_some();
+        let mut host = is_inner.then(|| Box::new(source.clone()));
+        let with_host = move |mut item| {
+            if let Ok(Item::Batch(batch)) = &mut item
+                && batch.bundle.is_some()
+                && !batch.is_plain_data()
+            {
+                batch.host = host.take();
+            }
+            item
+        };
         let read = move |place| match place {
             Place::Bundles(_, range) => Fatbin.read(source.slice(range)),
             Place::Offload(_, range) => Offload.read(source.slice(range)),
@@ -154,7 +165,7 @@ impl<'a> Host<'a> {
             Place::Images(id, section) => Ok(sycl::objects(section, id)),
             Place::Data(range) => Ok(embedded::search(source.slice(range))),
         };
-        Box::new(lack.map(Err).into_iter().chain(places.into_iter().map(read).flat_map(items_or_error)))
+        Box::new(lack.map(Err).into_iter().chain(places.into_iter().map(read).flat_map(items_or_error).map(with_host)))
     }
 
     /// What becomes of the sections, in file order. Where they then go is up to the host's format.

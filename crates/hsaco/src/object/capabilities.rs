@@ -166,7 +166,9 @@ capabilities! {
         LARGE_STACK "A dynamic stack, in a kernel with more than 16 KiB of fixed scratch" from (6, 4) until _
             Run "HIP 6.3.3 dispatches it with 16 KiB, as CLR's `rocvirtual.cpp` does in 5.6. 6.4.3 gives it all.";
     }
-    "Sections" {
+    "Layout" {
+        IMAGE_BASE "A first segment at another address than 0" from _ until (7, 2)
+            Run "HIP 6.3.3 loads it. Debian's 7.2.4 stops at an assertion in the loader.";
         OVERALIGNED_VARIABLES "Zeroed variables in a section that is aligned to 4 GiB" from _ until (7, 2)
             Run "HIP 6.3.3 loads them, and 7.2.4 crashes.";
     }

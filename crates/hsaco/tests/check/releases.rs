@@ -147,6 +147,10 @@ fn each_runtime_agrees_on_versions_and_ids() {
         ("v3.co", compiled(3)),
         ("v4.co", compiled(4)),
         ("unlinked.co", read(scratch.path("old.o"))),
+        ("image-base.co", {
+            scratch.run("ld.lld-22 -shared --image-base=0x10000 old.o -o based.co");
+            read(scratch.path("based.co"))
+        }),
         ("v7.co", patched(&good, EI_ABIVERSION, &[5])),
         ("openmp.co", plain_bundle(&[("openmp-amdgcn-amd-amdhsa--gfx900:xnack-", &good)], 4096)),
     ];

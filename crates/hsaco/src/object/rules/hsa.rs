@@ -52,7 +52,8 @@ super::rules! {
          `elf.cpp`.";
     LOAD_SEGMENTS "load-segments" Error NoRepair
         "The loader allocates up to the end of the last PT_LOAD and copies each one in. It fails or crashes if there \
-         is none, or if they descend, overlap or leave the file."
+         is none, or if they descend, overlap or leave the file. A first one at another address than 0 is a warning, \
+         and an error from `--rocm 7.2` on."
         "Link again, or sort the program headers by address."
         evidence "Run under HIP 6.3, which refuses an object with none, and crashes when they descend. The rest: \
          read in ROCr's `executable.cpp`.";

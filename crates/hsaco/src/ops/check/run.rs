@@ -258,8 +258,12 @@ impl<'a> Run<'a> {
             platform.leave_to_set(source, batch, &mut of_batch);
             self.ledger.note_batch(source, batch, platform);
             self.split.hold_back(&source.name, batch, &mut of_batch);
-            if batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0) {
-                of_file = parts::check_host(file, scan(file, self.files.container_options(source)), platform);
+            let is_first_in_file = batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0);
+            if let Some(host) = batch.inner_host().or(is_first_in_file.then_some(file)) {
+                of_file = parts::check_host(host, scan(host, self.files.container_options(source)), platform);
+                if let Some(member) = batch.member() {
+                    of_file.iter_mut().for_each(|finding| finding.message.insert_str(0, &format!("member {member}: ")));
+                }
             }
         }
         if first == Some(0) && platform.gpus.iter().any(|gpu| gpu.intel_product().is_some()) {

@@ -3,6 +3,7 @@
 use hsaco_elf::abi::*;
 use hsaco_elf::{Elf, Segment};
 
+use crate::object::capabilities::IMAGE_BASE;
 use crate::object::findings::{Findings, report};
 
 const LARGEST_GAP: u64 = 64 << 20;
@@ -59,7 +60,12 @@ fn segments(elf: &Elf, findings: &mut Findings) {
         } else if address + load.memory_size > LARGEST_IMAGE {
             report!(findings, LOAD_SEGMENTS, "segment {index} ends past the memory of any GPU");
         }
-        let Some(before) = previous.replace(load) else { continue };
+        let Some(before) = previous.replace(load) else {
+            if address != 0 {
+                report!(findings, LOAD_SEGMENTS, under IMAGE_BASE.too_late(), "the first PT_LOAD is at {address:#x}, not 0");
+            }
+            continue;
+        };
         match address.checked_sub(before.address.saturating_add(before.memory_size)) {
             None => report!(
                 findings,

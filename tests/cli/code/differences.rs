@@ -141,3 +141,43 @@ fn two_single_kernels_are_compared_whatever_they_are() {
     shell.fails("hsaco diff intel/dg2.zebin both.co --disasm -k nothing", &["nothing matches"]);
     shell.fails("hsaco diff both.co both.co --disasm --fail-on-added", &["cannot be used with"]);
 }
+
+#[test]
+#[ignore = "needs LLVM"]
+fn a_reference_to_something_else_is_a_change() {
+    let shell = Shell::new();
+    let source = r#"global int a[8], b[8];
+constant int named[4] = {1, 2, 3, 4 + V};
+kernel void offset(global int *p) { *p = a[1 + V]; }
+kernel void other(global int *p) { *p = (V ? a : b)[1]; }
+kernel void table(global int *p) { const int t[8] = {1, 20, 3, 44, 5, 6 + V, 7, 81}; *p = t[*p & 7]; }
+kernel void symbol(global int *p) { *p = named[*p]; }
+kernel void string(constant char *global *p) { *p = V ? "error: one" : "error: two"; }
+kernel void kept(global int *p) { const int t[8] = {9, 2, 31, 4, 57, 6, 70, 8}; *p = t[*p & 7]; }
+"#;
+    shell.write("k.cl", source);
+    for version in [0, 1] {
+        let options = format!("-mcpu=gfx90a -nogpulib -cl-std=CL2.0 -O2 -DV={version}");
+        shell.ok(&format!("clang-22 --target=amdgcn-amd-amdhsa {options} -c k.cl -o {version}.o"));
+        link(&shell, &format!("{version}.o"), &format!("{version}.co"));
+        link(&shell, &format!("{version}.o -Wl,-s"), &format!("{version}.stripped"));
+    }
+    for form in ["o", "co", "stripped"] {
+        for name in ["offset", "other", "table", "symbol", "string"] {
+            assert!(!changed_lines(&shell, &format!("0.{form} 1.{form} -k {name}")).is_empty(), "{name} {form}");
+        }
+        shell.ok(&format!("hsaco diff 0.{form} 1.{form} --disasm -k kept"));
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn constants_without_symbols_may_move() {
+    let shell = Shell::new();
+    for gpu in ["gfx900", "gfx1030", "gfx1250"] {
+        compile_parts(&shell, gpu, "");
+        link(&shell, "one.o two.o -Wl,-s", "old.co");
+        link(&shell, "two.o one.o -Wl,-s", "new.co");
+        assert_eq!(shell.column("hsaco diff old.co new.co --disasm", "change"), json!(["moved", "moved"]), "{gpu}");
+    }
+}

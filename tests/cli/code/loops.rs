@@ -184,3 +184,26 @@ fn a_device_function_is_listed_with_what_it_calls() {
     shell.fails("hsaco disasm calls.co --function reads", &["nothing matches the function reads"]);
     assert!(shell.exits(0, "hsaco disasm calls.co --function leaf --function lea").1.contains("the function lea."));
 }
+
+#[test]
+#[ignore = "needs LLVM"]
+fn loops_are_judged_without_symbols_and_through_pointers() {
+    let shell = Shell::new();
+    let source = r#"#define APART static __attribute__((noinline))
+APART int first(int x) { volatile int kept[2]; kept[0] = x; return kept[0]; }
+APART int second(int x) { volatile int kept[2]; kept[1] = x; return kept[1] + 1; }
+APART void fill(volatile int *to, int count) { for (int i = 0; i < count; i++) to[i & 15] = i; }
+kernel void two(global int *p) { *p = first(*p); while (p[1]) *p = second(*p); }
+kernel void pointer(global int *p) { int own[16]; fill(own, *p); fill(p, p[2]); *p = own[p[1]]; }
+kernel void outside(global int *p) { fill(p, first(*p)); }
+"#;
+    shell.write("k.cl", source);
+    for gpu in ["gfx803", "gfx90a", "gfx1100", "gfx1250"] {
+        let options = format!("-mcpu={gpu} -nogpulib -cl-std=CL2.0 -O2");
+        shell.ok(&format!("clang-22 --target=amdgcn-amd-amdhsa {options} k.cl -o k.co"));
+        shell.ok(&format!("clang-22 --target=amdgcn-amd-amdhsa {options} -Wl,-s k.cl -o bare.co"));
+        assert_eq!(shell.column("hsaco kernels --code bare.co -k two", "loop_scratch_count"), json!([2]), "{gpu}");
+        shell.fails("hsaco check k.co -k pointer --deny 'loop_scratch_count>0'", &["is at least 0"]);
+    }
+    shell.ok("hsaco check k.co -k outside --deny 'loop_scratch_count>0'");
+}

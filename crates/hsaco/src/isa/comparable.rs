@@ -5,9 +5,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::function::Function;
-use super::image::{Image, Role, loaded, start};
-use super::instruction::{Bank, Flow, Registers};
-use super::listing::{as_data, lost_kernel, relocated_symbol, symbol_at};
+use super::image::Role;
+use super::instruction::{Bank, Flow, Instruction, Registers};
+use super::listing::{as_data, lost_kernel, symbol_at};
+use super::places::{Places, symbol_and_addend};
 use super::reader::{Code, Reader};
 use crate::Kernel;
 use crate::support::error::Result;
@@ -73,7 +74,8 @@ fn shape(text: &str) -> impl Iterator<Item = Word<'_>> {
 pub(crate) fn comparables(code: &Code, kernels: &[Kernel]) -> Result<Vec<Vec<Arc<Comparable>>>> {
     let reader = Reader::new(code)?;
     let image = &reader.image;
-    let work = |function: &Function| Arc::new(Comparable::of(image, function));
+    let places = Places::new(&reader)?;
+    let work = |function: &Function| Arc::new(Comparable::of(&places, function));
     let explored = reader.explore(kernels, work)?;
     let mut all_functions = None;
     let mut all = Vec::new();
@@ -107,7 +109,10 @@ pub(crate) fn comparables(code: &Code, kernels: &[Kernel]) -> Result<Vec<Vec<Arc
 }
 
 impl Comparable {
-    fn of(image: &Image, function: &Function) -> Self {
+    fn of(places: &Places, function: &Function) -> Self {
+        let image = places.image;
+        let links = function.links(image);
+        let nameless: Vec<_> = links.into_iter().filter(|&link| symbol_at(image, link).is_none()).collect();
         let mut addresses = HashMap::default();
         for reference in &function.references {
             addresses.insert(reference.low, (reference, if reference.high.is_some() { "@lo" } else { "" }));
@@ -121,22 +126,19 @@ impl Comparable {
                 Flow::Branch(target) | Flow::Jump(target) | Flow::Call(target) => Some(target),
                 _ => reference.and_then(|(reference, _)| reference.target),
             };
-            let mut symbol = relocated_symbol(image, instruction, address);
-            let target = address.and_then(inside).filter(|_| symbol.is_none());
-            if target.is_none() {
-                symbol = symbol.or_else(|| Some(place(image, function, address?)));
-            }
+            let target = address.and_then(inside);
+            let symbol = address.filter(|_| target.is_none()).map(|it| place(places, function, &nameless, it));
+            let relocations = relocations(places, instruction, reference.and(address));
             let text = if !instruction.is_decoded() {
                 as_data(instruction.bytes)
             } else if address.is_some() || reference.is_some() {
                 instruction.with_last_operand("")
-            } else if symbol.is_some() {
-                format!("{} ; ", instruction.text)
             } else {
                 instruction.text.clone()
             };
             let half = reference.map_or("", |(_, half)| half);
-            let symbol = symbol.map_or(String::new(), |name| format!("{}{half}", names::printable(&name)));
+            let symbol = symbol.map_or(String::new(), |name| format!("{name}{half}"));
+            let symbol = names::printable(&(symbol + &relocations)).into_owned();
             statements.push(Statement { text, symbol, target, bytes: instruction.bytes.into() });
         }
         let address = function.part.piece.address;
@@ -148,24 +150,34 @@ impl Comparable {
 
 const UNNAMED: &str = "(unnamed)";
 
-/// A name for an address that stays when things move. Data without a symbol goes by its section and its first bytes.
-fn place(image: &Image, function: &Function, address: u64) -> String {
-    const SHOWN_BYTES: usize = 4;
+/// What the linker will put into an instruction. `named` is the address that the statement already names.
+fn relocations(places: &Places, instruction: &Instruction, named: Option<u64>) -> String {
+    let mut text = String::new();
+    for (_, relocation) in places.image.relocations.range(instruction.address..instruction.end()) {
+        // An addend from a section's start changes when things move.
+        let symbol = if relocation.symbol.is_empty() { String::new() } else { symbol_and_addend(relocation) };
+        let target = match (relocation.target, named) {
+            (Some(target), Some(named)) => format!("{:+}", target.wrapping_sub(named) as i64),
+            (Some(target), None) => places.data(target),
+            (None, _) => String::new(),
+        };
+        text += format!(" ; relocation {} {symbol} {target}", relocation.kind).trim_end();
+    }
+    text
+}
+
+/// A name for an address outside the function. `nameless` has the functions without a symbol that it leads to.
+fn place(places: &Places, function: &Function, nameless: &[u64], address: u64) -> String {
+    let image = places.image;
+    let mut steps = function.steps.iter().filter(|step| step.target == Some(address));
     // A branch that is never taken may lead here, whatever comes next.
-    if address == function.part.end() && function.steps.iter().any(|it| it.target == Some(address) && !it.is_call) {
+    if address == function.part.end() && steps.clone().any(|step| !step.is_call) {
         return "(end)".into();
     }
-    if let Some(name) = symbol_at(image, address) {
-        return name;
-    }
-    if let Some(part) = image.part_at(address) {
-        return format!("{UNNAMED}+{:#x}", address - part.piece.address);
-    }
-    let in_section = loaded(&image.elf).find_map(|section| {
-        let offset = address.checked_sub(start(&image.elf, section)).filter(|&offset| offset < section.size)?;
-        let bytes = image.elf.section_data(section).unwrap_or_default().iter().skip(offset as usize).take(SHOWN_BYTES);
-        let bytes: String = bytes.map(|byte| format!("{byte:02x}")).collect();
-        Some(format!("{}({bytes})", String::from_utf8_lossy(section.name)))
-    });
-    in_section.unwrap_or_else(|| format!("{:#x}", image.shown(address)))
+    let Some(part) = image.part_at(address).filter(|_| steps.next().is_some()) else { return places.data(address) };
+    symbol_at(image, address).unwrap_or_else(|| {
+        // They are paired in this order, and then compared themselves.
+        let number = nameless.partition_point(|&start| start < part.piece.address);
+        format!("{UNNAMED}#{number}+{:#x}", address - part.piece.address)
+    })
 }

@@ -85,6 +85,20 @@ impl<'a> Image<'a> {
         self.elf.header().kind != ET_REL
     }
 
+    pub(super) fn is_stripped(&self) -> bool {
+        self.elf.sections().iter().all(|section| section.kind != SHT_SYMTAB)
+    }
+
+    /// Starts a new part at an address, if no symbol claims it.
+    pub(super) fn cut_gap(&mut self, address: u64) {
+        let is_cut = |part: &&Part| part.role == Role::Gap && part.piece.address < address && address.is_multiple_of(4);
+        let Some(&gap) = self.part_at(address).filter(is_cut) else { return };
+        let (before, after) = gap.piece.bytes.split_at((address - gap.piece.address) as usize);
+        let first = Part { piece: Piece { bytes: before, ..gap.piece }, is_closed: false, ..gap };
+        self.parts.insert(gap.piece.address, first);
+        self.parts.insert(address, Part { piece: Piece { address, bytes: after, ..gap.piece }, ..gap });
+    }
+
     /// An address as the file has it.
     pub(super) fn shown(&self, address: u64) -> u64 {
         if self.is_linked() { address } else { address & u64::from(u32::MAX) }

@@ -236,7 +236,7 @@ fn lines(image: &Image, function: &Function, context: &Context, loops: &Loops) -
 }
 
 /// An unlinked object names what the linker will put into an instruction, and so does a slot that the loader fills.
-pub(super) fn relocated_symbol(image: &Image, instruction: &Instruction, target: Option<u64>) -> Option<String> {
+fn relocated_symbol(image: &Image, instruction: &Instruction, target: Option<u64>) -> Option<String> {
     let own = image.relocations.range(instruction.address..instruction.end()).next().map(|(_, it)| it);
     let of_slot = || image.relocations.get(&target.filter(|&slot| image.owner(slot).is_none())?);
     let relocation = own.or_else(of_slot).filter(|relocation| !relocation.symbol.is_empty())?;

@@ -8,7 +8,7 @@
 //! | Follow values | `operation.rs`, `liveness.rs`, `entry.rs` | What a kernel really uses of its registers at entry and its arguments. `abi.rs` holds that against the descriptor |
 //! | Find loops and live registers | `graph.rs`, `blocks.rs`, `access.rs`, `pressure.rs`, `calls.rs` | Blocks and their loops, what each instruction does to vector registers, and what that means across calls |
 //! | Sum up | `summary.rs`, `usage.rs` | A function leaves a small summary, and a kernel adds up those that it reaches |
-//! | Use | `listing.rs`, `comparable.rs`, `check.rs`, `retarget.rs`, `assembly/` | These serve `disasm`, `diff --disasm`, `check --code`, `retarget --code` and `--format asm` |
+//! | Use | `listing.rs`, `comparable.rs`, `places.rs`, `check.rs`, `retarget.rs`, `assembly/` | These serve `disasm`, `diff --disasm`, `check --code`, `retarget --code` and `--format asm` |
 
 mod abi;
 mod access;
@@ -27,6 +27,7 @@ mod listing;
 mod liveness;
 pub(crate) mod llvm;
 mod operation;
+mod places;
 mod pressure;
 mod reader;
 mod reference;

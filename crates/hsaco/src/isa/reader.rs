@@ -7,8 +7,9 @@ use hsaco_target::TargetId;
 
 use super::function::Function;
 use super::image::{Image, Role};
+use super::instruction::Instruction;
 use super::llvm::{Llvm, Piece, Tools};
-use super::vgpr_msb;
+use super::{reference, vgpr_msb};
 use crate::support::error::Result;
 use crate::{CodeObject, Kernel, Observer};
 
@@ -43,12 +44,33 @@ pub(super) struct Explored<T>(BTreeMap<u64, (T, BTreeSet<u64>)>);
 
 impl<'a> Reader<'a> {
     pub(super) fn new(code: &'a Code<'a>) -> Result<Self> {
-        Ok(Self {
+        let mut reader = Self {
             code,
             image: Image::read(code.object)?,
             tools: code.llvm.for_target(&code.target)?,
             done: Cell::new(0),
-        })
+        };
+        // Without their symbols, neighbouring functions would count as one.
+        if reader.image.is_stripped() {
+            for address in reader.referred_addresses()? {
+                reader.image.cut_gap(address);
+            }
+        }
+        Ok(reader)
+    }
+
+    /// The addresses that any code of the object works out, or that its pointers hold.
+    pub(super) fn referred_addresses(&self) -> Result<BTreeSet<u64>> {
+        let image = &self.image;
+        let code = image.parts.values().filter(|part| part.role != Role::Data);
+        let pieces: Vec<_> = code.flat_map(|part| reference::candidates(part.piece)).collect();
+        let target = |_: &Piece<'a>, decoded: Vec<Instruction<'a>>| {
+            decoded.first().filter(|first| reference::reads_pc(first))?;
+            reference::follow(image, &decoded, 0)?.target
+        };
+        let targets = if pieces.is_empty() { Vec::new() } else { self.tools.decode(&pieces, target, |_| Ok(()))? };
+        let pointers = image.relocations.iter().filter(|(address, _)| image.part_at(**address).is_none());
+        Ok(targets.into_iter().chain(pointers.map(|(_, pointer)| pointer.target)).flatten().collect())
     }
 
     /// `None` if the kernel does not start in the code. An empty one at the very end does not.

@@ -8,6 +8,7 @@
 
 use super::image::Image;
 use super::instruction::{Bank, Flow, Instruction, Registers};
+use super::llvm::Piece;
 
 /// Compilers keep the instructions together, or nearly so.
 const MOST_INSTRUCTIONS_BETWEEN: usize = 64;
@@ -37,6 +38,22 @@ impl Reference {
 
 pub(super) fn reads_pc(instruction: &Instruction) -> bool {
     matches!(instruction.name(), "s_getpc_b64" | "s_get_pc_i64")
+}
+
+/// Pieces that may start with a computation, found without decoding. Each is long enough for what compilers write.
+pub(super) fn candidates<'a>(code: Piece<'a>) -> Vec<Piece<'a>> {
+    const SIZE: usize = 128;
+    // `s_getpc_b64` with any destination: on gfx8 and gfx9, on gfx6, gfx7 and gfx10, and from gfx11 on.
+    let is_getpc = |word: &[u8; 4]| matches!(word, [0, 0x1c | 0x1f | 0x47, 0x80..=0xff, 0xbe]);
+    let words = code.bytes.as_chunks().0.iter().enumerate();
+    let starts: Vec<_> = words.filter(|(_, word)| is_getpc(word)).map(|(index, _)| index * 4).collect();
+    let ends = starts.iter().skip(1).copied().chain([code.bytes.len()]);
+    let piece = |(&start, end): (&usize, usize)| Piece {
+        address: code.address + start as u64,
+        bytes: &code.bytes[start..end.min(start + SIZE)],
+        ..code
+    };
+    starts.iter().zip(ends).map(piece).collect()
 }
 
 /// The computation that starts at `getpc`, if it has a form that we know.

@@ -14,6 +14,7 @@ use super::usage::Analyses;
 
 /// The longest instruction of any processor has 20 bytes.
 const LONGEST_INSTRUCTION: usize = 20;
+const PRIVATE_BASES: [&str; 3] = ["src_private_base", "src_flat_scratch_base", "MEM_BASES"];
 
 /// An instruction that a message points to.
 #[derive(Clone, Debug)]
@@ -108,6 +109,10 @@ pub(crate) struct Totals {
     /// Instructions that handle EXEC as 32 lanes, and as 64.
     pub(super) masks_of_32: Occurrences,
     pub(super) masks_of_64: Occurrences,
+    /// `flat_` instructions, whose address decides which memory they reach.
+    pub(super) generic: u64,
+    /// Whether it asks where scratch lies among such addresses.
+    pub(super) reads_private_base: bool,
     pub(super) uses_vcc: bool,
     pub(super) uses_flat_scratch: bool,
     /// Whether some instruction ends the wave, or might.
@@ -129,6 +134,8 @@ impl Totals {
         self.lost.add(&other.lost);
         self.masks_of_32.add(&other.masks_of_32);
         self.masks_of_64.add(&other.masks_of_64);
+        self.generic += other.generic;
+        self.reads_private_base |= other.reads_private_base;
         self.uses_vcc |= other.uses_vcc;
         self.uses_flat_scratch |= other.uses_flat_scratch;
         self.can_end |= other.can_end;
@@ -148,11 +155,12 @@ pub(super) struct Summary {
     pub(super) outline: Option<Box<Outline>>,
 }
 
-/// As `scratch` and `scratch_buffer` of [`Totals`].
+/// As `scratch`, `scratch_buffer` and `generic` of [`Totals`].
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct ScratchCounts {
     pub(super) flat: u64,
     pub(super) buffer: u64,
+    pub(super) generic: u64,
 }
 
 impl Summary {
@@ -188,11 +196,15 @@ impl Summary {
             totals.matrix += u64::from(instruction.is_matrix());
             totals.uses_vcc |= instruction.text.contains("vcc") || instruction.text.starts_with("v_div_fmas");
             totals.uses_flat_scratch |= instruction.text.contains("flat_scratch");
+            let is_generic = instruction.text.starts_with("flat_");
+            totals.generic += u64::from(is_generic);
+            totals.reads_private_base |= PRIVATE_BASES.iter().any(|name| instruction.text.contains(name));
             let leaves_code = step.target.is_some_and(|it| it != function.part.end() && image.part_at(it).is_none());
             let mask_width = instruction.mask_width();
             let uses_scratch_buffer = resource.is_used_by(instruction);
             if loops.as_ref().is_some_and(|loops| loops.is_repeated[index]) {
                 summary.in_loops.flat += u64::from(instruction.is_flat_scratch());
+                summary.in_loops.generic += u64::from(is_generic);
                 summary.in_loops.buffer += u64::from(uses_scratch_buffer);
             }
             let kinds = [

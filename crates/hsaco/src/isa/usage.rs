@@ -39,6 +39,8 @@ pub(crate) struct Usage {
     /// The scratch instructions that a loop leads to. `None` unless loops were looked for, as is the next.
     in_loops: Option<ScratchCounts>,
     peak_live: Option<Live>,
+    /// Whether `flat_` instructions may reach scratch.
+    has_private_pointers: bool,
 }
 
 /// For each kernel, unless its first instruction cannot be found.
@@ -95,6 +97,7 @@ impl Usage {
             for ((_, summary), is_repeated) in summaries.iter().zip(calls.repeated()) {
                 let Summary { totals, in_loops: own, .. } = summary;
                 in_loops.flat += if is_repeated { totals.scratch.count } else { own.flat };
+                in_loops.generic += if is_repeated { totals.generic } else { own.generic };
                 in_loops.buffer += if is_repeated { totals.scratch_buffer.count } else { own.buffer };
             }
             usage.in_loops = Some(in_loops);
@@ -105,6 +108,10 @@ impl Usage {
 
     /// Adds what depends on the kernel's descriptor.
     fn for_kernel(mut self, kernel: &Kernel) -> Self {
+        let has_scratch = kernel.private_segment_fixed_size() != Some(0) || kernel.uses_dynamic_stack() == Some(true);
+        // Before gfx9 the base comes from memory, and setting up FLAT_SCRATCH is the only sign.
+        let loads_base = self.totals.uses_flat_scratch && kernel.processor.is_some_and(|it| it.version().0 < 9);
+        self.has_private_pointers = has_scratch && (self.totals.reads_private_base || loads_base);
         let mut scratch = self.totals.scratch.clone();
         match ScratchRoute::of(kernel) {
             ScratchRoute::Flat => self.in_loops = self.in_loops.map(|counts| ScratchCounts { buffer: 0, ..counts }),
@@ -116,6 +123,11 @@ impl Usage {
 
     pub(crate) fn loop_scratch_count(&self) -> Option<u64> {
         self.in_loops.map(|counts| counts.flat + counts.buffer)
+    }
+
+    /// Whether loops may reach scratch by instructions that have not been counted.
+    pub(crate) fn misses_loop_scratch(&self) -> bool {
+        self.misses_instructions() || self.has_private_pointers && self.in_loops.is_some_and(|it| it.generic > 0)
     }
 
     pub(crate) fn peak_live_vgprs(&self) -> Option<u32> {

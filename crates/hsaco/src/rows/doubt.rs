@@ -59,6 +59,8 @@ pub(crate) enum Doubt {
     UnseenCode,
     /// That, or the code indexes registers at run time.
     UnseenRegisters,
+    /// Unseen code, or `flat_` instructions in a loop that may reach scratch.
+    UnseenScratch,
     /// The profile's name for it fits other kernels too.
     SharedName,
 }
@@ -68,7 +70,9 @@ impl Doubt {
     pub(crate) fn bound(self) -> Option<Bound> {
         match self {
             Self::NotInFormat | Self::Missing => None,
-            Self::DynamicStack | Self::AddedLds | Self::UnseenCode | Self::UnseenRegisters => Some(Bound::AtLeast),
+            Self::DynamicStack | Self::AddedLds | Self::UnseenCode | Self::UnseenRegisters | Self::UnseenScratch => {
+                Some(Bound::AtLeast)
+            }
             Self::RestsOnLds | Self::SharedName => Some(Bound::AtMost),
         }
     }
@@ -81,6 +85,7 @@ impl Doubt {
             Self::DynamicStack => "its stack is dynamic",
             Self::AddedLds | Self::RestsOnLds => "the LDS that its launch adds is not known",
             Self::UnseenCode | Self::UnseenRegisters => "its code cannot all be followed",
+            Self::UnseenScratch => "its code or its pointers cannot all be followed",
             Self::SharedName => "the profile's name for it fits other kernels too",
         };
         match value.zip(self.bound()) {

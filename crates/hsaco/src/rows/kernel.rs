@@ -192,7 +192,7 @@ pub(super) const FIELDS: &[Definition] = fields! {
     Code peak_live_agprs "LIVE AGPR" Number |row| row.usage().and_then(Usage::peak_live_agprs), open_if UnseenRegisters;
     /// Scratch instructions within loops
     Code loop_scratch_count "LOOP SCRATCH" Number |row| row.usage().and_then(Usage::loop_scratch_count),
-        open_if UnseenCode;
+        open_if UnseenScratch;
     /// The VGPRs that launch bounds allow
     Extra vgpr_limit "VGPR LIMIT" Number, not_in [Mesa, Pal, Zebin, Amdil];
 };
@@ -342,6 +342,7 @@ impl<'a> KernelRow<'a> {
             }
             Doubt::SharedName => self.timing.is_some_and(|timing| timing.is_shared),
             Doubt::UnseenCode => self.usage().is_some_and(Usage::misses_instructions),
+            Doubt::UnseenScratch => self.usage().is_some_and(Usage::misses_loop_scratch),
             Doubt::UnseenRegisters => self.usage().is_some_and(Usage::is_lower_bound),
         }
     }

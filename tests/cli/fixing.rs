@@ -165,6 +165,24 @@ fn it_reaches_into_folders_wheels_and_archives_and_a_second_run_changes_nothing(
 }
 
 #[test]
+fn check_promises_no_repair_inside_a_tar_file() {
+    let shell = Shell::new();
+    shell.ok("tar czf some.tgz stripped.hsaco");
+    assert!(!shell.exits(1, "hsaco check some.tgz").1.contains("`hsaco fix`"));
+    shell.exits(1, "hsaco fix some.tgz -o out");
+}
+
+#[test]
+fn lds_that_only_the_metadata_states_is_a_warning_with_a_repair() {
+    let shell = Shell::new();
+    shell.ok(
+        "hsaco set v5-gfx90a.hsaco -k reverse .group_segment_fixed_size=256 kd.group_segment_fixed_size=0 -f -o lds",
+    );
+    assert!(shell.ok("hsaco check lds").contains("warning segment-size-mismatch"));
+    shell.ok("hsaco fix lds -i && cmp lds v5-gfx90a.hsaco");
+}
+
+#[test]
 fn other_formats_get_the_larger_copy() {
     let shell = Shell::new();
     let vgprs = shell.column("hsaco kernels pal.o", "vgpr_count");

@@ -191,3 +191,11 @@ fn the_kernels_of_gcc_offloading_are_found() {
     shell.ok("hsaco set program -k 'main*' rsrc1.enable_ieee_mode=0 -o edited && ./edited");
     assert_eq!(shell.ok("cmp -l program edited | wc -l"), "1\n");
 }
+
+#[test]
+fn kernels_that_only_other_gpus_have_are_named() {
+    let shell = Shell::new();
+    shell.ok("{ echo data; cat v5-gfx90a.hsaco v5-gfx1030.hsaco; } > same && cat same handwritten.hsaco > more");
+    assert!(!shell.ok("hsaco check same --gpu gfx1030").contains("gpu-missing-kernel"));
+    assert!(shell.ok("hsaco check more --gpu gfx1030").contains("only for other GPUs than gfx1030"));
+}

@@ -165,6 +165,11 @@ impl<'a> Batch<'a> {
         }
     }
 
+    /// Whether it lies in a tar file, which is not laid out anew.
+    pub fn is_in_tar(&self) -> bool {
+        self.source.in_tar
+    }
+
     /// For the first bundle of a host binary that is a member or a compressed file, the bytes of that binary.
     pub fn inner_host(&self) -> Option<&[u8]> {
         self.host.as_deref().map(Source::bytes)

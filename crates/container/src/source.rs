@@ -46,6 +46,7 @@ pub(crate) struct Source<'a> {
     /// By how much the zip files around it have shrunk it.
     pub(crate) stored_per_byte: f64,
     pub(crate) in_host: bool,
+    pub(crate) in_tar: bool,
     /// Whether its file or zip member is a static archive, or has it as plain data.
     pub(crate) among_other_data: bool,
     /// Whether a search has found it, so that nothing says which program takes it.
@@ -69,6 +70,7 @@ impl<'a> Source<'a> {
             depth: 0,
             stored_per_byte: 1.0,
             in_host: false,
+            in_tar: false,
             among_other_data: false,
             is_plain_data: false,
             rank: Rank::Listed,

@@ -262,6 +262,7 @@ impl<'a> Members<'a> {
 
     fn member(&mut self, reader: &mut Reader<'a>, file: &File) -> Result<Item<'a>> {
         let mut member = self.source.clone().named_file(&file.name)?;
+        member.in_tar = true;
         if file.is_sparse {
             return Ok(member.passed(Holding::NotSearched(Unsearched::Packed("a sparse member of a tar file"))));
         }

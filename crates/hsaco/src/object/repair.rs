@@ -41,7 +41,7 @@ impl Repair {
     }
 
     /// Whether the object is sure to keep its size.
-    fn keeps_size(&self) -> bool {
+    pub(crate) fn keeps_size(&self) -> bool {
         matches!(self, Self::Structure(Structure::NoteAlignment | Structure::Version(5)))
     }
 }
@@ -73,11 +73,12 @@ impl BeyondRepair {
         }
     }
 
-    /// Takes back the repairs that concern those parts. In an array, which has no room, also those that may need some.
-    pub(crate) fn withdraw(&self, findings: &mut [Finding], is_in_array: bool) {
+    /// Takes back the repairs that concern those parts.
+    pub(crate) fn withdraw(&self, findings: &mut [Finding]) {
         for finding in findings {
-            let is_lost = self.is_whole_object || finding.kernel.as_ref().is_some_and(|it| self.kernels.contains(it));
-            finding.repair.take_if(|repair| is_lost || is_in_array && !repair.keeps_size());
+            if self.is_whole_object || finding.kernel.as_ref().is_some_and(|name| self.kernels.contains(name)) {
+                finding.repair = None;
+            }
         }
     }
 }

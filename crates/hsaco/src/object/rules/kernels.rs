@@ -71,7 +71,7 @@ super::rules! {
         "The metadata and the descriptor give different sizes for LDS, scratch or the arguments. HIP goes by the \
          metadata and plain HSA clients by the descriptor, so one of them gives the kernel too little. In code object \
          v2, whose runtimes read only the descriptor, it is a warning; too little in the metadata is an error from \
-         `--rocm 3.1` on."
+         `--rocm 3.1` on. LDS that only the metadata states is a warning too."
         "Set the key with `hsaco set`, which changes both copies."
         evidence "Run under HIP 6.3: sizes that are too small in the metadata give wrong numbers or a fault. Read in \
          ROCr's `executable.cpp`: plain HSA clients get the descriptor's. CLR's history dates its change from the one \

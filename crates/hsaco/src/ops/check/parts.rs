@@ -14,7 +14,9 @@ pub(super) fn check_batch(batch: &Batch<'_>, platform: &Platform) -> Vec<Finding
     let mut findings = Findings::default();
     bundle::check(batch, &mut findings);
     platform.check_batch(batch, &mut findings);
-    under(platform.rocm, findings.into_vec())
+    let mut findings = under(platform.rocm, findings.into_vec());
+    withdraw_unwritable(batch, &mut findings);
+    findings
 }
 
 /// The findings about the host binary around the bundles.
@@ -49,7 +51,8 @@ pub(super) fn check_entry(batch: &Batch<'_>, entry: &Entry, bytes: &[u8], platfo
     let of_object = object(&code);
     let beyond_repair = BeyondRepair::of(&of_object);
     findings.extend(of_object);
-    beyond_repair.withdraw(&mut findings, batch.is_plain_data());
+    beyond_repair.withdraw(&mut findings);
+    withdraw_unwritable(batch, &mut findings);
     if Loading::of(batch, entry) == Loading::AsModule {
         return under(platform.rocm, findings);
     }
@@ -61,6 +64,14 @@ pub(super) fn check_entry(batch: &Batch<'_>, entry: &Entry, bytes: &[u8], platfo
 /// For findings to which the instructions have added repairs.
 pub(super) fn withdraw_repairs(code: &CodeObject, batch: &Batch<'_>, findings: &mut [Finding]) {
     if findings.iter().any(Finding::is_fixable) {
-        BeyondRepair::of(&object(code)).withdraw(findings, batch.is_plain_data());
+        BeyondRepair::of(&object(code)).withdraw(findings);
+        withdraw_unwritable(batch, findings);
+    }
+}
+
+/// A tar file is only read, and an array has no room for more.
+fn withdraw_unwritable(batch: &Batch<'_>, findings: &mut [Finding]) {
+    for finding in findings {
+        finding.repair.take_if(|repair| batch.is_in_tar() || batch.is_plain_data() && !repair.keeps_size());
     }
 }

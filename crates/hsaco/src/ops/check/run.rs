@@ -288,6 +288,7 @@ impl<'a> Run<'a> {
         let is_for_others = plain_data::is_for_other_maker(object, batch, &self.checks.platform);
         if let Some(target) = object.target().filter(|_| batch.is_plain_data() && batch.bundle().is_none())
             && !is_for_others
+            && !self.checks.platform.gpus.is_empty()
             && self.checks.platform.piece(object.source(), batch).is_none()
         {
             self.plain_data.note(object, target);

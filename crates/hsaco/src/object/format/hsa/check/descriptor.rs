@@ -65,6 +65,10 @@ fn sizes(kernel: &Kernel, descriptor: &Descriptor, findings: &mut Findings) {
         match (kernel.is_v2(), stated < stored) {
             (true, true) => findings.add_under(V2_SIZES_FROM_DESCRIPTOR.too_late(), rule, name, message),
             (true, false) => findings.add_warning(rule, name, message),
+            // hipBLASLt's assembly leaves the directive out, and HIP runs it.
+            (false, false) if stored == 0 && key == ".group_segment_fixed_size" => {
+                findings.add_warning(rule, name, message)
+            }
             (false, _) => findings.add(rule, name, message),
         }
         let larger = stated.max(stored);

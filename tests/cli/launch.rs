@@ -78,8 +78,8 @@ fn tritons_file_is_read_without_being_asked() {
     }
     assert_eq!(launch_of(&shell, "cache --dynamic-lds 0"), json!([0, "option", 8]));
     let (table, remark) = shell.exits(0, "hsaco kernels cache");
-    assert!(table.contains(" 0+20480 ") && remark.contains("Triton's metadata"), "{table}{remark}");
-    assert!(shell.ok("hsaco show cache").contains("20480 bytes, from Triton's metadata"));
+    assert!(table.contains(" 0+20480 ") && remark.contains("Triton's JSON file"), "{table}{remark}");
+    assert!(shell.ok("hsaco show cache").contains("20480 bytes, from Triton's JSON file"));
 
     shell.ok("hsaco kernels cache --format json > saved.json && sed -i s/20480/20484/ cache/k.json");
     shell.exits(1, "hsaco diff saved.json cache --fail-on-increase dynamic_lds");

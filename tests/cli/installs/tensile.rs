@@ -235,6 +235,85 @@ fn hipblaslt_must_know_the_gpu() {
     shell.fails("hsaco retarget in --to gfx1034 --add -i", &["has one file for each solution's number"]);
 }
 
+const EXT_OPS: &str = "in/hipblasltExtOpLibrary.dat";
+const MAPPING: &str = "in/TensileLiteLibrary_lazy_Mapping.dat";
+
+/// With the extension operations of hipBLASLt 7.1, where the GPUs share one folder and one catalogue.
+fn with_ext_ops() -> Shell {
+    let shell = rocblas();
+    for (gpu, object) in GPUS {
+        shell.ok(&format!("cp {object} in/extop_{gpu}.co"));
+    }
+    shell.write(EXT_OPS, tensile::ext_ops(&["gfx906", "gfx1030"], "gather"));
+    shell
+}
+
+#[test]
+fn extension_operations_need_their_entry_code_and_kernels() {
+    let shell = with_ext_ops();
+    assert!(rules(&shell, 0, "in --gpu gfx1030,gfx906").is_empty());
+    shell.ok("mv in/extop_gfx1030.co aside");
+    assert!(shell.exits(1, "hsaco check in --gpu gfx1030").0.contains("lacks extop_gfx1030.co, which"));
+    shell.ok("mv aside in/extop_gfx1030.co");
+    for (catalogue, rule) in [
+        (tensile::ext_ops(&["gfx1030"], "lost"), "tensile-missing-kernel"),
+        (tensile::ext_ops(&["gfx906"], "gather"), "tensile-missing-file"),
+        (Vec::new(), "tensile-damaged"),
+    ] {
+        shell.write(EXT_OPS, catalogue);
+        assert_eq!(rules(&shell, 1, "in --gpu gfx1030"), [rule]);
+    }
+    shell.ok(&format!("rm {EXT_OPS}"));
+    assert_eq!(rules(&shell, 1, "in --gpu gfx1030"), ["tensile-missing-file"]);
+    shell.fails("hsaco retarget in --to gfx1031 --add --force -i", &["hipblasltExtOpLibrary.dat"]);
+    shell.exits(1, "hsaco check in --gpu gfx1031");
+}
+
+#[test]
+fn a_new_gpu_gets_its_entry_for_extension_operations() {
+    let shell = with_ext_ops();
+    let before = shell.read(EXT_OPS);
+    // The second time, the GPU has all but the entry.
+    for _ in 0..2 {
+        shell.write(EXT_OPS, &before);
+        shell.ok("hsaco retarget in --to gfx1031 --add -i && hsaco check in --gpu gfx1031");
+        assert_eq!(shell.read(EXT_OPS), tensile::ext_ops(&["gfx906", "gfx1030", "gfx1031"], "gather"));
+    }
+    assert_eq!(shell.exits(0, "hsaco retarget in --to gfx1031 --add -i").1, "Nothing changes.\n");
+    shell
+        .ok(&format!("hsaco prune in --keep gfx1031 --delete -i && hsaco check in --gpu gfx1031 && test -s {EXT_OPS}"));
+}
+
+#[test]
+fn each_gpu_may_have_its_own_extension_operations() {
+    let shell = hipblaslt();
+    let path = |gpu: &str| format!("in/hipblaslt/library/{gpu}/hipblasltExtOpLibrary_{gpu}.dat");
+    shell.ok("cp v5-gfx1030.hsaco in/hipblaslt/library/gfx1030/extop_gfx1030.co");
+    shell.write(&path("gfx1030"), tensile::ext_ops(&["gfx1030"], "gather"));
+    shell.ok("hsaco retarget in --to gfx1031 --add -i && hsaco prune in --keep gfx1031 --delete -i");
+    assert_eq!(shell.read(&path("gfx1031")), tensile::ext_ops(&["gfx1031"], "gather"));
+    assert_eq!(shell.ok("hsaco check in --gpu gfx1031 >&2 && find in -type f ! -path '*/gfx1031/*'"), "");
+    shell.ok("rm in/hipblaslt/library/gfx1031/*_Mapping*");
+    assert_eq!(rules(&shell, 1, "in --gpu gfx1031"), ["tensile-missing-file"]);
+}
+
+#[test]
+fn a_mapping_is_needed_by_the_releases_that_read_one() {
+    let shell = rocblas();
+    let stem = "TensileLibrary_Type_SS_gfx1030";
+    shell.write(&format!("in/{stem}.dat"), tensile::lite_solutions(&KERNELS, "depthU"));
+    assert!(rules(&shell, 0, "in --gpu gfx1030").is_empty());
+    shell.write(&format!("in/{stem}.dat"), tensile::lite_solutions(&KERNELS, "synchronizerSizePerWG"));
+    assert_eq!(rules(&shell, 1, "in --gpu gfx1030"), ["tensile-missing-file"]);
+    shell.write(MAPPING, "");
+    assert_eq!(rules(&shell, 1, "in --gpu gfx1030"), ["tensile-damaged"]);
+    shell.write(MAPPING, tensile::mapping("TensileLibrary_Type_SS_gfx906"));
+    assert!(shell.exits(1, "hsaco check in --gpu gfx1030").0.contains("Mapping.dat has no entry for gfx1030"));
+    shell.write(MAPPING, tensile::mapping(stem));
+    shell.ok("hsaco prune in --keep gfx1030 --delete -i");
+    assert!(rules(&shell, 0, "in --gpu gfx1030").is_empty());
+}
+
 #[test]
 fn pruning_keeps_the_fallbacks_and_what_a_kept_gpu_leads_to() {
     let shell = rocblas();

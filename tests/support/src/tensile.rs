@@ -53,6 +53,21 @@ pub fn solutions(kernels: &[&str], are_from_source: bool) -> Vec<u8> {
     encode(&map([("solutions", Value::Array(kernels.iter().map(solution).collect())), ("library", leaf())]))
 }
 
+/// TensileLite's catalogue of these kernels, each with this key among its sizes, by which releases differ.
+pub fn lite_solutions(kernels: &[&str], size: &str) -> Vec<u8> {
+    let solution = |name: &&str| map([("kernelName", (*name).into()), ("sizeMapping", map([(size, 2.into())]))]);
+    encode(&map([("solutions", Value::Array(kernels.iter().map(solution).collect())), ("library", leaf())]))
+}
+
+/// hipBLASLt's catalogue of extension operations, in which each GPU has this kernel.
+pub fn ext_ops(gpus: &[&str], kernel: &str) -> Vec<u8> {
+    let entry = |gpu: &&str| {
+        let kernel = map([("func_name", kernel.into()), ("co_path", format!("extop_{gpu}.co").into())]);
+        ((*gpu).into(), map([("Softmax", map([("S", vec![kernel].into())]))]))
+    };
+    encode(&Value::Map(gpus.iter().map(entry).collect()))
+}
+
 /// TensileLite's indexed catalogue of these kernels, each of which has the predicate.
 pub fn indexed_solutions(kernels: &[&str], predicate: &Value) -> Vec<u8> {
     let mut index = Vec::new();

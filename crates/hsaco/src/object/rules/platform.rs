@@ -37,10 +37,13 @@ super::rules! {
         "Nothing, if the program never asks for it on this GPU. Else build it, or use `hsaco retarget --add`.";
     TENSILE_MISSING_FILE "tensile-missing-file" Error NoRepair
         "With `--gpu`: a folder of Tensile's lacks the GPU's master catalogue, or a catalogue or a code object that \
-         this leads to. rocBLAS aborts, crashes or fails the call when it needs that file."
+         this leads to. Or hipBLASLt's `_Mapping` file or ExtOp catalogue is missing, or has no entry for the GPU. The \
+         library aborts, crashes or fails the call when it needs that file."
         "Install the missing file. If another GPU's code runs unchanged, `hsaco retarget --add` writes all of them."
         evidence "Run with rocBLAS 7.2, whose `sgemm` fails without the master, its own catalogue or its code object. \
-         For `Kernels.so-000` and for hipBLASLt: read in Tensile's and TensileLite's source, and not run.";
+         Run with hipBLASLt 7.1.1, whose softmax aborts without the ExtOp catalogue or the GPU's entry and fails \
+         without the code object, and whose `getAlgosFromIndex` fails without the `_Mapping` file. For the rest: read \
+         in Tensile's and TensileLite's source, and not run.";
     TENSILE_MISSING_KERNEL "tensile-missing-kernel" Error NoRepair
         "With `--gpu`: one of Tensile's catalogues names a kernel that its code object lacks. The call that chooses \
          it fails."
@@ -49,7 +52,8 @@ super::rules! {
     TENSILE_DAMAGED "tensile-damaged" Error NoRepair
         "With `--gpu`: a catalogue of Tensile's that the GPU needs is blank or cut short, or cannot be unpacked."
         "Install the file again."
-        evidence "Run with rocBLAS 7.2, which crashes on one that is cut short.";
+        evidence "Run with rocBLAS 7.2, which crashes on one that is cut short, and with hipBLASLt 7.1.1, whose \
+         `getAlgosFromIndex` fails on an empty `_Mapping` file.";
     GPU_SPIRV "gpu-spirv" Note NoRepair
         "With `--gpu`: only SPIR-V matches, which HIP or Intel's driver compiles while it loads the code."
         "Build with `--offload-arch` to save that time.";

@@ -51,18 +51,26 @@ impl<'a> TensileCheck<'a> {
             }
         }
         if by_shelf.is_empty() {
-            self.no_master();
-        } else if !unserved.is_empty() {
+            return self.no_master();
+        }
+        if !unserved.is_empty() {
             report!(self.findings, GPU_MODE, "it has no master catalogue for {}", list(&unserved));
         }
+        let processor = self.gpu.name();
         for (shelf, modes) in by_shelf {
-            let chain = Chain::of(shelf, self.gpu.name()).unwrap_or_default();
-            chain.gaps.iter().for_each(|gap| self.gap(gap));
-            chain.modules.iter().for_each(|module| self.module(shelf, module, &modes));
-            let is_unread =
-                |name: &str| chain.gaps.iter().any(|gap| matches!(gap, Gap::Unread(it, _) if it.name == name));
-            self.read.extend(chain.catalogues.iter().map(|item| item.name.clone()).filter(|name| !is_unread(name)));
+            self.chain(shelf, &Chain::of(shelf, processor).unwrap_or_default(), &modes);
         }
+        if let Some(shelf) = self.library.ext_op_shelf(processor) {
+            let served: Vec<_> = modes(self.gpu).filter(|mode| !unserved.contains(mode)).collect();
+            self.chain(shelf, &Chain::of_ext_ops(shelf, processor), &served);
+        }
+    }
+
+    fn chain(&mut self, shelf: &Shelf, chain: &Chain, modes: &[TargetId]) {
+        chain.gaps.iter().for_each(|gap| self.gap(gap));
+        chain.modules.iter().for_each(|module| self.module(shelf, module, modes));
+        let is_unread = |name: &str| chain.gaps.iter().any(|gap| matches!(gap, Gap::Unread(it, _) if it.name == name));
+        self.read.extend(chain.catalogues.iter().map(|item| item.name.clone()).filter(|name| !is_unread(name)));
     }
 
     fn no_master(&mut self) {
@@ -87,6 +95,13 @@ impl<'a> TensileCheck<'a> {
                     "it lacks {name}, to which {} leads",
                     self.short(&wanted_by.name)
                 );
+            }
+            Gap::Unaccompanied { name, item } => {
+                report!(self.findings, TENSILE_MISSING_FILE, "it lacks {name}, which {} needs", self.short(&item.name));
+            }
+            Gap::NoEntry(item) => {
+                let name = self.short(&item.name);
+                report!(self.findings, TENSILE_MISSING_FILE, "{name} has no entry for {}", self.gpu.name());
             }
             Gap::Unread(item, error) if error.kind() == ErrorKind::Malformed => {
                 report!(self.findings, TENSILE_DAMAGED, "{}: {}", self.short(&item.name), error.within_file());

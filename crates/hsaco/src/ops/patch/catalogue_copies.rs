@@ -34,19 +34,16 @@ impl CataloguePlan {
         let mut plan = Self::default();
         for library in Library::in_folders(files) {
             for (folder, shelf) in &library.shelves {
-                let Some(old) = copying.donor(&library, folder, shelf) else { continue };
-                let Some(chain) = Chain::of(shelf, &old) else { continue };
+                let Some(old) = copying.donor(&library, shelf) else { continue };
+                let Some(master) = shelf.own_master(&old).map(|stem| shelf.forms(&stem)[0]).or(shelf.shared_master())
+                else {
+                    continue;
+                };
                 let renaming = Renaming { old, new: gpu.name().into() };
                 let new_shelf = library.shelves.get(&renaming.of_name(folder));
-                match copying.originals(&library, shelf, new_shelf, &chain, &renaming) {
-                    Ok(items) => {
-                        let task = |item: &Item| (item.name.clone(), Task::Copy(item.clone(), renaming.clone()));
-                        plan.0.extend(items.into_iter().map(task));
-                    }
+                match copying.tasks(&library, shelf, new_shelf, &renaming) {
+                    Ok(tasks) => plan.0.extend(tasks.0),
                     Err(error) => {
-                        let Some(master) = chain.catalogues.first().copied().or(shelf.shared_master()) else {
-                            continue;
-                        };
                         let error = error.at(format_args!("cannot write the catalogues for {}", gpu.name()));
                         plan.0.insert(master.source.name.clone(), Task::Fail(error));
                     }
@@ -58,8 +55,8 @@ impl CataloguePlan {
 }
 
 impl Copying<'_> {
-    /// The processor in this folder whose code the GPU has copies of, unless it has its catalogues already.
-    fn donor(&self, library: &Library, folder: &str, shelf: &Shelf) -> Option<String> {
+    /// The processor in this folder whose code the GPU has copies of.
+    fn donor(&self, library: &Library, shelf: &Shelf) -> Option<String> {
         let gpu = self.gpu.name();
         let has_code_for = |shelf: &Shelf, processor: &str, counts: &dyn Fn(&Item) -> bool| {
             shelf.0.iter().any(|(name, item)| name.ends_with("co") && per_gpu::names(name, processor) && counts(item))
@@ -79,9 +76,55 @@ impl Copying<'_> {
             }
             None => return None,
         };
-        let new_shelf = library.shelves.get(&per_gpu::renamed(folder, old, gpu));
-        let is_served = new_shelf.is_some_and(|shelf| shelf.own_master(gpu).is_some());
-        (shelf.own_master(old).is_some() && !is_served).then(|| old.into())
+        shelf.own_master(old).map(|_| old.into())
+    }
+
+    /// What the GPU does not have already.
+    fn tasks(
+        &self,
+        library: &Library,
+        shelf: &Shelf,
+        new_shelf: Option<&Shelf>,
+        renaming: &Renaming,
+    ) -> Result<CataloguePlan> {
+        let mut plan = CataloguePlan::default();
+        let is_served = new_shelf.is_some_and(|shelf| shelf.own_master(&renaming.new).is_some());
+        if !is_served {
+            let chain = Chain::of(shelf, &renaming.old).unwrap_or_default();
+            for item in self.originals(library, shelf, new_shelf, &chain, renaming)? {
+                plan.0.insert(item.name.clone(), Task::Copy(item.clone(), renaming.clone()));
+            }
+        }
+        for item in self.ext_ops(shelf, new_shelf, renaming)? {
+            let task = if copy_of(&item.source, renaming).name == item.name {
+                Task::Extend(item.clone(), renaming.clone())
+            } else {
+                expect_room_for_copy(item, renaming)?;
+                Task::Copy(item.clone(), renaming.clone())
+            };
+            plan.0.insert(item.name.clone(), task);
+        }
+        Ok(plan)
+    }
+
+    /// The catalogues that the GPU's entry for extension operations comes from, if it has their code and no entry.
+    fn ext_ops<'s>(&self, shelf: &'s Shelf, new_shelf: Option<&Shelf>, renaming: &Renaming) -> Result<Vec<&'s Item>> {
+        let Renaming { old, new } = renaming;
+        let is_copied = shelf.ext_op_code(old).is_some_and(|item| self.copied.contains(&*item.name));
+        let has_code = is_copied || new_shelf.is_some_and(|shelf| shelf.ext_op_code(new).is_some());
+        let has_entry = new_shelf.is_some_and(|shelf| !Chain::of_ext_ops(shelf, new).modules.is_empty());
+        let is_served = new_shelf.is_some_and(|shelf| shelf.own_master(new).is_some());
+        let chain = Chain::of_ext_ops(shelf, old);
+        let is_wanted = has_code || (!is_served && !chain.modules.is_empty());
+        if has_entry || !is_wanted {
+            return Ok(Vec::new());
+        }
+        expect_no_gap(&chain, old)?;
+        ensure!(!chain.modules.is_empty(), Malformed, "no hipblasltExtOpLibrary catalogue has an entry for {old}");
+        for module in &chain.modules {
+            self.expect_code(module, shelf, new_shelf, renaming)?;
+        }
+        Ok(chain.catalogues)
     }
 
     /// The files to copy.
@@ -93,15 +136,7 @@ impl Copying<'_> {
         chain: &Chain<'s>,
         renaming: &Renaming,
     ) -> Result<Vec<&'s Item>> {
-        match chain.gaps.first() {
-            Some(Gap::Missing { name, wanted_by }) => {
-                bail!(Malformed, "{} leads to {name}, which is missing", wanted_by.name)
-            }
-            Some(Gap::Unread(item, error)) => {
-                bail!(Unsupported, "cannot follow {}: {}", item.name, error.within_file())
-            }
-            None => {}
-        }
+        expect_no_gap(chain, &renaming.old)?;
         let is_family = self.gpu.processor().is_some_and(|processor| processor.is_generic());
         ensure!(
             !is_family,
@@ -119,9 +154,7 @@ impl Copying<'_> {
             let name = item.name.rsplit(['/', '\\']).next().unwrap_or_default();
             // What the GPUs share keeps its name, and so is there already.
             if !new_shelf.is_some_and(|shelf| shelf.0.contains_key(&renaming.of_name(name))) {
-                ensure!(item.name == item.source.name, Unsupported, "{} is a link, which is not copied", item.name);
-                let copy = copy_of(&item.source, renaming);
-                ensure!(copy.location().symlink_metadata().is_err(), Invalid, "{} is in the way: remove it", copy.name);
+                expect_room_for_copy(item, renaming)?;
                 originals.push(item);
             }
         }
@@ -175,6 +208,25 @@ impl Copying<'_> {
         }
         Ok(())
     }
+}
+
+fn expect_no_gap(chain: &Chain, processor: &str) -> Result<()> {
+    match chain.gaps.first() {
+        Some(Gap::Missing { name, wanted_by }) => {
+            bail!(Malformed, "{} leads to {name}, which is missing", wanted_by.name)
+        }
+        Some(Gap::Unaccompanied { name, item }) => bail!(Malformed, "{} needs {name}, which is missing", item.name),
+        Some(Gap::NoEntry(item)) => bail!(Malformed, "{} has no entry for {processor}", item.name),
+        Some(Gap::Unread(item, error)) => bail!(Unsupported, "cannot follow {}: {}", item.name, error.within_file()),
+        None => Ok(()),
+    }
+}
+
+fn expect_room_for_copy(item: &Item, renaming: &Renaming) -> Result<()> {
+    ensure!(item.name == item.source.name, Unsupported, "{} is a link, which is not copied", item.name);
+    let copy = copy_of(&item.source, renaming);
+    ensure!(copy.location().symlink_metadata().is_err(), Invalid, "{} is in the way: remove it", copy.name);
+    Ok(())
 }
 
 /// The host has a pattern of file names for each GPU that it knows.

@@ -11,7 +11,7 @@ use super::outcome::Fate;
 use super::rewritten::{NewFile, Opened, Rewritten};
 use super::{Changed, Patch};
 use crate::files::{Source, per_gpu};
-use crate::ops::tensile::{Catalogue, Chain, Gap, Item, Kind, Library, Mapping, Renaming};
+use crate::ops::tensile::{Catalogue, Chain, ExtOps, Gap, Item, Kind, Library, Mapping, Renaming};
 use crate::support::error::{Error, Result};
 use crate::{Bytes, Files};
 
@@ -21,6 +21,8 @@ pub(super) struct CataloguePlan(pub(super) HashMap<String, Task>);
 
 pub(super) enum Task {
     Copy(Item, Renaming),
+    /// The GPUs share this catalogue of extension operations, and the new one gets an entry.
+    Extend(Item, Renaming),
     /// It is only for these processors.
     Delete(Item, String),
     Fail(Error),
@@ -67,7 +69,9 @@ fn follow_kept(
     for (shelf, gpu) in library.shelves.values().flat_map(|shelf| keep.iter().map(move |gpu| (shelf, gpu))) {
         let Some(chain) = Chain::of(shelf, gpu.name()) else { continue };
         served.insert(gpu);
-        needed.extend(chain.catalogues.iter().chain(&shelf.mappings(gpu.name())).map(|item| item.source.name.clone()));
+        let ext_ops = shelf.ext_ops(gpu.name());
+        let items = chain.catalogues.iter().copied().chain(shelf.mappings(gpu.name())).chain(ext_ops);
+        needed.extend(items.map(|item| item.source.name.clone()));
         for gap in &chain.gaps {
             if let Gap::Unread(item, error) = gap {
                 obstacle.get_or_insert_with(|| format!("cannot follow {}: {}", item.name, error.within_file()));
@@ -107,6 +111,7 @@ pub(super) fn is_catalogue_at(path: &Path) -> bool {
 fn expect_understood(item: &Item, document: &[u8]) -> Result<()> {
     match Kind::of(&item.name) {
         Some(Kind::Mapping) => Mapping::parse(document).map(drop),
+        Some(Kind::ExtOps) => ExtOps::parse(document).map(drop),
         Some(Kind::Catalogue) | None => Catalogue::parse(document)?.links("").map(drop),
     }
 }
@@ -116,6 +121,7 @@ impl Opened<'_> {
         match task {
             Task::Fail(error) => Err(error.clone()),
             Task::Copy(item, renaming) => self.copy_catalogue(item, renaming).map(Some),
+            Task::Extend(item, renaming) => self.extend_catalogue(item, renaming).map(Some),
             Task::Delete(item, processors) => {
                 match item.decode(&self.contents.bytes, |document| expect_understood(item, document)) {
                     Ok(()) => Ok(Some(self.delete(links, keep, processors))),
@@ -128,10 +134,20 @@ impl Opened<'_> {
         }
     }
 
+    fn extend_catalogue(&self, item: &Item, renaming: &Renaming) -> Result<Rewritten> {
+        let document = item.decode(&self.contents.bytes, |document| ExtOps::parse(document)?.extended(renaming))?;
+        let mut changed = Changed::in_file(&self.source.name);
+        let text = format!("an entry for {}, as that for {}", renaming.new, renaming.old);
+        changed.add("entry", Value::Nil, &*renaming.new, Some(text));
+        let file = NewFile { bytes: item.encode(document)?.into(), fate: Fate::Changed, ..NewFile::default() };
+        Ok(Rewritten { file, copy: None, changes: vec![changed.into()] })
+    }
+
     fn copy_catalogue(&self, item: &Item, renaming: &Renaming) -> Result<Rewritten> {
         let old: &Bytes = &self.contents.bytes;
         let document = item.decode(old, |document| match Kind::of(&item.name) {
             Some(Kind::Mapping) => renaming.of_mapping(&Mapping::parse(document)?),
+            Some(Kind::ExtOps) => ExtOps::parse(document)?.renamed(renaming),
             Some(Kind::Catalogue) | None => renaming.of_catalogue(&Catalogue::parse(document)?),
         })?;
         let copy = copy_of(self.source, renaming);

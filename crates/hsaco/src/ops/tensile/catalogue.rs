@@ -96,6 +96,20 @@ impl<'a> Catalogue<'a> {
         self.each_solution()?.into_iter().map(kernel).collect()
     }
 
+    /// Whether its form shows a release of TensileLite whose host reads a mapping.
+    ///
+    /// No key says so. hipBLASLt 7.1.1 reads one, and this is among the newest keys that it requires of a solution.
+    /// Tensile has no such key, and `kernelName` would also match releases from before the mapping.
+    pub(super) fn implies_mapping(&self) -> bool {
+        match self.solutions {
+            Solutions::Indexed { .. } => true,
+            Solutions::Listed(list) => {
+                let sizes = list.items().next().and_then(|solution| get(solution, "sizeMapping"));
+                sizes.is_some_and(|sizes| get(sizes, "synchronizerSizePerWG").is_some())
+            }
+        }
+    }
+
     pub(super) fn each_solution(&self) -> Result<Vec<Node<'a>>> {
         let (index, blob) = match self.solutions {
             Solutions::Listed(list) => {
@@ -154,10 +168,15 @@ impl<'a> Mapping<'a> {
         root(bytes)?.entries().try_for_each(|(_, name)| file_name(name).map(drop))?;
         Ok(Self { bytes })
     }
+
+    /// The names of the catalogues, without their suffix.
+    pub(super) fn catalogues(&self) -> impl Iterator<Item = &'a str> {
+        Node::new(self.bytes).entries().filter_map(|(_, name)| file_name(name).ok())
+    }
 }
 
 /// The map that the bytes start with, if it is whole.
-fn root(bytes: &[u8]) -> Result<Node<'_>> {
+pub(super) fn root(bytes: &[u8]) -> Result<Node<'_>> {
     let node = Node::new(bytes);
     if !node.is_map() {
         match Blank::of(bytes) {

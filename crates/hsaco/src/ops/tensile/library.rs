@@ -11,6 +11,7 @@ use flate2::write::ZlibEncoder;
 use hsaco_target::{Feature, TargetId};
 use zip::ZipArchive;
 
+use super::code::Module;
 use crate::files::Source;
 use crate::files::per_gpu::Place;
 use crate::support::error::{Result, ensure, error};
@@ -19,13 +20,16 @@ use crate::{Bytes, Files};
 /// In the order in which the host tries them.
 const SUFFIXES: [&str; 3] = [".dat.zlib", ".dat", ".yaml"];
 /// TensileLite's map of solutions, where all GPUs share one.
-const SHARED_MAPPING: &str = "TensileLiteLibrary_lazy_Mapping";
+pub(super) const SHARED_MAPPING: &str = "TensileLiteLibrary_lazy_Mapping";
+/// hipBLASLt's catalogue of extension operations. Where each GPU has its own, the processor's name follows.
+pub(super) const EXT_OPS: &str = "hipblasltExtOpLibrary";
 
 /// What a file is by its name.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     Catalogue,
     Mapping,
+    ExtOps,
 }
 
 /// A folder such as `rocblas/library`, with those in it that are named after a GPU.
@@ -62,6 +66,9 @@ impl Kind {
         let stem = SUFFIXES.iter().find_map(|suffix| file_name(path).strip_suffix(suffix))?;
         if stem.starts_with("TensileLiteLibrary_") && stem.ends_with("_Mapping") {
             return Some(Self::Mapping);
+        }
+        if stem.strip_prefix(EXT_OPS).is_some_and(|rest| rest.is_empty() || rest.starts_with("_gfx")) {
+            return Some(Self::ExtOps);
         }
         (stem == "TensileLibrary" || stem.starts_with("TensileLibrary_")).then_some(Self::Catalogue)
     }
@@ -135,6 +142,12 @@ impl Library {
         with_xnack.as_deref().into_iter().chain([name, ""]).find_map(|folder| self.shelves.get(folder))
     }
 
+    /// The host looks for extension operations by the processor alone, whatever the setting of xnack.
+    pub(crate) fn ext_op_shelf(&self, processor: &str) -> Option<&Shelf> {
+        let mut shelves = [processor, ""].into_iter().filter_map(|folder| self.shelves.get(folder));
+        shelves.find(|shelf| !shelf.ext_ops(processor).is_empty() || shelf.ext_op_code(processor).is_some())
+    }
+
     pub(crate) fn items(&self) -> impl Iterator<Item = &Item> {
         self.shelves.values().flat_map(|shelf| shelf.0.values())
     }
@@ -177,6 +190,17 @@ impl Shelf {
 
     pub(crate) fn shared_mapping(&self) -> Option<&Item> {
         self.forms(SHARED_MAPPING).first().copied()
+    }
+
+    /// The forms of the catalogue of extension operations that the host reads on this processor.
+    pub(crate) fn ext_ops(&self, processor: &str) -> Vec<&Item> {
+        let own = self.forms(&format!("{EXT_OPS}_{processor}"));
+        if own.is_empty() { self.forms(EXT_OPS) } else { own }
+    }
+
+    /// The code object of the processor's extension operations.
+    pub(crate) fn ext_op_code(&self, processor: &str) -> Option<&Item> {
+        Module::variants(&format!("extop_{processor}"), "co").iter().find_map(|file| self.0.get(file))
     }
 
     /// The processors that have a master catalogue of their own.

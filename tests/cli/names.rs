@@ -100,6 +100,8 @@ fn both_demanglers_spell_a_name_that_selects() {
     let shell = with_kernels();
     for (text, kernel) in demanglings(&shell) {
         assert_means(&shell, &text, &[kernel]);
+        let equal = shell.column("hsaco kernels names.o --where \"name==\\\"$(cat typed)\\\"\"", "name");
+        assert_eq!(equal, names(&[kernel]), "name=={text}");
     }
 }
 
@@ -126,6 +128,71 @@ fn a_part_of_several_names_is_said_to_be_so_and_edits_none() {
     }
     shell.ok("hsaco set two -k 'k<*' .vgpr_spill_count=7 -i");
     assert_eq!(shell.column("hsaco kernels two", "vgpr_spill_count"), json!([7, 7, 0]));
+}
+
+#[test]
+fn an_edit_takes_no_pointer_for_a_glob_and_announces_overloads() {
+    let shell = Shell::new();
+    shell.ok("hsaco rename v5-gfx90a.hsaco gather _Z1wPfPi -o two; hsaco rename two reverse _Z1wPi -i");
+    let set = |text: &str| format!("hsaco set two -k '{text}' .vgpr_spill_count=7 --dry-run");
+    for edit in [set("w(float*)"), "hsaco rename two 'w(float*)' other -i".into()] {
+        shell.fails(&edit, &["no kernel is called w(float*)", "w(float*, int*)"]);
+    }
+    for (text, count) in [("w(int*)", 1), ("w(float*)*", 1), ("w(float*, *)", 1), ("w(*)", 2), ("w", 2)] {
+        let (changes, warnings) = shell.exits(0, &set(text));
+        assert_eq!(changes.matches(".vgpr_spill_count").count(), count, "{text}");
+        assert_eq!(warnings.matches("matches several kernels").count(), usize::from(text == "w"), "{text}");
+    }
+}
+
+#[test]
+fn a_truncated_name_in_a_profile_means_all_that_it_fits() {
+    let shell = Shell::new();
+    let kernels = ["_Z3redPi", "_Z3redILi4EEvPi", "_ZN1b3redEPi", "gemm", "_ZN3lib4gemmIfEEvv"];
+    write_kernels(&shell, "k.o", &kernels);
+    for (text, expected) in [("red", &kernels[..3]), ("red(int*)", &kernels[..1]), ("gemm", &kernels[3..4])] {
+        shell.write("stats.csv", format!("Name,Calls,TotalDurationNs\n{text},10,5000\n"));
+        let (listed, warnings) = shell.exits(0, "hsaco kernels k.o --profile stats.csv --columns name --format csv");
+        assert_eq!(BTreeSet::from_iter(listed.lines().skip(1)), expected.iter().copied().collect(), "{text}");
+        assert_eq!(warnings.contains("match different kernels"), expected.len() > 1, "{text}");
+    }
+    shell.write("stats.csv", "Name,Calls,TotalDurationNs\nred,10,5000\n");
+    assert!(shell.exits(1, "hsaco check k.o --profile stats.csv --deny name==_Z3redILi4EEvPi").0.contains("denied"));
+}
+
+#[test]
+fn equality_takes_a_whole_name_in_any_spelling() {
+    let shell = with_kernels();
+    let cases: [(&str, &[usize]); 6] = [
+        ("_Z3addPfi", &[2]),
+        ("add(float*, int)", &[2]),
+        ("void add(float *,int) [clone .kd]", &[2]),
+        ("add", &[]),
+        ("add(float*)", &[]),
+        ("gemm<float>()", &[]),
+    ];
+    for (text, equal) in cases {
+        let others: Vec<_> = (0..KERNELS.len()).filter(|at| !equal.contains(at)).collect();
+        for (operator, expected) in [("==", equal), ("!=", &others)] {
+            let command = format!("hsaco kernels names.o --where 'name{operator}\"{text}\"'");
+            assert_eq!(shell.column(&command, "name"), names(expected), "{command}");
+        }
+    }
+}
+
+#[test]
+fn a_name_in_a_condition_that_matches_nothing_gets_a_warning() {
+    let shell = Shell::new();
+    for command in ["check --deny", "kernels --where"] {
+        let warnings = |rest: &str| shell.exits(0, &format!("hsaco {command} {rest} v5-gfx90a.hsaco")).1;
+        for test in ["name~gathr", "name==gathr", "name!~gathr*"] {
+            let warnings = warnings(&format!("'vgpr_count>999 && {test}'"));
+            assert_eq!(warnings.matches("No selected kernel matches the name gathr").count(), 1, "{warnings}");
+            assert!(warnings.contains("The nearest name is gather."), "{warnings}");
+        }
+        assert!(warnings("name~gather -k reverse").contains("No selected kernel matches"));
+        assert!(!warnings("'vgpr_count>999 && name~gather'").contains("No selected kernel matches"));
+    }
 }
 
 #[test]

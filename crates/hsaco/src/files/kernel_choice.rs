@@ -7,8 +7,10 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashSet;
 use hsaco_container::Batch;
 
+use super::selection::means_kernel;
 use super::{Files, Object, Selection, Work};
 use crate::support::error::{Error, Result, error};
+use crate::support::message::list;
 use crate::support::names::{self, Closeness, Query};
 use crate::support::observer::Observer;
 
@@ -45,6 +47,36 @@ impl KernelChoice {
         let closest = self.closest.get()?;
         let is_loose = closest.closeness != Closeness::Exact && closest.closeness != Closeness::Glob;
         (is_loose && !self.query.has_wildcard() && closest.names.len() > 1).then_some(&closest.names)
+    }
+
+    fn closest_at(&self, closeness: Closeness) -> Option<&Closest> {
+        self.closest.get().filter(|closest| closest.closeness == closeness)
+    }
+
+    /// Fails on a signature that no kernel has, and that matches only if its pointers are taken for wildcards.
+    fn expect_no_chance_glob(&self) -> Result<()> {
+        let Some(closest) = self.closest_at(Closeness::Glob).filter(|_| self.query.is_signature()) else {
+            return Ok(());
+        };
+        let text = self.query.text();
+        let error = error!(Invalid, "no kernel is called {text}: give the whole name of one, or '{text}*' for all of");
+        Err(error.listing(closest.names.iter().map(|name| names::short(name).into())))
+    }
+
+    /// A name without parameters is exact for each of its overloads. The survey has stopped at the first.
+    fn remark_on_overloads(&self, files: &Files) -> Result<()> {
+        if self.closest_at(Closeness::Exact).is_none() || self.query.has_parameters() {
+            return Ok(());
+        }
+        let mut overloads = Vec::new();
+        each_kernel_name(files, &|name| self.query.reaches(name, Closeness::Exact), &mut |name| {
+            overloads.push(names::short(name).into_owned());
+            Ok(())
+        })?;
+        if overloads.len() > 1 {
+            files.observer().remark(&format!("{} matches several kernels: {}.", self.query.text(), list(overloads)));
+        }
+        Ok(())
     }
 }
 
@@ -131,10 +163,19 @@ fn each_kernel_name(
     is_wanted: &(dyn Fn(&str) -> bool + Sync),
     take: &mut dyn FnMut(&str) -> Result<()>,
 ) -> Result<()> {
-    let files = files.observed_by(Arc::new(Onlooker(files.options.observer.clone())));
     let files = files.select(&Selection { kernels: Vec::new(), ..files.selection().clone() })?;
+    each_selected_name(&files, is_wanted, take)
+}
+
+fn each_selected_name(
+    files: &Files,
+    is_wanted: &(dyn Fn(&str) -> bool + Sync),
+    take: &mut dyn FnMut(&str) -> Result<()>,
+) -> Result<()> {
+    let files = files.observed_by(Arc::new(Onlooker(files.options.observer.clone())));
     let names_in = |object: &Object, _: &Batch| {
-        let kernels = object.code()?.kernels().flatten().filter(|kernel| is_wanted(kernel.name()));
+        let kernels = object.code()?.kernels().flatten();
+        let kernels = kernels.filter(|kernel| is_wanted(kernel.name()) && object.selects_kernel(kernel.name()));
         Ok(kernels.map(|kernel| kernel.name().to_owned()).collect::<Vec<_>>())
     };
     let mut seen = HashSet::default();
@@ -160,7 +201,10 @@ pub(super) fn remark_on_ambiguity(files: &Files) {
 
 /// For edits, which must not guess.
 pub(crate) fn expect_unambiguous(files: &Files) -> Result<()> {
-    let Some((text, names)) = files.selector.ambiguities().next() else { return Ok(()) };
+    files.selector.kernel_choices().try_for_each(KernelChoice::expect_no_chance_glob)?;
+    let Some((text, names)) = files.selector.ambiguities().next() else {
+        return files.selector.kernel_choices().try_for_each(|choice| choice.remark_on_overloads(files));
+    };
     let error = error!(Invalid, "{text} matches several kernels: give the whole name of one, or a glob for all");
     Err(error.listing(names.iter().map(|name| names::short(name).into())))
 }
@@ -170,4 +214,62 @@ pub(super) fn offer_for(files: &Files, text: &str) -> Option<names::Offer> {
     let query = Query::new(text);
     let kernels = kernel_names(files).ok()?;
     kernels.iter().all(|name| query.closeness(name).is_none()).then(|| names::offer(&query, &kernels))
+}
+
+/// A kernel's name in a condition.
+#[derive(Clone, Debug)]
+pub(crate) enum NameTest {
+    /// As in a selection.
+    Like(Query),
+    /// All of the name, in any spelling.
+    Whole(Query),
+}
+
+impl NameTest {
+    fn query(&self) -> &Query {
+        let (Self::Like(query) | Self::Whole(query)) = self;
+        query
+    }
+
+    /// Without the files and their other kernels, nothing tells whether a loose reading means this one.
+    pub(crate) fn means(&self, name: &str, files: Option<&Files>) -> bool {
+        match (self, files) {
+            (Self::Like(query), Some(files)) => means_kernel(files, query, name),
+            (Self::Like(query), None) => query.reaches(name, Closeness::Glob),
+            (Self::Whole(query), _) => {
+                let is_disputed = || query.has_parameters() && query.closeness(name) == Some(Closeness::Disputed);
+                query.spells(name) || files.is_some_and(|files| is_disputed() && means_kernel(files, query, name))
+            }
+        }
+    }
+
+    /// Remarks on each that means no selected kernel. That is no error, since one gate may serve many libraries.
+    pub(crate) fn remark_on_unmatched(files: &Files, mut tests: Vec<&Self>) -> Result<()> {
+        if tests.is_empty() {
+            return Ok(());
+        }
+        let mut kernels = Vec::new();
+        let walked = each_selected_name(files, &|_| true, &mut |name| {
+            tests.retain(|test| !test.means(name, Some(files)));
+            kernels.push(name.to_owned());
+            // Only an error ends a walk.
+            if tests.is_empty() { Err(Error::incomplete()) } else { Ok(()) }
+        });
+        if tests.is_empty() {
+            return Ok(());
+        }
+        walked?;
+        let mut said = HashSet::default();
+        for query in tests.iter().map(|test| test.query()).filter(|it| !kernels.is_empty() && said.insert(it.text())) {
+            files.observer().remark(&format!("No selected kernel matches the name {} in a condition.", query.text()));
+            remark_on_nearest(files, &names::offer(query, &kernels));
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn remark_on_nearest(files: &Files, offer: &names::Offer) {
+    if let Some(nearest) = offer.names.first() {
+        files.observer().remark(&format!("The nearest name is {nearest}."));
+    }
 }

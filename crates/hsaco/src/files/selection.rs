@@ -190,8 +190,12 @@ impl Selector {
         any_marked(&self.kernels, |choice| choice.matches(name))
     }
 
+    pub(super) fn kernel_choices(&self) -> impl Iterator<Item = &KernelChoice> {
+        self.kernels.iter().map(|item| &item.wanted)
+    }
+
     pub(super) fn survey(&self) -> Survey<'_> {
-        Survey::of(self.kernels.iter().map(|item| &item.wanted))
+        Survey::of(self.kernel_choices())
     }
 
     /// For kernels that lie in no object, such as those of a baseline. `list` hands over each of their names.
@@ -228,7 +232,7 @@ impl Selector {
 }
 
 /// Whether a name in a condition means this kernel, as it would in a selection.
-pub(crate) fn means_kernel(files: &Files, query: &Query, name: &str) -> bool {
+pub(super) fn means_kernel(files: &Files, query: &Query, name: &str) -> bool {
     match query.closeness(name) {
         None => false,
         Some(closeness) if closeness <= query.sure_reach() => true,
@@ -268,8 +272,7 @@ pub(super) fn remark_on_unused(files: &Files, item: &Criterion) {
     files.observer().remark(&format!("Nothing matches {item}."));
     if item.noun == "kernel"
         && let Some(offer) = super::kernel_choice::offer_for(files, &item.text)
-        && let Some(nearest) = offer.names.first()
     {
-        files.observer().remark(&format!("The nearest name is {nearest}."));
+        super::kernel_choice::remark_on_nearest(files, &offer);
     }
 }

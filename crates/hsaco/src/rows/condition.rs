@@ -10,11 +10,11 @@ use hsaco_target::{Feature, Limit, Processor, TargetId};
 
 use super::kernel::Home;
 use super::{Cell, Field, KernelRow, Kind, possible};
-use crate::files::means_kernel;
+use crate::files::{Files, NameTest};
 use crate::object::launch::Origin;
 use crate::support::error::{Error, Result, bail, ensure, error};
 use crate::support::message::{list, nearest};
-use crate::support::names::{Closeness, Pattern, Query};
+use crate::support::names::{Pattern, Query};
 
 const MAX_DEPTH: usize = 64;
 const LIMITS: [Limit; 5] = [Limit::Hardware, Limit::Workgroup, Limit::Lds, Limit::Vgpr, Limit::Sgpr];
@@ -47,8 +47,8 @@ enum Node {
     Compare(Field, &'static [Ordering], Operand),
     /// Whether it holds for text that the glob matches, or for text that it does not.
     Glob(Field, Pattern, bool),
-    /// The same for the field `name`, which is read as in a selection.
-    Name(Field, Box<Query>, bool),
+    /// The same for the field `name`, which has many spellings.
+    Name(Field, Box<NameTest>, bool),
 }
 
 #[derive(Clone, Debug)]
@@ -74,9 +74,32 @@ impl Condition {
     pub(crate) fn decision(&self, kernel: &KernelRow) -> Option<bool> {
         self.root.decision(kernel)
     }
+
+    /// Says which names in the conditions mean no selected kernel.
+    pub(crate) fn remark_on_names(conditions: &[Self], files: &Files) -> Result<()> {
+        NameTest::remark_on_unmatched(files, conditions.iter().flat_map(|it| it.root.names()).collect())
+    }
 }
 
 impl Node {
+    fn comparison(field: Field, orders: &'static [Ordering], operand: Operand) -> Self {
+        match operand {
+            Operand::Constant(Cell::Text(text)) if field.name() == "name" && tests_equality(orders) => {
+                Self::Name(field, NameTest::Whole(Query::without_globs(&text)).into(), orders == [Ordering::Equal])
+            }
+            _ => Self::Compare(field, orders, operand),
+        }
+    }
+
+    fn names(&self) -> Vec<&NameTest> {
+        match self {
+            Self::Any(nodes) | Self::All(nodes) => nodes.iter().flat_map(Self::names).collect(),
+            Self::Not(node) => node.names(),
+            Self::Name(_, test, _) => vec![test],
+            Self::Set(_) | Self::Compare(..) | Self::Glob(..) => Vec::new(),
+        }
+    }
+
     fn fields(&self) -> Vec<Field> {
         match self {
             Self::Any(nodes) | Self::All(nodes) => nodes.iter().flat_map(Self::fields).collect(),
@@ -96,7 +119,7 @@ impl Node {
                 let is_any = |texts: Vec<&str>| texts.iter().any(|text| glob_matches(*field, pattern, text));
                 kernel.get(*field).texts().is_some_and(|texts| is_any(texts) == *wanted)
             }
-            Self::Name(_, query, wanted) => is_named(kernel, query) == *wanted,
+            Self::Name(_, test, wanted) => is_named(kernel, test) == *wanted,
             Self::Compare(field, orders, Operand::Constant(Cell::Null)) => {
                 (kernel.get(*field) == Cell::Null) == orders.contains(&Ordering::Equal)
             }
@@ -163,12 +186,11 @@ fn glob_matches(field: Field, pattern: &Pattern, text: &str) -> bool {
     pattern.matches(text) || processor.is_some_and(|processor| pattern.matches(processor))
 }
 
-fn is_named(kernel: &KernelRow, query: &Query) -> bool {
+fn is_named(kernel: &KernelRow, test: &NameTest) -> bool {
     let name = kernel.kernel().name();
     match kernel.home {
-        Home::Walked(object) => means_kernel(object.files(), query, name),
-        // Without the other kernels, nothing tells whether a part of a name means this one.
-        Home::Kept(_) => query.reaches(name, Closeness::Glob),
+        Home::Walked(object) => test.means(name, Some(object.files())),
+        Home::Kept(_) => test.means(name, None),
     }
 }
 
@@ -272,14 +294,14 @@ impl<'t> Parser<'t> {
             let pattern = self.glob(field).map_err(|error| error.at(format_args!("after {name}{operator}")))?;
             let wanted = operator == "~";
             return Ok(match field.name() {
-                "name" => Node::Name(field, Query::new(pattern.text()).into(), wanted),
+                "name" => Node::Name(field, NameTest::Like(Query::new(pattern.text())).into(), wanted),
                 _ => Node::Glob(field, pattern, wanted),
             });
         }
         match OPERATORS.iter().find(|(operator, _)| self.eat(operator)) {
             Some((operator, orders)) => {
                 let operand = self.operand(field).and_then(|it| expect_possible(field, orders, &it).map(|()| it));
-                Ok(Node::Compare(
+                Ok(Node::comparison(
                     field,
                     orders,
                     operand.map_err(|error| error.at(format_args!("after {name}{operator}")))?,
@@ -356,9 +378,13 @@ fn text_operand(field: Field, text: &str, is_quoted: bool) -> Result<Operand> {
     }
 }
 
+fn tests_equality(orders: &[Ordering]) -> bool {
+    orders.contains(&Ordering::Less) == orders.contains(&Ordering::Greater)
+}
+
 /// Fails on a comparison that holds for no kernel at all, or that tests for a value which the field never has.
 fn expect_possible(field: Field, orders: &[Ordering], operand: &Operand) -> Result<()> {
-    let tests_equality = orders.contains(&Ordering::Less) == orders.contains(&Ordering::Greater);
+    let tests_equality = tests_equality(orders);
     let constant = match operand {
         Operand::Constant(Cell::Null) if !tests_equality => bail!(Invalid, "null can only be compared with == or !="),
         Operand::Field(other) if *other == field => bail!(Invalid, "a field cannot be compared with itself"),

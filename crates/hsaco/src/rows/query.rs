@@ -132,6 +132,7 @@ pub(super) fn run<T: Send>(
     let query = &if files.profiled().is_some() { query.by_time() } else { query.clone() };
     ensure!(!query.is_reversed || !query.sort.is_empty(), Invalid, "reversing needs a field to sort by");
     let files = super::ready_for(files, query.choosing_fields().chain(query.fields.iter().copied()))?;
+    Condition::remark_on_names(&query.conditions, &files)?;
     if query.sort.is_empty() && query.top.is_none() {
         let take_all = |results: Vec<T>| results.into_iter().try_for_each(&mut take);
         return files.walk(|object| query.with_rows(object, object.kernels()?, |rows| on_run(&rows)), take_all);

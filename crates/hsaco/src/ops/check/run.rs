@@ -44,6 +44,7 @@ pub(crate) fn of_file(files: &Files, source: &Source, checks: &Checks) -> Result
 
 pub(crate) fn walk_findings(files: &Files, checks: &Checks, take: impl FnMut(Found) -> Result<()>) -> Result<Checked> {
     let files = rows::ready_for(files, checks.deny.iter().flat_map(Condition::fields))?;
+    Condition::remark_on_names(&checks.deny, &files)?;
     let run = Run::new(&files, checks);
     let (checked, refusal) = match files.profiled() {
         Some(profiled) => super::profile::hottest_first(profiled, |hold| run.complete(hold), take)?,

@@ -46,6 +46,9 @@ impl Index {
     }
 
     /// The mangled names that a text means in its closest reading, in the order in which they came. It is no glob.
+    ///
+    /// A profiler that drops the parameters drops the scopes and template arguments too. So a text without parameters
+    /// means every kernel that it can be a part of, unless it is a kernel's symbol.
     pub(crate) fn find(&self, text: &str) -> Vec<&str> {
         let query = Query::without_globs(text);
         let judged = self.candidates(&query).into_iter().filter_map(|position| {
@@ -54,7 +57,9 @@ impl Index {
         });
         let judged: Vec<_> = judged.collect();
         let closest = judged.iter().map(|it| it.0).min();
-        judged.into_iter().filter(|it| Some(it.0) == closest).map(|it| it.1).collect()
+        let is_whole = query.has_parameters() || judged.iter().any(|it| it.1 == query.symbol);
+        let reach = if is_whole { closest } else { closest.max(Some(Closeness::Partial)) };
+        judged.into_iter().filter(|it| Some(it.0) <= reach).map(|it| it.1).collect()
     }
 
     fn candidates(&self, query: &Query) -> Vec<usize> {

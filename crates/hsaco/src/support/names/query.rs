@@ -80,7 +80,7 @@ impl Query {
     }
 
     /// For a text that a tool has printed, in which a `*` is a pointer.
-    pub(super) fn without_globs(text: &str) -> Self {
+    pub(crate) fn without_globs(text: &str) -> Self {
         let symbol = unwrapped(text);
         let is_cut = symbol.contains('…') || symbol.ends_with("...");
         let uncut = is_cut.then(|| symbol.replace("...", "…").split('…').map(key).collect());
@@ -107,6 +107,30 @@ impl Query {
     /// Whether it is meant to match many kernels.
     pub(crate) fn has_wildcard(&self) -> bool {
         self.has_wildcard
+    }
+
+    pub(crate) fn has_parameters(&self) -> bool {
+        self.key.text().ends_with(')')
+    }
+
+    /// Whether it is valid C++ for one function, in which each `*` is a pointer.
+    pub(crate) fn is_signature(&self) -> bool {
+        let key = self.key.text().replace("(*)(", "()(");
+        let follows_type = |(at, _)| {
+            let item = key[..at].rsplit(['<', '(', ',']).next().unwrap_or_default();
+            item.starts_with(|it: char| it.is_alphabetic() || it == '_') || item.contains(['>', ')'])
+        };
+        let has_choice = key.contains(['?', '[', '{']);
+        !self.has_wildcard && !has_choice && key.match_indices('*').all(follows_type)
+    }
+
+    /// Whether it is all of this mangled name, or all of the demangled one in some spelling.
+    pub(crate) fn spells(&self, mangled: &str) -> bool {
+        let is_respelt = || {
+            let own = key(&super::short(mangled));
+            self.keys().any(|key| key == own)
+        };
+        self.text() == mangled || self.symbol == mangled || self.may_match(mangled) && is_respelt()
     }
 
     /// A match that is this close counts whatever other kernels there are.

@@ -56,6 +56,12 @@ traits! {
         Variables "variables", 2;
         /// Pointers in data, which the loader or the linker fills in.
         Relocations "relocations", 2;
+        /// From v3 on, with `relocations`: halves of addresses, the GOT, large addends, unaligned or read-only fields.
+        RareRelocations "rare-relocations", 2;
+        /// The linker's relocations in a linked object, as `--emit-relocs` leaves them.
+        KeptRelocations "kept-relocations", 4;
+        /// A linker's relocations that name a section in place of a function, in any order.
+        SectionRelocations "section-relocations", 2;
         /// Device functions, before or after the kernels.
         Functions "functions", 2;
         /// `.init_array` and `.fini_array`.
@@ -94,6 +100,16 @@ traits! {
         DebugInfo "debug-info", 3;
         /// `.debug_frame` or `.eh_frame`.
         CallFrames "call-frames", 4;
+        /// From v3 on: notes in several sections, or in one that is not named `.note`.
+        NoteSections "note-sections", 3;
+        /// From v3 on: no PT_NOTE, so that only sections lead to the notes.
+        NoNoteSegment "no-note-segment", 8;
+        /// ET_EXEC with an entry point, in hosts and in linked objects from v3 on.
+        Executable "executable", 8;
+        /// The program headers near the end of an object.
+        LateSegmentTable "late-segment-table", 8;
+        /// The number of sections in the null section, in hosts and relocatable objects.
+        ExtendedNumbering "extended-numbering", 5;
         /// Records of printf calls.
         Printf "printf", 3;
         /// Kernels that use no register.
@@ -120,6 +136,20 @@ traits! {
         HostEntry "host-entry", 2;
         /// Bundle entries that are aligned to less than a page, or whose id starts with `hip-`.
         BundleLayout "bundle-layout", 3;
+        /// A bundle's objects in another order than its table has them.
+        EntryOrder "entry-order", 3;
+        /// An empty entry for another processor, and an object in the host's entry.
+        OtherEntries "other-entries", 4;
+        /// From v4 on: two entries for one processor, which differ in a feature.
+        FeatureEntries "feature-entries", 3;
+        /// Bundles that are aligned to less than a page, or have more zeros after them.
+        BundleSpacing "bundle-spacing", 3;
+        /// A relocatable host.
+        HostObject "host-object", 5;
+        /// With `several-bundles`: a host with two sections named `.hip_fatbin`.
+        HostSections "host-sections", 3;
+        /// `.hip_fatbin` anywhere in its host, writable too, and beside names and strings that resemble it.
+        HostLayout "host-layout", 2;
     }
     encodings {
         /// The keys of each map in any order.

@@ -42,7 +42,7 @@ impl Image {
     /// Adds the tables that the relocations need, and leaves out the optional sections that nothing uses.
     pub(super) fn settle_sections(&mut self) -> Result<()> {
         let relocated: HashSet<_> = self.relocations.iter().map(|it| it.place.section.as_str()).collect();
-        if self.form == Form::Relocatable {
+        if self.form == Form::Relocatable || self.keeps_relocations {
             let targets = self.sections.iter().filter(|section| relocated.contains(section.name.as_str()));
             let tables: Vec<_> = targets.map(|it| Table::RelocationsOf(it.name.clone()).section()).collect();
             let position = self.sections.iter().position(|section| section.holds(&Table::Symbols));

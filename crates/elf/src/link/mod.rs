@@ -56,6 +56,10 @@ pub struct Image {
     pub has_unused_names: bool,
     /// Whether a name that is the end of another lies inside that one in its string table.
     pub shares_strings: bool,
+    /// Whether a linked file also has the tables of a relocatable one, as with `--emit-relocs`.
+    pub keeps_relocations: bool,
+    /// Whether a field that the loader fills holds its addend until then, as with `--apply-dynamic-relocs`.
+    pub writes_addends: bool,
     /// In file order, without the null section. No two have the same name.
     pub sections: Vec<Section>,
     /// In any order, without the null symbol.
@@ -141,7 +145,7 @@ pub enum Table {
     DynamicRelocations,
     /// `.dynamic`.
     Dynamic,
-    /// The relocations of the section with this name, in a relocatable file.
+    /// The relocations of the section with this name, for a linker.
     RelocationsOf(String),
 }
 

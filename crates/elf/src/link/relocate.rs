@@ -12,8 +12,16 @@ use crate::{Error, Result};
 pub enum RelocationKind {
     /// S + A in 32 bits, as debug information has it.
     Abs32,
+    /// The low half of S + A.
+    Abs32Lo,
+    /// The high half of S + A.
+    Abs32Hi,
     /// S + A.
     Abs64,
+    /// As [`Rel32Lo`](Self::Rel32Lo), to the symbol's entry in the GOT. Only for a relocatable file.
+    GotRel32Lo,
+    /// The high half of that.
+    GotRel32Hi,
     /// The low half of S + A - P.
     Rel32Lo,
     /// The high half of S + A - P.
@@ -29,13 +37,20 @@ impl RelocationKind {
     pub fn size(self) -> usize {
         match self {
             Self::Rel16 => 2,
-            Self::Abs32 | Self::Rel32Lo | Self::Rel32Hi => 4,
+            Self::Abs32 | Self::Abs32Lo | Self::Abs32Hi => 4,
+            Self::Rel32Lo | Self::Rel32Hi | Self::GotRel32Lo | Self::GotRel32Hi => 4,
             Self::Abs64 | Self::Rel64 => 8,
         }
     }
 
     pub(super) fn number(self) -> u32 {
+        const R_AMDGPU_GOTPCREL32_LO: u32 = 8;
+        const R_AMDGPU_GOTPCREL32_HI: u32 = 9;
         match self {
+            Self::GotRel32Lo => R_AMDGPU_GOTPCREL32_LO,
+            Self::GotRel32Hi => R_AMDGPU_GOTPCREL32_HI,
+            Self::Abs32Lo => R_AMDGPU_ABS32_LO,
+            Self::Abs32Hi => R_AMDGPU_ABS32_HI,
             Self::Abs32 => R_AMDGPU_ABS32,
             Self::Abs64 => R_AMDGPU_ABS64,
             Self::Rel32Lo => R_AMDGPU_REL32_LO,
@@ -51,7 +66,9 @@ impl RelocationKind {
         let distance = target.wrapping_sub(field);
         match self {
             Self::Abs32 => u32::try_from(target).ok().map(u64::from),
-            Self::Abs64 => Some(target),
+            Self::Abs32Lo | Self::Abs64 => Some(target),
+            Self::Abs32Hi => Some(target >> 32),
+            Self::GotRel32Lo | Self::GotRel32Hi => None,
             Self::Rel32Lo | Self::Rel64 => Some(distance),
             Self::Rel32Hi => Some(distance >> 32),
             Self::Rel16 => {
@@ -94,9 +111,9 @@ impl Image {
                 }
                 _ if self.form == Form::Relocatable => Resolver::Linker,
                 _ if !loaded.contains(relocation.place.section.as_str()) => Resolver::Writer,
-                (Abs32 | Abs64, Value::Absolute(_)) => Resolver::Writer,
+                (Abs32 | Abs32Lo | Abs32Hi | Abs64, Value::Absolute(_)) => Resolver::Writer,
                 (Abs64, Value::At(_)) if !is_preemptible => Resolver::LoaderByBase,
-                (Abs32 | Abs64, _) if symbol.is_exported() => Resolver::LoaderByName,
+                (Abs32 | Abs32Lo | Abs32Hi | Abs64, _) if symbol.is_exported() => Resolver::LoaderByName,
                 (Rel32Lo | Rel32Hi | Rel64 | Rel16, Value::At(_)) => Resolver::Writer,
                 _ => return Err(failure(relocation, symbol, "cannot be resolved in an image that may lie anywhere")),
             };
@@ -119,7 +136,7 @@ impl Layout<'_> {
         Ok(self.value(self.image.target(relocation)?)?.wrapping_add_signed(relocation.addend))
     }
 
-    /// Fills in the fields, in a file that has the contents of its sections. Those that others will fill hold 0.
+    /// Fills in the fields, in a file that has the contents of its sections.
     pub(super) fn relocate(&self, file: &mut [u8]) -> Result<()> {
         for (relocation, resolver) in self.image.resolvers()? {
             let Relocation { place, kind, .. } = relocation;
@@ -132,6 +149,8 @@ impl Layout<'_> {
             }
             let value = match resolver {
                 Resolver::Writer => kind.value(self.sum(relocation)?, self.address(place)?),
+                Resolver::LoaderByBase if self.image.writes_addends => Some(self.sum(relocation)?),
+                Resolver::LoaderByName if self.image.writes_addends => Some(relocation.addend.cast_unsigned()),
                 Resolver::Linker | Resolver::LoaderByBase | Resolver::LoaderByName => Some(0),
             };
             let value = value.ok_or_else(|| failure(relocation, symbol, "is out of range"))?;

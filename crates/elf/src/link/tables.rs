@@ -210,6 +210,12 @@ impl Layout<'_> {
                 _ => {}
             }
         }
+        for (relocation, _) in self.image.dynamic_relocations()? {
+            if self.image.sections[self.position(&relocation.place.section)?].flags & SHF_WRITE == 0 {
+                words.extend([elf::DT_TEXTREL.0 as u64, 0]);
+                break;
+            }
+        }
         words.extend([DT_NULL, 0]);
         CLASS.words(&words)
     }

@@ -94,6 +94,8 @@ impl Image {
             relro_size: None,
             has_unused_names: false,
             shares_strings: false,
+            keeps_relocations: false,
+            writes_addends: false,
             sections,
             symbols: vec![],
             relocations: vec![],

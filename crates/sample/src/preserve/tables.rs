@@ -13,13 +13,13 @@ use crate::rng::Rng;
 use crate::traits::{Trait, Traits};
 
 const FILE_HEADER_SIZE: u64 = 64;
-const E_SHOFF: usize = 40;
+pub(crate) const E_SHOFF: usize = 40;
 const E_SHENTSIZE: usize = 58;
-const E_SHSTRNDX: usize = 62;
-pub(super) const PROGRAM_HEADER_SIZE: u64 = 56;
+pub(crate) const E_SHSTRNDX: usize = 62;
+pub(crate) const PROGRAM_HEADER_SIZE: u64 = 56;
 const SECTION_HEADER_SIZE: usize = 64;
 const SH_OFFSET: usize = 24;
-const SH_LINK: usize = 40;
+pub(crate) const SH_LINK: usize = 40;
 const SH_INFO: usize = 44;
 const SYMBOL_SIZE: usize = 24;
 const ST_SHNDX: usize = 6;

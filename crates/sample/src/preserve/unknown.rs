@@ -51,8 +51,18 @@ fn value(rng: &mut Rng, depth: u32) -> Value {
 
 /// A record whose owner and type, taken together, mean nothing to comgr and the loader.
 pub(super) fn note(rng: &mut Rng) -> Vec<u8> {
-    let (owner, note_type) =
-        rng.pick([("vendor", 32), ("AMDGPUX", 32), ("AMDGPU", 0x1234), ("x", 0x1234), ("Tool", 10)]);
+    const METADATA: u32 = 32;
+    let (owner, note_type) = match rng.within(0..=3) {
+        0 => ("AMDGPU", rng.pick([0x1234, 0x100 + METADATA, 0x1_0000 + METADATA])),
+        1 => rng.pick([("x", 0x1234), ("Tool", 10), ("", 0x1234), ("a vendor of tools", 1)]),
+        _ => (rng.pick(["vendor", "AMDGPUX", "AMDGPV", "AMDGP", "AMD", "amdgpu", ""]), METADATA),
+    };
     let size = rng.within(0..=21);
-    Note::record(owner, note_type, &rng.bytes(size))
+    let mut record = Note::record(owner, note_type, &rng.bytes(size));
+    if owner.is_empty() {
+        // ELF gives a note without an owner a name of size 0.
+        record.drain(12..record.len() - size.next_multiple_of(4) as usize);
+        record[..4].fill(0);
+    }
+    record
 }

@@ -7,9 +7,11 @@ use hsaco_elf::link::{
     BSS, DATA, DATA_REL_RO, Image, NOTE, Place, RODATA, Relocation, RelocationKind, S_NOP, Section, Symbol, TEXT,
 };
 
+use super::relocations;
 use crate::rng::Rng;
 use crate::traits::{Trait, Traits};
 
+pub(super) const NT_GNU_BUILD_ID: u32 = 3;
 const POINTER_SIZE: u64 = 8;
 
 /// `end` is the processor's `s_endpgm`.
@@ -28,6 +30,12 @@ pub(super) fn add_definitions(image: &mut Image, end: u32, traits: &mut Traits) 
     }
     if let Some(mut rng) = traits.take(Trait::Relocations) {
         add_pointers(image, &mut rng)?;
+        // In v2 an old producer may make every symbol local, and the loader then has no name to look up.
+        if image.abi_version > 0
+            && let Some(mut rng) = traits.take(Trait::RareRelocations)
+        {
+            relocations::add_rare(image, end, &mut rng)?;
+        }
     }
     if let Some(mut rng) = traits.take(Trait::InitArrays) {
         for (name, kind, function) in
@@ -44,7 +52,7 @@ pub(super) fn add_definitions(image: &mut Image, end: u32, traits: &mut Traits) 
 }
 
 /// A function that works out an address, as one does before a call, and never returns.
-fn add_function(image: &mut Image, name: &str, nops: u32, end: u32) -> Result<usize> {
+pub(super) fn add_function(image: &mut Image, name: &str, nops: u32, end: u32) -> Result<usize> {
     // `s_add_u32 s4, s4, LITERAL` and `s_addc_u32 s5, s5, LITERAL`, on every processor.
     let mut words = vec![0x8004_ff04, 0, 0x8205_ff05, 0];
     words.extend(std::iter::repeat_n(S_NOP, nops as usize));
@@ -137,11 +145,26 @@ pub(super) fn add_sections(image: &mut Image, version: u8, traits: &mut Traits) 
     if version > 2
         && let Some(mut rng) = traits.take_at(Trait::UnknownNotes, 0, 2)
     {
-        const NT_GNU_BUILD_ID: u32 = 3;
         let record = Note::record("GNU", NT_GNU_BUILD_ID, &rng.bytes(20));
         let position = image.position(NOTE)? + usize::from(rng.flag());
         let section = Section::new(".note.gnu.build-id", SHT_NOTE, SHF_ALLOC, record);
         image.sections.insert(position, Section { align: 4, ..section });
     }
+    Ok(())
+}
+
+/// Gives the records of `.note` other sections, in the same order. Each section gets a PT_NOTE of its own.
+pub(super) fn spread_notes(image: &mut Image, records: &[u8], rng: &mut Rng) -> Result<()> {
+    let position = image.position(NOTE)?;
+    let mut runs: Vec<Vec<u8>> = Vec::new();
+    for note in Note::all(records, 0).flatten() {
+        match runs.last_mut() {
+            Some(run) if rng.one_in(4) => run.extend(note.bytes()),
+            _ => runs.push(note.bytes().to_vec()),
+        }
+    }
+    let section =
+        |(number, run)| Section { align: 4, ..Section::new(format!(".note.part{number}"), SHT_NOTE, SHF_ALLOC, run) };
+    image.sections.splice(position..=position, runs.into_iter().enumerate().map(section));
     Ok(())
 }

@@ -3,10 +3,13 @@
 mod contents;
 mod debug;
 mod error;
+mod headers;
+mod host;
 mod metadata;
 mod object;
 mod producer;
 mod program;
+mod relocations;
 mod source;
 mod symbols;
 mod targets;
@@ -49,7 +52,7 @@ pub enum Wrapping {
     Bundle,
     /// Such a bundle behind a `CCOB` header, with zlib or zstd.
     Compressed,
-    /// An x86-64 library with such bundles, plain or compressed, in `.hip_fatbin`.
+    /// An x86-64 library, program or object file with such bundles, plain or compressed, in `.hip_fatbin`.
     Library,
 }
 
@@ -86,6 +89,7 @@ impl Sample {
             (Wrapping::Bare, Linkage::Linked) => "hsaco",
             (Wrapping::Bare, Linkage::Relocatable) => "o",
             (Wrapping::Bundle | Wrapping::Compressed, _) => "co",
+            (Wrapping::Library, _) if self.traits.contains(&Trait::HostObject) => "o",
             (Wrapping::Library, _) => "so",
         }
     }
@@ -209,11 +213,15 @@ impl Sampler {
             return Err(Error::of("the range of kernel counts is empty"));
         }
         let wrapping = *rng.choose(&self.wrappings).ok_or_else(|| Error::of("no wrapping is allowed"))?;
-        let (version, targets) = self.draw_targets(rng, wrapping)?;
+        let (version, mut targets) = self.draw_targets(rng, wrapping)?;
         let varied = if wrapping == Wrapping::Bare && rng.one_in(4) { Linkage::Relocatable } else { Linkage::Linked };
         let linkage = self.linkage.unwrap_or(varied);
         let count = rng.skewed(counts.clone()).max(u32::from(!rng.one_in(4))).min(*counts.end());
         let mut traits = Traits::draw(rng, &self.off);
+        if wrapping != Wrapping::Bare && version >= 4 {
+            let sibling = traits.attempt(Trait::FeatureEntries, |_| targets.iter().find_map(|it| self.sibling(it)));
+            targets.extend(sibling);
+        }
         let mut extra = 0;
         if self.kernels.is_none()
             && let Some(mut rng) = traits.take(Trait::ManyKernels)
@@ -250,6 +258,18 @@ impl Sampler {
         let bytes = wrap::wrap(&mut wrap_rng, wrapping, &units, &mut traits)?;
         let kernel_count = (count + extra) as usize;
         Ok(Sample { bytes, objects, linkage, wrapping, traits: traits.used(), kernel_count, kernels })
+    }
+
+    /// The target with one feature the other way, if the restrictions leave that feature open.
+    fn sibling(&self, target: &TargetId) -> Option<TargetId> {
+        let allowed = self.targets.iter().find(|allowed| allowed.name() == target.name())?;
+        let opposite = |allowed, feature| match (allowed, feature) {
+            (Feature::Any, Feature::On) => Some(Feature::Off),
+            (Feature::Any, Feature::Off) => Some(Feature::On),
+            _ => None,
+        };
+        let by_xnack = opposite(allowed.xnack(), target.xnack()).map(|it| target.clone().with_xnack(it));
+        by_xnack.or_else(|| opposite(allowed.sramecc(), target.sramecc()).map(|it| target.clone().with_sramecc(it)))
     }
 
     /// A version, and targets with different processors that it can name.

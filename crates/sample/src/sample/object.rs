@@ -8,7 +8,7 @@ use hsaco_elf::link::{Contents, Form, Image, S_NOP, TEXT, Value};
 
 use super::producer::Producer;
 use super::truth::{self, Placement};
-use super::{Error, Linkage, contents, debug, metadata, symbols};
+use super::{Error, Linkage, contents, debug, headers, metadata, relocations, symbols};
 use crate::link::{self, Function, Object};
 use crate::preserve::{base, tables};
 use crate::rng::Rng;
@@ -84,7 +84,7 @@ pub(super) fn write(
         };
         kernels.push(truth::row(module, &module.kernels[position], &output.kernels[position], &placement));
     }
-    Ok(Written { bytes: tables::reorder(bytes, traits), kernels })
+    Ok(Written { bytes: headers::vary(tables::reorder(bytes, traits), module.version, traits), kernels })
 }
 
 fn code(descriptor: &Descriptor, place: u64, traits: &mut Traits) -> Vec<u8> {
@@ -132,7 +132,13 @@ fn image(
     symbols::add(&mut image, &placed, traits)?;
     debug::add(&mut image, &placed, traits)?;
     contents::add_sections(&mut image, module.version, traits)?;
+    relocations::vary(&mut image, traits);
     lay_out(&mut image, traits)?;
+    if module.version > 2
+        && let Some(mut rng) = traits.take(Trait::NoteSections)
+    {
+        contents::spread_notes(&mut image, &object.notes, &mut rng)?;
+    }
     Ok((image, placed))
 }
 

@@ -1,20 +1,36 @@
-//! Bundles and host libraries around the objects of a sample.
+//! Bundles around the objects of a sample.
 
+use byteorder::{ByteOrder, LE};
 use hsaco::target::TargetId;
 use hsaco_container::{Compression, Method};
-use hsaco_elf::abi::*;
-use hsaco_elf::link::{DATA, Form, Image, Machine, NOTE, PAGE, RODATA, Section, Symbol, TEXT};
+use hsaco_elf::link::PAGE;
 
-use super::contents::{add_pointer, local};
-use super::{Error, Wrapping};
+use super::{Error, Wrapping, host};
 use crate::rng::Rng;
 use crate::stored;
 use crate::traits::{Trait, Traits};
 
 const HOST: &str = "host-x86_64-unknown-linux-gnu-";
+/// For an empty entry. No generic target covers these processors, so it hides no object from HIP.
+const UNUSED_IDS: [&str; 2] = ["hipv4-amdgcn-amd-amdhsa--gfx801", "hipv4-amdgcn-amd-amdhsa--gfx802"];
 
 /// The objects of one translation unit.
 pub(super) type Unit = Vec<(TargetId, Vec<u8>)>;
+
+/// What lies between two bundles.
+pub(super) struct Room {
+    pub(super) zeros: usize,
+    pub(super) alignment: u64,
+}
+
+impl Room {
+    /// Without choices, what a linker leaves.
+    pub(super) fn draw(rng: Option<&mut Rng>) -> Self {
+        let Some(rng) = rng else { return Self { zeros: 0, alignment: PAGE } };
+        let zeros = rng.pick([0, 1, PAGE as usize + 1]);
+        Self { zeros, alignment: if zeros > 1 { PAGE } else { 8 } }
+    }
+}
 
 pub(super) fn wrap(rng: &mut Rng, wrapping: Wrapping, units: &[Unit], traits: &mut Traits) -> Result<Vec<u8>, Error> {
     let mut bundles = Vec::new();
@@ -25,64 +41,71 @@ pub(super) fn wrap(rng: &mut Rng, wrapping: Wrapping, units: &[Unit], traits: &m
             Wrapping::Compressed => true,
             Wrapping::Library => rng.one_in(3),
         };
-        let plain = bundle(unit, number, traits);
+        let plain = bundle(unit, number, traits)?;
         bundles.push(if is_compressed { compress(rng, &plain)? } else { plain });
     }
     if wrapping == Wrapping::Library {
-        return library(&bundles).map_err(Error::of);
+        return host::write(&bundles, traits).map_err(Error::of);
     }
     // As they lie in `.hip_fatbin`.
     let mut file = Vec::new();
+    let mut spacing = if bundles.len() > 1 { traits.take(Trait::BundleSpacing) } else { None };
     for bundle in bundles {
-        file.resize(file.len().next_multiple_of(PAGE as usize), 0);
+        if !file.is_empty() {
+            let room = Room::draw(spacing.as_mut());
+            file.resize((file.len() + room.zeros).next_multiple_of(room.alignment as usize), 0);
+        }
         file.extend(bundle);
     }
     Ok(file)
 }
 
-fn bundle(unit: &Unit, number: u64, traits: &mut Traits) -> Vec<u8> {
+fn bundle(unit: &Unit, number: u64, traits: &mut Traits) -> Result<Vec<u8>, Error> {
     let mut ids: Vec<_> = unit.iter().map(|(target, _)| hsaco_container::standard_id(target)).collect();
     let mut alignment = PAGE;
     if let Some(mut rng) = traits.take(Trait::BundleLayout) {
-        alignment = rng.pick([8, 8, 256, PAGE]);
+        alignment = rng.pick([1, 8, 256, PAGE]);
         if alignment == PAGE || rng.flag() {
             ids.iter_mut().for_each(|id| *id = id.replacen("hipv4-", "hip-", 1));
         }
     }
     let mut rows: Vec<_> = ids.iter().zip(unit).map(|(id, (_, bytes))| (id.as_str(), &bytes[..])).collect();
+    let mut host_object = Vec::new();
+    if let Some(mut rng) = traits.take_at(Trait::OtherEntries, number, 1) {
+        let is_free = |id: &&str| unit.iter().all(|(target, _)| !id.ends_with(target.name()));
+        rows.splice(..0, UNUSED_IDS.into_iter().find(is_free).map(|id| (id, &[][..])));
+        if rng.flag() {
+            host_object = host::object().map_err(Error::of)?;
+        }
+    }
     let host = traits.take_at(Trait::HostEntry, number, 1).map_or(0, |mut rng| 1 + rng.up_to(rows.len() as u64));
     if host as usize <= rows.len() {
-        rows.insert(host as usize, (HOST, &[]));
+        rows.insert(host as usize, (HOST, &host_object));
     }
-    hsaco_container::plain_bundle(&rows, alignment)
+    let mut bundle = hsaco_container::plain_bundle(&rows, alignment);
+    traits.attempt(Trait::EntryOrder, |_| reverse_payloads(&mut bundle, &rows, alignment));
+    Ok(bundle)
+}
+
+/// Lays the payloads out from the last to the first. The rows keep their order.
+fn reverse_payloads(bundle: &mut Vec<u8>, rows: &[(&str, &[u8])], alignment: u64) -> Option<()> {
+    const HEADER_SIZE: usize = 32;
+    const ROW_FIELDS: usize = 24;
+    rows.iter().filter(|(_, payload)| !payload.is_empty()).nth(1)?;
+    let mut row = HEADER_SIZE + rows.iter().map(|(id, _)| ROW_FIELDS + id.len()).sum::<usize>();
+    bundle.truncate(row);
+    for (id, payload) in rows.iter().rev() {
+        row -= ROW_FIELDS + id.len();
+        let offset = (bundle.len() as u64).next_multiple_of(alignment);
+        LE::write_u64(&mut bundle[row..], offset);
+        bundle.resize(offset as usize, 0);
+        bundle.extend(*payload);
+    }
+    Some(())
 }
 
 fn compress(rng: &mut Rng, plain: &[u8]) -> Result<Vec<u8>, Error> {
     // HIP misreads the size of a version 1 header.
     let compression = Compression { version: rng.pick([2, 3]), method: rng.pick([Method::Zstd, Method::Zlib]) };
     stored::compress(plain, compression).ok_or_else(|| Error::of("the bundle is too large to be compressed"))
-}
-
-/// An x86-64 library with the bundles and the records that point HIP at them. It has no code to register them.
-fn library(bundles: &[Vec<u8>]) -> hsaco_elf::Result<Vec<u8>> {
-    const FATBIN: &str = ".hip_fatbin";
-    const WRAPPERS: &str = ".hipFatBinSegment";
-    const WRAPPER_SIZE: u64 = 24;
-    const RET: u8 = 0xc3;
-    let mut image = Image::new(Form::Linked, 0, 0, Vec::new());
-    image.machine = Machine::X86_64;
-    image.sections.retain(|section| section.name != NOTE);
-    image.insert_after(RODATA, Section::new(FATBIN, SHT_PROGBITS, SHF_ALLOC, Vec::new()))?;
-    image.insert_after(DATA, Section::new(WRAPPERS, SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, Vec::new()))?;
-    let function = image.append(TEXT, &[RET], 1)?;
-    image.define(Symbol::new("hsaco_sample", STT_FUNC, function, 1));
-    for bundle in bundles {
-        let start = image.append(FATBIN, bundle, PAGE)?;
-        let symbol = image.define(local(Symbol::new("__hip_fatbin", STT_OBJECT, start, bundle.len() as u64)));
-        let wrapper = image.append(WRAPPERS, b"FPIH\x01\0\0\0", 8)?;
-        add_pointer(&mut image, WRAPPERS, symbol, 0)?;
-        image.append(WRAPPERS, &[0; 8], 8)?;
-        image.define(local(Symbol::new("__hip_fatbin_wrapper", STT_OBJECT, wrapper, WRAPPER_SIZE)));
-    }
-    image.write()
 }

@@ -87,6 +87,17 @@ fn llvm_reads_samples_without_a_warning() {
 
 #[test]
 #[ignore = "needs LLVM"]
+fn llvm_reads_hosts_without_a_warning() {
+    let scratch = Scratch::default();
+    let sampler = Sampler::new().wrappings([Wrapping::Library]).kernels(1..=2);
+    let paths = seeds(80).map(|seed| scratch.write(&seed.to_string(), &sampler.sample(seed).unwrap().bytes));
+    let output = Command::new("llvm-readelf-22").arg("--all").args(paths).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    assert!(output.status.success());
+}
+
+#[test]
+#[ignore = "needs LLVM"]
 fn lld_links_relocatable_samples_and_every_entry_is_an_s_endpgm() {
     let scratch = Scratch::default();
     let targets = ["gfx803", "gfx942", "gfx1030", "gfx1100", "gfx1250"].map(|name| name.parse().unwrap());

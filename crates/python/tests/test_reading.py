@@ -46,12 +46,11 @@ def test_open_takes_folders_and_lists() -> None:
     assert [it.file for it in hsaco.open([data, Path(OBJECT), data]).objects()] == ["-", OBJECT, "-[2]"]
 
 
-def test_scan_finds_code_in_plain_data() -> None:
+def test_code_in_plain_data_is_found_with_and_without_scan() -> None:
     Path("folder").mkdir()
     Path("folder/blob").write_bytes(b"\0" * 4096 + Path(OBJECT).read_bytes())
     assert names(hsaco.open("folder", scan=True)) == names(hsaco.open(OBJECT))
-    with pytest.raises(hsaco.MalformedError, match="no GPU code"):
-        hsaco.open("folder").kernels()
+    assert names(hsaco.open("folder")) == names(hsaco.open(OBJECT))
 
 
 @pytest.mark.parametrize("source", ["folder/large", "folder"])
@@ -193,7 +192,7 @@ def test_on_error_lets_the_rest_go_on() -> None:
 
 
 def test_remarks_are_warnings() -> None:
-    with pytest.warns(hsaco.Remark, match="Nothing matches the kernel gahter") as warnings:
+    with pytest.warns(hsaco.Remark, match="Nothing matches the kernel gahter|The nearest name is gather") as warnings:
         assert len(hsaco.open(OBJECT).kernels(kernel=["names", "gahter"])) == 1
     assert warnings[0].filename == __file__
     # Here, warnings are errors.

@@ -92,8 +92,14 @@ pub fn containers(input: &[u8]) {
         }
         _ => {
             let old_target = target(&expected[number]);
-            expected[number] = changed(&expected[number], choice / 64);
+            let old = expected[number].clone();
+            expected[number] = changed(&old, choice / 64);
             let request = Request::replace(number, &expected[number]).expect("the new object can be read");
+            // Data that follows the old object is no part of it, and stays.
+            let appended = hsaco_container::extent(&old).map_or(&[][..], |end| &old[end..]);
+            if appended.iter().any(|&byte| byte != 0) && !expected[number].ends_with(appended) {
+                expected[number].extend(appended);
+            }
             let Ok(new) = request.apply(&strict(), input) else { return };
             wheels::expect_one_change(input, &new);
             let mut old_labels = labels(input, options);
@@ -111,7 +117,10 @@ pub fn containers(input: &[u8]) {
     if expected.is_empty() {
         return;
     }
-    windows::expect_size_and_checksum(input, &rewritten);
+    // A file whose headers cannot be read is no Windows binary, but plain data.
+    if hsaco_container::scan(input, options).flatten().any(|batch| batch.entries().iter().any(|entry| entry.in_host)) {
+        windows::expect_size_and_checksum(input, &rewritten);
+    }
     match objects(&rewritten) {
         Ok(found) => assert!(found == expected, "an edit changes only the objects that it names"),
         Err(error) => assert_eq!(error.kind(), hsaco::ErrorKind::Limit, "what we write, we read back: {error}"),

@@ -69,9 +69,10 @@ pub(super) fn withdraw_repairs(code: &CodeObject, batch: &Batch<'_>, findings: &
     }
 }
 
-/// A tar file is only read, and an array has no room for more.
+/// A tar file is only read, an edit reaches a bundle through its entries, and an array has no room for more.
 fn withdraw_unwritable(batch: &Batch<'_>, findings: &mut [Finding]) {
+    let is_out_of_reach = batch.is_in_tar() || batch.entries().is_empty();
     for finding in findings {
-        finding.repair.take_if(|repair| batch.is_in_tar() || batch.is_plain_data() && !repair.keeps_size());
+        finding.repair.take_if(|repair| is_out_of_reach || batch.is_plain_data() && !repair.keeps_size());
     }
 }

@@ -159,5 +159,6 @@ fn aiter_has_one_warning_and_a_total() {
     shell.link("aiter", hsaco_test_support::real("aiter"));
     let (table, total) = shell.exits(0, "hsaco check aiter");
     assert!(table.starts_with("warning sgpr-count\n") && table.lines().count() == 2, "{table}");
-    assert!(total.starts_with("Checked 2,613 objects: 0 errors, 1 warning") && total.lines().count() == 1, "{total}");
+    assert!(total.starts_with("Checked 2,613 objects: 0 errors, 1 warning"), "{total}");
+    assert_eq!(total.lines().skip(1).collect::<Vec<_>>(), ["Files: 2613 with GPU code, 6498 without, 0 not searched."]);
 }

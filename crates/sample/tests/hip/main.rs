@@ -17,8 +17,8 @@ const GPUS: [&str; 2] = ["gfx90a:sramecc-:xnack-", "gfx1030"];
 const TWO_GPUS: &str = "two-gpus.so";
 const TAKEN: &str = "taken";
 /// Kinds of damage that the first seeds lack: v4 flags under the version 3, too many program headers, a local
-/// symbol in `.dynsym`, a section that becomes SHT_REL, a vast alignment, no names, a function in no section.
-const RARE_SEEDS: &[u64] = &[400_958, 401_544, 700_436, 700_473, 700_790, 701_367, 900_462];
+/// symbol in `.dynsym`, a section that becomes SHT_REL, a vast alignment, no names, a function in no section, a list as a key.
+const RARE_SEEDS: &[u64] = &[400_958, 401_544, 700_436, 700_473, 700_790, 701_367, 900_462, 1_001_064];
 
 /// A sound file, from which mutants are made.
 struct Original {
@@ -99,7 +99,8 @@ fn compare(case: &Case, runtime: &Runtime, answer: &str) -> Result<&'static str,
         (Ok(errors), TAKEN) => {
             let reason = |found: &Found| {
                 let unshared = || format!("HIP takes it, and check: {}: {}", found.finding.rule, found.finding.message);
-                reasons::of(found, case.is_for_other_gpu()).ok_or_else(unshared)
+                let reason = reasons::of(found, case.is_for_other_gpu());
+                reason.or_else(|| reasons::by_asking_llvm(found, &case.mutant.bytes)).ok_or_else(unshared)
             };
             Ok(errors.iter().map(reason).collect::<Result<Vec<_>, _>>()?[0])
         }

@@ -1,6 +1,10 @@
 //! Why `check` may find an error in a file that HIP takes. The probe launches kernels, and does not run them.
 
+use std::process::Command;
+
 use hsaco::check::Found;
+use hsaco::{Files, Selection};
+use hsaco_test_support::Scratch;
 
 /// `check` ends with 2, and so passes nothing.
 pub(crate) const NOT_CHECKED: &str = "check cannot read the file, and says so";
@@ -11,6 +15,7 @@ const WRONG_ADDRESS: &str = "the loader does not check an address, and hands out
 const TWO_SIZES: &str = "HIP reads a size from the metadata and plain HSA clients from the descriptor: one is wrong";
 const OTHER_KERNEL: &str = "HIP launches another kernel of that name";
 const FOR_LLVM: &str = "HIP does not read that part of the ELF file, and LLVM's tools refuse it";
+const LLVM_AGREES: &str = "HIP makes do with a part that LLVM's own tools cannot read either";
 const NOT_ASKED_FOR: &str = "the probe does not ask for that name, and HIP would not find it";
 const BY_CHANCE: &str = "the runtime goes past the end of a table or a buffer, and survives by chance";
 const ONE_WORK_ITEM: &str = "HIP reads the limit as 1, which is all that the probe launches";
@@ -51,7 +56,6 @@ const REASONS: &[(&str, &str, &str)] = &[
     ("section-table", "past the end of the file", FOR_LLVM),
     ("unreadable", "has entries of", FOR_LLVM),
     ("relocation", "has entries of", FOR_LLVM),
-    ("unreadable", "has st_shndx", FOR_LLVM),
     ("unreadable", "ends inside an entry", FOR_LLVM),
     ("relocation", "ends inside an entry", FOR_LLVM),
     ("relocation", "is not a symbol table", FOR_LLVM),
@@ -78,4 +82,17 @@ pub(crate) fn of(found: &Found, is_for_other_gpu: bool) -> Option<&'static str> 
         return Some(NOT_ASKED_FOR);
     }
     REASONS.iter().find(|(rule, phrase, _)| *rule == finding.rule && finding.message.contains(phrase)).map(|row| row.2)
+}
+
+/// For an object that `check` calls unreadable in a way that has no row above.
+pub(crate) fn by_asking_llvm(found: &Found, file: &[u8]) -> Option<&'static str> {
+    let number = found.object.filter(|_| found.finding.rule == "unreadable")?;
+    let files = Files::from_bytes(file.to_vec()).select(&Selection::new().objects([number])).ok()?;
+    let scratch = Scratch::default();
+    files.walk(|object| Ok(scratch.write("object", object.bytes())), |_| Ok(())).ok()?;
+    let complains = |[tool, option]: [&str; 2]| {
+        let output = Command::new(tool).arg(option).arg(scratch.path("object")).output().expect("LLVM 22 is installed");
+        !output.status.success() || !output.stderr.is_empty()
+    };
+    [["llvm-readelf-22", "--all"], ["llvm-objdump-22", "--syms"]].into_iter().any(complains).then_some(LLVM_AGREES)
 }

@@ -1,4 +1,4 @@
-"""Turns a kernel's code into instructions, by asking LLVM. The kernel may call functions, and must have no branch."""
+"""Turns a kernel's code into instructions, by asking LLVM. The kernel may call functions, and must have no conditional branch."""
 
 import re
 import subprocess
@@ -8,7 +8,7 @@ from functools import cache
 import memory
 
 MAX_KERNEL_SIZE = 512
-JUMPS = ("s_swappc_b64", "s_setpc_b64", "s_call_b64")
+JUMPS = ("s_branch", "s_swappc_b64", "s_setpc_b64", "s_call_b64")
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def _disassemble(code: bytes, processor: str, lanes: int) -> str:
 
 
 def decode(entry: int, processor: str, lanes: int) -> list[Instruction]:
-    """The instructions from `entry` up to s_endpgm, or up to and with a call or a return."""
+    """The instructions from `entry` up to s_endpgm, or up to and with a jump."""
     words = range(entry, entry + MAX_KERNEL_SIZE, 4)
     code = b"".join(memory.read(address, 4) for address in words if memory.is_mapped(address, 4))
     listing = _disassemble(code, processor, lanes)

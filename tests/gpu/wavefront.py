@@ -23,6 +23,7 @@ ARITHMETIC: dict[str, Callable[..., int]] = {
     "s_and_b32": lambda a, b: a & b,
     "s_lshl_b32": lambda a, shift: a << shift,
     "s_lshr_b32": lambda a, shift: a >> shift,
+    "s_mov_b32": lambda a: a,
     "s_mul_i32": lambda a, b: a * b,
     "v_mov_b32": lambda a: a,
     "v_add_u32": lambda a, b: a + b,
@@ -38,6 +39,10 @@ ARITHMETIC: dict[str, Callable[..., int]] = {
     "v_lshlrev_b64": lambda shift, a: a << shift,
     "v_lshl_add_u64": lambda a, shift, b: (a << shift) + b,
 }
+
+
+def relative_address(instruction: Instruction, words: str) -> int:
+    return instruction.next_address + 4 * ((int(words, 0) & 0xFFFF ^ 0x8000) - 0x8000)
 
 
 class Wave:
@@ -99,8 +104,10 @@ class Wave:
             case ["s_swappc_b64", result, target]:
                 self.jump = self.read(target)[0]
                 self.write_scalar(result, instruction.next_address)
+            case ["s_branch", words]:
+                self.jump = relative_address(instruction, words)
             case ["s_call_b64", result, words]:
-                self.jump = instruction.next_address + 4 * ((int(words, 0) & 0xFFFF ^ 0x8000) - 0x8000)
+                self.jump = relative_address(instruction, words)
                 self.write_scalar(result, instruction.next_address)
             case ["s_add_u32" | "s_addc_u32" as name, result, a, b]:
                 total = self.read(a)[0] + self.read(b)[0] + (self.scalar_carry if name == "s_addc_u32" else 0)

@@ -22,6 +22,9 @@ kernel void scale(uint factor, global uint *data) {
   copy[lane] = data[i];
   __asm("v_mov_b32 v40, %1\n v_mov_b32 %0, v40" : "=v"(value) : "v"(copy[lane]) : "v40", "s40");
   data[i] = value * factor;
+#ifdef MORE_USER_SGPRS
+  __asm volatile("" : : "s"(__builtin_amdgcn_dispatch_ptr()), "s"(__builtin_amdgcn_dispatch_id()));
+#endif
 #ifdef MASKED
   __asm volatile("s_and_b32 exec_lo, exec_lo, %2\n global_store_dword %0, %1, off"
                  : : "v"(data + i), "v"(0), "s"(0) : "memory");
@@ -115,7 +118,7 @@ impl Rows<'_> {
         use Minded::*;
         let rdna = self.compiled(22, "gfx1030", "");
         let gcn = self.compiled(22, "gfx900", "");
-        let preloading = self.compiled(22, "gfx942", "-mllvm -amdgpu-kernarg-preload-count=2");
+        let preloading = self.compiled(22, "gfx942", "-DMORE_USER_SGPRS -mllvm -amdgpu-kernarg-preload-count=2");
         let masked = self.compiled(22, "gfx1030", "-DMASKED");
         let stack = "rsrc2.enable_private_segment=1 .uses_dynamic_stack";
         let few_sgprs = ".sgpr_count=48 rsrc1.granulated_wavefront_sgpr_count=1";
@@ -134,9 +137,7 @@ impl Rows<'_> {
             let gpu = if *object == gcn { "gfx900" } else { "gfx1030" };
             self.add(rule, gpu, minded, self.forced(object, edits));
         }
-        let starved =
-            self.forced(&preloading, "rsrc1.granulated_wavefront_sgpr_count=0 kd.kernarg_preload_spec_length=4");
-        let starved = self.forced(&starved, "kd.kernarg_preload_spec_length=8 rsrc2.user_sgpr_count=16");
+        let starved = self.forced(&preloading, "rsrc1.granulated_wavefront_sgpr_count=0");
         self.add("entry-sgprs", "gfx942", ByNeither, starved);
     }
 

@@ -23,7 +23,7 @@ kernel void scale(uint factor, global uint *data) {
   __asm("v_mov_b32 v40, %1\n v_mov_b32 %0, v40" : "=v"(value) : "v"(copy[lane]) : "v40", "s40");
   data[i] = value * factor;
 #ifdef MORE_USER_SGPRS
-  __asm volatile("" : : "s"(__builtin_amdgcn_dispatch_ptr()), "s"(__builtin_amdgcn_dispatch_id()));
+  __asm volatile("" : : "s"(__builtin_amdgcn_dispatch_ptr()), "s"(__builtin_amdgcn_queue_ptr()));
 #endif
 #ifdef MASKED
   __asm volatile("s_and_b32 exec_lo, exec_lo, %2\n global_store_dword %0, %1, off"

@@ -183,6 +183,16 @@ fn lds_that_only_the_metadata_states_is_a_warning_with_a_repair() {
 }
 
 #[test]
+fn a_key_that_only_a_later_note_gains_is_listed() {
+    let shell = Shell::new();
+    let mut object = shell.read("two-notes.hsaco");
+    let last = object.windows(13).rposition(|window| window == b"amdhsa.target").unwrap();
+    object[last] = b'x';
+    shell.write("later", object);
+    assert!(shell.ok("hsaco fix later -n").contains("later notes without amdhsa.target: 1 → 0"));
+}
+
+#[test]
 fn other_formats_get_the_larger_copy() {
     let shell = Shell::new();
     let vgprs = shell.column("hsaco kernels pal.o", "vgpr_count");

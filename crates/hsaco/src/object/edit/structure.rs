@@ -35,13 +35,17 @@ pub(crate) fn restructure(old: &CodeObject, repairs: &[Structure]) -> Result<(Ve
 }
 
 /// What a repair can change, beside the metadata.
-fn outline(hsa: &Hsa) -> [(&'static str, Option<Value>); 5] {
+fn outline(hsa: &Hsa) -> [(&'static str, Option<Value>); 6] {
     let elf = &hsa.file.elf;
     let size = |name| Some(format!("{} bytes", elf.section_by_name(name)?.size).into());
     let segments = elf.segments().iter().filter(|it| it.kind == PT_NOTE && has_metadata(elf.segment_data(it)));
     let sections = elf.sections().iter().filter(|it| it.kind == SHT_NOTE && has_metadata(elf.section_data(it)));
     let alignment = segments.map(|it| it.align).chain(sections.map(|it| it.align)).max();
+    // The first note's key shows in the metadata.
+    let lacks_target = |document: &&Document| document.view().is_ok_and(|view| view.root().target().is_none());
+    let later_notes_without_target = hsa.documents().iter().skip(1).filter(lacks_target).count() as u64;
     [
+        ("later notes without amdhsa.target", Some(later_notes_without_target.into())),
         ("code object version", hsa.version().map(|version| u64::from(version).into())),
         (".symtab", size(".symtab")),
         (".strtab", size(".strtab")),

@@ -72,6 +72,11 @@ pub(super) fn check(batch: &Batch, findings: &mut Findings) {
 }
 
 pub(super) fn entry(batch: &Batch, entry: &Entry, object: &CodeObject, findings: &mut Findings) {
+    if let Some(id) = id::for_hip(entry).and(batch.bundle()).and(entry.id.as_deref())
+        && object.format() == Format::Pal
+    {
+        report!(findings, BUNDLE_TARGET, "the entry {id} is for HIP, but its object is a pipeline for PAL");
+    }
     let Some(target) = object.target().filter(|_| object.format() == Format::Hsa) else { return };
     if let Some(label) = label(batch, entry).filter(|label| !keeps_promise(label, target, object.version())) {
         report!(findings, BUNDLE_TARGET, "the entry has the target ID {label}, but its object is for {target}");

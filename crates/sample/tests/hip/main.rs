@@ -18,8 +18,9 @@ const TWO_GPUS: &str = "two-gpus.so";
 const TAKEN: &str = "taken";
 /// Kinds of damage that the first seeds lack: v4 flags under the version 3, too many program headers, a local
 /// symbol in `.dynsym`, a section that becomes SHT_REL, a vast alignment, no names, a function in no section,
-/// a list as a key, PAL's OS ABI.
-const RARE_SEEDS: &[u64] = &[400_958, 401_544, 700_436, 700_473, 700_790, 701_367, 900_462, 1_001_064, 1_202_732];
+/// a list as a key, PAL's OS ABI, a name past the strings, an absolute symbol as a kernel.
+const RARE_SEEDS: &[u64] =
+    &[400_958, 401_544, 700_436, 700_473, 700_790, 701_367, 900_462, 1_001_064, 1_202_732, 1_301_732, 1_303_146];
 
 /// A sound file, from which mutants are made.
 struct Original {

@@ -83,6 +83,8 @@ pub(super) fn visible<'a>(
         let is_visible =
             move |symbol: &Symbol| has_locals || symbol.binding != STB_LOCAL || symbol.kind == STT_AMDGPU_HSA_KERNEL;
         let wanted = table.iter().filter(move |symbol| kinds.contains(&symbol.kind) && is_visible(symbol));
+        // One whose name lies past the strings hides none of the later ones.
+        let wanted = wanted.filter(move |symbol| symbol.index == 0 || table.has_name(symbol));
         wanted.map(move |symbol| Some((symbol, table.name(&symbol).ok()?)))
     });
     named.map_while(move |named| {
@@ -110,6 +112,8 @@ fn registered_names<'a>(elf: &Elf<'a>, kernels: &[Kernel], findings: &mut Findin
             report!(findings, UNDEFINED_SYMBOL, "the variable {} is not defined", shown());
         } else if !names.insert(name) {
             report!(findings, DUPLICATE_SYMBOL, "{} is defined twice", shown());
+        } else if symbol.kind == STT_AMDGPU_HSA_KERNEL && symbol.section == SHN_ABS {
+            report!(findings, VARIABLE_ADDRESS, "{:.1000} has the type of a kernel, and lies in no section", shown());
         } else if symbol.kind != STT_AMDGPU_HSA_KERNEL && !name.ends_with(b".kd") {
             variable_address(elf, &symbol, &shown(), findings);
         }

@@ -1,4 +1,4 @@
-"""Turns a kernel's code into instructions, by asking LLVM. The kernel may call functions, and must have no conditional branch."""
+"""Turns a kernel's code into instructions, by asking LLVM. The code may jump and call, but not on a condition."""
 
 import re
 import subprocess

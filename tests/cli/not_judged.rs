@@ -210,3 +210,11 @@ fn a_comparison_of_the_code_covers_functions_and_variables() {
     build("-DOTHER=2", "new");
     shell.ok("hsaco diff old new --code -k k");
 }
+
+#[test]
+fn a_split_library_without_its_archives_does_not_pass_beside_a_judged_object() {
+    let shell = Shell::new();
+    shell.ok("mkdir in && cp v5-gfx90a.hsaco containers/split.so in");
+    shell.fails("hsaco check in --deny 'vgpr_count>100'", &["not judged", "split.so", "archives are missing"]);
+    shell.ok("hsaco check in --deny 'vgpr_count>100' --allow not-judged");
+}

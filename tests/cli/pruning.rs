@@ -167,3 +167,24 @@ fn a_refusal_names_each_target_once() {
     let (_, message) = shell.exits(2, "hsaco prune lib.a --keep gfx1030 -n");
     assert_eq!(message.matches("gfx90a").count(), 1, "{message}");
 }
+
+/// Compressed bundles came with ROCm 6.2, whose HIP is `libamdhip64.so.6`.
+#[test]
+#[ignore = "needs patchelf"]
+fn a_library_that_is_linked_to_hip_5_is_not_compressed_unasked() {
+    let shell = Shell::new();
+    shell.ok("hsaco prune containers/mixed.so --rocm 5.7 -o plain.so");
+    for major in [5, 6] {
+        shell.ok(&format!("patchelf --add-needed libamdhip64.so.{major} plain.so --output hip{major}.so"));
+    }
+    assert!(!shell.ok("hsaco prune hip6.so --compress -o six.so && hsaco check six.so").contains("libamdhip64"));
+    shell.ok("python3 -m zipfile -c old.whl hip5.so");
+    for file in ["hip5.so", "old.whl"] {
+        shell.fails(&format!("hsaco prune {file} --compress -o out"), &["libamdhip64.so.5", "--force"]);
+        for way in ["--force", "--rocm 6.3"] {
+            shell.ok(&format!("hsaco prune {file} --compress {way} -o out && hsaco check out --rocm 6.3"));
+            assert!(shell.ok("hsaco check out").contains("libamdhip64.so.5"));
+        }
+        assert!(!shell.ok("hsaco prune out --rocm 5.7 -i && hsaco check out").contains("libamdhip64"));
+    }
+}

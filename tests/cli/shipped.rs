@@ -72,7 +72,7 @@ fn rocsparse_pruned_and_compressed_has_bundles_that_each_hip_loads() {
     const BUNDLES: usize = 111;
     let shell = Shell::new();
     shell.link("librocsparse.so", real("librocsparse.so"));
-    shell.ok("hsaco prune librocsparse.so --keep gfx1030 --strip-debug --compress -o small.so");
+    shell.ok("hsaco prune librocsparse.so --keep gfx1030 --strip-debug --compress --rocm 6.3 -o small.so");
 
     // The library needs HIP 5, so the stand-in takes the bundles that it registers, and each runtime loads those.
     let bundles = Hip::default().load(&shell.path("small.so")).bundles;

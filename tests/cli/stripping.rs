@@ -149,7 +149,7 @@ fn stripped_objects_are_what_llvm_strip_leaves() {
 fn rocsparse_shrinks_to_21_mb_with_all_its_kernels() {
     let shell = Shell::new();
     shell.link("librocsparse.so", real("librocsparse.so"));
-    shell.ok("hsaco prune librocsparse.so --keep gfx1030 --strip-debug --compress -o small.so");
+    shell.ok("hsaco prune librocsparse.so --keep gfx1030 --strip-debug --compress --rocm 6.3 -o small.so");
     assert!(shell.read("small.so").len() <= 21_000_000);
     assert_eq!(shell.column("hsaco ls small.so --summary", "kernel_count"), json!([12_591]));
     shell.ok("hsaco check small.so --gpu gfx1030 --rocm 6.3 && hsaco diff librocsparse.so small.so -t gfx1030");

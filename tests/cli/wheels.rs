@@ -108,3 +108,35 @@ assert wheel.read("p-1.dist-info/RECORD").decode() == f"p\\a.co,sha256={digest},
     shell.ok("hsaco prune a.whl --keep gfx1030 -i && unzip -tq a.whl && python3 verify.py");
     assert!(shell.read("a.whl").ends_with(b"signature"));
 }
+
+#[test]
+fn stored_members_keep_their_alignment() {
+    const WRITE: &str = r#"
+import struct, zipfile
+with zipfile.ZipFile("a.zip", "w") as archive:
+    for name, alignment in [("bundle", 4), ("v5-gfx1030.hsaco", 4096), ("v5-gfx90a.o", 64)]:
+        member = zipfile.ZipInfo(name)
+        zeros = -(archive.fp.tell() + 30 + len(name) + 4) % alignment
+        member.extra = struct.pack("<HH", 0x4246, zeros) + bytes(zeros)
+        archive.writestr(member, open(name, "rb").read())
+"#;
+    const READ: &str = r#"
+import struct, zipfile
+archive, data = zipfile.ZipFile("a.zip"), open("a.zip", "rb").read()
+assert archive.testzip() is None
+for member, alignment in zip(archive.infolist(), [4, 4096, 64]):
+    lengths = struct.unpack_from("<HH", data, member.header_offset + 26)
+    print((member.header_offset + 30 + sum(lengths)) % alignment)
+"#;
+    let shell = Shell::new();
+    shell.write("write.py", WRITE);
+    shell.write("read.py", READ);
+    shell.ok("hsaco bundle v5-gfx90a.hsaco v5-gfx1030.hsaco --compress -o bundle && python3 write.py");
+    let first_size = || shell.ok("python3 -m zipfile -l a.zip | grep ^bundle");
+    for edit in ["set a.zip -t gfx1030 .language=a-much-longer-name", "prune a.zip --keep gfx1030"] {
+        let before = first_size();
+        shell.ok(&format!("hsaco {edit} -i"));
+        assert_ne!(first_size(), before, "{edit}");
+        assert_eq!(shell.ok("python3 read.py"), "0\n0\n0\n", "{edit}");
+    }
+}

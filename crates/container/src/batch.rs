@@ -263,19 +263,12 @@ impl<'a> Batch<'a> {
         self.load_prefix(end.unwrap_or(0) as u64)
     }
 
-    /// Whether the hash in a compressed bundle's header is right, which takes decompressing all of it. `None` for
-    /// any other batch.
-    pub fn hash_matches(&self) -> Result<Option<bool>> {
-        let Some(stated) = self.packing.and_then(|packing| packing.hash) else { return Ok(None) };
-        let loaded = self.load_prefix(u64::MAX)?;
-        Ok(Some(codec::hash(&Rope::from(loaded.all())) == stated))
-    }
-
     pub(crate) fn load_prefix(&self, size: u64) -> Result<Loaded<'_>> {
-        let mut loaded = Loaded { batch: self, buffer: None };
+        let mut loaded = Loaded { batch: self, buffer: None, is_whole: self.packing.is_none() };
         if let Some(stream) = self.stream().filter(|_| size > 0) {
             let buffer = loaded.buffer.insert(self.source.buffers.take());
             stream.decompress(size, buffer).map_err(|error| self.locate(error))?;
+            loaded.is_whole = stream.is_decompressed_whole_for(size);
         }
         Ok(loaded)
     }
@@ -322,9 +315,28 @@ impl fmt::Debug for Batch<'_> {
 pub struct Loaded<'a> {
     batch: &'a Batch<'a>,
     buffer: Option<Vec<u8>>,
+    is_whole: bool,
 }
 
-impl Loaded<'_> {
+impl<'a> Loaded<'a> {
+    /// The batch that they belong to.
+    pub fn batch(&self) -> &'a Batch<'a> {
+        self.batch
+    }
+
+    /// Whether the hash in a compressed bundle's header is right, which takes decompressing all of it. `None` for
+    /// any other batch.
+    pub fn hash_matches(&self) -> Result<Option<bool>> {
+        let Some(stated) = self.batch.packing.and_then(|packing| packing.hash) else { return Ok(None) };
+        self.with_whole(|plain| Some(codec::hash(&Rope::from(plain)) == stated))
+    }
+
+    /// Shows `look` all bytes of the batch, also those that were not asked for.
+    pub(crate) fn with_whole<T>(&self, look: impl FnOnce(&[u8]) -> T) -> Result<T> {
+        // Only a stream that was read to its end has been shown to end there.
+        if self.is_whole { Ok(look(self.all())) } else { Ok(look(self.batch.load_prefix(u64::MAX)?.all())) }
+    }
+
     /// The payload of an entry. `None` if it is not of this batch, or was not wanted and is still compressed.
     pub fn bytes(&self, entry: &Entry) -> Option<&[u8]> {
         let entries = &self.batch.entries;

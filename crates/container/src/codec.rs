@@ -55,9 +55,9 @@ pub(crate) fn hash(raw: &Rope<'_>) -> [u8; 8] {
     std::array::from_fn(|index| sum[index])
 }
 
-/// Spare buffers, shared by the batches of one scan: faulting in fresh pages costs as much as decompressing.
+/// Spare buffers, which batches share: faulting in fresh pages costs as much as decompressing.
 #[derive(Clone, Default)]
-pub(crate) struct Buffers(Arc<Mutex<Vec<Vec<u8>>>>);
+pub struct Buffers(Arc<Mutex<Vec<Vec<u8>>>>);
 
 impl Buffers {
     pub(crate) fn take(&self) -> Vec<u8> {
@@ -104,8 +104,7 @@ impl Stream<'_> {
                 ZlibDecoder::new(self.bytes).take(asked).read_to_end(out).map_err(|error| self.damaged(error))?;
             }
             Method::Zstd => {
-                let partial = wanted + (ZSTD_BLOCK as u64) < self.raw_size;
-                if partial && self.zstd_prefix(wanted, out)? {
+                if !self.is_decompressed_whole_for(wanted) && self.zstd_prefix(wanted, out)? {
                     return Ok(());
                 }
                 make_room(out, self.raw_size)?;
@@ -114,6 +113,14 @@ impl Stream<'_> {
             }
         }
         self.check_length(out.len(), wanted)
+    }
+
+    /// Whether asking for so many bytes surely reads the stream to its end.
+    pub(crate) fn is_decompressed_whole_for(self, wanted: u64) -> bool {
+        match self.method {
+            Method::Zlib => wanted >= self.raw_size,
+            Method::Zstd => wanted.saturating_add(ZSTD_BLOCK as u64) >= self.raw_size,
+        }
     }
 
     /// How many of the bytes belong to the stream, for a container that does not say.

@@ -42,12 +42,12 @@ fn elf_parts(elf: &Elf<'_>) -> Option<Vec<Range<usize>>> {
 /// Whether every byte of a batch is known to be an entry, a table of them, or zero. Only then may its file be deleted.
 pub(crate) fn holds_only_its_entries(batch: &Batch<'_>, loaded: &Loaded<'_>) -> bool {
     if batch.bundle().is_some() {
-        let is_whole = batch.packing.is_none_or(|packing| packing.raw_size == loaded.all().len() as u64);
-        let reloaded = if is_whole { None } else { batch.load_prefix(u64::MAX).ok() };
-        let plain = reloaded.as_ref().unwrap_or(loaded).all();
-        let Ok(table) = Table::parse(plain, plain.len()) else { return false };
-        return expect_only_padding(plain, table.rows.into_iter().map(|row| row.range).chain(Some(0..table.size)), "")
-            .is_ok();
+        let is_all_listed = |plain: &[u8]| {
+            let Ok(table) = Table::parse(plain, plain.len()) else { return false };
+            let parts = table.rows.into_iter().map(|row| row.range).chain(Some(0..table.size));
+            expect_only_padding(plain, parts, "").is_ok()
+        };
+        return loaded.with_whole(is_all_listed).unwrap_or(false);
     }
     if batch.kpack_name().is_some() {
         return !batch.lies_among_unknown_bytes;

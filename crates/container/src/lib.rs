@@ -50,7 +50,7 @@ mod source;
 mod stream;
 
 pub use batch::{Batch, BundleInfo, Entry, Loaded, MAX_COMPANION_SIZE, StatedLaunch};
-pub use codec::{Compression, Method, decompress_stream};
+pub use codec::{Buffers, Compression, Method, decompress_stream};
 pub use container::MAGIC_SIZE;
 pub use edits::{Action, Change, Renewal};
 pub use error::Error;
@@ -69,4 +69,4 @@ pub use prune::Pruning;
 pub use reference::KpackReference;
 pub use rewrite::{Rewrite, rewrite, rewrite_batches, rewrite_spilling};
 pub use rewriter::Payload;
-pub use scan::{Scan, scan};
+pub use scan::{Scan, scan, scan_with};

@@ -8,6 +8,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::batch::Batch;
+use crate::codec::Buffers;
 use crate::container::{Item, Items};
 use crate::error::{Error, Result};
 use crate::formats::{self, is_promising};
@@ -21,7 +22,14 @@ use crate::source::Source;
 /// A damaged part gives an error, and the scan goes on with the next. A file in which no GPU code is found gives one
 /// error, for which [`Error::is_no_gpu_code`] holds.
 pub fn scan(bytes: &[u8], options: Options) -> Scan<'_> {
-    let file = Source::file(bytes, options, is_promising);
+    scan_with(bytes, options, &Buffers::default(), 1)
+}
+
+/// As [`scan`], with buffers that other scans use too, and with so many threads for the search of plain data.
+pub fn scan_with<'a>(bytes: &'a [u8], options: Options, buffers: &Buffers, threads: usize) -> Scan<'a> {
+    let mut file = Source::file(bytes, options, is_promising);
+    file.buffers = buffers.clone();
+    file.threads = threads;
     Scan {
         levels: vec![Level::of_items(vec![Item::Member(file)])],
         rank: Rank::Listed,

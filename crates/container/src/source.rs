@@ -37,6 +37,8 @@ pub(crate) struct Source<'a> {
     /// Whether some format recognises a file by these first bytes, so that it is worth decompressing.
     pub(crate) is_promising: fn(&[u8], &Options) -> bool,
     pub(crate) buffers: Buffers,
+    /// How many may search it.
+    pub(crate) threads: usize,
     pub(crate) budget: Arc<Budget>,
     pub(crate) member: Option<Arc<str>>,
     /// As in [`Entry::companion`](crate::Entry::companion).
@@ -64,6 +66,7 @@ impl<'a> Source<'a> {
             options,
             is_promising,
             buffers: Buffers::default(),
+            threads: 1,
             budget: Budget::new(bytes.len(), options.limits.decompressed_size).into(),
             member: None,
             companion: None,

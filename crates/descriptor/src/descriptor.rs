@@ -109,9 +109,10 @@ impl Descriptor {
         Field::all().iter().filter(|field| self.has(field)).map(|field| (field, self.read(field)))
     }
 
-    /// Each field that has another value in `new`, with both values. `None` unless the two have the same fields.
+    /// Each field that has another value in `new`, with both values. `None` unless the two have the same fields
+    /// and the same reserved bits.
     #[doc(hidden)]
-    pub fn changed_fields(&self, new: &Self) -> Option<impl Iterator<Item = (&'static Field, i128, i128)>> {
+    pub fn changed_fields(&self, new: &Self) -> Option<Vec<(&'static Field, i128, i128)>> {
         let differs = || self.pack().iter().zip(new.pack()).map(|(old, new)| old != new);
         let (first, last) = (differs().position(|it| it).unwrap_or(0), differs().rposition(|it| it).unwrap_or(0));
         let is_near = move |field: &Field| {
@@ -120,7 +121,12 @@ impl Descriptor {
         };
         let fields = Field::all().iter().filter(move |field| is_near(field) && self.has(field));
         let changed = fields.map(|field| (field, self.read(field), new.read(field))).filter(|(_, old, new)| old != new);
-        (self.layout == new.layout && self.generation() == new.generation()).then_some(changed)
+        let changed: Vec<_> = changed.collect();
+        let mut explained = self.clone();
+        for &(field, _, value) in &changed {
+            explained.write(field, value);
+        }
+        (explained.pack() == new.pack() && self.generation() == new.generation()).then_some(changed)
     }
 
     /// The field with a key such as `rsrc2.user_sgpr_count`, or why there is none.

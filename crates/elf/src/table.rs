@@ -3,9 +3,11 @@
 use std::fmt;
 
 use byteorder::{ByteOrder, LE};
+use object::LittleEndian;
+use object::read::elf::Dyn;
 
 use crate::abi::*;
-use crate::class::Class;
+use crate::class::{Class, by_class, view};
 use crate::{Elf, Error, Relocation, Result, Section, Symbol};
 
 /// A symbol table and its strings.
@@ -144,6 +146,20 @@ impl<'a> Elf<'a> {
         Ok(relocations(self.entries(section, size)?, class, size, section.offset))
     }
 
+    /// The shared libraries that the dynamic linker loads for the file, as far as their names can be read.
+    pub fn needed_libraries(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        /// A file's name is no longer.
+        const LONGEST: usize = 255;
+        let dynamic = self.sections().iter().find(|section| section.kind == SHT_DYNAMIC);
+        let entries = dynamic.and_then(|section| self.section_data(section).ok()).unwrap_or_default();
+        let strings = dynamic.and_then(|section| self.section_data(self.linked_section(section).ok()?).ok());
+        let needed = dynamic_entries(entries, self.header().class()).into_iter().filter(|entry| entry.0 == DT_NEEDED);
+        needed.filter_map(move |(_, offset)| {
+            let rest = strings?.get(usize::try_from(offset).ok()?..)?;
+            Some(&rest[..rest.iter().take(LONGEST + 1).position(|&byte| byte == 0)?])
+        })
+    }
+
     /// The contents of a section that holds records of `size` bytes. Some writers leave `sh_entsize` 0.
     fn entries(&self, section: &Section, size: u64) -> Result<&'a [u8]> {
         if section.entry_size != 0 && section.entry_size != size {
@@ -165,4 +181,14 @@ pub(crate) fn relocations(
 ) -> impl ExactSizeIterator<Item = Relocation> {
     let entries = bytes.chunks_exact(size as usize).enumerate();
     entries.map(move |(index, entry)| Relocation::decode(entry, class, offset + index as u64 * size))
+}
+
+/// The tag and the value of each entry of a dynamic section.
+pub(crate) fn dynamic_entries(bytes: &[u8], class: Class) -> Vec<(u64, u64)> {
+    fn decode<Raw: Dyn<Endian = LittleEndian>>(bytes: &[u8]) -> Vec<(u64, u64)> {
+        let entries = bytes.chunks_exact(size_of::<Raw>()).map(view::<Raw>);
+        let entries = entries.map(|entry| (entry.d_tag(LittleEndian).0 as u64, entry.d_val(LittleEndian).into()));
+        entries.take_while(|&(tag, _)| tag != DT_NULL).collect()
+    }
+    by_class!(class, Dyn32 | Dyn64 as Raw => decode::<Raw>(bytes))
 }

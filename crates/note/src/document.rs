@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use crate::msgpack::{self, Reader};
 use crate::yaml::{self, Quoting};
-use crate::{Error, Metadata, Place, Value, json, v2};
+use crate::{Error, Kernel, Metadata, Place, Value, json, v2};
 
 /// Metadata as it is stored: MessagePack, or the YAML of code object v2.
 #[derive(Clone, Debug)]
@@ -75,7 +75,13 @@ impl<'a> Document<'a> {
 
     /// Typed views of the root and the kernels. They show a v2 document under the keys of later versions.
     pub fn view(&self) -> Result<Metadata<'_>, Error> {
-        Metadata::read(self.yaml.as_ref().map_or(&self.source[..], |yaml| &yaml.translated))
+        self.view_after(None)
+    }
+
+    /// As [`view`](Self::view), and faster if the first kernel has the arguments of this one from an earlier document.
+    /// Tensile's objects have a document for each kernel.
+    pub fn view_after<'d>(&'d self, earlier: Option<&Kernel<'d>>) -> Result<Metadata<'d>, Error> {
+        Metadata::read(self.yaml.as_ref().map_or(&self.source[..], |yaml| &yaml.translated), earlier)
             .map_err(|error| error.within(self.offset))
     }
 

@@ -28,6 +28,8 @@ pub(crate) struct Slots<'a, const N: usize> {
     pub(crate) is_regular: bool,
     /// Of a kernel: whether an argument stands for LDS that the launch adds.
     pub(crate) has_lds_argument: bool,
+    /// Of a kernel: the bytes that its arguments take.
+    pub(crate) args_size: u32,
 }
 
 impl<'a, const N: usize> Slots<'a, N> {
@@ -38,7 +40,8 @@ impl<'a, const N: usize> Slots<'a, N> {
         slot_of: impl Fn(&[u8]) -> Option<usize>,
         mut pass: impl FnMut(usize, &mut Reader<'a>) -> Result<(), Error>,
     ) -> Result<Self, Error> {
-        let mut slots = Self { map: Node(outer.rest()), offsets: [0; N], is_regular: true, has_lds_argument: false };
+        let map = Node(outer.rest());
+        let mut slots = Self { map, offsets: [0; N], is_regular: true, has_lds_argument: false, args_size: 0 };
         let mut reader = *outer;
         let Token::Map(length) = reader.token()? else {
             outer.skip()?;
@@ -64,7 +67,8 @@ impl<'a, const N: usize> Slots<'a, N> {
     /// The map lies as far from the end of the copy as from that of its document.
     pub(crate) fn in_copy<'b>(&self, copy: &'b [u8]) -> Slots<'b, N> {
         let map = Node(&copy[copy.len() - self.map.0.len()..]);
-        Slots { map, offsets: self.offsets, is_regular: self.is_regular, has_lds_argument: self.has_lds_argument }
+        let Self { offsets, is_regular, has_lds_argument, args_size, .. } = *self;
+        Slots { map, offsets, is_regular, has_lds_argument, args_size }
     }
 
     #[inline]
@@ -90,10 +94,22 @@ pub struct Metadata<'a> {
     kernels: Vec<Kernel<'a>>,
 }
 
+/// Reading leaps over each long name, and would then wait for memory. These loads wait for it all at once.
+fn prefetch(bytes: &[u8]) {
+    const CACHE_LINE: usize = 64;
+    const FITS_IN_CACHE: usize = 8 << 20;
+    let front = &bytes[..bytes.len().min(FITS_IN_CACHE)];
+    std::hint::black_box(front.as_chunks::<CACHE_LINE>().0.iter().fold(0, |all, line| all | line[0]));
+}
+
 impl<'a> Metadata<'a> {
-    pub(crate) fn read(msgpack: &'a [u8]) -> Result<Self, Error> {
+    pub(crate) fn read(msgpack: &'a [u8], earlier: Option<&Kernel<'a>>) -> Result<Self, Error> {
+        prefetch(msgpack);
         let mut kernels = Vec::new();
         let mut args = LastArgs::default();
+        if let Some(kernel) = earlier {
+            args = LastArgs { bytes: kernel.args_msgpack().unwrap_or_default(), have_lds: kernel.has_lds_argument() };
+        }
         let root = Root::read_with(&mut Reader::new(msgpack), |key, reader| {
             match Node(reader.rest()).token() {
                 Some(Token::Array(length)) if key.name() == "amdhsa.kernels" => {

@@ -117,7 +117,7 @@ proptest! {
         let texts = ["", ".kd", "@kd", "x"].map(|end| Value::from(format!("{name}{end}")));
         let map = Value::map(values.into_iter().chain(texts).map(|value| (".key", value))).to_msgpack();
         let (mut frame, mut filling) = (Vec::new(), Vec::new());
-        Node::new(&map).take_apart(&name, &mut frame, &mut filling).unwrap();
+        Node::new(&map).take_apart(&name, &[], &mut frame, &mut filling).unwrap();
         prop_assert_eq!(Node::new(&frame).put_together(&name, &filling), Some(map));
     }
 

@@ -1,12 +1,13 @@
 //! What a processor can do.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use crate::generation::{Facts, Generation};
 use crate::table::{self, PROCESSORS};
 
 /// One GPU, or a generic target that stands for several.
-#[derive(PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Processor {
     // The first three fields give the sort order.
     generation: Generation,
@@ -217,6 +218,12 @@ impl Processor {
     /// The instruction `s_endpgm`, to be stored little-endian. R600 has none.
     pub fn s_endpgm(&self) -> Option<u32> {
         self.facts().s_endpgm
+    }
+}
+
+impl Hash for Processor {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
     }
 }
 

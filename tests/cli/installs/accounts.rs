@@ -27,6 +27,20 @@ fn check_counts_every_file() {
 }
 
 #[test]
+fn a_file_that_is_named_as_code_and_cannot_be_unpacked_passes_no_gate() {
+    for (name, bytes) in [("b.hsaco.bz2", &b"BZh91AY&SY"[..]), ("c.co.lz4", b"\x04\x22\x4d\x18")] {
+        let shell = Shell::new();
+        shell.ok("mkdir in && cp v5-gfx1030.hsaco in/k-gfx1030.hsaco");
+        shell.write(&format!("in/{name}"), bytes);
+        assert_eq!(shell.column("hsaco check in", "rule"), json!(["unread-code"]));
+        shell.fails("hsaco check in --gpu gfx1030", &["not judged", name]);
+        shell.fails("hsaco check in --deny 'vgpr_count>100'", &["not judged", name]);
+        shell.ok("hsaco check in --gpu gfx1030 --allow unread-code");
+        shell.fails("hsaco retarget in --to gfx1031 --add --dry-run", &[name, "cannot be given to gfx1031"]);
+    }
+}
+
+#[test]
 fn a_blank_code_object_is_an_error() {
     let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{:064}\nsize 4096\n", 0);
     for (contents, reason) in [(Vec::new(), "is empty"), (vec![0; 4096], "only zeros"), (pointer.into(), "Git LFS")] {

@@ -2,14 +2,12 @@
 //!
 //! They are found by their magic, and count only if all that their header describes is there.
 
-use std::sync::LazyLock;
-
 use hsaco_elf::{Elf, abi};
-use memchr::memmem;
 use zstd::zstd_safe::find_frame_compressed_size;
 
 use super::bundle::{self, Table};
 use super::ccob::{self, Header};
+use super::magics::Magics;
 use crate::batch::Batch;
 use crate::codec::ZSTD_MAGIC;
 use crate::container::{Item, MAGIC_SIZE, items_or_error, later, one};
@@ -22,10 +20,6 @@ use crate::rank::Rank;
 use crate::source::Source;
 use crate::stream::{Codec, Unpacker};
 
-static MAGICS: LazyLock<[memmem::Finder<'static>; 4]> =
-    LazyLock::new(|| [abi::MAGIC, bundle::MAGIC, ccob::MAGIC, &ZSTD_MAGIC].map(memmem::Finder::new));
-/// All magics are looked for in so many bytes at a time, which stay in the cache meanwhile.
-const WINDOW: usize = 32 << 10;
 /// How many headers of GPU code may lead nowhere. Following one can take a table of 65,535 sections.
 const MAX_FALSE_STARTS: usize = 1024;
 /// What one counts as that can take decompressing the rest of the file.
@@ -38,9 +32,7 @@ const SPARE_FRAMES: usize = 64;
 pub(super) struct Finder<'a> {
     source: Source<'a>,
     position: usize,
-    /// The magics that start before `window_end`, the last one first.
-    hits: Vec<usize>,
-    window_end: usize,
+    magics: Magics,
     false_starts: usize,
     frames_left: usize,
 }
@@ -51,26 +43,7 @@ impl<'a> Finder<'a> {
         source.is_plain_data = true;
         let frames_left = SPARE_FRAMES + source.range.len() / BYTES_FOR_A_FRAME;
         let source = source.ranked(Rank::Searched);
-        Self { source, position: 0, hits: Vec::new(), window_end: 0, false_starts: 0, frames_left }
-    }
-
-    fn next_magic(&mut self) -> Option<usize> {
-        let bytes = self.source.bytes();
-        loop {
-            match self.hits.pop() {
-                Some(hit) if hit >= self.position => return Some(hit),
-                Some(_) => continue,
-                None => {}
-            }
-            let start = self.position.max(self.window_end);
-            let rest = bytes.get(start..).filter(|rest| !rest.is_empty())?;
-            self.window_end = start + WINDOW;
-            for magic in &*MAGICS {
-                let window = &rest[..rest.len().min(WINDOW + magic.needle().len() - 1)];
-                self.hits.extend(magic.find_iter(window).map(|offset| start + offset));
-            }
-            self.hits.sort_unstable_by(|a, b| b.cmp(a));
-        }
+        Self { source, position: 0, magics: Magics::default(), false_starts: 0, frames_left }
     }
 
     /// `None` if the magic at `start` is there by chance, or belongs to something else.
@@ -162,7 +135,7 @@ impl<'a> Iterator for Finder<'a> {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let start = self.next_magic()?;
+            let start = self.magics.next(self.source.bytes(), self.position, self.source.threads)?;
             let offset = (self.source.range.start + start) as u64;
             if self.false_starts > MAX_FALSE_STARTS {
                 self.position = self.source.range.len();

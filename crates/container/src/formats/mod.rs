@@ -42,6 +42,7 @@ pub(crate) mod fatbin;
 mod finder;
 mod host;
 mod kpack;
+mod magics;
 mod offload;
 mod read_only;
 mod sycl;

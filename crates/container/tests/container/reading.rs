@@ -52,11 +52,14 @@ fn a_co_file_that_is_a_compressed_bundle_opens() {
         let file = fixture(&format!("compressed-v{version}.co"));
         let batch = scan(&file, OPTIONS).next().unwrap().unwrap();
         assert_eq!(batch.bundle().unwrap().compression, Some(Compression { version, method: Method::Zstd }));
-        assert_eq!(batch.hash_matches().unwrap(), Some(true));
+        assert_eq!(batch.load(|_| false).unwrap().hash_matches().unwrap(), Some(true));
         assert_eq!(decompress(&file, 1 << 20).unwrap().0, fixture("plain.bundle"));
     }
     let stale = patched(&fixture("compressed-v2.co"), 16, b"12345678");
-    assert_eq!(scan(&stale, OPTIONS).next().unwrap().unwrap().hash_matches().unwrap(), Some(false));
+    assert_eq!(
+        scan(&stale, OPTIONS).next().unwrap().unwrap().load(|_| false).unwrap().hash_matches().unwrap(),
+        Some(false)
+    );
 }
 
 #[test]
@@ -69,7 +72,7 @@ fn plain_and_compressed_bundles_mix_in_one_section() {
     assert_eq!(bundles[0].offset, section(&file, ".hip_fatbin").sh_offset);
     assert_eq!(bundles[0].table_size as usize, find(&fixture("plain.bundle"), b"gfx906").unwrap() + 6);
     assert_eq!(batches[3].entries()[0].place(), format!("bundle 3 at {:#x}, compressed", bundles[3].offset));
-    assert_eq!(batches[0].hash_matches().unwrap(), None);
+    assert_eq!(batches[0].load(|_| false).unwrap().hash_matches().unwrap(), None);
     assert_eq!(batches[0].load(|_| true).unwrap().bytes(&batches[1].entries()[0]), None);
 }
 

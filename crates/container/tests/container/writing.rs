@@ -163,7 +163,10 @@ fn a_compressed_bundle_keeps_its_form_and_gets_a_fresh_hash() {
             let written = replace(&file, 0, b"newer").unwrap();
             let plain = plain_bundle(&[(GFX906, b"newer")], 4096);
             assert_eq!(decompress(&written, 1 << 20).unwrap(), (plain, compression));
-            assert_eq!(scan(&written, OPTIONS).next().unwrap().unwrap().hash_matches().unwrap(), Some(true));
+            assert_eq!(
+                scan(&written, OPTIONS).next().unwrap().unwrap().load(|_| false).unwrap().hash_matches().unwrap(),
+                Some(true)
+            );
         }
     }
 }

@@ -7,14 +7,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use object::LittleEndian as LE;
-use object::read::elf::Dyn;
-
 use super::Layout;
 use super::replace::Group;
 use crate::abi::*;
-use crate::class::{by_class, view};
-use crate::table::relocations;
+use crate::table::{dynamic_entries, relocations};
 use crate::{Result, Section, Symbols};
 
 /// The dynamic entry through which a loader finds a section of this type.
@@ -89,13 +85,7 @@ impl<'a> Layout<'a> {
 
     /// The tag and the value of each entry of a dynamic section.
     pub(crate) fn dynamic_entries(&self, dynamic: &Section) -> Vec<(u64, u64)> {
-        fn decode<Raw: Dyn<Endian = LE>>(bytes: &[u8]) -> Vec<(u64, u64)> {
-            let entries = bytes.chunks_exact(size_of::<Raw>()).map(view::<Raw>);
-            let entries = entries.map(|entry| (entry.d_tag(LE).0 as u64, entry.d_val(LE).into()));
-            entries.take_while(|&(tag, _)| tag != DT_NULL).collect()
-        }
-        let bytes = self.read(dynamic.index).to_vec();
-        by_class!(self.class(), Dyn32 | Dyn64 as Raw => decode::<Raw>(&bytes))
+        dynamic_entries(&self.read(dynamic.index).to_vec(), self.class())
     }
 
     /// Whether a dynamic relocation writes to any of these addresses.

@@ -8,6 +8,9 @@ use super::{Files, Source};
 use crate::support::error::{Result, error};
 use crate::support::message::counted;
 
+const CODE_SUFFIXES: [&str; 7] = [".hsaco", ".co", ".hipfb", ".fatbin", ".kpack", ".aks2", ".kdb"];
+const COMPRESSION_SUFFIXES: [&str; 9] = [".zst", ".gz", ".xz", ".bz2", ".lz4", ".lz", ".lzma", ".zlib", ".7z"];
+
 /// One file of the input. A zip file or a tar file has none of its own: each of its members has one.
 #[derive(Clone, Debug)]
 pub(crate) struct Account {
@@ -34,6 +37,22 @@ impl Account {
             count => format!(" The same goes for {}.", counted(count, "other file")),
         };
         Some(format!("{} may have GPU code: {}.{more}", printable(&first.place.name()), first.holding.reason()?))
+    }
+
+    /// Whether it is named like a code object or a bundle, also with a suffix of compression.
+    pub(crate) fn is_named_as_code(&self) -> bool {
+        let path = &self.place.name();
+        let plain = COMPRESSION_SUFFIXES.iter().find_map(|suffix| path.strip_suffix(suffix)).unwrap_or(path);
+        CODE_SUFFIXES.iter().any(|suffix| plain.ends_with(suffix))
+    }
+
+    /// Whether its contents or its name show that it has GPU code which is not read.
+    pub(crate) fn has_unread_code(&self) -> bool {
+        match self.holding {
+            Holding::Unread(_) => true,
+            Holding::NotSearched(_) => self.is_named_as_code(),
+            Holding::Nothing | Holding::Blank(_) | Holding::Code => false,
+        }
     }
 
     pub(super) fn new(source: &Source, member: Option<&str>, holding: Holding) -> Self {
@@ -69,6 +88,6 @@ fn unread_in(files: &Files, source: &Source) -> Result<Vec<Account>> {
             }
         })?,
     };
-    accounts.retain(|account| matches!(account.holding, Holding::Unread(_)));
+    accounts.retain(Account::has_unread_code);
     Ok(accounts)
 }

@@ -2,17 +2,15 @@
 //! kernel is called `gemm`. So a name that has several readings takes a look through the input first.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use foldhash::HashSet;
-use hsaco_container::Batch;
 
 use super::selection::means_kernel;
-use super::{Files, Object, Selection, Work};
+use super::{Files, Object, Selection, survey};
 use crate::support::error::{Error, Result, error};
 use crate::support::message::list;
 use crate::support::names::{self, Closeness, Query};
-use crate::support::observer::Observer;
 
 /// The kernels of the closest reading so far.
 #[derive(Debug)]
@@ -38,8 +36,11 @@ impl KernelChoice {
     }
 
     pub(super) fn matches(&self, name: &str) -> bool {
-        let reach = self.closest.get().map_or(Closeness::Glob, |closest| closest.closeness);
-        self.query.reaches(name, reach.max(self.query.sure_reach()))
+        let closest = self.closest.get();
+        let reach = closest.map_or(Closeness::Glob, |closest| closest.closeness).max(self.query.sure_reach());
+        // The loose readings are slow, and the survey has tried them.
+        self.query.may_match(name) && closest.is_some_and(|closest| closest.names.contains(name))
+            || self.query.reaches(name, reach)
     }
 
     /// The kernels that it matches, if it is part of a name and they are several.
@@ -135,19 +136,6 @@ impl<'c> Survey<'c> {
     }
 }
 
-/// Leaves damaged files for the real work to report, and lets the caller interrupt.
-pub(super) struct Onlooker(pub(super) Arc<dyn Observer>);
-
-impl Observer for Onlooker {
-    fn fault(&self, _: Error) -> Result<()> {
-        Ok(())
-    }
-
-    fn advance(&self, _: u64) -> Result<()> {
-        self.0.advance(0)
-    }
-}
-
 /// Each distinct mangled name in the objects that are selected by target and number.
 pub(crate) fn kernel_names(files: &Files) -> Result<Vec<String>> {
     let mut names = Vec::new();
@@ -172,14 +160,13 @@ fn each_selected_name(
     is_wanted: &(dyn Fn(&str) -> bool + Sync),
     take: &mut dyn FnMut(&str) -> Result<()>,
 ) -> Result<()> {
-    let files = files.observed_by(Arc::new(Onlooker(files.options.observer.clone())));
-    let names_in = |object: &Object, _: &Batch| {
+    let names_in = |object: &Object| {
         let kernels = object.code()?.kernels().flatten();
         let kernels = kernels.filter(|kernel| is_wanted(kernel.name()) && object.selects_kernel(kernel.name()));
         Ok(kernels.map(|kernel| kernel.name().to_owned()).collect::<Vec<_>>())
     };
     let mut seen = HashSet::default();
-    let mut take_new = |names: Vec<String>| {
+    let take_new = |names: Vec<String>| {
         for name in names {
             if !seen.contains(&name) {
                 take(&name)?;
@@ -188,7 +175,7 @@ fn each_selected_name(
         }
         Ok(())
     };
-    files.walk_batches(&Work::on_objects(&names_in), &mut take_new).map(drop)
+    survey(files, names_in, take_new)
 }
 
 /// Says which names match several kernels only because they leave something out.

@@ -3,6 +3,7 @@
 mod account;
 mod borrowed;
 pub(crate) mod folder;
+mod jobs;
 mod kernel_choice;
 mod object;
 mod options;
@@ -258,7 +259,7 @@ impl Files {
         &self.selector
     }
 
-    pub(crate) fn container_options(&self, _: &Source) -> hsaco_container::Options {
+    pub(crate) fn container_options(&self) -> hsaco_container::Options {
         self.options.container()
     }
 

@@ -155,12 +155,7 @@ impl<'a> Object<'a> {
     }
 
     /// What the instructions of each of these kernels use. Empty if they are not to be read.
-    pub(crate) fn usages(&self, kernels: &[Kernel]) -> Result<Vec<Option<Arc<Usage>>>> {
-        self.usages_with(kernels, Analyses { entry: false, loops_and_live: true })
-    }
-
-    /// As [`usages`](Self::usages), which has what a kernel's fields need.
-    pub(crate) fn usages_with(&self, kernels: &[Kernel], analyses: Analyses) -> Result<Vec<Option<Arc<Usage>>>> {
+    pub(crate) fn usages(&self, kernels: &[Kernel], analyses: Analyses) -> Result<Vec<Option<Arc<Usage>>>> {
         if !self.reads_code() || kernels.is_empty() {
             return Ok(Vec::new());
         }

@@ -116,13 +116,12 @@ impl Options {
         }
         let mut tree = Tree::of(path);
         lost_links.append(&mut tree.lost);
-        let mut listed = tree.sources(path, base).into_iter();
-        let jobs = std::iter::from_fn(|| Some(Vec::from_iter(listed.by_ref().take(FILES_IN_A_JOB))));
+        let jobs = ordered::chunks(tree.sources(path, base).into_iter(), FILES_IN_A_JOB);
         let survey = |source: Source| source.copied_below(self.copied_below).surveyed(self.container());
         let mut sources = Vec::new();
         ordered::run(
             || self.thread_count(),
-            jobs.take_while(|job| !job.is_empty()),
+            jobs,
             |job| Vec::from_iter(job.into_iter().map(|found| found.map(survey))),
             |surveyed| {
                 sources.extend(surveyed);

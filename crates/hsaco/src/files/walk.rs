@@ -4,12 +4,12 @@
 //! its objects, or for each bundle where those are compressed together. Threads never print or report: all that
 //! happens becomes an [`Event`], and the calling thread takes those in the order of the input.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use hsaco_container::{Batch, Scan, scan};
+use hsaco_container::{Batch, Buffers, Loaded, scan_with};
 
-use super::split::{SplitLibrary, key_of};
+use super::jobs::{Job, WEIGHT_OF_A_GROUP, grouped, jobs};
+use super::split::SplitLibrary;
 use super::{Account, Files, Object, Selection, Source};
 use crate::support::error::{Error, Result, bail, error};
 use crate::support::message::counted;
@@ -21,15 +21,8 @@ const MOST_FILES_IN_A_JOB: usize = 32;
 /// From this size on, a container is worth splitting among the threads.
 const LARGE: usize = 4 << 20;
 
-/// Entries that are read together: one, or all of a compressed bundle.
-struct Job<'a> {
-    batch: Arc<Batch<'a>>,
-    entries: Range<usize>,
-    starts_batch: bool,
-}
-
 /// Takes a batch with its file, and the bytes that it lies in.
-type OnBatch<'w, T> = dyn Fn(&Source, &[u8], &Batch) -> Option<T> + Sync + 'w;
+type OnBatch<'w, T> = dyn Fn(&Source, &[u8], &Loaded) -> Option<T> + Sync + 'w;
 
 /// What is done with a batch as a whole, and with each object.
 pub(crate) struct Work<'w, T> {
@@ -101,6 +94,7 @@ struct Receiver<'s, T> {
     accounts: Vec<Account>,
     /// The search of a large file may end once it has come to the object with this number.
     last_wanted: usize,
+    buffers: &'s Buffers,
 }
 
 impl<'s, T: Send> Receiver<'s, T> {
@@ -152,7 +146,7 @@ impl<'s, T: Send> Receiver<'s, T> {
     }
 
     fn all(&mut self) -> Result<()> {
-        let (files, work) = (self.files, self.work);
+        let Self { files, work, buffers, .. } = *self;
         if let [only] = &files.sources[..]
             && !only.is_skipped()
         {
@@ -160,7 +154,8 @@ impl<'s, T: Send> Receiver<'s, T> {
         }
         let threads = files.options.thread_count();
         let groups = files.sources.chunks((files.sources.len() / (threads * 32)).clamp(1, MOST_FILES_IN_A_JOB));
-        let run = |group: &'s [Arc<Source>]| group.iter().flat_map(|file| files.run_file(file, work)).collect();
+        let run =
+            |group: &'s [Arc<Source>]| group.iter().flat_map(|file| files.run_file(file, work, buffers)).collect();
         ordered::run(|| threads, groups, run, |events| self.receive(events))
     }
 
@@ -172,9 +167,14 @@ impl<'s, T: Send> Receiver<'s, T> {
     /// Nothing is handed on unless the file is still as it was opened.
     fn split_bytes(&mut self, source: &Source, file: &Bytes) -> Result<()> {
         let (files, work) = (self.files, self.work);
-        let mut scan = scan(file, files.options.container()).as_far_as(self.last_wanted);
-        let jobs = files.jobs(source, &mut scan);
-        let run = |job| files.run(source, file, job, work);
+        let is_large = file.len() >= LARGE;
+        // Asking for the number of cores takes a noticeable part of the time for a small file.
+        let searchers = if is_large { files.options.thread_count() } else { 1 };
+        let mut scan = scan_with(file, files.options.container(), self.buffers, searchers).as_far_as(self.last_wanted);
+        // Starting LLVM is much work, however small the object.
+        let enough = if is_large && files.llvm().is_none() { WEIGHT_OF_A_GROUP } else { 0 };
+        let jobs = grouped(jobs(&files.selector, source, &mut scan), enough);
+        let run = |group: Vec<_>| group.into_iter().flat_map(|job| files.run(source, file, job, work)).collect();
         let receive = |events| file.expect_intact().and_then(|()| self.receive(events));
         ordered::run(|| files.options.thread_count(), jobs, run, receive)?;
         // An archive that a library has led to is not among the input.
@@ -294,6 +294,7 @@ impl Files {
             not_understood: Vec::new(),
             accounts: Vec::new(),
             last_wanted,
+            buffers: &Buffers::default(),
         };
         let outcome = receiver.all();
         self.observer().finish();
@@ -312,35 +313,15 @@ impl Files {
         Ok(walked)
     }
 
-    fn jobs<'a>(&self, source: &Source, scan: &mut Scan<'a>) -> impl Iterator<Item = Result<Job<'a>>> + Send {
-        scan.flat_map(move |batch| match batch.map(Arc::new) {
-            Ok(batch) if source.kpack_key.as_deref().is_some_and(|key| batch.kpack_name().map(key_of) != Some(key)) => {
-                Vec::new()
-            }
-            Ok(batch) => {
-                let entries = batch.entries();
-                let wanted = (0..entries.len()).filter(|&place| self.selector.may_select(&entries[place]));
-                let first = wanted.clone().next();
-                let job = |entries, starts_batch| Ok(Job { batch: batch.clone(), entries, starts_batch });
-                if first.is_none() || entries.iter().any(|entry| entry.compressed) {
-                    vec![job(0..entries.len(), true)]
-                } else {
-                    wanted.map(|place| job(place..place + 1, Some(place) == first)).collect()
-                }
-            }
-            Err(error) if source.passes_over(&error) && !error.is_split_by_kpack() => Vec::new(),
-            Err(error) => vec![Err(Error::from(error).in_file(&source.name))],
-        })
-    }
-
-    fn run_file<'s, T>(&self, source: &'s Source, work: &Work<T>) -> Vec<Event<'s, T>> {
+    fn run_file<'s, T>(&self, source: &'s Source, work: &Work<T>, buffers: &Buffers) -> Vec<Event<'s, T>> {
         let read = |loaded: &Source, file: &[u8]| {
             if file.len() >= LARGE && Format::of(file).is_none() {
                 return vec![Event::Split(source)];
             }
-            let mut scan = scan(file, self.options.container());
-            let mut events =
-                Vec::from_iter(self.jobs(loaded, &mut scan).flat_map(|job| self.run(loaded, file, job, work)));
+            let mut scan = scan_with(file, self.options.container(), buffers, 1);
+            let mut events = Vec::from_iter(
+                jobs(&self.selector, loaded, &mut scan).flat_map(|job| self.run(loaded, file, job, work)),
+            );
             events.push(Event::FileEnded(loaded.size(), Account::of_scan(loaded, &scan)));
             events
         };
@@ -361,7 +342,7 @@ impl Files {
             Err(error) => return vec![Event::Failed(Error::from(error).in_file(&source.name))],
         };
         let mut events =
-            Vec::from_iter(starts_batch.then(|| (work.on_batch)(source, file, &batch)).flatten().map(Event::Done));
+            Vec::from_iter(starts_batch.then(|| (work.on_batch)(source, file, &loaded)).flatten().map(Event::Done));
         for entry in batch.entries()[entries].iter().filter(|entry| self.selector.may_select(entry)) {
             let object = loaded.bytes(entry).map(|bytes| Object::new(source, entry, bytes, self));
             let Some(object) = object.filter(|object| self.selector.selects(object)) else { continue };

@@ -46,12 +46,20 @@ impl Registers {
     }
 
     fn spelt(text: &str) -> Option<Self> {
-        let (bank, rest) = Bank::ALL.into_iter().find_map(|bank| Some((bank, text.strip_prefix(bank.letter())?)))?;
-        if let Some(range) = rest.strip_prefix('[') {
-            let (first, last) = range.split_once(']')?.0.split_once(':')?;
-            return Some(Self { bank, first: first.parse().ok()?, last: last.parse().ok()? });
+        let (bank, rest) = match text.as_bytes() {
+            [b'v', rest @ ..] => (Bank::Vector, rest),
+            [b'a', rest @ ..] => (Bank::Accumulation, rest),
+            [b's', rest @ ..] => (Bank::Scalar, rest),
+            _ => return None,
+        };
+        if let Some(range) = rest.strip_prefix(b"[") {
+            let (first, rest) = leading_number(range)?;
+            let (last, rest) = leading_number(rest.strip_prefix(b":")?)?;
+            return rest.starts_with(b"]").then_some(Self { bank, first, last });
         }
-        Some(Self::one(bank, rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?.parse().ok()?))
+        let (number, rest) = leading_number(rest)?;
+        let goes_on = rest.first().is_some_and(|&next| next.is_ascii_alphanumeric() || next == b'_');
+        (!goes_on).then_some(Self::one(bank, number))
     }
 
     /// All that a text names.
@@ -65,6 +73,13 @@ impl Registers {
     pub(super) fn overlaps(self, other: Self) -> bool {
         self.bank == other.bank && self.first <= other.last && other.first <= self.last
     }
+}
+
+/// The number that a text starts with, and what follows it.
+fn leading_number(text: &[u8]) -> Option<(u16, &[u8])> {
+    let (digits, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let add = |number: u16, digit: &u8| number.checked_mul(10)?.checked_add((digit - b'0').into());
+    Some((digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())?, rest))
 }
 
 impl fmt::Display for Registers {
@@ -114,7 +129,7 @@ impl Instruction<'_> {
     }
 
     pub(super) fn name(&self) -> &str {
-        self.text.split_once(' ').map_or(&self.text, |(name, _)| name)
+        &self.text[..self.text.bytes().position(|byte| byte == b' ').unwrap_or(self.text.len())]
     }
 
     /// The last one includes modifiers such as `offset:16`.

@@ -27,6 +27,10 @@ pub(crate) struct Analyses {
     pub(crate) loops_and_live: bool,
 }
 
+impl Analyses {
+    pub(crate) const FOR_ALL_FIELDS: Self = Self { entry: false, loops_and_live: true };
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Usage {
     pub(super) totals: Totals,

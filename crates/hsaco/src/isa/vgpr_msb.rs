@@ -191,7 +191,7 @@ fn decode_again(function: &mut Function, misread: &[(usize, u8)], tools: &Tools)
         bytes.extend((SET_VGPR_MSB | u32::from(bits)).to_le_bytes());
         bytes.extend(function.instructions[index].bytes);
     }
-    let decoded = tools.decode_batch(&[Piece { bytes: &bytes, ..function.part.piece }])?.concat();
+    let decoded = tools.decode_batch(&[Piece { bytes: &bytes, ..function.part.piece }], |_, decoded| decoded)?.concat();
     ensure!(decoded.len() == 2 * misread.len(), Unsupported, "LLVM has decoded the same instructions in two ways");
     for (&(index, _), instruction) in misread.iter().zip(decoded.into_iter().skip(1).step_by(2)) {
         function.instructions[index].text = instruction.text;

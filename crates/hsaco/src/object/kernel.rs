@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use hsaco_descriptor::{Descriptor, EntryRegister, Field, Layout};
-use hsaco_note::{Argument, Document, Fields, Node, Printf, Root};
+use hsaco_note::{Argument, Document, Printf, Root};
 use hsaco_target::{Occupancy, OccupancyStep, Processor, Resources, WorkgroupSize};
 
 use crate::Launch;
@@ -70,12 +70,13 @@ impl<'a> Kernel<'a> {
         }
     }
 
-    /// The kernels of a document that has the keys of HSA metadata.
+    /// The kernels of a document that has the keys of HSA metadata. `earlier` is the object's kernel before them.
     pub(crate) fn all_of(
         document: &'a Document<'_>,
+        earlier: Option<&Self>,
         processor: Option<&'static Processor>,
     ) -> Result<impl Iterator<Item = Self> + use<'a>> {
-        let view = document.view()?;
+        let view = document.view_after(earlier.and_then(Self::metadata))?;
         Ok((0..view.kernels().len()).map(move |index| {
             let metadata = &view.kernels()[index];
             let name = metadata.name().or_else(|| metadata.symbol()).unwrap_or_default();
@@ -205,7 +206,7 @@ impl<'a> Kernel<'a> {
         if let Some((ours, theirs)) = self.descriptor().zip(other.descriptor())
             && let Some(changed) = ours.changed_fields(&theirs)
         {
-            return changed.map(|(field, ours, theirs)| (field, ours, Some(theirs))).collect();
+            return changed.into_iter().map(|(field, ours, theirs)| (field, ours, Some(theirs))).collect();
         }
         let theirs: foldhash::HashMap<_, _> =
             other.descriptor_fields().into_iter().map(|(field, value)| (field.id(), value)).collect();
@@ -213,9 +214,9 @@ impl<'a> Kernel<'a> {
         self.descriptor_fields().into_iter().map(pair).filter(|&(_, ours, theirs)| Some(ours) != theirs).collect()
     }
 
-    /// The list of arguments as the metadata has it.
-    pub(crate) fn stored_args(&self) -> Option<Node<'a>> {
-        self.metadata.as_ref()?.fields().find(|(key, _)| key.name() == ".args")?.1
+    /// The list of arguments as the metadata has it, in MessagePack.
+    pub(crate) fn stored_args(&self) -> Option<&'a [u8]> {
+        self.metadata.as_ref()?.args_msgpack()
     }
 
     /// What the registers hold when the kernel starts.

@@ -149,3 +149,12 @@ impl<'a> Notes<'a> {
 fn extent(offset: u64, size: u64) -> Range<u64> {
     offset..offset.saturating_add(size)
 }
+
+/// The records of a segment or a section, as far as they can be read.
+pub(crate) fn notes_in(area: hsaco_elf::Result<&[u8]>) -> impl Iterator<Item = Note<'_>> {
+    Note::all(area.unwrap_or_default(), 0).flatten()
+}
+
+pub(crate) fn metadata_notes(area: hsaco_elf::Result<&[u8]>) -> impl Iterator<Item = Note<'_>> {
+    notes_in(area).filter(|note| matches!(note.kind(), Some(NoteKind::Metadata | NoteKind::MetadataV2)))
+}

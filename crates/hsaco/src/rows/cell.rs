@@ -85,6 +85,7 @@ impl Cell<'_> {
     }
 
     /// The same value as a tree.
+    #[inline]
     pub fn to_value(&self) -> Value {
         match self {
             Self::Null => Value::Nil,

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use hsaco_descriptor::EntryRegister;
-use hsaco_note::{Fields, Printf, Value};
+use hsaco_note::{Fields, Node, Printf, Value};
 
 use super::Row;
 use crate::support::error::{Result, error};
@@ -59,7 +59,7 @@ impl Kernel<'_> {
     fn write_usual_details(&self, out: &mut Vec<u8>) -> Option<()> {
         let (metadata, descriptor) = (self.metadata()?, self.descriptor()?);
         append(out, [",\"args\":"]);
-        match self.stored_args() {
+        match self.stored_args().map(Node::new) {
             Some(args) if args.as_text_bytes().is_some() => return None,
             Some(args) => args.write_json_without_dots(out, None)?,
             None => append(out, ["[]"]),

@@ -69,6 +69,13 @@ impl Field {
         self.role() == Role::Code
     }
 
+    /// Whether it takes finding the loops and the live registers.
+    pub(crate) fn needs_loops_or_live(self) -> bool {
+        const FIELDS: [Field; 3] =
+            [Field::named("peak_live_vgprs"), Field::named("peak_live_agprs"), Field::named("loop_scratch_count")];
+        FIELDS.contains(&self)
+    }
+
     /// Whether its value can be another once the instructions have been read.
     pub(super) fn changes_with_code(self) -> bool {
         self.needs_code() || self == Self::named("uses_dynamic_lds")

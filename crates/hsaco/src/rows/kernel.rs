@@ -323,7 +323,7 @@ impl<'a> KernelRow<'a> {
             Origin::Table(position) => (FIELDS[position].is_none_if_absent)(self.kernel),
             Origin::Metadata(key) => self.home.format() == Some(Format::Hsa) && key.is_left_out(self.kernel),
         };
-        if *value == Cell::Null && !has_none() {
+        if matches!(value, Cell::Null) && !has_none() {
             return Some(field.absence_in(self.home.format()));
         }
         field.open_if().filter(|&doubt| self.has(doubt))

@@ -114,7 +114,10 @@ impl MetadataKey {
             Ok(names.into_iter().map(String::from).collect::<Vec<_>>())
         };
         let mut known = BTreeSet::new();
-        survey(files, keys_of, |keys| known.extend(keys))?;
+        survey(files, keys_of, |keys| {
+            known.extend(keys);
+            Ok(())
+        })?;
         // Without any key, the work itself has the better error.
         if known.is_empty() || known.contains(self.0) {
             return Ok(());

@@ -4,6 +4,7 @@ use hsaco_target::{Limit, Occupancy, OccupancyStep};
 
 use super::kernel::Home;
 use super::{Condition, KernelRow};
+use crate::isa::Analyses;
 use crate::object::launch::{Given, Obstacle, Origin};
 use crate::support::error::{Result, error};
 use crate::support::message::counted;
@@ -91,17 +92,18 @@ pub(crate) fn of_selected<T>(
     wanted: impl FnMut(&KernelRow) -> bool,
     look: impl FnOnce(Vec<KernelRow>) -> T,
 ) -> Result<T> {
-    of_kernels(object, &object.kernels()?, wanted, look)
+    of_kernels(object, &object.kernels()?, Analyses::FOR_ALL_FIELDS, wanted, look)
 }
 
 /// As [`of_selected`], for some of those kernels. Only their instructions are read.
 pub(super) fn of_kernels<T>(
     object: &Object,
     kernels: &[Kernel],
+    analyses: Analyses,
     wanted: impl FnMut(&KernelRow) -> bool,
     look: impl FnOnce(Vec<KernelRow>) -> T,
 ) -> Result<T> {
-    Ok(super::with_rows(object, kernels, &object.usages(kernels)?, |mut rows| {
+    Ok(super::with_rows(object, kernels, &object.usages(kernels, analyses)?, |mut rows| {
         rows.retain(wanted);
         fault_impossible_launches(object, &rows);
         look(rows)

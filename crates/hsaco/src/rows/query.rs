@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::launched::of_kernels;
 use super::{Cell, Condition, Field, KernelRow, Row};
 use crate::files::survey;
+use crate::isa::Analyses;
 use crate::support::error::ensure;
 use crate::{Error, Files, Kernel, Object, Result};
 
@@ -51,6 +52,8 @@ impl Query {
     }
 
     /// The fields that [`Files::kernels`] copies, in place of the [usual](Field::usual) ones.
+    ///
+    /// Live registers and loops are slow to work out. With such a list, rows have them only if the query names one.
     pub fn fields(mut self, fields: impl IntoIterator<Item = Field>) -> Self {
         self.fields.extend(fields);
         self
@@ -63,7 +66,9 @@ impl Query {
 
     fn with_rows<T>(&self, object: &Object, kernels: Vec<Kernel>, look: impl FnOnce(Vec<KernelRow>) -> T) -> Result<T> {
         let kernels = if object.reads_code() { self.worth_decoding(object, kernels) } else { kernels };
-        of_kernels(object, &kernels, |row| self.holds(row), look)
+        let mut named = self.choosing_fields().chain(self.fields.iter().copied());
+        let loops_and_live = self.fields.is_empty() || named.any(Field::needs_loops_or_live);
+        of_kernels(object, &kernels, Analyses { entry: false, loops_and_live }, |row| self.holds(row), look)
     }
 
     fn holds(&self, row: &KernelRow) -> bool {
@@ -182,7 +187,10 @@ impl Shortlist {
             Ok(best.into_iter().take(top).map(placed).collect::<Vec<_>>())
         };
         let mut all = Vec::new();
-        survey(files, of_object, |best| all.extend(best))?;
+        survey(files, of_object, |best| {
+            all.extend(best);
+            Ok(())
+        })?;
         all.sort_by(|a, b| query.order(&a.0, &b.0));
         let mut shortlist = Self(HashMap::default());
         for (_, place, position) in all.into_iter().take(top) {

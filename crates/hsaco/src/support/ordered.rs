@@ -43,6 +43,12 @@ pub(crate) fn run<J: Send, R: Send>(
     })
 }
 
+/// Makes jobs of so many items each, for items that are less work than handing them over.
+pub(crate) fn chunks<T>(items: impl Iterator<Item = T> + Send, size: usize) -> impl Iterator<Item = Vec<T>> + Send {
+    let mut items = items.fuse();
+    std::iter::from_fn(move || Some(Vec::from_iter(items.by_ref().take(size))).filter(|chunk| !chunk.is_empty()))
+}
+
 fn worker<J, R>(
     jobs: &Mutex<impl Iterator<Item = J>>,
     work: impl Fn(J) -> R,

@@ -393,7 +393,18 @@ impl<'a> Kernel<'a> {
             args.have_lds = DYNAMIC.find(args.bytes).is_some() && kernel.args().any(is_lds);
         }
         kernel.0.has_lds_argument = args.have_lds && kernel.0.get(kernel::Slot::args as usize).is_some();
+        kernel.0.args_size = args.bytes.len() as u32;
         Ok(kernel)
+    }
+
+    /// The value of `.args` in MessagePack. Many kernels have the same, so it can serve as the key of a cache.
+    pub fn args_msgpack(&self) -> Option<&'a [u8]> {
+        self.0.get(kernel::Slot::args as usize)?.0.get(..self.0.args_size as usize)
+    }
+
+    /// All keys and values, in their order. This is faster than [`Node::entries`], since it need not read `.args`.
+    pub fn entries(&self) -> impl Iterator<Item = (Node<'a>, Node<'a>)> + use<'a> {
+        self.0.map.entries_around(self.args_msgpack().unwrap_or_default())
     }
 
     /// Whether an argument points to LDS that the launch adds, or gives its size.

@@ -89,11 +89,16 @@ impl<'a> Node<'a> {
 
     /// The keys and values of a map. Other values have none.
     pub fn entries(self) -> impl Iterator<Item = (Node<'a>, Node<'a>)> {
+        self.entries_around(&[])
+    }
+
+    /// As [`entries`](Self::entries), given one long value of the map, which is then passed over unread.
+    pub(crate) fn entries_around(self, known: &'a [u8]) -> impl Iterator<Item = (Node<'a>, Node<'a>)> {
         let mut reader = Reader::new(self.0);
         let length = if let Ok(Token::Map(length)) = reader.token() { length } else { 0 };
         let mut next = move || {
             let node = Node(reader.rest());
-            reader.skip().ok().map(|()| node)
+            reader.skip_or_jump(known).ok().map(|()| node)
         };
         (0..length).map_while(move |_| Some((next()?, next()?)))
     }
@@ -105,6 +110,7 @@ impl<'a> Node<'a> {
     }
 
     /// The value's bytes in MessagePack.
+    #[inline]
     pub fn as_msgpack(self) -> &'a [u8] {
         let mut reader = Reader::new(self.0);
         reader.skip().map_or(self.0, |()| reader.since(0))

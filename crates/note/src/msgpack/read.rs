@@ -145,7 +145,10 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     pub(crate) fn skip(&mut self) -> Result<(), Error> {
         match self.bytes.get(self.position).copied().map(Marker::from_u8) {
-            Some(Marker::FixPos(_)) => self.position += 1,
+            Some(Marker::FixPos(_) | Marker::Null | Marker::False | Marker::True) => self.position += 1,
+            Some(Marker::FixStr(length)) if usize::from(length) < self.rest().len() => {
+                self.position += 1 + usize::from(length);
+            }
             _ => self.skip_any()?,
         }
         Ok(())
@@ -202,6 +205,16 @@ impl<'a> Reader<'a> {
         let is_same = !value.is_empty() && self.rest().starts_with(value);
         self.position += if is_same { value.len() } else { 0 };
         is_same
+    }
+
+    /// As [`skip`](Self::skip), and at once if the next value is this very one.
+    #[inline(always)]
+    pub(crate) fn skip_or_jump(&mut self, known: &[u8]) -> Result<(), Error> {
+        if known.is_empty() || known.as_ptr() != self.rest().as_ptr() {
+            return self.skip();
+        }
+        self.position += known.len();
+        Ok(())
     }
 
     /// The depth of the children of a collection at `depth`.

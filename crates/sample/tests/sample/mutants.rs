@@ -54,7 +54,7 @@ fn a_repeated_key_reaches_an_independent_reader_through_a_compressed_bundle() {
     let mut seen = 0;
     for mutant in mutants(&file, Damage::DuplicateKeys, 40).filter(|mutant| mutant.description.contains("the key")) {
         let batch = hsaco_container::scan(&mutant.bytes, options).next().unwrap().unwrap();
-        assert_eq!(batch.hash_matches().unwrap(), Some(true));
+        assert_eq!(batch.load(|_| false).unwrap().hash_matches().unwrap(), Some(true));
         for (number, object) in objects(&mutant.bytes).unwrap().iter().enumerate() {
             let document = rmpv::decode::read_value(&mut metadata_note(object).unwrap()).unwrap();
             assert_eq!(has_repeat(&document), mutant.object == Some(number));

@@ -1,3 +1,4 @@
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -84,7 +85,8 @@ impl Args {
         let gates =
             gates.added(self.fail_on_added).removed(self.fail_on_removed).code(self.code).allow(self.allow.clone());
         let (verdict, totals, printing) = messages::remarks_last(|| {
-            let comparison = &old.diff(&new, &gates)?;
+            // Freeing each of its kernels would take a twentieth of the time, just before the process ends.
+            let comparison = &*ManuallyDrop::new(old.diff(&new, &gates)?);
             let (has_gates, has_many_files) = (!gates.is_empty(), old.are_many() || new.are_many());
             let differences = Differences { comparison, has_gates, has_many_files, is_summary: self.summary };
             anyhow::Ok((comparison.passes(), differences.totals(), self.print(&differences)))
@@ -131,7 +133,7 @@ impl Args {
             }
             Some(format) => {
                 let rows = Rows::of_fields(format, &schemas::DIFFERENCE, self.demangle);
-                rows.print_all(differences.comparison.rows().map(|row| rows.of(&row)))
+                differences.print_rows(&rows, |row| rows.of(&row))
             }
         }
     }

@@ -113,14 +113,15 @@ impl Args {
     pub(crate) fn run(self, settings: &Settings) -> Result<Status> {
         let files = self.launch.of(self.inputs.open(settings)?);
         let files = self.code.apply(self.profile.apply(files, settings)?)?;
+        let (fields, columns): (Vec<_>, Vec<_>) = self.fields(&files)?.into_iter().unzip();
         let query = Query::new()
-            .fields(self.columns.iter().map(|column| column.field))
+            .fields(fields.clone())
             .conditions(self.conditions.clone())
             .sort(self.sort.clone())
             .reverse(self.reverse)
             .top(self.top);
-        let (fields, columns): (Vec<_>, Vec<_>) = self.fields(&files)?.into_iter().unzip();
         let rows = Rows::new(self.format, columns);
+        let lds_with_launch = Some("lds".parse()?).filter(|_| ColumnChoice::keeps_defaults(&self.columns));
         let lds_source = OnceLock::new();
         let has_bound = OnceLock::new();
         let has_shared_time = OnceLock::new();
@@ -130,8 +131,7 @@ impl Args {
                 if field.needs_profile() { &has_shared_time } else { &has_bound }.get_or_init(|| ());
                 return Some(Cell::from(bound.mark(kernel.get_for_people(field))));
             }
-            let is_lds = ColumnChoice::keeps_defaults(&self.columns) && field.name() == "group_segment_fixed_size";
-            let added = is_lds.then(|| DynamicLds::of(kernel)).flatten()?;
+            let added = (Some(field) == lds_with_launch).then(|| DynamicLds::of(kernel)).flatten()?;
             lds_source.get_or_init(|| added.source);
             Some(Cell::from(format!("{}+{}", kernel.get(field), added.bytes)))
         };

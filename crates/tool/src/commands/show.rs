@@ -87,11 +87,9 @@ fn print_text(files: &Files, text: fn(&Object) -> hsaco::Result<String>) -> Resu
 }
 
 fn describe(object: &Object) -> hsaco::Result<String> {
-    let (code, mut text) = (object.code()?, String::new());
+    let code = object.code()?;
     let kind = code.version().map_or(code.format().to_string(), |version| format!("code object v{version}"));
     let target = object.target().map_or(String::new(), |target| format!("{target}, "));
     let place = format!("{}, object {}: {target}{kind}", object.file_and_member(), object.number());
-    let written = object.rows(|rows| rows.iter().try_for_each(|row| kernel_text::write(&mut text, row, &place)))?;
-    written.expect("a String takes any write");
-    Ok(text)
+    object.rows(|rows| kernel_text::of(rows, &place))
 }

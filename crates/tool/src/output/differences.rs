@@ -1,8 +1,9 @@
 //! The result of `diff` for people: in a terminal, as annotations, or as Markdown.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use foldhash::HashMap;
 use hsaco::check::Severity;
 use hsaco::diff::{Comparison, Totals};
 use hsaco::rows::{Bound, Cell, Row};
@@ -12,7 +13,7 @@ use super::Kind::{Name, Number, Text, Word};
 use super::findings::{counted, grouped};
 use super::github::{Annotation, Annotations, kernel_name};
 use super::markdown::{MOST_ROWS, Page};
-use super::{Column, Format, Rows, cut};
+use super::{Chunk, Column, Format, Rows, cut};
 
 const CHANGES: [&str; 8] = ["change", "file", "object", "target", "field", "old", "new", "name"];
 
@@ -58,9 +59,9 @@ impl Differences<'_> {
 
     pub(crate) fn print_table(&self) -> Result<()> {
         if !self.is_summary {
-            let columns = self.columns(self.comparison.rows());
+            let columns = self.columns(self.comparison.namesakes());
             let rows = Rows::new(Format::Table, columns.clone());
-            return rows.print_all(self.comparison.rows().map(|row| rows.one(self.cells(&row, &columns))));
+            return self.print_rows(&rows, |row| rows.one(columns.iter().map(|column| self.cell(&row, column.name))));
         }
         for (index, Section { title, columns, rows }) in self.sections().into_iter().enumerate() {
             super::print(format!("{}{title}\n", if index > 0 { "\n" } else { "" }).as_bytes())?;
@@ -68,6 +69,12 @@ impl Differences<'_> {
             table.print_all(rows.into_iter().map(|row| table.one(row)))?;
         }
         Ok(())
+    }
+
+    pub(crate) fn print_rows(&self, rows: &Rows, render: impl Fn(Row) -> Chunk + Sync) -> Result<()> {
+        let mut printer = rows.printer();
+        let work = self.comparison.walk_rows(render, |chunk| Ok(printer.print(&chunk)?));
+        printer.finish(work)
     }
 
     pub(crate) fn print_markdown(&self) -> Result<()> {
@@ -161,7 +168,7 @@ impl Differences<'_> {
     /// The file and the object are shown where kernels of one name and target need them to be told apart.
     fn columns(&self, rows: impl Iterator<Item = Row>) -> Vec<Column> {
         // Each text gets a number, since a name recurs for every target and every change.
-        let (mut numbers, mut places) = (HashMap::new(), BTreeSet::new());
+        let (mut numbers, mut places) = (HashMap::default(), BTreeSet::new());
         for row in rows {
             let [target, name, file] =
                 [row["target"].to_string(), row["name"].to_string(), file_and_member(&row)].map(|text| {
@@ -191,13 +198,15 @@ impl Differences<'_> {
             ("file", _) => file_and_member(row).into(),
             ("name", Cell::Text(name)) => names::short(name).into_owned().into(),
             ("old" | "new", Cell::Text(_) | Cell::Tree(_)) => value(row, field).into(),
-            ("old" | "new", cell) => match row[&format!("{field}_bound")].as_str().and_then(Bound::from_name) {
-                Some(bound) => bound.mark(cell).into(),
-                None => cell.clone(),
-            },
+            ("old", cell) => marked(cell, &row["old_bound"]),
+            ("new", cell) => marked(cell, &row["new_bound"]),
             (_, cell) => cell.clone(),
         }
     }
+}
+
+fn marked(cell: &Cell<'static>, bound: &Cell) -> Cell<'static> {
+    bound.as_str().and_then(Bound::from_name).map_or_else(|| cell.clone(), |bound| bound.mark(cell).into())
 }
 
 fn fails(row: &Row) -> bool {

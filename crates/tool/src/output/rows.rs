@@ -205,6 +205,7 @@ impl Rows {
                     match &cell {
                         Cell::Number(_) => cell.write_json(out),
                         Cell::Text(text) => out.extend_from_slice(names::printable(text).as_bytes()),
+                        Cell::Null => out.push(b'-'),
                         _ => write!(out, "{cell}").expect("a Vec takes any write"),
                     }
                     out.push(b'\t');
@@ -233,7 +234,9 @@ impl Rows {
 
     /// A chunk of one row.
     pub(crate) fn one<'a>(&self, cells: impl IntoIterator<Item = Cell<'a>>) -> Chunk {
-        let mut chunk = Chunk::default();
+        /// Enough for most rows, which saves growing step by step.
+        const ROOM: usize = 512;
+        let mut chunk = Chunk(Vec::with_capacity(ROOM));
         self.push(&mut chunk, cells);
         chunk
     }
@@ -292,9 +295,7 @@ impl Printer<'_> {
             bytes = bytes.strip_prefix(b",").filter(|_| self.rows.format == Format::Json).unwrap_or(bytes);
         }
         match self.rows.format {
-            Format::Table => {
-                self.stdout.print(self.table.add(str::from_utf8(bytes).expect("cells are text")).as_bytes())
-            }
+            Format::Table => self.table.add(bytes, &mut self.stdout),
             _ => self.stdout.print(bytes),
         }
     }

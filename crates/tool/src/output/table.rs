@@ -1,12 +1,13 @@
 //! Lays out rows in columns: whole and as they come in a pipe, and page by page to fit a terminal.
 
 use std::fmt::Write;
+use std::io;
 
 use clap::builder::styling::Style;
 use unicode_width::UnicodeWidthStr;
 
 use super::cut::{self, LEAST_ROOM};
-use super::{Column, Kind};
+use super::{Column, Kind, Stdout};
 
 /// In a pipe the widths are taken from so many rows. A later cell that needs more widens its column from there on.
 const ROWS_TO_MEASURE: usize = 500;
@@ -29,6 +30,8 @@ pub(super) struct Table<'a> {
     /// 0 for a dropped column. Empty until the first rows are measured.
     widths: Vec<usize>,
     terminal: Option<usize>,
+    /// Kept to save an allocation for each row.
+    line: Vec<u8>,
 }
 
 impl<'a> Table<'a> {
@@ -39,19 +42,27 @@ impl<'a> Table<'a> {
             waiting_count: 0,
             widths: Vec::new(),
             terminal: super::terminal_width(),
+            line: Vec::new(),
         }
     }
 
-    /// Takes rows, and returns the lines that are ready.
-    pub(super) fn add(&mut self, rows: &str) -> String {
+    /// Takes rows, and prints the lines that are ready.
+    pub(super) fn add(&mut self, rows: &[u8], stdout: &mut Stdout) -> io::Result<()> {
         if self.terminal.is_none() && !self.widths.is_empty() {
-            let count = self.columns.len();
-            return self.lines(rows.lines().map(|row| split(row, count)), rows.len() * 3 / 2);
+            let mut start = 0;
+            for end in memchr::memchr_iter(b'\n', rows) {
+                self.line.clear();
+                push_line(&mut self.line, split(&rows[start..end], self.columns.len()), self.columns, &mut self.widths);
+                stdout.print(&self.line)?;
+                start = end + 1;
+            }
+            return Ok(());
         }
+        let rows = str::from_utf8(rows).expect("cells are text");
         self.waiting += rows;
         self.waiting_count += rows.lines().count();
         let enough = if self.terminal.is_some() { ROWS_IN_A_PAGE } else { ROWS_TO_MEASURE };
-        if self.waiting_count < enough { String::new() } else { self.finish() }
+        if self.waiting_count < enough { Ok(()) } else { stdout.print(self.finish().as_bytes()) }
     }
 
     /// The lines that were still waiting, under their headings.
@@ -86,8 +97,8 @@ impl<'a> Table<'a> {
                 .map(|(index, &cell)| labels.get(index).and_then(|it| it.get(cell)).map_or(cell, |it| it))
         });
         let bold = super::style(Style::new().bold());
-        let headings = self.lines([self.columns.iter().map(|column| column.heading)], 0);
-        format!("{bold}{}{bold:#}\n{}", headings.trim_end(), self.lines(shown, text.len()))
+        let headings = self.lines([self.columns.iter().map(|column| column.heading)]);
+        format!("{bold}{}{bold:#}\n{}", headings.trim_end(), self.lines(shown))
     }
 
     /// The widths, if a column of a kind gets no more than `most` says.
@@ -161,44 +172,52 @@ impl<'a> Table<'a> {
         out
     }
 
-    /// `size` is about how many bytes they take.
-    fn lines<'c>(&mut self, rows: impl IntoIterator<Item: IntoIterator<Item = &'c str>>, size: usize) -> String {
-        let last = self.widths.iter().rposition(|&width| width > 0).unwrap_or(0);
-        let mut out = String::with_capacity(size);
+    fn lines<'c>(&mut self, rows: impl IntoIterator<Item: IntoIterator<Item = &'c str>>) -> String {
+        let mut out = Vec::new();
         for row in rows {
-            for (index, (cell, column)) in row.into_iter().zip(self.columns).enumerate().take(last + 1) {
-                let width = &mut self.widths[index];
-                if *width == 0 {
-                    continue;
-                }
-                let taken = if cell.is_ascii() { cell.len() } else { cell.width() };
-                *width = taken.min(WIDEST_COLUMN).max(*width);
-                let free = width.saturating_sub(taken);
-                let before = if column.kind == Kind::Number { free } else { 0 };
-                pad(&mut out, before);
-                out.push_str(cell);
-                pad(&mut out, if index == last { 0 } else { free - before + GAP });
-            }
-            out.push('\n');
+            push_line(&mut out, row.into_iter().map(str::as_bytes), self.columns, &mut self.widths);
         }
-        out
+        String::from_utf8(out).expect("cells are text")
     }
+}
+
+/// A cell that is too wide widens its column.
+fn push_line<'c>(out: &mut Vec<u8>, cells: impl Iterator<Item = &'c [u8]>, columns: &[Column], widths: &mut [usize]) {
+    let last = widths.iter().rposition(|&width| width > 0).unwrap_or(0);
+    for (index, ((cell, column), width)) in cells.zip(columns).zip(widths).enumerate() {
+        if *width == 0 {
+            continue;
+        }
+        // It is often a long name, and needs no measuring.
+        if index == last && column.kind != Kind::Number {
+            out.extend_from_slice(cell);
+            break;
+        }
+        let taken = if cell.is_ascii() { cell.len() } else { String::from_utf8_lossy(cell).width() };
+        *width = taken.min(WIDEST_COLUMN).max(*width);
+        let free = width.saturating_sub(taken);
+        let before = if column.kind == Kind::Number { free } else { 0 };
+        pad(out, before);
+        out.extend_from_slice(cell);
+        pad(out, if index == last { 0 } else { free - before + GAP });
+    }
+    out.push(b'\n');
 }
 
 /// Most gaps are short. Adding too many blanks and taking some back is faster than a copy of any length.
 #[inline]
-fn pad(out: &mut String, count: usize) {
+fn pad(out: &mut Vec<u8>, count: usize) {
     let end = out.len() + count;
     while out.len() < end {
-        out.push_str("                ");
+        out.extend_from_slice(&[b' '; 16]);
     }
     out.truncate(end);
 }
 
 /// The cells of a row. The last is often a long name, and its end need not be looked for.
-fn split(mut row: &str, count: usize) -> impl Iterator<Item = &str> {
+fn split(mut row: &[u8], count: usize) -> impl Iterator<Item = &[u8]> {
     (1..=count).map_while(move |number| {
-        let end = if number == count { row.len().checked_sub(1) } else { row.bytes().position(|byte| byte == b'\t') }?;
+        let end = if number == count { row.len().checked_sub(1) } else { row.iter().position(|&byte| byte == b'\t') }?;
         let cell = &row[..end];
         row = &row[end + 1..];
         Some(cell)

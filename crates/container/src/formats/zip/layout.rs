@@ -18,6 +18,9 @@ const END_MAGIC: &[u8] = b"PK\x05\x06";
 /// In a 32-bit field, this refers to the zip64 field.
 const ESCAPE: u64 = u32::MAX as u64;
 const ZIP64_FIELD: u16 = 1;
+/// Padding, as Android's zipalign writes it: the alignment, and zeros.
+const ALIGNMENT_FIELD: u16 = 0xd935;
+const LARGEST_ALIGNMENT: u64 = 16 << 10;
 const ZIP64_VERSION: u8 = 45;
 /// The flag that says that checksum and sizes follow the data, and are not in the local header.
 const HAS_DATA_DESCRIPTOR: u8 = 1 << 3;
@@ -27,6 +30,7 @@ pub(super) struct Member {
     pub(super) local_header: usize,
     pub(super) central_header: usize,
     pub(super) data: Range<usize>,
+    pub(super) is_stored: bool,
     pub(super) summary: Summary,
     pub(super) fate: Fate,
 }
@@ -84,6 +88,13 @@ impl Directory {
         self.members.iter().map(|member| member.local_header).min().unwrap_or(0)
     }
 
+    /// Whether its writer has aligned the stored members, as for a program that maps them.
+    fn aligns_members(&self, old: &[u8]) -> bool {
+        let is_padded = |it: &Member| Header::parse(old, it.local_header, LOCAL).is_ok_and(|it| !it.extra.is_empty());
+        let mut stored = self.members.iter().filter(|member| member.is_stored && !member.data.is_empty());
+        stored.clone().all(|member| member.data.start.is_multiple_of(4)) && stored.any(is_padded)
+    }
+
     /// Refuses records that we would not write again, such as a signature of the directory.
     pub(super) fn end<'a>(&self, old: &'a [u8]) -> Result<End<'a>> {
         const ZIP64_END_SIZE: u64 = 44;
@@ -135,6 +146,7 @@ pub(super) fn assemble<'a>(front: Rope<'a>, old: &'a [u8], directory: &Directory
     let mut in_file_order: Vec<_> = members.iter().enumerate().collect();
     in_file_order.sort_by_key(|(_, member)| member.local_header);
     let ends = in_file_order.iter().skip(1).map(|(_, next)| next.local_header).chain([directory.start]);
+    let aligns_members = directory.aligns_members(old);
     let mut file = front;
     let mut offsets = vec![0; members.len()];
     for (&(index, member), end) in in_file_order.iter().zip(ends) {
@@ -143,13 +155,19 @@ pub(super) fn assemble<'a>(front: Rope<'a>, old: &'a [u8], directory: &Directory
         }
         offsets[index] = file.len();
         let member_end = member.data.end + member.data_descriptor_size(&old[member.data.end..end]);
+        let is_aligned = aligns_members && member.is_stored && !member.data.is_empty();
+        let alignment =
+            if is_aligned { 1 << (member.data.start as u64 | LARGEST_ALIGNMENT).trailing_zeros() } else { 1 };
         match &member.fate {
-            Fate::Kept => file.append(old[member.local_header..member_end].into()),
+            Fate::Kept => {
+                file.append(aligned(old[member.local_header..member.data.start].into(), file.len(), alignment)?);
+                file.append(old[member.data.start..member_end].into());
+            }
             Fate::Removed => {}
             Fate::Replaced(data, summary) => {
                 let mut header = Header::parse(old, member.local_header, LOCAL)?;
                 header.clear_data_descriptor();
-                file.append(header.finish(*summary, None)?.into());
+                file.append(aligned(header.finish(*summary, None)?.into(), file.len(), alignment)?);
                 file.append(data.clone());
             }
         }
@@ -175,6 +193,24 @@ pub(super) fn assemble<'a>(front: Rope<'a>, old: &'a [u8], directory: &Directory
     file.append([headers, records].concat().into());
     file.append(end.rest.into());
     Ok(file)
+}
+
+/// A local header for this offset, padded so that its data starts at a multiple of `alignment`.
+fn aligned(header: Rope<'_>, offset: u64, alignment: u64) -> Result<Rope<'_>> {
+    const FIELD_WITHOUT_ZEROS: usize = 6;
+    if (offset + header.len()).is_multiple_of(alignment) {
+        return Ok(header);
+    }
+    let header = header.to_vec();
+    let mut header = Header::parse(&header, 0, LOCAL)?;
+    let others = without_field(header.extra, ALIGNMENT_FIELD);
+    let end = offset + (LOCAL.size + header.name.len() + FIELD_WITHOUT_ZEROS + others.len()) as u64;
+    let zeros = vec![0; (end.next_multiple_of(alignment) - end) as usize];
+    let front = [ALIGNMENT_FIELD, 2 + zeros.len() as u16, alignment as u16].map(u16::to_le_bytes);
+    let extra = [front.as_flattened(), &zeros, &others].concat();
+    let length = u16::try_from(extra.len()).map_err(|_| Error::new("a member has no room to keep its alignment"))?;
+    header.set(EXTRA_LENGTH, &length.to_le_bytes());
+    Ok([&header.fixed, header.name, &extra].concat().into())
 }
 
 /// A local or a central header.
@@ -226,7 +262,7 @@ impl<'a> Header<'a> {
             extra = [&ZIP64_FIELD.to_le_bytes()[..], &(wide.len() as u16).to_le_bytes(), &wide].concat();
             self.set(0, &[self.fixed[self.shape.version_needed].max(ZIP64_VERSION)]);
         }
-        extra.extend(without_zip64(self.extra));
+        extra.extend(without_field(self.extra, ZIP64_FIELD));
         let length = u16::try_from(extra.len()).map_err(|_| Error::new("a member has no room for a zip64 field"))?;
         self.set(EXTRA_LENGTH, &length.to_le_bytes());
         Ok([&self.fixed, self.name, &extra, self.comment].concat())
@@ -234,13 +270,13 @@ impl<'a> Header<'a> {
 }
 
 /// Extra fields are each a tag, a length and data. What follows the last whole one stays: some writers pad here.
-fn without_zip64(extra: &[u8]) -> Vec<u8> {
+fn without_field(extra: &[u8], unwanted: u16) -> Vec<u8> {
     let mut fields = Fields::at(extra, 0, "the extra fields");
     let mut next = || -> Result<_> {
         let (start, tag, length) = (fields.position(), fields.u16()?, fields.u16()?);
         fields.bytes(length.into()).map(|_| (tag, start..fields.position()))
     };
-    match std::iter::from_fn(|| next().ok()).find(|(tag, _)| *tag == ZIP64_FIELD) {
+    match std::iter::from_fn(|| next().ok()).find(|(tag, _)| *tag == unwanted) {
         Some((_, field)) => [&extra[..field.start], &extra[field.end..]].concat(),
         None => extra.to_vec(),
     }

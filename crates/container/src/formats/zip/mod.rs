@@ -210,6 +210,7 @@ fn locate(zip: &mut Reader<'_>, index: usize, file_size: usize) -> Result<Member
         local_header: span(file.header_start(), 0, file_size)?.start,
         central_header: span(file.central_header_start(), 0, file_size)?.start,
         data: span(file.data_start().unwrap_or(u64::MAX), file.compressed_size(), file_size)?,
+        is_stored: file.compression() == CompressionMethod::Stored,
         summary: Summary { crc: file.crc32(), size: file.size(), stored_size: file.compressed_size() },
         fate: Fate::Kept,
     })

@@ -154,6 +154,7 @@ fn candidates(
         for (identity, fitting, place) in found {
             candidates.entry(identity).or_insert_with(|| Candidate::new(fitting)).places.push(place);
         }
+        Ok(())
     })?;
     Ok(candidates)
 }

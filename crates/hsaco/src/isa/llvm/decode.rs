@@ -3,7 +3,10 @@
 //! LLVM never sees the user's file. It gets a small object of our own with one section for each piece of code, so it
 //! decodes only what is wanted, and no instruction can reach from one piece into the next.
 
+use std::sync::LazyLock;
+
 use hsaco_elf::abi::*;
+use memchr::memmem;
 
 use super::Tools;
 use crate::isa::instruction::Instruction;
@@ -11,7 +14,9 @@ use crate::support::error::{Result, error};
 use crate::support::ordered;
 
 /// LLVM takes about as long to start as to decode 40 kB, so smaller batches would waste time.
-const BATCH_SIZE: usize = 256 << 10;
+const SMALL_BATCH: usize = 256 << 10;
+/// For when other objects keep the other threads busy. Its text takes about 16 MB.
+const LARGE_BATCH: usize = 1 << 20;
 const MOST_PIECES_IN_A_BATCH: usize = 1000;
 /// Four times `s_nop 0`, after each piece. LLVM can crash on an instruction whose literal is cut off.
 const PADDING: [[u8; 4]; 4] = [0xbf80_0000_u32.to_le_bytes(); 4];
@@ -36,11 +41,15 @@ impl Tools<'_> {
     ) -> Result<Vec<T>> {
         let mut numbered: Vec<_> = pieces.iter().copied().enumerate().collect();
         numbered.sort_by_key(|(_, piece)| piece.is_wave32);
+        let largest = if self.llvm.is_asked_by_this_thread() { SMALL_BATCH } else { LARGE_BATCH };
+        let total: usize = pieces.iter().map(|piece| piece.bytes.len()).sum();
+        // They are of one size, so that LLVM is not started for a small rest.
+        let batch_size = total.div_ceil(total.div_ceil(largest).max(1)).max(1);
         let (mut size, mut count) = (0, 0);
         let batches: Vec<_> = numbered
             .chunk_by(|(_, last), (_, next)| {
                 (size, count) = (size + last.bytes.len(), count + 1);
-                let joins = last.is_wave32 == next.is_wave32 && size < BATCH_SIZE && count < MOST_PIECES_IN_A_BATCH;
+                let joins = last.is_wave32 == next.is_wave32 && size < batch_size && count < MOST_PIECES_IN_A_BATCH;
                 if !joins {
                     (size, count) = (0, 0);
                 }
@@ -49,7 +58,7 @@ impl Tools<'_> {
             .collect();
         let run = |batch: &[(usize, Piece<'a>)]| {
             let (numbers, pieces): (Vec<_>, Vec<_>) = batch.iter().copied().unzip();
-            let results = pieces.iter().zip(self.decode_batch(&pieces)?).map(|(piece, decoded)| work(piece, decoded));
+            let results = self.decode_batch(&pieces, &work)?;
             let size: usize = pieces.iter().map(|piece| piece.bytes.len()).sum();
             Ok((numbers.into_iter().zip(results).collect::<Vec<_>>(), size))
         };
@@ -68,17 +77,20 @@ impl Tools<'_> {
         Ok(all.into_iter().map(|result| result.1).collect())
     }
 
-    /// The instructions of each piece, from one run of LLVM on the calling thread.
-    pub(crate) fn decode_batch<'a>(&self, pieces: &[Piece<'a>]) -> Result<Vec<Vec<Instruction<'a>>>> {
+    /// As [`decode`](Self::decode), with one run of LLVM on the calling thread.
+    pub(crate) fn decode_batch<'a, T>(
+        &self,
+        pieces: &[Piece<'a>],
+        work: impl Fn(&Piece<'a>, Vec<Instruction<'a>>) -> T,
+    ) -> Result<Vec<T>> {
         let mut options = self.options(pieces[0].is_wave32);
         options.extend(["--disassemble", "--disassemble-zeroes", "-"].map(String::from));
         let (objdump, object) = (&self.installation.objdump, wrap(pieces));
         let output = self.run(|it| Ok(it.objdump.clone()), &options, &object)?.expect_success()?;
-        let text = String::from_utf8_lossy(&output.stdout);
-        let mut sections = text.split("Disassembly of section").skip(1);
+        let mut sections = sections(&output.stdout);
         let decoded = |piece: &Piece<'a>| match piece.bytes {
-            [] => Some(Vec::new()),
-            _ => parse(piece, sections.next()?),
+            [] => Some(work(piece, Vec::new())),
+            _ => Some(work(piece, parse(piece, sections.next()?)?)),
         };
         let unexpected =
             || error!(Unsupported, "{} has printed something else than the instructions", objdump.display());
@@ -86,24 +98,36 @@ impl Tools<'_> {
     }
 }
 
+/// What LLVM has printed for each section.
+fn sections(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut starts = memmem::find_iter(output, "Disassembly of section").peekable();
+    std::iter::from_fn(move || Some(&output[starts.next()?..starts.peek().map_or(output.len(), |&next| next)]))
+}
+
 /// Reads lines such as `s_mov_b32 s0, 1   // 000000000010: BE800081`.
-fn parse<'a>(piece: &Piece<'a>, section: &str) -> Option<Vec<Instruction<'a>>> {
-    let (mut instructions, mut offset) = (Vec::new(), 0);
-    for line in section.lines().filter(|line| line.starts_with('\t')) {
-        if offset == piece.bytes.len() {
-            break;
+fn parse<'a>(piece: &Piece<'a>, section: &[u8]) -> Option<Vec<Instruction<'a>>> {
+    static COMMENT: LazyLock<memmem::Finder> = LazyLock::new(|| memmem::Finder::new("// "));
+    let section = str::from_utf8(section).ok()?;
+    let mut instructions = Vec::with_capacity(piece.bytes.len() / 5);
+    let mut offset = 0;
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', section.as_bytes()) {
+        let line = &section[std::mem::replace(&mut start, end + 1)..end];
+        if !line.starts_with('\t') || offset == piece.bytes.len() {
+            continue;
         }
-        let (text, comment) = line.split_once("// ")?;
-        let (stated_offset, encoding) = comment.split_once(':')?;
+        let (text, comment) = line.split_at(COMMENT.find(line.as_bytes())?);
+        let mut words = comment.split_ascii_whitespace().skip(1);
+        let stated_offset = words.next()?.strip_suffix(':')?;
         let is_hex = |word: &&str| word.bytes().all(|digit| digit.is_ascii_hexdigit());
-        let size: usize = encoding.split_ascii_whitespace().take_while(is_hex).map(|word| word.len() / 2).sum();
+        let size: usize = words.take_while(is_hex).map(|word| word.len() / 2).sum();
         if usize::from_str_radix(stated_offset, 16) != Ok(offset) || size == 0 {
             return None;
         }
         // What LLVM cannot decode, it prints as `.long` or `.byte`.
-        let text = Some(text.trim()).filter(|text| text.starts_with(|c: char| c.is_ascii_lowercase()));
+        let text = Some(text.trim_ascii()).filter(|text| text.starts_with(|c: char| c.is_ascii_lowercase()));
         // An LLVM that does not name the halves of VGPRs prints an upper half as an invalid register.
-        let text = text.filter(|text| !text.contains("_Lo128'"));
+        let text = text.filter(|text| !(text.contains('\'') && text.contains("_Lo128'")));
         let rest = &piece.bytes[offset..];
         let text = text.filter(|_| size <= rest.len()).unwrap_or_default();
         let bytes = &rest[..size.min(rest.len())];

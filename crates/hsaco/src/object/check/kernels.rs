@@ -1,6 +1,6 @@
 //! The rules that hold in every format, on the common kernel model.
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use hsaco_note::Fields;
 
 use crate::Kernel;
@@ -21,7 +21,8 @@ struct Span {
 
 pub(super) fn check(backend: &dyn Backend, kernels: &[Kernel], findings: &mut Findings) {
     let mut names = HashMap::with_capacity(kernels.len());
-    let mut spans = Vec::new();
+    // The instances of a template mostly have the same arguments, and one look at those is enough.
+    let mut sound_lists = HashSet::default();
     for kernel in kernels.iter().filter(|kernel| kernel.metadata().is_some()) {
         match names.insert(kernel.name(), kernel) {
             Some(earlier) if is_repeat(earlier, kernel) => report!(
@@ -32,17 +33,28 @@ pub(super) fn check(backend: &dyn Backend, kernels: &[Kernel], findings: &mut Fi
             None => {}
         }
         workgroup_size(kernel, findings);
-        spans.clear();
-        for (index, argument) in kernel.args().enumerate() {
-            backend.check_argument(kernel, index, &argument, findings);
-            if let (Some(start), Some(size @ 1..)) = (argument.offset(), argument.size()) {
-                // Compilers of v2 listed hidden arguments that the code does not read, and gave them no room.
-                let is_counted = !kernel.is_v2() || !argument.value_kind().is_some_and(|it| it.starts_with("hidden_"));
-                spans.push(Span { start, index, end: start.saturating_add(size), is_counted });
+        let list = (kernel.stored_args(), kernel.kernarg_segment_size(), kernel.is_v2());
+        if !sound_lists.contains(&list) {
+            let earlier_findings = findings.count();
+            arguments(backend, kernel, findings);
+            if findings.count() == earlier_findings {
+                sound_lists.insert(list);
             }
         }
-        placement(kernel, &mut spans, findings);
     }
+}
+
+fn arguments(backend: &dyn Backend, kernel: &Kernel, findings: &mut Findings) {
+    let mut spans = Vec::with_capacity(32);
+    for (index, argument) in kernel.args().enumerate() {
+        backend.check_argument(kernel, index, &argument, findings);
+        if let (Some(start), Some(size @ 1..)) = (argument.offset(), argument.size()) {
+            // Compilers of v2 listed hidden arguments that the code does not read, and gave them no room.
+            let is_counted = !kernel.is_v2() || !argument.value_kind().is_some_and(|it| it.starts_with("hidden_"));
+            spans.push(Span { start, index, end: start.saturating_add(size), is_counted });
+        }
+    }
+    placement(kernel, &mut spans, findings);
 }
 
 /// Whether it is all the same to the runtime which of the two it keeps.

@@ -1,8 +1,8 @@
 //! Repairs of an HSA object's ELF file and notes. Code, descriptors and data keep their bytes and their addresses.
 
-use hsaco_elf::Editor;
 use hsaco_elf::abi::{PT_NOTE, SHT_NOTE, SHT_SYMTAB};
-use hsaco_note::{Document, Note, NoteKind, Step, Value};
+use hsaco_elf::{Editor, Elf, Section, Segment};
+use hsaco_note::{Document, Note, Step, Value};
 
 use super::changes::{Change, Versions};
 use super::records::RecordEdit;
@@ -11,7 +11,7 @@ use crate::object::draft::enter;
 use crate::object::format::Backend;
 use crate::object::format::amdgpu::with_target;
 use crate::object::format::hsa::{Hsa, metadata_version};
-use crate::object::notes::NoteChanges;
+use crate::object::notes::{NoteChanges, metadata_notes};
 use crate::object::repair::Structure;
 use crate::support::error::Result;
 
@@ -38,8 +38,8 @@ pub(crate) fn restructure(old: &CodeObject, repairs: &[Structure]) -> Result<(Ve
 fn outline(hsa: &Hsa) -> [(&'static str, Option<Value>); 6] {
     let elf = &hsa.file.elf;
     let size = |name| Some(format!("{} bytes", elf.section_by_name(name)?.size).into());
-    let segments = elf.segments().iter().filter(|it| it.kind == PT_NOTE && has_metadata(elf.segment_data(it)));
-    let sections = elf.sections().iter().filter(|it| it.kind == SHT_NOTE && has_metadata(elf.section_data(it)));
+    let segments = metadata_segments(elf);
+    let sections = metadata_sections(elf);
     let alignment = segments.map(|it| it.align).chain(sections.map(|it| it.align)).max();
     // The first note's key shows in the metadata.
     let lacks_target = |document: &&Document| document.view().is_ok_and(|view| view.root().target().is_none());
@@ -65,11 +65,10 @@ fn make(bytes: &[u8], repair: Structure) -> Result<Vec<u8>> {
             hsa.file.notes.write(&mut editor, &NoteChanges { replaced, added: Vec::new() })?;
         }
         Structure::NoteAlignment => {
-            for segment in elf.segments().iter().filter(|it| it.kind == PT_NOTE && has_metadata(elf.segment_data(it))) {
+            for segment in metadata_segments(elf) {
                 editor.set_segment_alignment(segment.index, NOTE_ALIGNMENT)?;
             }
-            for section in elf.sections().iter().filter(|it| it.kind == SHT_NOTE && has_metadata(elf.section_data(it)))
-            {
+            for section in metadata_sections(elf) {
                 editor.set_section_alignment(section.index, NOTE_ALIGNMENT)?;
             }
         }
@@ -94,9 +93,13 @@ fn make(bytes: &[u8], repair: Structure) -> Result<Vec<u8>> {
     Ok(editor.finish()?.to_vec())
 }
 
-fn has_metadata(area: hsaco_elf::Result<&[u8]>) -> bool {
-    let mut notes = Note::all(area.unwrap_or_default(), 0).flatten();
-    notes.any(|note| matches!(note.kind(), Some(NoteKind::Metadata | NoteKind::MetadataV2)))
+/// The note segments that hold metadata.
+fn metadata_segments<'e>(elf: &'e Elf) -> impl Iterator<Item = &'e Segment> {
+    elf.segments().iter().filter(|it| it.kind == PT_NOTE && metadata_notes(elf.segment_data(it)).next().is_some())
+}
+
+fn metadata_sections<'e, 'a>(elf: &'e Elf<'a>) -> impl Iterator<Item = &'e Section<'a>> {
+    elf.sections().iter().filter(|it| it.kind == SHT_NOTE && metadata_notes(elf.section_data(it)).next().is_some())
 }
 
 /// AMD's records that a runtime would not find, with their numbers.

@@ -12,7 +12,8 @@ super::rules! {
         "Build or fetch the file again. For a pointer, run `git lfs pull`."
         evidence "Run under HIP 6.3, which aborts on a file of zeros.";
     UNREAD_CODE "unread-code" Warning NoRepair
-        "A file holds GPU code in a form that hsaco does not read, such as MIOpen's `.kdb`. If `--gpu` or `--deny` \
+        "A file holds GPU code in a form that hsaco does not read, such as MIOpen's `.kdb`, or is named like \
+         code and cannot be unpacked. If `--gpu` or `--deny` \
          would have judged that code and no error is found, the exit status is 2."
         "Check that code by other means. `--allow unread-code` lets it pass.";
     NOT_SEARCHED "not-searched" Note NoRepair

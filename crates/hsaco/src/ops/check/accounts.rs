@@ -11,10 +11,6 @@ use crate::files::{Account, Work, per_gpu};
 use crate::object::rules;
 use crate::{Files, Result};
 
-/// How the names of code objects and bundles end, before any suffix of compression.
-const CODE_SUFFIXES: [&str; 6] = [".hsaco", ".co", ".hipfb", ".fatbin", ".kpack", ".aks2"];
-const COMPRESSION_SUFFIXES: [&str; 3] = [".zst", ".gz", ".xz"];
-
 pub(crate) fn file_counts(files: &Files) -> Result<FileCounts> {
     let (_, accounts) = files.walk_accounted(&Work::on_objects(&|_, _| Ok(())), &mut Ok)?;
     Ok(FileCounts::of(&without_deleted(files, accounts)))
@@ -44,22 +40,20 @@ impl FileCounts {
 pub(super) fn finding(account: &Account) -> Option<Found> {
     let rule = match &account.holding {
         Holding::Code | Holding::Nothing => return None,
-        Holding::Blank(_) | Holding::NotSearched(Unsearched::Damaged(_)) if is_named_as_code(&account.place.path) => {
+        Holding::Blank(_) | Holding::NotSearched(Unsearched::Damaged(_)) if is_loaded_by_name(account) => {
             &rules::BLANK_FILE
         }
         Holding::Blank(_) => return None,
-        Holding::NotSearched(_) => &rules::NOT_SEARCHED,
-        Holding::Unread(_) => &rules::UNREAD_CODE,
+        Holding::NotSearched(_) if !account.has_unread_code() => &rules::NOT_SEARCHED,
+        Holding::NotSearched(_) | Holding::Unread(_) => &rules::UNREAD_CODE,
     };
     let finding = Finding::new(rule, None, account.holding.reason()?);
     Some(Found { title: account.place.name(), ..Found::about_file(&account.file, account.member.clone(), finding) })
 }
 
 /// Whether a program would load the file by its GPU's name.
-fn is_named_as_code(path: &str) -> bool {
-    let plain = COMPRESSION_SUFFIXES.iter().find_map(|suffix| path.strip_suffix(suffix)).unwrap_or(path);
-    CODE_SUFFIXES.iter().any(|suffix| plain.ends_with(suffix))
-        && Processor::all().iter().any(|processor| per_gpu::names(path, processor.name()))
+fn is_loaded_by_name(account: &Account) -> bool {
+    account.is_named_as_code() && Processor::all().iter().any(|it| per_gpu::names(&account.place.path, it.name()))
 }
 
 /// Whether unread code in a file of this name may be for one of the GPUs. MIOpen appends a number, as in `gfx90a68.kdb`.

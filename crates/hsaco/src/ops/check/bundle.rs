@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hsaco_container::{Batch, Entry, MAX_TABLE_SIZE, Method};
+use hsaco_container::{Batch, Entry, Loaded, MAX_TABLE_SIZE, Method};
 use hsaco_elf::Header;
 use hsaco_elf::abi::ET_REL;
 use hsaco_target::TargetId;
@@ -16,7 +16,8 @@ use crate::object::release::Release;
 use crate::object::repair::Repair;
 use crate::{CodeObject, Format};
 
-pub(super) fn check(batch: &Batch, findings: &mut Findings) {
+pub(super) fn check(loaded: &Loaded, findings: &mut Findings) {
+    let batch = loaded.batch();
     let Some(bundle) = batch.bundle() else { return };
     let place = place(batch);
     let Some(compression) = bundle.compression else {
@@ -61,7 +62,7 @@ pub(super) fn check(batch: &Batch, findings: &mut Findings) {
         report!(findings, BUNDLE_PADDING, "{place} has {size} bytes, and zeros follow it");
         findings.repaired_by(Repair::BUNDLE);
     }
-    match batch.hash_matches() {
+    match loaded.hash_matches() {
         Ok(Some(false)) => {
             report!(findings, BUNDLE_HASH, "the hash of {place} is not that of its contents");
             findings.repaired_by(Repair::BUNDLE);

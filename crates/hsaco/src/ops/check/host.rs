@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use hsaco_container::{Batch, Entry, Scan};
+use hsaco_container::{Batch, Entry, Scan, scan};
 use hsaco_elf::Elf;
 use hsaco_elf::abi::PT_LOAD;
 use hsaco_target::TargetId;
@@ -14,9 +14,12 @@ use super::id::label;
 use super::place::place;
 use super::registration::registered_variables;
 use crate::CodeObject;
+use crate::files::container_options;
+use crate::object::capabilities::COMPRESSION;
 use crate::object::findings::{Findings, report};
 use crate::object::rules;
 use crate::object::symbols::table::{self, Kind};
+use crate::support::limits::MAX_DECOMPRESSED_SIZE;
 use crate::support::message::counted;
 use crate::support::names;
 
@@ -31,6 +34,17 @@ pub(super) fn check(file: &[u8], batches: Scan<'_>, platform: &Platform, finding
         return;
     }
     segments(&host, findings);
+    if platform.rocm.is_none()
+        && let Some(library) = hip_without_compression(&host)
+        && let Some(bundle) = first_compressed_bundle(file)
+    {
+        // People also load such a library with a later HIP, through a link of the old name.
+        let message = format_args!(
+            "{bundle} is compressed, but the file needs {library}, which reads no compressed bundle: prune it for that \
+             release of ROCm"
+        );
+        findings.add_warning(&rules::ROCM_VERSION, None, message);
+    }
     if platform.gpus.is_empty() {
         return;
     }
@@ -48,6 +62,30 @@ pub(super) fn check(file: &[u8], batches: Scan<'_>, platform: &Platform, finding
     for name in missing.everywhere {
         report!(findings, GPU_MISSING_VARIABLE, "the host registers the variable {name}, but no code object has it");
     }
+}
+
+/// The host binary around a bundle of `file`, if the bundle is its first.
+pub(crate) fn host_starting_with<'a>(batch: &'a Batch, file: &'a [u8]) -> Option<&'a [u8]> {
+    let is_first_in_file = batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0);
+    batch.inner_host().or(is_first_in_file.then_some(file))
+}
+
+/// The HIP runtime that the host is linked to, if compressing its bundles would take them from that.
+pub(crate) fn hip_lost_by_compression(host: &[u8]) -> Option<&str> {
+    hip_without_compression(&Elf::parse(host).ok()?).filter(|_| first_compressed_bundle(host).is_none())
+}
+
+/// Its place, for a message.
+fn first_compressed_bundle(host: &[u8]) -> Option<String> {
+    let mut listed = scan(host, container_options(MAX_DECOMPRESSED_SIZE)).flatten();
+    listed.find(|batch| batch.bundle().is_some_and(|bundle| bundle.compression.is_some())).map(|batch| place(&batch))
+}
+
+/// The HIP runtime that a host is linked to, if no release of that name reads compressed bundles.
+fn hip_without_compression<'a>(host: &Elf<'a>) -> Option<&'a str> {
+    let major = |library: &str| library.strip_prefix("libamdhip64.so.")?.parse::<u32>().ok();
+    let mut libraries = host.needed_libraries().flat_map(str::from_utf8);
+    libraries.find(|library| major(library).is_some_and(|major| major < COMPRESSION.first().0))
 }
 
 /// What the bundles so far lack.

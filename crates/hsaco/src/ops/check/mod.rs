@@ -42,6 +42,7 @@ pub use self::checks::{Checks, gpu};
 pub use self::coverage::{Checked, FileCounts};
 pub(crate) use self::device::modes;
 pub use self::found::Found;
+pub(crate) use self::host::{hip_lost_by_compression, host_starting_with};
 pub(crate) use self::id::is_matched;
 pub(crate) use self::platform::Platform;
 pub(crate) use self::platform::{newest_compression, serves};

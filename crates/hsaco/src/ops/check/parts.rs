@@ -1,6 +1,6 @@
 //! The parts of checking a file, which the command runs in parallel.
 
-use hsaco_container::{Batch, Entry, Scan};
+use hsaco_container::{Batch, Entry, Loaded, Scan};
 
 use super::release::Loading;
 use super::{Finding, Platform, bundle, host, object, ocloc};
@@ -10,9 +10,10 @@ use crate::object::rules;
 use crate::{CodeObject, Format};
 
 /// The findings about a bundle as a whole.
-pub(super) fn check_batch(batch: &Batch<'_>, platform: &Platform) -> Vec<Finding> {
+pub(super) fn check_batch(loaded: &Loaded<'_>, platform: &Platform) -> Vec<Finding> {
+    let batch = loaded.batch();
     let mut findings = Findings::default();
-    bundle::check(batch, &mut findings);
+    bundle::check(loaded, &mut findings);
     platform.check_batch(batch, &mut findings);
     let mut findings = under(platform.rocm, findings.into_vec());
     withdraw_unwritable(batch, &mut findings);

@@ -1,6 +1,6 @@
 //! Checking whole files. This is the one place that says which rule sees what.
 
-use hsaco_container::{Batch, Holding, scan};
+use hsaco_container::{Batch, Holding, Loaded, scan};
 use hsaco_target::TargetId;
 
 use super::coverage::{Checked, Coverage, FileCounts};
@@ -136,7 +136,9 @@ impl<'a> Run<'a> {
 
     fn over(&self, mut take: impl FnMut(Found) -> Result<()>) -> Result<(Walked, FileCounts)> {
         let work = Work {
-            on_batch: &|source, file, batch| Some(self.of_batch(source, file, batch)).filter(|found| !found.is_empty()),
+            on_batch: &|source, file, loaded| {
+                Some(self.of_batch(source, file, loaded)).filter(|found| !found.is_empty())
+            },
             on_object: &|object, batch| self.of_object(object, batch),
             on_split: &|library| {
                 self.split.note_library(library);
@@ -198,10 +200,14 @@ impl<'a> Run<'a> {
             };
             all.extend(findings.into_iter().map(found));
         };
-        for Outcome { library, findings, has_archives, targets } in self.split.judge(self.files, &self.checks.platform)
+        for Outcome { library, mut findings, has_archives, targets } in
+            self.split.judge(self.files, &self.checks.platform)
         {
             if !has_archives && self.checks.platform.gpus.is_empty() {
                 self.objects.count(false);
+                if !self.checks.deny.is_empty() {
+                    findings.push(Finding::new(&rules::NOT_JUDGED, None, "its kpack archives are missing".into()));
+                }
             }
             self.ledger.note(&library.source.name, |facts| {
                 facts.is_judged |= has_archives;
@@ -249,26 +255,26 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn of_batch(&self, source: &Source, file: &[u8], batch: &Batch) -> Vec<Found> {
+    fn of_batch(&self, source: &Source, file: &[u8], loaded: &Loaded) -> Vec<Found> {
+        let batch = loaded.batch();
         let (platform, first) = (&self.checks.platform, batch.entries().first().map(|entry| entry.index));
         let (mut of_batch, mut of_file) = (Vec::new(), Vec::new());
         self.split.note_batch(batch);
         let numbers = batch.entries().iter().map(|entry| Some(entry.index));
         if numbers.chain([None]).any(|number| self.files.selector().selects_number(number)) {
-            of_batch = parts::check_batch(batch, platform);
+            of_batch = parts::check_batch(loaded, platform);
             platform.leave_to_set(source, batch, &mut of_batch);
             self.ledger.note_batch(source, batch, platform);
             self.split.hold_back(&source.name, batch, &mut of_batch);
-            let is_first_in_file = batch.bundle().is_some_and(|bundle| bundle.ordinal == 0 && bundle.offset > 0);
-            if let Some(host) = batch.inner_host().or(is_first_in_file.then_some(file)) {
-                of_file = parts::check_host(host, scan(host, self.files.container_options(source)), platform);
+            if let Some(host) = super::host_starting_with(batch, file) {
+                of_file = parts::check_host(host, scan(host, self.files.container_options()), platform);
                 if let Some(member) = batch.member() {
                     of_file.iter_mut().for_each(|finding| finding.message.insert_str(0, &format!("member {member}: ")));
                 }
             }
         }
         if first == Some(0) && platform.gpus.iter().any(|gpu| gpu.intel_product().is_some()) {
-            of_file.extend(parts::check_archives(scan(file, self.files.container_options(source)), platform));
+            of_file.extend(parts::check_archives(scan(file, self.files.container_options()), platform));
         }
         let found = |finding| Found {
             object: first,
@@ -311,8 +317,9 @@ impl<'a> Run<'a> {
         {
             let kernels: Vec<_> = code.kernels().flatten().filter(|it| object.selects_kernel(it.name())).collect();
             // The other findings stand, whatever becomes of LLVM.
-            let loops_and_live = self.checks.deny.iter().flat_map(Condition::fields).any(rows::Field::needs_code);
-            let usages = object.usages_with(&kernels, isa::Analyses { entry: true, loops_and_live });
+            let loops_and_live =
+                self.checks.deny.iter().flat_map(Condition::fields).any(rows::Field::needs_loops_or_live);
+            let usages = object.usages(&kernels, isa::Analyses { entry: true, loops_and_live });
             let usages = usages.map_err(|error| object.fault(error)).unwrap_or_default();
             rows::with_rows(object, &kernels, &usages, |rows| {
                 if let Some(llvm) = self.files.llvm().filter(|_| !usages.is_empty()) {

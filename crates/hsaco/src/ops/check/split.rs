@@ -120,7 +120,7 @@ fn read(files: &Files, archive: Source) -> Contents {
     let archive = files.with_edits(archive);
     let list = |bytes: &Bytes| {
         let mut contents = Contents::new();
-        for batch in scan(bytes, files.container_options(&archive)).flatten() {
+        for batch in scan(bytes, files.container_options()).flatten() {
             batch.kpack_name().iter().for_each(|name| add(&mut contents, name, &batch));
         }
         contents

@@ -1,16 +1,22 @@
 //! Two builds side by side, and the verdict on them.
 
+use foldhash::HashMap;
+
 use super::corrected::correct;
 use super::gaps::Gaps;
 use super::pairing::{self, Group, Pairing, Place};
 use super::side::Side;
 use super::snapshot::TARGET;
-use super::{Difference, Gates, Snapshot};
+use super::{Gates, Snapshot};
 use crate::files::nothing_matches;
 use crate::rows::{Bound, Field, Row, without_dots};
 use crate::support::error::{Error, Result, ensure, error};
 use crate::support::message::{counted, list};
+use crate::support::ordered;
 use crate::{Change, Files, Launch, schema};
+
+/// So many kernels go to a thread at a time.
+const KERNELS_IN_A_JOB: usize = 256;
 
 /// How two builds differ.
 #[derive(Debug)]
@@ -25,6 +31,7 @@ pub struct Comparison {
     old_of: Vec<Option<usize>>,
     /// Why the gates cannot pass, if nothing fails them.
     doubt: Option<Error>,
+    threads: usize,
 }
 
 /// A kernel that was added, removed or changed, by its position in each build.
@@ -134,19 +141,48 @@ pub(crate) fn diff(files: &Files, new: &Files, gates: &Gates) -> Result<Comparis
     }
     remarks.extend(remarks_on_guesses(&sides, &guesses));
     let guess = risky_guess(&sides, &guesses, gates);
-    let mut differing = Vec::new();
-    let mut failures = 0;
-    for Difference { old, new, changes } in pairing::differences(sides.each_ref().map(|it| &it.snapshots[..]), &old_of)
-    {
-        let kernel = Differing { old, new };
-        failures += shown(changes).filter(|change| fails(&sides, gates, kernel, change.as_ref())).count();
-        differing.push(kernel);
-    }
+    let threads = new.thread_count();
+    let (differing, failures) = differences(&sides, &old_of, gates, threads)?;
     let refusal = gaps.not_judged.refusal().filter(|_| !gates.allows_gaps);
     let doubt = guess.or(gaps.idle_gate).or(refusal);
     remarks.extend(gaps.not_judged.remark().filter(|_| failures > 0 || gates.allows_gaps));
     remarks.iter().for_each(|remark| new.observer().remark(&format!("{remark}.")));
-    Ok(Comparison { sides, gates: gates.clone(), differing, failures, not_judged: gaps.kernels, old_of, doubt })
+    let not_judged = gaps.kernels;
+    Ok(Comparison { sides, gates: gates.clone(), differing, failures, not_judged, old_of, doubt, threads })
+}
+
+/// The removed kernels, then those that were added or have changed, in the new order. With them, how many rows fail.
+fn differences(
+    sides: &[Side; 2],
+    old_of: &[Option<usize>],
+    gates: &Gates,
+    threads: usize,
+) -> Result<(Vec<Differing>, usize)> {
+    let removed = pairing::removed(old_of, sides[0].snapshots.len()).map(|old| Differing { old: Some(old), new: None });
+    let rest = old_of.iter().enumerate().map(|(new, &old)| Differing { old, new: Some(new) });
+    let judge = |kernel: Differing| {
+        let changes = changes(sides, kernel);
+        let is_same = changes.is_empty() && kernel.old.is_some() && kernel.new.is_some();
+        let failing = shown(changes).filter(|change| fails(sides, gates, kernel, change.as_ref()));
+        (!is_same).then(|| (kernel, failing.count()))
+    };
+    let mut differing = Vec::new();
+    let mut failures = 0;
+    let take = |judged: Vec<(Differing, usize)>| {
+        for (kernel, count) in judged {
+            differing.push(kernel);
+            failures += count;
+        }
+        Ok(())
+    };
+    let jobs = ordered::chunks(removed.chain(rest), KERNELS_IN_A_JOB);
+    ordered::run(|| threads, jobs, |job| job.into_iter().filter_map(judge).collect(), take)?;
+    Ok((differing, failures))
+}
+
+/// None for a kernel that only one side has.
+fn changes([old, new]: &[Side; 2], kernel: Differing) -> Vec<Change> {
+    kernel.old.zip(kernel.new).map_or(Vec::new(), |pair| old.snapshots[pair.0].changes(&new.snapshots[pair.1]))
 }
 
 /// Fails unless there is something to compare. The result is a remark on what is left out.
@@ -261,17 +297,49 @@ impl Comparison {
     ///
     /// The row of a kernel in an archive or a wheel also has its `member`.
     pub fn rows(&self) -> impl Iterator<Item = Row> {
-        self.differing
-            .iter()
-            .flat_map(move |&it| shown(self.changes(it)).map(move |change| self.row(it, change.as_ref())))
+        self.differing.iter().flat_map(|&kernel| self.rows_of(kernel))
     }
 
-    pub(super) fn row(&self, difference: Differing, change: Option<&Change>) -> Row {
-        let (kind, side, index) = match (difference.old, difference.new) {
+    /// Calls `work` on any thread for each of the [`rows`](Self::rows), and `take` with its results, in order.
+    pub fn walk_rows<T: Send>(
+        &self,
+        work: impl Fn(Row) -> T + Sync,
+        mut take: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let run = |job: &[Differing]| Vec::from_iter(job.iter().flat_map(|&kernel| self.rows_of(kernel)).map(&work));
+        let jobs = self.differing.chunks(KERNELS_IN_A_JOB);
+        ordered::run(|| self.threads, jobs, run, |results| results.into_iter().try_for_each(&mut take))
+    }
+
+    /// A row without a `field` for each differing kernel that has the target and the name of another such kernel.
+    /// Only the file and the object tell their [`rows`](Self::rows) apart.
+    pub fn namesakes(&self) -> impl Iterator<Item = Row> {
+        let key = |kernel: Differing| {
+            let (_, side, index) = self.home(kernel);
+            (side.snapshots[index].name_id(), side.snapshots[index].target())
+        };
+        let mut counts = HashMap::<_, u32>::default();
+        for &kernel in &self.differing {
+            *counts.entry(key(kernel)).or_default() += 1;
+        }
+        self.differing.iter().filter(move |&&kernel| counts[&key(kernel)] > 1).map(|&kernel| self.row(kernel, None))
+    }
+
+    fn rows_of(&self, kernel: Differing) -> impl Iterator<Item = Row> {
+        shown(self.changes(kernel)).map(move |change| self.row(kernel, change.as_ref()))
+    }
+
+    /// What has become of a kernel, the build that its rows describe, and its position there.
+    fn home(&self, kernel: Differing) -> (&'static str, &Side, usize) {
+        match (kernel.old, kernel.new) {
             (Some(_), Some(index)) => ("changed", &self.sides[1], index),
             (None, Some(index)) => ("added", &self.sides[1], index),
             (index, None) => ("removed", &self.sides[0], index.unwrap_or_default()),
-        };
+        }
+    }
+
+    pub(super) fn row(&self, difference: Differing, change: Option<&Change>) -> Row {
+        let (kind, side, index) = self.home(difference);
         let figure = change.and_then(|change| Field::figures().position(|field| field.name() == change.key));
         let bound = |side: usize, index: Option<usize>| self.sides[side].snapshots[index?].amount(figure?)?.bound;
         let bounds = [bound(0, difference.old), bound(1, difference.new)];
@@ -291,10 +359,8 @@ impl Comparison {
         self.old_of.iter().zip(&new.snapshots).filter_map(|(index, new)| Some((&old.snapshots[(*index)?], new)))
     }
 
-    /// None for a kernel that only one side has.
     pub(super) fn changes(&self, kernel: Differing) -> Vec<Change> {
-        let [old, new] = &self.sides;
-        kernel.old.zip(kernel.new).map_or(Vec::new(), |pair| old.snapshots[pair.0].changes(&new.snapshots[pair.1]))
+        changes(&self.sides, kernel)
     }
 
     pub(super) fn fails(&self, kernel: Differing, change: Option<&Change>) -> bool {

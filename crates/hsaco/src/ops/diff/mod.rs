@@ -30,5 +30,4 @@ pub use self::code::{CodeChange, CodeDifference};
 pub(crate) use self::comparison::diff;
 pub use self::comparison::{Comparison, Totals};
 pub use self::gates::Gates;
-use self::pairing::Difference;
 use self::snapshot::Snapshot;

@@ -9,24 +9,12 @@ use std::collections::VecDeque;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::{Snapshot, figures, versions};
-use crate::Change;
 
 /// How many parts of two paths are compared, from their ends.
 const DEEPEST: usize = 16;
-
-/// A kernel that was added, removed or changed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Difference {
-    /// Its position among the old snapshots. `None` if it was added.
-    pub(super) old: Option<usize>,
-    /// Its position among the new snapshots. `None` if it was removed.
-    pub(super) new: Option<usize>,
-    /// Figures such as `vgpr_count`, then metadata such as `.args[2].size`, then descriptor fields.
-    pub(super) changes: Vec<Change>,
-}
 
 /// Where a kernel lies.
 #[derive(Debug)]
@@ -88,7 +76,7 @@ impl<'a> Pairing<'a> {
     fn within(&mut self, target: TargetOf, places: Places) {
         let sides = self.sides;
         let alone = [removed(&self.old_of, sides[0].len()).collect(), added(&self.old_of).collect()];
-        let mut rest = self.by_name(alone, places, target, |name| name);
+        let mut rest = self.by_name(alone, places, target, Snapshot::name_id);
         for respell in [versions::mangled_without, versions::demangled_without] {
             if rest.iter().all(|members| !members.is_empty()) {
                 // A name recurs for each target, and demangling is slow.
@@ -97,7 +85,7 @@ impl<'a> Pairing<'a> {
                 {
                     spellings.entry(name).or_insert_with(|| respell(name));
                 }
-                rest = self.by_name(rest, places, target, |name| &spellings[name]);
+                rest = self.by_name(rest, places, target, |kernel| &spellings[kernel.name()]);
             }
         }
     }
@@ -108,20 +96,43 @@ impl<'a> Pairing<'a> {
         all: Group,
         places: Places,
         target: TargetOf,
-        key: impl Fn(&'a str) -> K,
+        key: impl Fn(&'a Snapshot) -> K,
     ) -> Group {
         let (sides, mut rest) = (self.sides, Group::default());
         let has_both_sides = |group: &Group| group.iter().all(|members| !members.is_empty());
         let targets = split(all, |side, member| target(&sides[side][member])).filter(has_both_sides);
-        for namesakes in targets.flat_map(|group| split(group, |side, member| key(sides[side][member].name()))) {
-            match namesakes.each_ref().map(Vec::len) {
-                [0, _] | [_, 0] => rest.iter_mut().zip(namesakes).for_each(|(rest, members)| rest.extend(members)),
-                [1, 1] => self.in_order(&namesakes),
-                _ => self.by_place(namesakes, places),
+        let key = |side: usize, member: usize| key(&sides[side][member]);
+        for group in targets {
+            for namesakes in split(self.pair_unique(group, key), key) {
+                if has_both_sides(&namesakes) {
+                    self.by_place(namesakes, places);
+                } else {
+                    rest.iter_mut().zip(namesakes).for_each(|(rest, members)| rest.extend(members));
+                }
             }
         }
         rest.iter_mut().for_each(|members| members.sort_unstable());
         rest
+    }
+
+    /// Pairs the kernels whose key each side has once, as nearly all are. Returns the others.
+    fn pair_unique<K: Hash + Eq>(&mut self, mut group: Group, key: impl Fn(usize, usize) -> K) -> Group {
+        // For each key and side: how many have it, and the last of them.
+        let mut holders = HashMap::<K, [(usize, usize); 2]>::with_capacity(group[0].len());
+        for (side, members) in group.iter().enumerate() {
+            for &member in members {
+                let holder = &mut holders.entry(key(side, member)).or_default()[side];
+                *holder = (holder.0 + 1, member);
+            }
+        }
+        for (side, members) in group.iter_mut().enumerate() {
+            members.retain(|&member| {
+                let [(1, old), (1, new)] = holders[&key(side, member)] else { return true };
+                self.old_of[new] = Some(old);
+                false
+            });
+        }
+        group
     }
 
     fn in_order(&mut self, [old, new]: &Group) {
@@ -184,16 +195,4 @@ pub(super) fn removed(old_of: &[Option<usize>], old_count: usize) -> impl Iterat
 
 fn added(old_of: &[Option<usize>]) -> impl Iterator<Item = usize> {
     (0..old_of.len()).filter(|&index| old_of[index].is_none())
-}
-
-/// The removed kernels, then those that were added or have changed, in the new order.
-pub(super) fn differences([old, new]: [&[Snapshot]; 2], old_of: &[Option<usize>]) -> impl Iterator<Item = Difference> {
-    let removed =
-        removed(old_of, old.len()).map(|index| Difference { old: Some(index), new: None, changes: Vec::new() });
-    let rest = old_of.iter().enumerate().map(move |(index, &before)| Difference {
-        old: before,
-        new: Some(index),
-        changes: before.map_or(Vec::new(), |before| old[before].changes(&new[index])),
-    });
-    removed.chain(rest.filter(|it| it.old.is_none() || !it.changes.is_empty()))
 }

@@ -89,10 +89,10 @@ impl Side {
         let is_skipped = |row: &KernelRow| skips_triton && row.dynamic_lds().is_some_and(|it| it.by == Origin::Triton);
         let files = &*rows::ready_for(files, gates.fields())?;
         let on_object = &|object: &Object, _: &Batch| {
-            let mut taker = Taker::new(pools, object.target());
+            let mut taker = Taker::new(pools, object.target(), gates.compares_code);
             let snapshot = |row: &KernelRow| {
                 let unlaunched = is_skipped(row).then(|| row.without_launch());
-                taker.take(unlaunched.as_ref().unwrap_or(row), gates.compares_code)
+                taker.take(unlaunched.as_ref().unwrap_or(row))
             };
             let place = Arc::new(Place {
                 path: pools.texts.share(&object.file_and_member()),

@@ -31,11 +31,18 @@ pub(super) struct Snapshot {
     pub(super) is_from_earlier_release: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// Both parts come from the pools, so equal ones are the same.
+#[derive(Clone, Debug)]
 struct Details {
     /// The frame of the metadata, which the tail of the figures fills. Empty if there is none.
     frame: Arc<[u8]>,
     registers: Arc<Registers>,
+}
+
+impl PartialEq for Details {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.frame, &other.frame) && Arc::ptr_eq(&self.registers, &other.registers)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -57,20 +64,23 @@ pub(super) struct Pools {
 pub(super) struct Taker<'p> {
     pools: &'p Pools,
     target: Option<Arc<str>>,
+    /// The figures, and the hashes if the code is compared.
+    fields: Vec<rows::Field>,
     frame: Vec<u8>,
     /// Those of the kernel before, which are often the same, and then need not be looked up.
     last: Option<Details>,
 }
 
 impl<'p> Taker<'p> {
-    pub(super) fn new(pools: &'p Pools, target: Option<&TargetId>) -> Self {
+    pub(super) fn new(pools: &'p Pools, target: Option<&TargetId>, compares_code: bool) -> Self {
         let target = target.map(|target| pools.texts.share(&target.to_string()));
-        Self { pools, target, frame: Vec::new(), last: None }
+        let fields = rows::Field::figures().chain(rows::Field::hashes().filter(|_| compares_code)).collect();
+        Self { pools, target, fields, frame: Vec::new(), last: None }
     }
 
-    pub(super) fn take(&mut self, row: &KernelRow, compares_code: bool) -> Snapshot {
+    pub(super) fn take(&mut self, row: &KernelRow) -> Snapshot {
         let (kernel, mut figures) = (row.kernel(), Recorder::new());
-        for field in rows::Field::figures().chain(rows::Field::hashes().filter(|_| compares_code)) {
+        for &field in &self.fields {
             if field.needs_code() && row.usage.is_none() {
                 figures.skip();
             } else {
@@ -81,7 +91,8 @@ impl<'p> Taker<'p> {
 
         self.frame.clear();
         if let Some(metadata) = kernel.metadata() {
-            let outcome = metadata.node().take_apart(kernel.name(), &mut self.frame, &mut figures.bytes);
+            let args = kernel.stored_args().unwrap_or_default();
+            let outcome = metadata.node().take_apart(kernel.name(), args, &mut self.frame, &mut figures.bytes);
             outcome.expect("a view has read its map through");
         }
         let mut registers = Registers { descriptor: kernel.descriptor(), fields: kernel.fields.clone() };
@@ -125,6 +136,11 @@ impl Snapshot {
         &self.name
     }
 
+    /// Equal for two kernels of one comparison that have the same name. Equal names are one text in its pool.
+    pub(super) fn name_id(&self) -> usize {
+        self.name.as_ptr().addr()
+    }
+
     /// Whether a figure is recorded, if only as absent.
     pub(super) fn has_figure(&self, name: &str) -> bool {
         self.figures.recorded & figures::set(&[name]) != 0
@@ -159,19 +175,21 @@ impl Snapshot {
     }
 
     pub(super) fn changes(&self, new: &Self) -> Vec<Change> {
-        let (mut changes, is_renamed) = (Vec::new(), self.name != new.name);
+        let mut changes = Vec::new();
+        let is_renamed = self.name_id() != new.name_id();
         if !is_renamed && self.target == new.target && self.figures == new.figures && self.details == new.details {
             return changes;
         }
         let mut add = |key: &str, old: Option<&Value>, new: Option<&Value>| {
             // These only repeat a new inline namespace.
             if old != new && !(is_renamed && [".name", ".symbol"].contains(&key)) {
-                let (kernel, key) = (Some(self.name().into()), key.into());
-                changes.push(Change { kernel, key, old: old.cloned(), new: new.cloned() });
+                changes.push(Change { kernel: None, key: key.into(), old: old.cloned(), new: new.cloned() });
             }
         };
-        let [old_target, new_target] = [self, new].map(|it| it.target().map(Value::from));
-        add(TARGET, old_target.as_ref(), new_target.as_ref());
+        if self.target != new.target {
+            let [old, new] = [self, new].map(|it| it.target().map(Value::from));
+            add(TARGET, old.as_ref(), new.as_ref());
+        }
         if is_renamed {
             let [old, new] = [self, new].map(|it| versions::listed(&it.name).map(Value::from));
             add("inline_namespace", old.as_ref(), new.as_ref());
@@ -183,7 +201,13 @@ impl Snapshot {
             }
         }
         if let (Some(before), Some(after)) = (&self.details, &new.details) {
-            compare_metadata(&self.metadata(before), &new.metadata(after), &mut add);
+            let is_explained = |key: Node| key.as_str().is_some_and(|key| is_figure(&key));
+            let differs_only_in_figures = !is_renamed
+                && Arc::ptr_eq(&before.frame, &after.frame)
+                && Node::new(&before.frame).keys_that_differ(self.figures.tail(), new.figures.tail()).all(is_explained);
+            if !differs_only_in_figures {
+                compare_metadata(&self.metadata(before), &new.metadata(after), &mut add);
+            }
             before.registers.compare(&after.registers, &mut add);
         }
         changes
@@ -195,6 +219,11 @@ impl Snapshot {
     }
 }
 
+/// Whether a key of the metadata is compared as one of the figures.
+fn is_figure(key: &str) -> bool {
+    rows::Field::figures().any(|field| key.strip_prefix('.') == Some(field.name()))
+}
+
 fn compare_metadata(old: &[u8], new: &[u8], add: &mut Add) {
     if old == new {
         return;
@@ -203,7 +232,6 @@ fn compare_metadata(old: &[u8], new: &[u8], add: &mut Add) {
         [old, new].map(|it| read(it).unwrap_or(Value::Map(Vec::new())))
     };
     let mut report = |differences: Vec<hsaco_note::Difference>| {
-        let is_figure = |key: &str| rows::Field::figures().any(|field| key.strip_prefix('.') == Some(field.name()));
         for difference in differences {
             if !matches!(difference.path.steps(), [Step::Key(Value::Text(key)), ..] if is_figure(key)) {
                 add(&difference.path.to_string(), difference.old, difference.new);
@@ -228,10 +256,11 @@ impl Registers {
         if let Some((before, after)) = self.descriptor.as_ref().zip(new.descriptor.as_ref())
             && let Some(changed) = before.changed_fields(after)
             && self.fields == new.fields
-            && before.reserved_bits().eq(after.reserved_bits())
         {
-            return changed
-                .for_each(|(field, old, new)| add(field.key(), Some(&Value::Int(old)), Some(&Value::Int(new))));
+            for (field, old, new) in changed {
+                add(field.key(), Some(&Value::Int(old)), Some(&Value::Int(new)));
+            }
+            return;
         }
         let [old, new] = [self, new].map(Self::as_map);
         for difference in old.differences(&new) {

@@ -48,7 +48,8 @@ impl<'a, T> Candidates<'a, T> {
             }
             _ => list(nearest.check_relabel(&nearest.fitted_to(gpu)).err()),
         };
-        Err(error!(Refused, "no code is known to run on {gpu}. The nearest is that for {nearest}, but {differences}"))
+        let message = format!("no code is known to run on {gpu}. The nearest is that for {nearest}, but {differences}");
+        Err(if forced.is_empty() { error!(Unsupported, "{message}") } else { error!(Refused, "{message}") })
     }
 
     /// For each mode, the usable code with the lowest target: the first of a family is the one that gets tested.

@@ -39,7 +39,7 @@ fn removal_order(assignment: &Assignment) -> Option<(bool, Reverse<Vec<u64>>, Ve
 pub(super) fn judge_by_code(object: &Object, edit: &mut Edit) -> Result<()> {
     if object.reads_code() {
         let kernels = object.kernels()?;
-        for (kernel, usage) in kernels.iter().zip(object.usages_with(&kernels, crate::isa::Analyses::default())?) {
+        for (kernel, usage) in kernels.iter().zip(object.usages(&kernels, crate::isa::Analyses::default())?) {
             usage.into_iter().for_each(|usage| edit.judge_by_code(kernel, usage));
         }
     }

@@ -58,7 +58,7 @@ impl LoosePlan {
 
     fn survey(&mut self, files: &Files, source: &Source) -> Vec<PerGpu> {
         let list = |bytes: &Bytes| {
-            let batches = hsaco_container::scan(bytes, files.container_options(source));
+            let batches = hsaco_container::scan(bytes, files.container_options());
             Vec::from_iter(batches.map(|batch| PerGpu::of(source, &batch.ok()?)))
         };
         let pieces = source.with_part(list).unwrap_or_default();

@@ -37,7 +37,7 @@ impl Patched {
         let size = bytes.len();
         let files = ingredients.made_into(bytes);
         let source = &files.sources()[0];
-        let read_back = ReadBack::of_objects(objects, files.container_options(source));
+        let read_back = ReadBack::of_objects(objects, files.container_options());
         let outcome = Outcome::whole((**source).clone(), size, Fate::Changed, Some(read_back));
         Self { files, outcomes: vec![Some(outcome.into())], history: History::default() }
     }

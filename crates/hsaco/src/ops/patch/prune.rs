@@ -21,6 +21,7 @@ use crate::ops::check::{self, Checks, Found, Release, Severity};
 use crate::support::error::{Result, bail, ensure, error};
 use crate::support::limits::MAX_DECOMPRESSED_SIZE;
 use crate::support::message::{counted, list, suggestion};
+use crate::support::names::printable;
 use crate::{CodeObject, Format, Object};
 
 /// What deleting files has to know of all the others.
@@ -47,7 +48,7 @@ impl Opened<'_> {
         ensure!(self.source.span.is_none(), Invalid, "the URI points to one object, but this takes a whole file");
         let mut pruning = match keep {
             [] => Pruning::default(),
-            gpus => Pruning::plan(old, self.files.container_options(self.source), gpus, target_of)?,
+            gpus => Pruning::plan(old, self.files.container_options(), gpus, target_of)?,
         };
         if let Some(gpu) = pruning.unknown.first().filter(|_| !patch.force) {
             let hint = suggestion(gpu.name(), pruning.gpu_names());
@@ -91,7 +92,7 @@ impl Opened<'_> {
         }
 
         if patch.forms() != Forms::default() && !patch.force {
-            self.expect_ids_to_last(patch, &pruning)?;
+            self.expect_forms_to_load(patch, &pruning)?;
         }
 
         // The other GPUs have files of their own.
@@ -148,12 +149,25 @@ impl Opened<'_> {
         self.files.observer().remark(&format!("{name} keeps {objects} that ROCm {rocm} does not load: {way_out}."));
     }
 
-    /// HIP matches the ids of plain and of compressed bundles by different rules, and a few spellings pass only one.
-    fn expect_ids_to_last(&self, patch: &Patch, pruning: &Pruning) -> Result<()> {
+    /// An old HIP reads no compressed bundle. A newer one matches the ids of plain and of compressed bundles by different
+    /// rules, and a few spellings pass only one.
+    fn expect_forms_to_load(&self, patch: &Patch, pruning: &Pruning) -> Result<()> {
         // What cannot be read is for the rewrite to report.
-        for batch in hsaco_container::scan(&self.contents.bytes, self.files.container_options(self.source)).flatten() {
+        for batch in hsaco_container::scan(&self.contents.bytes, self.files.container_options()).flatten() {
             let Some(old) = batch.bundle().map(|bundle| bundle.compression) else { continue };
             let (was_compressed, is_compressed) = (old.is_some(), patch.forms().of(old, 0).is_some());
+            if is_compressed
+                && patch.rocm.is_none()
+                && let Some(host) = check::host_starting_with(&batch, &self.contents.bytes)
+                && let Some(library) = check::hip_lost_by_compression(host)
+            {
+                let file = batch.member().map_or("it".into(), printable);
+                bail!(
+                    Refused,
+                    "{file} needs {library}, which reads no compressed bundle. If a later ROCm will load it all the \
+                     same, name that release"
+                );
+            }
             let is_lost = |entry: &&Entry| {
                 check::is_matched(entry, was_compressed, patch.rocm)
                     && !check::is_matched(entry, is_compressed, patch.rocm)

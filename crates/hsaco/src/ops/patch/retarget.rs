@@ -136,7 +136,7 @@ impl Opened<'_> {
                 (Err(error), _) => Err(error.at(first.place())),
             }
         };
-        for batch in hsaco_container::scan(file, self.files.container_options(self.source)) {
+        for batch in hsaco_container::scan(file, self.files.container_options()) {
             let batch = match batch {
                 // Its archives have their own turn, and it may still have code as plain data.
                 Err(error) if error.is_split_by_kpack() => continue,

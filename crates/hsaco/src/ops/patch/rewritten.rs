@@ -143,7 +143,7 @@ impl Opened<'_> {
         };
         observer.start("changing", &|| old.len() as u64);
         let store = |new: &Rope| Some(Bytes::outside_heap(new)?.owner);
-        let options = self.files.container_options(self.source);
+        let options = self.files.container_options();
         let result = hsaco_container::rewrite_batches(old, options, forms, store, select, change);
         observer.finish();
         let Rewrite { bytes, remarks } = result.map_err(|error| error.in_file(&self.source.name))?;

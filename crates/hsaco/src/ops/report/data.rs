@@ -1,22 +1,40 @@
 //! The parts of all objects put together, and written as the JSON that `script/data.js` describes.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
-use std::rc::Rc;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::io::Write;
+use std::sync::Arc;
 
-use foldhash::HashSet;
 use hsaco_note::{Node, Value};
 use hsaco_target::TargetId;
 
 use super::column::Column;
 use super::part::{OWN_COLUMNS, Part, SIZE_VIEWS, to_value};
 use super::shell;
-use crate::Files;
 use crate::rows::{Field, Kind, Row, SizeBy, SizeSums};
 use crate::support::names;
+use crate::support::pool::Pool;
+use crate::{Files, Result};
 
 /// The rows of a view of sizes. Smaller ones count among the rest.
 const MOST_SIZES: usize = 50;
+
+/// A name from the pool. Its address says which it is, so that its long text need not be hashed again.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct SharedName(Arc<str>);
+
+impl Hash for SharedName {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.as_ptr().hash(state);
+    }
+}
+
+impl fmt::Display for SharedName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 /// The sums over one target, or over all.
 #[derive(Default)]
@@ -26,7 +44,7 @@ struct Totals {
     counted: u64,
     kernels: u64,
     size: u64,
-    sizes: [SizeSums<Rc<str>>; SIZE_VIEWS.len()],
+    sizes: [SizeSums<SharedName>; SIZE_VIEWS.len()],
 }
 
 pub(super) struct Data<'a> {
@@ -36,7 +54,7 @@ pub(super) struct Data<'a> {
     all: Totals,
     targets: BTreeMap<Option<TargetId>, Totals>,
     /// The names in `sizes`, which are long, and much the same for every target.
-    names: HashSet<Rc<str>>,
+    names: Pool<str>,
 }
 
 impl<'a> Data<'a> {
@@ -45,7 +63,7 @@ impl<'a> Data<'a> {
         fields.sort_by_key(|field| !field.needs_profile());
         let names = fields.iter().map(|field| field.name()).chain(OWN_COLUMNS);
         let columns = names.map(|name| (name, Column::default())).collect();
-        Self { files, fields, columns, all: Totals::default(), targets: BTreeMap::new(), names: HashSet::default() }
+        Self { files, fields, columns, all: Totals::default(), targets: BTreeMap::new(), names: Pool::default() }
     }
 
     pub(super) fn fields(&self) -> &[Field] {
@@ -53,25 +71,22 @@ impl<'a> Data<'a> {
     }
 
     pub(super) fn add(&mut self, part: Part) {
-        let mut shared = |name: String| {
-            let name = self.names.get(&*name).cloned().unwrap_or_else(|| name.into());
-            self.names.insert(name.clone());
-            name
-        };
-        let sizes = part.sizes.map(|parts| parts.renamed(&mut shared));
+        let sizes = part.sizes.map(|parts| parts.renamed(|name| SharedName(self.names.share(&name))));
         for totals in [&mut self.all, self.targets.entry(part.target).or_default()] {
             totals.objects += 1;
-            totals.counted += u64::from(part.rows.is_some());
-            totals.kernels += part.rows.as_ref().map_or(0, Vec::len) as u64;
+            totals.counted += u64::from(part.kernel_count.is_some());
+            totals.kernels += part.kernel_count.unwrap_or(0) as u64;
             totals.size += part.size;
             totals.sizes.iter_mut().zip(&sizes).for_each(|(sums, parts)| sums.add(parts.clone()));
         }
-        for row in part.rows.into_iter().flatten() {
-            self.columns.iter_mut().zip(row).for_each(|((_, column), value)| column.push(value));
+        let mut runs = part.runs.into_iter();
+        for (_, column) in &mut self.columns {
+            column.take(&mut runs, part.kernel_count.unwrap_or(0));
         }
     }
 
-    pub(super) fn write_json(self, out: &mut dyn Write, title: &str, unread: &[String]) -> io::Result<()> {
+    pub(super) fn write_json(self, out: &mut dyn Write, title: &str, unread: &[String]) -> Result<()> {
+        let threads = self.files.thread_count();
         let (_, symbols) = self.columns.iter().find(|(name, _)| *name == "name").expect("every row has a name");
         let target = |(target, totals): (Option<TargetId>, Totals)| {
             let mut value = totals.into_value(symbols);
@@ -96,16 +111,16 @@ impl<'a> Data<'a> {
         for (index, (name, column)) in self.columns.iter().enumerate() {
             write!(out, r#"{}"{name}":"#, if index == 0 { r#"{"columns":{"# } else { "," })?;
             match *name {
-                "name" => column.write_json(out, |symbol| text(symbol.as_str().unwrap_or_default())),
-                "args" => column.write_json(out, arguments),
-                _ => column.write_json(out, Value::clone),
+                "name" => column.write_json(out, threads, &|symbol| text(symbol.as_str().unwrap_or_default())),
+                "args" => column.write_json(out, threads, &arguments),
+                _ => column.write_json(out, threads, &Value::clone),
             }?;
         }
         let about = about.to_string();
         write!(out, "}},{}", &about[1..about.len() - 1])?;
         let mut where_it_differs = |key: &str, spell: fn(&str) -> String| {
             write!(out, r#","{key}":"#)?;
-            symbols.write_values(out, |symbol| {
+            symbols.write_values(out, threads, &move |symbol| {
                 let symbol = symbol.as_str().unwrap_or_default();
                 Some(spell(symbol)).filter(|spelt| spelt != symbol).map_or(Value::Nil, Value::from)
             })
@@ -113,7 +128,7 @@ impl<'a> Data<'a> {
         // Most names need neither of these, and null is short.
         where_it_differs("demangled", |symbol| names::printable(&names::short(symbol)).into())?;
         where_it_differs("quoted", shell::word)?;
-        write!(out, "}}")
+        Ok(write!(out, "}}")?)
     }
 }
 
@@ -130,7 +145,7 @@ impl Totals {
                 ("count", row["count"].to_value()),
             ])
         };
-        let view = |((name, by), sums): ((&'static str, SizeBy), SizeSums<Rc<str>>)| {
+        let view = |((name, by), sums): ((&'static str, SizeBy), SizeSums<SharedName>)| {
             (name, sums.into_rows(Some(MOST_SIZES)).into_iter().map(|row| line(by, row)).collect())
         };
         Value::map([

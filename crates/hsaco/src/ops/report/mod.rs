@@ -2,6 +2,7 @@
 
 mod column;
 mod data;
+mod gzip;
 mod page;
 mod part;
 mod shell;
@@ -9,9 +10,10 @@ mod shell;
 use hsaco_container::Batch;
 
 use self::data::Data;
+use self::gzip::Gzip;
 use self::part::Part;
 use crate::files::Work;
-use crate::{Bytes, Files, Object, Result};
+use crate::{Files, Object, Result};
 
 pub(crate) fn report(files: &Files, title: &str) -> Result<String> {
     let (files, recorder) = files.recording_faults();
@@ -31,5 +33,7 @@ pub(crate) fn report(files: &Files, title: &str) -> Result<String> {
     }
     let errors = files.lost_paths().iter().cloned().chain(recorder.errors());
     let unread: Vec<_> = errors.map(|error| error.message().to_owned()).collect();
-    page::assemble(&Bytes::written(|out| data.write_json(out, title, &unread))?)
+    let mut json = Gzip::new(files.thread_count());
+    data.write_json(&mut json, title, &unread)?;
+    Ok(page::assemble(&json.finish()?))
 }

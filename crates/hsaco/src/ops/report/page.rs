@@ -1,13 +1,7 @@
 //! Puts markup, style, script and data into one file.
 
-use std::io::Write;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
-
-use crate::Result;
 
 /// Each module comes after those that it imports.
 const MODULES: [&str; 15] = [
@@ -36,9 +30,7 @@ fn without_imports(module: &str) -> String {
 }
 
 /// The data is gzipped JSON in Base64. That is small, and no name in it can be taken for markup.
-pub(super) fn assemble(data: &[u8]) -> Result<String> {
-    let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
-    gzip.write_all(data)?;
+pub(super) fn assemble(gzipped: &[u8]) -> String {
     // A browser hashes the text after it has normalised the line ends, which a checkout may have changed.
     let style = include_str!("page.css").replace("\r\n", "\n");
 
@@ -50,6 +42,6 @@ pub(super) fn assemble(data: &[u8]) -> Result<String> {
         hash(&script),
         hash(&style),
     );
-    let data = BASE64_STANDARD.encode(gzip.finish()?);
-    Ok(format!(include_str!("page.html"), policy = policy, style = style, script = script, data = data))
+    let data = BASE64_STANDARD.encode(gzipped);
+    format!(include_str!("page.html"), policy = policy, style = style, script = script, data = data)
 }

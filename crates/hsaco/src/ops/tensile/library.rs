@@ -213,12 +213,7 @@ impl Shelf {
 
 impl Item {
     pub(crate) fn of(files: &Files, source: &Arc<Source>) -> Self {
-        Self {
-            name: source.name.clone(),
-            source: source.clone(),
-            member: None,
-            options: files.container_options(source),
-        }
+        Self { name: source.name.clone(), source: source.clone(), member: None, options: files.container_options() }
     }
 
     pub(super) fn options(&self) -> hsaco_container::Options {

@@ -8,7 +8,7 @@ use super::demangle::{Spelling, demangle};
 use super::lock::ProcessLock;
 
 /// When the newer names take so many bytes, they become the older ones, and those are forgotten.
-const GENERATION_SIZE: usize = 2 << 20;
+const GENERATION_SIZE: usize = 8 << 20;
 /// What an entry takes beside its two texts.
 const OVERHEAD: usize = 112;
 

@@ -30,13 +30,13 @@ pub(crate) fn offer(query: &Query, kernels: &[String]) -> Offer {
     let typed_name = comparable(typed);
     let mut near = Vec::new();
     for kernel in kernels {
-        let key = key(&super::short(kernel));
-        let name = comparable(&key);
+        let name = comparable(&super::bare(kernel));
         let mut likeness = strsim::jaro_winkler(&typed_name, &name);
         if typed_name.len() > 2 && name.contains(&typed_name) {
             likeness = likeness.max(LEAST_LIKENESS);
         }
         if likeness >= LEAST_LIKENESS && !typed_name.is_empty() {
+            let key = key(&super::short(kernel));
             // Among the instances of a template, the nearest agree for longest.
             let [typed, own] = [typed, &key].map(super::outline::unscoped);
             let shared = typed.bytes().zip(own.bytes()).take_while(|(typed, own)| typed == own).count();

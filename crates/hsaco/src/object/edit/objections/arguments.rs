@@ -1,7 +1,7 @@
 //! Which argument of the new kernel stands for which of the old, and what has changed in each.
 
 use foldhash::{HashMap, HashSet};
-use hsaco_note::{Argument, Fields, Node, Path, Scope};
+use hsaco_note::{Argument, Fields, Path, Scope};
 
 use super::{Review, keys};
 use crate::Kernel;
@@ -33,7 +33,7 @@ impl<'a> Arguments<'a> {
 
 impl Review<'_, '_> {
     pub(super) fn of_arguments(&self) -> Vec<String> {
-        let is_same = self.old.stored_args().map(Node::as_msgpack) == self.new.stored_args().map(Node::as_msgpack);
+        let is_same = self.old.stored_args() == self.new.stored_args();
         if is_same || self.old.metadata().is_none() || self.new.metadata().is_none() {
             return Vec::new();
         }

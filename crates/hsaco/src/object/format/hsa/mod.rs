@@ -7,6 +7,8 @@ mod symbols;
 mod twins;
 mod write;
 
+use std::sync::OnceLock;
+
 use hsaco_descriptor::Layout;
 use hsaco_elf::abi::ELFOSABI_AMDGPU_HSA;
 use hsaco_note::v2::{Isa, Version};
@@ -27,6 +29,7 @@ pub(crate) struct Hsa<'a> {
     pub(crate) file: Amdgpu<'a>,
     pub(crate) target: TargetId,
     version: Option<u8>,
+    symbols: OnceLock<Symbols<'a>>,
 }
 
 impl<'a> Hsa<'a> {
@@ -45,11 +48,15 @@ impl<'a> Hsa<'a> {
             Some(isa) => TargetId::from_isa_version((isa.major, isa.minor, isa.stepping)),
             None => TargetId::from_e_flags(header.flags, version.unwrap_or(OTHER_SYSTEMS_VERSION)),
         };
-        Ok(Self { file, target, version })
+        Ok(Self { file, target, version, symbols: OnceLock::new() })
     }
 
     pub(crate) fn layout(&self) -> Layout {
         self.version.map_or(Layout::AmdKernelCode, Layout::of_version)
+    }
+
+    fn symbols(&self) -> &Symbols<'a> {
+        self.symbols.get_or_init(|| Symbols::read(&self.file.elf, self.layout()))
     }
 
     fn spelling(&self) -> Spelling {
@@ -95,15 +102,17 @@ impl Backend for Hsa<'_> {
     /// Those of the metadata, each joined to its descriptor, then the descriptors that are left.
     fn kernels(&self) -> Vec<Result<Kernel<'_>>> {
         let processor = self.target.processor();
-        let mut symbols = Symbols::read(&self.file.elf, self.layout());
+        let symbols = self.symbols();
+        let mut is_joined = vec![false; symbols.len()];
         let mut kernels = Vec::with_capacity(symbols.len());
         for document in &self.file.documents {
-            match Kernel::all_of(document, processor) {
-                Ok(described) => kernels.extend(described.map(|kernel| Ok(symbols.join(kernel)))),
+            let earlier = kernels.last().and_then(|kernel: &Result<Kernel>| kernel.as_ref().ok());
+            match Kernel::all_of(document, earlier, processor) {
+                Ok(described) => kernels.extend(described.map(|kernel| Ok(symbols.join(kernel, &mut is_joined)))),
                 Err(fault) => kernels.push(Err(fault.at("metadata"))),
             }
         }
-        kernels.extend(symbols.into_rest(processor));
+        kernels.extend(symbols.rest(processor, &is_joined));
         kernels
     }
 

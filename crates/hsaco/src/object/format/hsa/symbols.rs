@@ -31,7 +31,6 @@ pub(crate) struct Found<'a> {
     pub(crate) address: Address,
     /// Of the first instruction.
     pub(crate) entry: Option<Address>,
-    is_joined: bool,
 }
 
 #[derive(Debug)]
@@ -109,7 +108,7 @@ impl<'a> Symbols<'a> {
                 Ok(placed) if *self.by_name.entry(name).or_insert(self.found.len()) == self.found.len() => {
                     let field = Address { value: address.value.wrapping_add(ENTRY_FIELD), ..address };
                     let entry = relocated.get(&field).copied().or_else(|| stated_entry(&placed, address));
-                    self.found.push(Found { placed, address, entry, is_joined: false });
+                    self.found.push(Found { placed, address, entry });
                 }
                 Ok(_) => {}
                 Err(fault) => self.faults.push(fault),
@@ -131,8 +130,8 @@ impl<'a> Symbols<'a> {
         self.by_name.get(symbol).map(|&index| &self.found[index])
     }
 
-    /// Gives a kernel of the metadata its descriptor and its code.
-    pub(super) fn join<'k>(&mut self, mut kernel: Kernel<'k>) -> Kernel<'k>
+    /// Gives a kernel of the metadata its descriptor and its code, and marks that descriptor.
+    pub(super) fn join<'k>(&self, mut kernel: Kernel<'k>, is_joined: &mut [bool]) -> Kernel<'k>
     where
         'a: 'k,
     {
@@ -148,21 +147,21 @@ impl<'a> Symbols<'a> {
             (None, _) => find(&[name, b".kd"].concat()),
         };
         if let Some(index) = index {
-            self.found[index].is_joined = true;
+            is_joined[index] = true;
             self.complete(&mut kernel, &self.found[index]);
         }
         kernel
     }
 
     /// A kernel for each descriptor that no metadata describes, then the faults.
-    pub(super) fn into_rest(self, processor: Option<&'static Processor>) -> Vec<Result<Kernel<'a>>> {
+    pub(super) fn rest(&self, processor: Option<&'static Processor>, is_joined: &[bool]) -> Vec<Result<Kernel<'a>>> {
         let kernel = |found: &Found<'a>| {
             let mut kernel = Kernel::new(name_of(found.placed.symbol), processor);
             self.complete(&mut kernel, found);
             kernel
         };
-        let kernels: Vec<_> = self.found.iter().filter(|found| !found.is_joined).map(kernel).map(Ok).collect();
-        kernels.into_iter().chain(self.faults.into_iter().map(Err)).collect()
+        let left = self.found.iter().zip(is_joined).filter(|(_, is_joined)| !**is_joined);
+        left.map(|(found, _)| Ok(kernel(found))).chain(self.faults.iter().cloned().map(Err)).collect()
     }
 
     fn complete<'k>(&self, kernel: &mut Kernel<'k>, found: &Found<'k>) {
@@ -185,7 +184,7 @@ impl<'a> Symbols<'a> {
             name.is_some() && sharing.iter().rev().take(MOST_EMPTY_AT_ONE_ADDRESS).any(|it| it.name_if_empty == name)
         };
         let end = match function.size {
-            1.. if is_empty() => entry.value,
+            1.. if rest.get(1).is_some_and(|next| next.address == start) && is_empty() => entry.value,
             0 => {
                 let next = rest.get(rest.partition_point(|function| function.address == start));
                 let next = next.filter(|next| next.address.section == start.section);

@@ -20,7 +20,7 @@ use crate::support::names;
 use crate::{Error, Kernel};
 
 pub(super) fn write(hsa: &Hsa, draft: Draft) -> Result<Vec<u8>> {
-    let symbols = Symbols::read(&hsa.file.elf, hsa.layout());
+    let symbols = hsa.symbols();
     let (descriptors, renames) = Default::default();
     let (elf, spelling, xnack) = (&hsa.file.elf, hsa.spelling(), hsa.target.xnack());
     let mut writer = Writer { elf, draft, spelling, xnack, symbols, descriptors, renames };
@@ -50,7 +50,7 @@ struct Writer<'a> {
     draft: Draft<'a>,
     spelling: Spelling,
     xnack: Feature,
-    symbols: Symbols<'a>,
+    symbols: &'a Symbols<'a>,
     /// The changed ones, by their offsets.
     descriptors: BTreeMap<u64, Descriptor>,
     renames: Vec<(Vec<u8>, Vec<u8>)>,

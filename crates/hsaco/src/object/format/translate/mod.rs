@@ -56,10 +56,9 @@ impl Translation {
             let Described { code_size, code_start, .. } = *described;
             Ok(Kernel { fields: described.fields.clone(), code_size, code_start, ..kernel })
         };
-        let kernels = translation
-            .as_ref()
-            .map_err(Clone::clone)
-            .and_then(|translation| Ok(Kernel::all_of(&translation.document, processor)?.zip(&translation.kernels)));
+        let kernels = translation.as_ref().map_err(Clone::clone).and_then(|translation| {
+            Ok(Kernel::all_of(&translation.document, None, processor)?.zip(&translation.kernels))
+        });
         kernels.map_or_else(|fault| vec![Err(fault)], |kernels| kernels.map(complete).collect())
     }
 }

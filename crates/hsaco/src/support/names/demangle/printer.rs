@@ -46,6 +46,8 @@ struct Printer<'t> {
     lookups: u32,
     /// The item of a pack that is being expanded.
     pack_position: Option<usize>,
+    /// Only the types of arrays and functions have one, and few names have those.
+    has_right_halves: bool,
     steps: u32,
     depth: u32,
 }
@@ -53,11 +55,12 @@ struct Printer<'t> {
 pub(super) fn print(tree: &Tree) -> Option<Spelling> {
     let mut printer = Printer {
         tree,
-        text: String::with_capacity(1024),
+        text: String::with_capacity(1024 + 32 * tree.nodes.len()),
         templates: Vec::new(),
         printed: vec![0..0; tree.nodes.len()],
         lookups: 0,
         pack_position: None,
+        has_right_halves: has_right_halves(tree),
         steps: 0,
         depth: 0,
     };
@@ -70,6 +73,16 @@ pub(super) fn print(tree: &Tree) -> Option<Spelling> {
         printer.text.extend([" [clone ", tree.suffix, "]"]);
     }
     (printer.text.len() <= LONGEST).then(|| Spelling { text: printer.text.as_str().into(), bare })
+}
+
+/// Each function has one signature of its own. Any further one is a type.
+fn has_right_halves(tree: &Tree) -> bool {
+    let weight = |node: &Node| match node {
+        Node::Array(..) | Node::Signature(_) => 1,
+        Node::Function(..) => -1,
+        _ => 0,
+    };
+    tree.nodes.iter().map(weight).sum::<i32>() > 0
 }
 
 #[derive(PartialEq)]
@@ -101,7 +114,12 @@ impl Printer<'_> {
     }
 
     /// What a template parameter stands for. Any other node stands for itself.
-    fn resolve(&mut self, mut at: At) -> Option<At> {
+    #[inline(always)]
+    fn resolve(&mut self, at: At) -> Option<At> {
+        if matches!(self.tree[at.id], Node::Parameter(_)) { self.look_up(at) } else { Some(at) }
+    }
+
+    fn look_up(&mut self, mut at: At) -> Option<At> {
         while let Node::Parameter(position) = self.tree[at.id] {
             self.lookups += 1;
             if matches!(at.scope, Scope::Lambda) {
@@ -124,7 +142,7 @@ impl Printer<'_> {
 
     fn whole(&mut self, at: At) -> Option<()> {
         self.left(at)?;
-        self.right(at)
+        if self.has_right_halves { self.right(at) } else { Some(()) }
     }
 
     fn left(&mut self, at: At) -> Option<()> {

@@ -1,7 +1,10 @@
 //! Whether HIP finds kernels and variables by name. It takes a module's names from `.dynsym`, and their addresses from
 //! the loader, which reads `.symtab`.
 
-use foldhash::HashSet;
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+
+use foldhash::{HashSet, HashSetExt};
 use hsaco_elf::abi::*;
 use hsaco_elf::{Elf, Section, Symbol};
 
@@ -10,40 +13,22 @@ use crate::Kernel;
 use crate::object::findings::{Findings, report};
 use crate::object::release::Release;
 
-/// The global functions and variables of one table.
-#[derive(Default)]
-struct Names<'a> {
-    functions: HashSet<&'a [u8]>,
-    /// Without the descriptors.
-    variables: HashSet<&'a [u8]>,
+/// The global functions of one table.
+fn functions<'a>(elf: &Elf<'a>, table: Option<&Section>, kernel_count: usize) -> HashSet<&'a [u8]> {
+    let mut names = HashSet::with_capacity(kernel_count);
+    names.extend(table.into_iter().flat_map(|table| visible(elf, table, &[STT_FUNC])).map(|(_, name)| name));
+    names
 }
 
-impl<'a> Names<'a> {
-    fn of(elf: &Elf<'a>, table: &Section) -> Self {
-        let mut names = Self::default();
-        for (symbol, name) in visible(elf, table, &[STT_FUNC, STT_OBJECT]) {
-            if symbol.kind == STT_FUNC {
-                names.functions.insert(name);
-            } else if symbol.section != SHN_UNDEF && !name.ends_with(b".kd") {
-                names.variables.insert(name);
-            }
-        }
-        names
-    }
-
-    /// In a fixed order.
-    fn variables_missing_from(&self, other: &Self) -> Vec<String> {
-        let missing = self.variables.difference(&other.variables);
-        let mut names: Vec<_> = missing.map(|name| String::from_utf8_lossy(name).into_owned()).collect();
-        names.sort_unstable();
-        names
-    }
+/// Its global variables, without the descriptors.
+fn variables<'a>(elf: &Elf<'a>, table: Option<&Section>) -> BTreeSet<&'a [u8]> {
+    let objects = table.into_iter().flat_map(|table| visible(elf, table, &[STT_OBJECT]));
+    objects.filter(|(symbol, name)| symbol.section != SHN_UNDEF && !name.ends_with(b".kd")).map(|it| it.1).collect()
 }
 
 pub(super) fn check(elf: &Elf, kernels: &[Kernel], findings: &mut Findings) {
     // A `.symtab` that is gone or cannot be read has its own finding.
     let Some(symtab) = table(elf, SHT_SYMTAB).filter(|table| elf.symbols(table).is_ok()) else { return };
-    let registered = Names::of(elf, symtab);
     if symtab.entry_size == 0 {
         return report!(findings, UNEXPORTED_SYMBOL, under Release::ALL, "comgr lists no symbol: sh_entsize of .symtab is 0");
     }
@@ -51,22 +36,25 @@ pub(super) fn check(elf: &Elf, kernels: &[Kernel], findings: &mut Findings) {
     if let Some(fault) = dynamic.and_then(|table| unreadable_part(elf, table)) {
         return report!(findings, UNEXPORTED_SYMBOL, under Release::ALL, ".dynsym cannot be read: {fault}");
     }
-    let exported = dynamic.map(|table| Names::of(elf, table)).unwrap_or_default();
+    let exported = functions(elf, dynamic, kernels.len());
+    let registered = LazyCell::new(|| functions(elf, Some(symtab), kernels.len()));
     for kernel in kernels.iter().filter(|kernel| kernel.metadata().is_some() && kernel.descriptor.is_some()) {
         let name = kernel.name().as_bytes();
-        if exported.functions.contains(name) {
+        if exported.contains(name) {
             continue;
         }
-        if registered.functions.contains(name) {
+        if registered.contains(name) {
             report!(findings, UNEXPORTED_SYMBOL in kernel, under Release::ALL, "its function is not in .dynsym");
         } else {
             report!(findings, MISSING_FUNCTION in kernel, under Release::ALL, ".dynsym has no function of this name");
         }
     }
-    for name in registered.variables_missing_from(&exported) {
+    let exported = variables(elf, dynamic);
+    let registered = variables(elf, Some(symtab));
+    for name in registered.difference(&exported).map(|name| String::from_utf8_lossy(name)) {
         report!(findings, UNEXPORTED_SYMBOL, under Release::ALL, "the variable {name:.1000} is not in .dynsym");
     }
-    for name in exported.variables_missing_from(&registered) {
+    for name in exported.difference(&registered).map(|name| String::from_utf8_lossy(name)) {
         report!(
             findings, UNREGISTERED_VARIABLE, under Release::ALL,
             "the variable {name:.1000} is in .dynsym, but is no global variable of .symtab"

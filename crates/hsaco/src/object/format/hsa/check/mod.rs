@@ -29,8 +29,9 @@ pub(crate) fn check(hsa: &Hsa, kernels: &[Kernel], findings: &mut Findings) {
         layout::check(elf, findings);
         sections::check(elf, findings);
     }
-    notes::check(&hsa.file, version, findings);
-    schema::check(hsa, version, kernels, findings);
+    let tops = tops(hsa, kernels);
+    notes::check(&hsa.file, version, &tops, findings);
+    schema::check(hsa, version, &tops, kernels, findings);
     if !elf.sections().is_empty() {
         symbols::check(hsa, is_loadable, kernels, findings);
     }
@@ -39,6 +40,25 @@ pub(crate) fn check(hsa: &Hsa, kernels: &[Kernel], findings: &mut Findings) {
         exports::check(elf, kernels, findings);
     }
     descriptor::check(kernels, findings);
+}
+
+/// The top of one document.
+struct Top<'a> {
+    root: Root<'a>,
+    kernel_count: usize,
+}
+
+/// For each document, unless it cannot be read.
+fn tops<'a>(hsa: &'a Hsa, kernels: &[Kernel<'a>]) -> Vec<Option<Top<'a>>> {
+    let document = |kernel: &Kernel| kernel.root.map(|root| root.document().as_ptr());
+    let runs = kernels.chunk_by(|a, b| document(a) == document(b));
+    let known: Vec<_> = runs.filter_map(|run| Some(Top { root: run[0].root?, kernel_count: run.len() })).collect();
+    // A view costs a pass over its document, and the kernels have taken that, unless a document has none.
+    if known.len() == hsa.file.documents.len() {
+        return known.into_iter().map(Some).collect();
+    }
+    let views = hsa.file.documents.iter().map(|document| document.view().ok());
+    views.map(|view| view.map(|view| Top { root: *view.root(), kernel_count: view.kernels().len() })).collect()
 }
 
 /// A root key's value, whatever its type.

@@ -5,19 +5,20 @@ use std::ops::Range;
 
 use hsaco_elf::Elf;
 use hsaco_elf::abi::*;
-use hsaco_note::{Document, Metadata, Note, NoteKind};
+use hsaco_note::{Document, Note, NoteKind, Root};
 
+use super::Top;
 use crate::object::capabilities::{OVERALIGNED_NOTES, REPEATED_PRINTF};
 use crate::object::findings::{Findings, report};
 use crate::object::format::amdgpu::Amdgpu;
 use crate::object::format::hsa::metadata_version;
 use crate::object::merge;
-use crate::object::notes::Home;
+use crate::object::notes::{Home, metadata_notes, notes_in};
 use crate::object::release::Release;
 use crate::object::repair::{Repair, Structure};
 use crate::object::rules::NOTE_DROPPED;
 
-pub(super) fn check(file: &Amdgpu, version: u8, findings: &mut Findings) {
+pub(super) fn check(file: &Amdgpu, version: u8, tops: &[Option<Top>], findings: &mut Findings) {
     for record in file.notes.records.iter().filter(|record| record.note.kind().is_some()) {
         let offset = record.note.offset();
         if !record.note.has_exact_owner() {
@@ -34,21 +35,13 @@ pub(super) fn check(file: &Amdgpu, version: u8, findings: &mut Findings) {
     if version <= 2 {
         loader_notes(&file.elf, findings);
     }
-    merging(file, version, findings);
-}
-
-fn notes(area: hsaco_elf::Result<&[u8]>) -> impl Iterator<Item = Note<'_>> {
-    Note::all(area.unwrap_or_default(), 0).flatten()
-}
-
-fn is_metadata(note: &Note) -> bool {
-    matches!(note.kind(), Some(NoteKind::Metadata | NoteKind::MetadataV2))
+    merging(file, version, tops, findings);
 }
 
 /// Reads the metadata twice: through the segments, as comgr does, and through the sections, as llvm-readelf does.
 fn copies(elf: &Elf, findings: &mut Findings) {
     let mut read = |what: &str, index: usize, align: u64, area, releases: Range<Release>| {
-        let found: Vec<_> = notes(area).filter(is_metadata).map(|note| note.data()).collect();
+        let found: Vec<_> = metadata_notes(area).map(|note| note.data()).collect();
         if !found.is_empty() && align > 4 {
             report!(findings, NOTE_ALIGNMENT, under releases, "{what} {index} is aligned to {align} bytes, but its notes to 4");
             findings.repaired_by(Repair::from(Structure::NoteAlignment));
@@ -94,7 +87,7 @@ fn loader_notes(elf: &Elf, findings: &mut Findings) {
     let last = elf.sections().iter().rfind(|section| section.kind == SHT_NOTE);
     for kind in [NoteKind::CodeObjectVersion, NoteKind::IsaVersion] {
         let is_wanted = |note: Note| note.kind() == Some(kind) && note.owner() == b"AMD";
-        if !last.is_some_and(|last| notes(elf.section_data(last)).any(is_wanted)) {
+        if !last.is_some_and(|last| notes_in(elf.section_data(last)).any(is_wanted)) {
             report!(findings, V2_NOTES, "the last note section has no {}", kind.name());
         }
     }
@@ -116,13 +109,13 @@ enum Loss {
 }
 
 impl Mergeable {
-    fn of(view: &Metadata) -> Self {
-        let value = |name| super::root_value(view.root(), name);
+    fn of(root: &Root) -> Self {
+        let value = |name| super::root_value(root, name);
         let number = |item: hsaco_note::Node| (item.as_u64(), matches!(item.as_msgpack(), [0xd0..=0xd3, ..]));
         Self {
             version: value("amdhsa.version").map(|version| version.items().map(number).collect()),
             has_kernels: value("amdhsa.kernels").is_some(),
-            printf: value("amdhsa.printf").map(|_| view.root().printf().map(String::from).collect()),
+            printf: value("amdhsa.printf").map(|_| root.printf().map(String::from).collect()),
         }
     }
 
@@ -151,15 +144,16 @@ fn can_merge(file: &Amdgpu, version: u8) -> bool {
     has_one_version && merge::fold(&parts).losses.is_empty()
 }
 
-fn merging(file: &Amdgpu, version: u8, findings: &mut Findings) {
-    let [first, later @ ..] = &file.documents[..] else { return };
-    let Some(mut merged) = later.first().and_then(|_| first.view().ok()).as_ref().map(Mergeable::of) else { return };
+fn merging(file: &Amdgpu, version: u8, tops: &[Option<Top>], findings: &mut Findings) {
+    let [Some(first), _, ..] = tops else { return };
+    let mut merged = Mergeable::of(&first.root);
     let repair = LazyCell::new(|| can_merge(file, version).then_some(Repair::from(Structure::MergedNotes)));
-    for (document, &number) in later.iter().zip(&file.records[1..]) {
-        let Ok(view) = document.view() else { continue };
-        let note = Mergeable::of(&view);
+    for ((document, &number), top) in file.documents.iter().zip(&file.records).zip(tops).skip(1) {
+        let Some(top) = top else { continue };
+        let note = Mergeable::of(&top.root);
         let only_the_first = Err(Loss::Always("it reads only the first of code object v2"));
         let Err(loss) = (if document.is_yaml() { only_the_first } else { merged.add(&note) }) else { continue };
+        let Ok(view) = document.view() else { continue };
         let offset = file.notes.records[number].note.offset();
         let names = view.kernels().iter().map(|kernel| kernel.name().unwrap_or_default());
         match loss {

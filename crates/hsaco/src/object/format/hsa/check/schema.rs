@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use hsaco_note::{Argument, Fields, Key, Node, Printf, Root, Scope, Type, Value};
 use hsaco_target::TargetId;
 
-use super::LATEST_VERSION;
+use super::{LATEST_VERSION, Top};
 use crate::Kernel;
 use crate::object::capabilities::{LATER_HIDDEN_ARGUMENTS, V2_SIZES_FROM_DESCRIPTOR};
 use crate::object::findings::{Findings, report};
@@ -207,19 +207,12 @@ fn unreadable_part(value: &Value) -> Option<&'static str> {
     }
 }
 
-pub(super) fn check(hsa: &Hsa, version: u8, kernels: &[Kernel], findings: &mut Findings) {
+pub(super) fn check(hsa: &Hsa, version: u8, tops: &[Option<Top>], kernels: &[Kernel], findings: &mut Findings) {
     let map = Map::root(hsa);
-    let mut check_root = |root: &Root, kernel_count: usize| {
+    for Top { root, kernel_count } in tops.iter().flatten() {
         map.check(root, findings);
-        kernel_list(root, kernel_count, findings);
+        kernel_list(root, *kernel_count, findings);
         root_values(root, &hsa.target, version, findings);
-    };
-    match (hsa.documents(), kernels.first().and_then(|kernel| kernel.root)) {
-        // A view costs a pass over the whole document, and the kernels have taken it already.
-        ([_], Some(root)) => check_root(&root, kernels.iter().filter(|it| it.metadata.is_some()).count()),
-        (documents, _) => {
-            documents.iter().flat_map(|it| it.view()).for_each(|view| check_root(view.root(), view.kernels().len()))
-        }
     }
     for kernel in kernels {
         let Some(metadata) = kernel.metadata() else { continue };

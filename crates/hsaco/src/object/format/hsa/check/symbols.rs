@@ -12,7 +12,7 @@ use crate::object::capabilities::{OVERALIGNED_VARIABLES, V2_SIZES_FROM_DESCRIPTO
 use crate::object::findings::{Findings, report};
 use crate::object::format::Backend;
 use crate::object::format::hsa::Hsa;
-use crate::object::format::hsa::symbols::{Address, Found, Symbols};
+use crate::object::format::hsa::symbols::{Address, Found};
 use crate::object::release::Release;
 use crate::object::repair::{Repair, Structure};
 use crate::support::limits::MAX_NAME_EXPANSION;
@@ -39,7 +39,8 @@ pub(super) fn check(hsa: &Hsa, is_loadable: bool, kernels: &[Kernel], findings: 
     let is_whole = LazyCell::new(|| {
         !lacks_metadata && hsa.faults().is_empty() && hsa.documents().iter().all(|document| document.view().is_ok())
     });
-    let (symbols, code) = (Symbols::read(elf, hsa.layout()), Code::of(elf));
+    let symbols = hsa.symbols();
+    let code = Code::of(elf);
     for kernel in kernels {
         let Some(found) = kernel.descriptor.and_then(|placed| symbols.get(placed.symbol)) else {
             // One that is there and cannot be read has its own finding.
@@ -105,7 +106,7 @@ fn registered_names<'a>(elf: &Elf<'a>, kernels: &[Kernel], findings: &mut Findin
         findings.repaired_by(Repair::from(Structure::SymbolTable));
     }
     elf.symbols(table).ok()?;
-    let mut names = HashSet::new();
+    let mut names = HashSet::with_capacity(kernels.len());
     for (symbol, name) in visible(elf, table, &[STT_OBJECT, STT_COMMON, STT_AMDGPU_HSA_KERNEL]) {
         let shown = || String::from_utf8_lossy(name);
         if symbol.section == SHN_UNDEF {

@@ -178,6 +178,8 @@ fn a_library_that_is_linked_to_hip_5_is_not_compressed_unasked() {
         shell.ok(&format!("patchelf --add-needed libamdhip64.so.{major} plain.so --output hip{major}.so"));
     }
     assert!(!shell.ok("hsaco prune hip6.so --compress -o six.so && hsaco check six.so").contains("libamdhip64"));
+    shell.ok("patchelf --add-needed libamdhip64-1a2b.so.5.7.50700 plain.so --output copied.so");
+    shell.fails("hsaco prune copied.so --compress -o out", &["libamdhip64-1a2b.so.5.7.50700"]);
     shell.ok("python3 -m zipfile -c old.whl hip5.so");
     for file in ["hip5.so", "old.whl"] {
         shell.fails(&format!("hsaco prune {file} --compress -o out"), &["libamdhip64.so.5", "--force"]);

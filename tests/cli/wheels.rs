@@ -114,7 +114,7 @@ fn stored_members_keep_their_alignment() {
     const WRITE: &str = r#"
 import struct, zipfile
 with zipfile.ZipFile("a.zip", "w") as archive:
-    for name, alignment in [("bundle", 4), ("v5-gfx1030.hsaco", 4096), ("v5-gfx90a.o", 64)]:
+    for name, alignment in [("bundle", 1), ("v5-gfx1030.hsaco", 32768), ("v5-gfx90a.o", 64)]:
         member = zipfile.ZipInfo(name)
         zeros = -(archive.fp.tell() + 30 + len(name) + 4) % alignment
         member.extra = struct.pack("<HH", 0x4246, zeros) + bytes(zeros)
@@ -124,7 +124,7 @@ with zipfile.ZipFile("a.zip", "w") as archive:
 import struct, zipfile
 archive, data = zipfile.ZipFile("a.zip"), open("a.zip", "rb").read()
 assert archive.testzip() is None
-for member, alignment in zip(archive.infolist(), [4, 4096, 64]):
+for member, alignment in zip(archive.infolist(), [1, 32768, 64]):
     lengths = struct.unpack_from("<HH", data, member.header_offset + 26)
     print((member.header_offset + 30 + sum(lengths)) % alignment)
 "#;

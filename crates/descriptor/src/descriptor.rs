@@ -113,6 +113,9 @@ impl Descriptor {
     /// and the same reserved bits.
     #[doc(hidden)]
     pub fn changed_fields(&self, new: &Self) -> Option<Vec<(&'static Field, i128, i128)>> {
+        if self.layout != new.layout || self.generation() != new.generation() {
+            return None;
+        }
         let differs = || self.pack().iter().zip(new.pack()).map(|(old, new)| old != new);
         let (first, last) = (differs().position(|it| it).unwrap_or(0), differs().rposition(|it| it).unwrap_or(0));
         let is_near = move |field: &Field| {
@@ -126,7 +129,7 @@ impl Descriptor {
         for &(field, _, value) in &changed {
             explained.write(field, value);
         }
-        (explained.pack() == new.pack() && self.generation() == new.generation()).then_some(changed)
+        (explained.pack() == new.pack()).then_some(changed)
     }
 
     /// The field with a key such as `rsrc2.user_sgpr_count`, or why there is none.

@@ -28,7 +28,7 @@ fn check_counts_every_file() {
 
 #[test]
 fn a_file_that_is_named_as_code_and_cannot_be_unpacked_passes_no_gate() {
-    for (name, bytes) in [("b.hsaco.bz2", &b"BZh91AY&SY"[..]), ("c.co.lz4", b"\x04\x22\x4d\x18")] {
+    for (name, bytes) in [("b.hsaco.bz2", &b"BZh91AY&SY"[..]), ("c.co.Z", b"\x1f\x9d")] {
         let shell = Shell::new();
         shell.ok("mkdir in && cp v5-gfx1030.hsaco in/k-gfx1030.hsaco");
         shell.write(&format!("in/{name}"), bytes);
@@ -37,6 +37,9 @@ fn a_file_that_is_named_as_code_and_cannot_be_unpacked_passes_no_gate() {
         shell.fails("hsaco check in --deny 'vgpr_count>100'", &["not judged", name]);
         shell.ok("hsaco check in --gpu gfx1030 --allow unread-code");
         shell.fails("hsaco retarget in --to gfx1031 --add --dry-run", &[name, "cannot be given to gfx1031"]);
+        shell.fails("hsaco diff in in --fail-on-added", &["not judged", name]);
+        shell.ok("hsaco diff in in --fail-on-added --allow not-judged");
+        shell.ok(&format!("mv in/{name} in/k-gfx90a-{name} && hsaco check in --gpu gfx1030"));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Where an object, a bundle or a zstd frame may start in plain data.
 //!
-//! A host binary has hundreds of megabytes without any. Threads share those out, and note the few windows that have one.
+//! A host binary has hundreds of megabytes without any. Threads share those out, and note the few windows
+//! that have one.
 
 use std::ops::Range;
 use std::sync::LazyLock;

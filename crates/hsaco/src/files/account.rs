@@ -8,8 +8,8 @@ use super::{Files, Source};
 use crate::support::error::{Result, error};
 use crate::support::message::counted;
 
-const CODE_SUFFIXES: [&str; 7] = [".hsaco", ".co", ".hipfb", ".fatbin", ".kpack", ".aks2", ".kdb"];
-const COMPRESSION_SUFFIXES: [&str; 9] = [".zst", ".gz", ".xz", ".bz2", ".lz4", ".lz", ".lzma", ".zlib", ".7z"];
+/// How the names of code objects and bundles end, before any suffix of compression.
+pub(crate) const CODE_SUFFIXES: [&str; 6] = [".hsaco", ".co", ".hipfb", ".fatbin", ".kpack", ".aks2"];
 
 /// One file of the input. A zip file or a tar file has none of its own: each of its members has one.
 #[derive(Clone, Debug)]
@@ -39,11 +39,11 @@ impl Account {
         Some(format!("{} may have GPU code: {}.{more}", printable(&first.place.name()), first.holding.reason()?))
     }
 
-    /// Whether it is named like a code object or a bundle, also with a suffix of compression.
-    pub(crate) fn is_named_as_code(&self) -> bool {
-        let path = &self.place.name();
-        let plain = COMPRESSION_SUFFIXES.iter().find_map(|suffix| path.strip_suffix(suffix)).unwrap_or(path);
-        CODE_SUFFIXES.iter().any(|suffix| plain.ends_with(suffix))
+    /// Whether it is named like GPU code, also with one more suffix, which may be that of any compression.
+    fn is_named_as_code(&self) -> bool {
+        let name = self.place.name();
+        let stem = name.rsplit_once('.').map_or("", |(stem, _)| stem);
+        CODE_SUFFIXES.iter().chain(&[".kdb"]).any(|suffix| name.ends_with(suffix) || stem.ends_with(suffix))
     }
 
     /// Whether its contents or its name show that it has GPU code which is not read.

@@ -21,7 +21,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use self::account::{Account, expect_within_reach};
+pub(crate) use self::account::{Account, CODE_SUFFIXES, expect_within_reach};
 pub use self::borrowed::{Entry, File};
 use self::folder::LostLink;
 pub(crate) use self::kernel_choice::{NameTest, expect_unambiguous, kernel_names};

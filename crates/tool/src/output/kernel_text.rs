@@ -109,7 +109,8 @@ fn push_plain(out: &mut String, node: Node) {
 }
 
 fn plain(node: Node<'_>) -> Cow<'_, str> {
-    node.as_str().unwrap_or_else(|| format!("{node:?}").into())
+    let as_json = || node.to_value().map_or("(too deep or too large)".into(), |value| value.to_string().into());
+    node.as_str().unwrap_or_else(as_json)
 }
 
 fn metadata(page: &mut Page, kernel: &Kernel) {

@@ -20,7 +20,10 @@ const ESCAPE: u64 = u32::MAX as u64;
 const ZIP64_FIELD: u16 = 1;
 /// Padding, as Android's zipalign writes it: the alignment, and zeros.
 const ALIGNMENT_FIELD: u16 = 0xd935;
-const LARGEST_ALIGNMENT: u64 = 16 << 10;
+/// Padding, as PyTorch writes it.
+const FILLER_FIELD: u16 = 0x4246;
+/// Padding for the next power of two would not fit among the extra fields.
+const LARGEST_ALIGNMENT: u64 = 32 << 10;
 const ZIP64_VERSION: u8 = 45;
 /// The flag that says that checksum and sizes follow the data, and are not in the local header.
 const HAS_DATA_DESCRIPTOR: u8 = 1 << 3;
@@ -88,8 +91,8 @@ impl Directory {
         self.members.iter().map(|member| member.local_header).min().unwrap_or(0)
     }
 
-    /// Whether its writer has aligned the stored members, as for a program that maps them.
-    fn aligns_members(&self, old: &[u8]) -> bool {
+    /// Whether its writer has aligned all stored members, as for a program that maps them.
+    fn aligns_all(&self, old: &[u8]) -> bool {
         let is_padded = |it: &Member| Header::parse(old, it.local_header, LOCAL).is_ok_and(|it| !it.extra.is_empty());
         let mut stored = self.members.iter().filter(|member| member.is_stored && !member.data.is_empty());
         stored.clone().all(|member| member.data.start.is_multiple_of(4)) && stored.any(is_padded)
@@ -123,6 +126,14 @@ impl Directory {
 }
 
 impl Member {
+    /// The alignment to keep. In a file that does not align all members, a small one is chance.
+    fn alignment(&self, are_all_aligned: bool) -> u64 {
+        const LEAST_BY_DESIGN: u64 = 64;
+        let found = 1 << (self.data.start as u64 | LARGEST_ALIGNMENT).trailing_zeros();
+        let is_meant = self.is_stored && !self.data.is_empty() && (are_all_aligned || found >= LEAST_BY_DESIGN);
+        if is_meant { found } else { 1 }
+    }
+
     /// The size of the checksum and sizes that follow the data, in whichever of their four forms `after` starts with.
     fn data_descriptor_size(&self, after: &[u8]) -> usize {
         let Summary { crc, size, stored_size } = self.summary;
@@ -146,7 +157,7 @@ pub(super) fn assemble<'a>(front: Rope<'a>, old: &'a [u8], directory: &Directory
     let mut in_file_order: Vec<_> = members.iter().enumerate().collect();
     in_file_order.sort_by_key(|(_, member)| member.local_header);
     let ends = in_file_order.iter().skip(1).map(|(_, next)| next.local_header).chain([directory.start]);
-    let aligns_members = directory.aligns_members(old);
+    let are_all_aligned = directory.aligns_all(old);
     let mut file = front;
     let mut offsets = vec![0; members.len()];
     for (&(index, member), end) in in_file_order.iter().zip(ends) {
@@ -155,9 +166,7 @@ pub(super) fn assemble<'a>(front: Rope<'a>, old: &'a [u8], directory: &Directory
         }
         offsets[index] = file.len();
         let member_end = member.data.end + member.data_descriptor_size(&old[member.data.end..end]);
-        let is_aligned = aligns_members && member.is_stored && !member.data.is_empty();
-        let alignment =
-            if is_aligned { 1 << (member.data.start as u64 | LARGEST_ALIGNMENT).trailing_zeros() } else { 1 };
+        let alignment = member.alignment(are_all_aligned);
         match &member.fate {
             Fate::Kept => {
                 file.append(aligned(old[member.local_header..member.data.start].into(), file.len(), alignment)?);
@@ -203,7 +212,7 @@ fn aligned(header: Rope<'_>, offset: u64, alignment: u64) -> Result<Rope<'_>> {
     }
     let header = header.to_vec();
     let mut header = Header::parse(&header, 0, LOCAL)?;
-    let others = without_field(header.extra, ALIGNMENT_FIELD);
+    let others = without_field(&without_field(header.extra, FILLER_FIELD), ALIGNMENT_FIELD);
     let end = offset + (LOCAL.size + header.name.len() + FIELD_WITHOUT_ZEROS + others.len()) as u64;
     let zeros = vec![0; (end.next_multiple_of(alignment) - end) as usize];
     let front = [ALIGNMENT_FIELD, 2 + zeros.len() as u16, alignment as u16].map(u16::to_le_bytes);

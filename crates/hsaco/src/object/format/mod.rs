@@ -210,7 +210,7 @@ pub(crate) trait Backend: Send + Sync {
     fn check(&self, _kernels: &[Kernel], _findings: &mut Findings) {}
 
     /// Runs the format's own rules on one argument, so that arguments are decoded only once. Whether they find
-    /// something may depend only on the kernel's list of arguments, since each sound list is looked at once.
+    /// something may depend on nothing of the kernel but its arguments, since each sound list is looked at once.
     fn check_argument(&self, _kernel: &Kernel, _index: usize, _argument: &Argument, _findings: &mut Findings) {}
 
     /// The rules for any format whose reason does not hold in this one.

@@ -77,8 +77,8 @@ super::rules! {
         Repair("Converts code object v3 to v4, and v6 to v5 if nothing in it needs v6. Gives a compressed bundle a \
          form that the release reads.")
         "With `--rocm`: the release does not take the code object version, the processor, a kernel's hidden \
-         argument or stack, the triple, the compressed bundle, SPIR-V or the kpack archive. Without it, a warning: a host \
-         binary has compressed bundles, but is linked to HIP 5 or earlier."
+         argument or stack, the triple, the compressed bundle, SPIR-V or the kpack archive. Without it, a warning: \
+         a host binary has compressed bundles, but is linked to HIP 5 or earlier."
         "Use the release or the compiler option that the message names. No tool can convert between v4 and v5: their \
          hidden arguments differ, and are built into the code."
         evidence "The manual's table of releases says for each row whether it was run or read.";

@@ -7,9 +7,11 @@ use hsaco_target::{Processor, TargetId};
 
 use super::coverage::FileCounts;
 use super::{Finding, Found};
-use crate::files::{Account, Work, per_gpu};
+use crate::files::{Account, CODE_SUFFIXES, Work, per_gpu};
 use crate::object::rules;
 use crate::{Files, Result};
+
+const COMPRESSION_SUFFIXES: [&str; 3] = [".zst", ".gz", ".xz"];
 
 pub(crate) fn file_counts(files: &Files) -> Result<FileCounts> {
     let (_, accounts) = files.walk_accounted(&Work::on_objects(&|_, _| Ok(())), &mut Ok)?;
@@ -40,7 +42,7 @@ impl FileCounts {
 pub(super) fn finding(account: &Account) -> Option<Found> {
     let rule = match &account.holding {
         Holding::Code | Holding::Nothing => return None,
-        Holding::Blank(_) | Holding::NotSearched(Unsearched::Damaged(_)) if is_loaded_by_name(account) => {
+        Holding::Blank(_) | Holding::NotSearched(Unsearched::Damaged(_)) if is_loaded_by_name(&account.place.path) => {
             &rules::BLANK_FILE
         }
         Holding::Blank(_) => return None,
@@ -52,13 +54,17 @@ pub(super) fn finding(account: &Account) -> Option<Found> {
 }
 
 /// Whether a program would load the file by its GPU's name.
-fn is_loaded_by_name(account: &Account) -> bool {
-    account.is_named_as_code() && Processor::all().iter().any(|it| per_gpu::names(&account.place.path, it.name()))
+fn is_loaded_by_name(path: &str) -> bool {
+    let plain = COMPRESSION_SUFFIXES.iter().find_map(|suffix| path.strip_suffix(suffix)).unwrap_or(path);
+    CODE_SUFFIXES.iter().any(|suffix| plain.ends_with(suffix))
+        && Processor::all().iter().any(|processor| per_gpu::names(path, processor.name()))
 }
 
 /// Whether unread code in a file of this name may be for one of the GPUs. MIOpen appends a number, as in `gfx90a68.kdb`.
 pub(super) fn may_concern(path: &str, gpus: &[TargetId]) -> bool {
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-    let is_for_another = Processor::all().iter().any(|processor| name.starts_with(processor.name()));
-    gpus.iter().any(|gpu| !is_for_another || name.starts_with(gpu.name()))
+    let is_named = |processor: &str| name.starts_with(processor) || per_gpu::names(name, processor);
+    // A generic target may be for any of them.
+    let is_for_another = Processor::all().iter().any(|it| !it.is_generic() && is_named(it.name()));
+    gpus.iter().any(|gpu| !is_for_another || is_named(gpu.name()))
 }

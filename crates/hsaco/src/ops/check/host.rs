@@ -83,7 +83,11 @@ fn first_compressed_bundle(host: &[u8]) -> Option<String> {
 
 /// The HIP runtime that a host is linked to, if no release of that name reads compressed bundles.
 fn hip_without_compression<'a>(host: &Elf<'a>) -> Option<&'a str> {
-    let major = |library: &str| library.strip_prefix("libamdhip64.so.")?.parse::<u32>().ok();
+    // auditwheel gives its copy a name such as `libamdhip64-1a2b3c4d.so.5.7.50700`.
+    let major = |library: &str| {
+        let (_, version) = library.strip_prefix("libamdhip64")?.split_once(".so.")?;
+        version.split('.').next()?.parse::<u32>().ok()
+    };
     let mut libraries = host.needed_libraries().flat_map(str::from_utf8);
     libraries.find(|library| major(library).is_some_and(|major| major < COMPRESSION.first().0))
 }

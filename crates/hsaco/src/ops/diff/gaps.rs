@@ -25,6 +25,9 @@ impl Gaps {
         for link in builds.iter().flat_map(|files| files.lost_links()) {
             gaps.not_judged.add(|| format!("{}: {}", link.name, link.reason));
         }
+        for file in sides.iter().flat_map(|side| &side.unread) {
+            gaps.not_judged.add(|| format!("{}: {}", file.place.name(), file.holding.reason().unwrap_or_default()));
+        }
         let mut lacking = vec![0; gates.on_figures.len()];
         for (index, old) in old_of.iter().enumerate() {
             let Some(old) = old.map(|old| &sides[0].snapshots[old]) else { continue };

@@ -9,7 +9,7 @@ use super::figures::{self, CODE_HASH};
 use super::pairing::Place;
 use super::snapshot::{Pools, Taker};
 use super::{Gates, Snapshot, baseline};
-use crate::files::Work;
+use crate::files::{Account, Work};
 use crate::object::launch::Origin;
 use crate::rows::instructions::held::Held;
 use crate::rows::{self, KernelRow};
@@ -27,6 +27,8 @@ pub(super) struct Side {
     pub(super) unlaunched: usize,
     /// How many objects have no kernels to compare, such as bitcode.
     pub(super) uncompiled: usize,
+    /// The files with GPU code that is not read.
+    pub(super) unread: Vec<Account>,
     pub(super) has_failed: bool,
 }
 
@@ -119,12 +121,12 @@ impl Side {
                     code: rows.iter().map_while(code).collect(),
                     unlaunched: rows.iter().filter(|row| is_skipped(row)).count(),
                     uncompiled,
-                    has_failed: false,
+                    ..Self::default()
                 },
             )
         };
         let mut side = Self::default();
-        let walked = files.walk_batches(&Work::on_objects(on_object), &mut |part: Self| {
+        let (walked, mut unread) = files.walk_accounted(&Work::on_objects(on_object), &mut |part: Self| {
             side.uncompiled += part.uncompiled;
             side.unlaunched += part.unlaunched;
             side.code.extend(part.code);
@@ -135,7 +137,8 @@ impl Side {
         if files.selector().is_everything() {
             files.expect_selected(walked)?;
         }
-        Ok(Self { has_failed: walked.has_failed, ..side })
+        unread.retain(Account::has_unread_code);
+        Ok(Self { has_failed: walked.has_failed, unread, ..side })
     }
 
     fn saved(files: &Files, bytes: &Bytes, gates: &Gates, pools: &Pools) -> Result<Self> {

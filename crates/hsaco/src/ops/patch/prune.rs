@@ -149,8 +149,8 @@ impl Opened<'_> {
         self.files.observer().remark(&format!("{name} keeps {objects} that ROCm {rocm} does not load: {way_out}."));
     }
 
-    /// An old HIP reads no compressed bundle. A newer one matches the ids of plain and of compressed bundles by different
-    /// rules, and a few spellings pass only one.
+    /// An old HIP reads no compressed bundle. A newer one matches the ids of plain and of compressed bundles by
+    /// different rules, and a few spellings pass only one.
     fn expect_forms_to_load(&self, patch: &Patch, pruning: &Pruning) -> Result<()> {
         // What cannot be read is for the rewrite to report.
         for batch in hsaco_container::scan(&self.contents.bytes, self.files.container_options()).flatten() {

@@ -30,7 +30,9 @@ pub(crate) fn offer(query: &Query, kernels: &[String]) -> Offer {
     let typed_name = comparable(typed);
     let mut near = Vec::new();
     for kernel in kernels {
-        let name = comparable(&super::bare(kernel));
+        // The key of a long name is slow to make, and our demangler's spelling has the same own name.
+        let bare = super::bare(kernel);
+        let name = if bare == *kernel { comparable(&key(kernel)) } else { comparable(&bare) };
         let mut likeness = strsim::jaro_winkler(&typed_name, &name);
         if typed_name.len() > 2 && name.contains(&typed_name) {
             likeness = likeness.max(LEAST_LIKENESS);

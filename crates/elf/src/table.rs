@@ -46,6 +46,7 @@ impl<'a> Symbols<'a> {
     }
 
     /// Every symbol, the null one included.
+    #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Symbol> + DoubleEndedIterator + Clone + use<'a> {
         let symbols = *self;
         (0..self.len()).map(move |index| symbols.decode(index))
@@ -86,7 +87,7 @@ impl<'a> Symbols<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(&self, index: usize) -> Symbol {
         let start = index * self.class.symbol_size() as usize;
         Symbol::decode(&self.entries[start..], self.class, index, self.offset + start as u64)

@@ -140,7 +140,10 @@ impl<'a> Pairing<'a> {
     }
 
     fn by_place(&mut self, mut rest: Group, places: Places) {
-        for depth in (0..=DEEPEST).rev() {
+        let paths =
+            [0, 1].into_iter().flat_map(|side| rest[side].iter().map(move |&member| &places[side][member].path));
+        let most_parts = paths.map(|path| path.split(['/', '\\']).count()).max().unwrap_or(0);
+        for depth in (0..=DEEPEST.min(most_parts)).rev() {
             for group in split(std::mem::take(&mut rest), |side, member| places[side][member].last_parts(depth)) {
                 let of = |side: usize| group[side].iter().map(move |&member| &places[side][member]);
                 let is_one_file = |side| of(side).next().is_some_and(|first| of(side).all(|it| it.path == first.path));

@@ -1,4 +1,4 @@
-//! The pieces of one file that a walk hands to its threads.
+//! The pieces of work that a walk hands to its threads.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -26,6 +26,22 @@ impl Job<'_> {
         let weight = |entry: &Entry| if entry.compressed { WEIGHT_OF_A_GROUP } else { entry.size + OVERHEAD };
         self.batch.entries()[self.entries.clone()].iter().map(weight).fold(OVERHEAD, u64::saturating_add)
     }
+}
+
+/// Small files go to the threads in groups too. The results of a group wait together, so a large file is alone.
+pub(super) fn groups_of_files(files: &[Arc<Source>], threads: usize) -> impl Iterator<Item = &[Arc<Source>]> + Send {
+    const MOST_FILES: usize = 32;
+    const GROUPS_FOR_A_THREAD: usize = 32;
+    let most = (files.len() / (threads * GROUPS_FOR_A_THREAD)).clamp(1, MOST_FILES);
+    let mut rest = files;
+    std::iter::from_fn(move || {
+        let mut weight = 0u64;
+        let fits = |file: &&Arc<Source>| {
+            weight = weight.saturating_add(file.size());
+            weight <= WEIGHT_OF_A_GROUP
+        };
+        rest.split_off(..rest.iter().take(most).take_while(fits).count().max(1))
+    })
 }
 
 /// Joins jobs until they weigh `enough`.

@@ -12,6 +12,7 @@ use super::profile::Profile;
 use super::{Files, Source};
 use crate::support::bytes::{Bytes, MAPPING_PINS_FILE};
 use crate::support::limits::{MAX_CONTAINER_DEPTH, MAX_DECOMPRESSED_SIZE};
+use crate::support::memory::memory_limit;
 use crate::support::message;
 use crate::support::observer::{Nobody, Observer};
 use crate::support::ordered;
@@ -190,17 +191,6 @@ pub fn container_options(decompressed_limit: u64) -> hsaco_container::Options {
         is_payload: |bytes| Format::of(bytes).is_some_and(Format::stands_alone),
         search: Search::Never,
     }
-}
-
-/// What `ulimit -d` and `ulimit -v` allow.
-fn memory_limit() -> u64 {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Resource, getrlimit};
-        [Resource::Data, Resource::As].into_iter().filter_map(|it| getrlimit(it).current).min().unwrap_or(u64::MAX)
-    }
-    #[cfg(not(unix))]
-    u64::MAX
 }
 
 impl Default for Options {

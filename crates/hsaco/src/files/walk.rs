@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use hsaco_container::{Batch, Buffers, Loaded, scan_with};
 
-use super::jobs::{Job, WEIGHT_OF_A_GROUP, grouped, jobs};
+use super::jobs::{Job, WEIGHT_OF_A_GROUP, grouped, groups_of_files, jobs};
 use super::split::SplitLibrary;
 use super::{Account, Files, Object, Selection, Source};
 use crate::support::error::{Error, Result, bail, error};
@@ -16,8 +16,6 @@ use crate::support::message::counted;
 use crate::support::ordered;
 use crate::{Bytes, Format};
 
-/// Many files go to the threads in groups, since a small one is less work than handing it over.
-const MOST_FILES_IN_A_JOB: usize = 32;
 /// From this size on, a container is worth splitting among the threads.
 const LARGE: usize = 4 << 20;
 
@@ -153,7 +151,7 @@ impl<'s, T: Send> Receiver<'s, T> {
             return self.split(only);
         }
         let threads = files.options.thread_count();
-        let groups = files.sources.chunks((files.sources.len() / (threads * 32)).clamp(1, MOST_FILES_IN_A_JOB));
+        let groups = groups_of_files(&files.sources, threads);
         let run =
             |group: &'s [Arc<Source>]| group.iter().flat_map(|file| files.run_file(file, work, buffers)).collect();
         ordered::run(|| threads, groups, run, |events| self.receive(events))

@@ -7,6 +7,7 @@ use hsaco_note::Root;
 use self_cell::self_cell;
 
 use super::kernel::Home;
+use super::query::Cost;
 use super::{Cell, Field, KernelRow, Query};
 use crate::files::profile::Timing;
 use crate::isa::Usage;
@@ -54,7 +55,8 @@ pub(crate) fn owned_kernels(files: &Files, query: &Query) -> Result<Vec<OwnedKer
         all.push(kernel);
         Ok(())
     };
-    super::query::run(files, query, &OwnedKernel::all_of, &OwnedKernel::all_of, take)?;
+    // A kernel keeps its object, which must be copied if it was compressed.
+    super::query::run(files, query, Cost::Large, &OwnedKernel::all_of, &OwnedKernel::all_of, take)?;
     Ok(all)
 }
 

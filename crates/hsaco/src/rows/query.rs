@@ -122,7 +122,15 @@ pub(crate) fn walk_kernels<T: Send>(
     take: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
     let one_by_one = |rows: &[KernelRow]| rows.chunks(1).map(&work).collect();
-    run(files, query, &|rows| vec![work(rows)], &one_by_one, take)
+    run(files, query, Cost::Small, &|rows| vec![work(rows)], &one_by_one, take)
+}
+
+/// What the work on a kernel costs, beside reading it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cost {
+    Small,
+    /// Enough to look through the input once more, and find out first which kernels make the top.
+    Large,
 }
 
 /// Both kinds of work get rows of one object. `on_each` is for kernels that are yet to be sorted or cut off among
@@ -130,6 +138,7 @@ pub(crate) fn walk_kernels<T: Send>(
 pub(super) fn run<T: Send>(
     files: &Files,
     query: &Query,
+    cost: Cost,
     on_run: &(dyn Fn(&[KernelRow<'_>]) -> Vec<T> + Sync),
     on_each: &(dyn Fn(&[KernelRow<'_>]) -> Vec<T> + Sync),
     mut take: impl FnMut(T) -> Result<()>,
@@ -150,11 +159,19 @@ pub(super) fn run<T: Send>(
         let (keys, rows): (Vec<_>, Vec<_>) = rows.into_iter().take(top).unzip();
         keys.into_iter().zip(on_each(&rows)).collect::<Vec<_>>()
     };
-    let shortlist = Shortlist::of(&files, query)?;
+    let shortlist = Shortlist::of(&files, query, cost)?;
     let of_object = |object: &Object| {
         let kernels = object.kernels()?;
-        let kernels = if let Some(shortlist) = &shortlist { shortlist.filter(object, kernels) } else { kernels };
-        query.with_rows(object, kernels, best)
+        match &shortlist {
+            Some(shortlist) if files.llvm().is_some() => {
+                query.with_rows(object, shortlist.filter(object, kernels), best)
+            }
+            // Its rows are made all the same, since that is what finds an error in their launch.
+            Some(shortlist) if shortlist.positions(object).is_none() => {
+                query.with_rows(object, kernels, |_| Vec::new())
+            }
+            _ => query.with_rows(object, kernels, best),
+        }
     };
     let mut all = Vec::new();
     let mut has_enough = false;
@@ -174,8 +191,11 @@ pub(super) fn run<T: Send>(
 struct Shortlist(HashMap<(String, usize), HashSet<usize>>);
 
 impl Shortlist {
-    fn of(files: &Files, query: &Query) -> Result<Option<Self>> {
-        let is_of_use = files.llvm().is_some() && !query.choosing_fields().any(Field::changes_with_code);
+    fn of(files: &Files, query: &Query, cost: Cost) -> Result<Option<Self>> {
+        let is_of_use = match files.llvm() {
+            Some(_) => !query.choosing_fields().any(Field::changes_with_code),
+            None => cost == Cost::Large && !query.sort.is_empty(),
+        };
         let Some(top) = query.top.filter(|_| is_of_use) else { return Ok(None) };
         let of_object = |object: &Object| {
             let mut best: Vec<_> = super::with_rows(object, &object.kernels()?, &[], |rows| {
@@ -199,8 +219,12 @@ impl Shortlist {
         Ok(Some(shortlist))
     }
 
+    fn positions(&self, object: &Object) -> Option<&HashSet<usize>> {
+        self.0.get(&(object.file().to_owned(), object.number()))
+    }
+
     fn filter<'a>(&self, object: &Object, kernels: Vec<Kernel<'a>>) -> Vec<Kernel<'a>> {
-        let Some(positions) = self.0.get(&(object.file().to_owned(), object.number())) else { return Vec::new() };
+        let Some(positions) = self.positions(object) else { return Vec::new() };
         let listed = kernels.into_iter().enumerate().filter(|(position, _)| positions.contains(position));
         listed.map(|(_, kernel)| kernel).collect()
     }

@@ -6,6 +6,7 @@ pub(crate) mod error;
 pub(crate) mod json;
 pub mod limits;
 mod mapping;
+pub(crate) mod memory;
 pub(crate) mod message;
 pub mod names;
 pub(crate) mod observer;

@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashSet;
 use hsaco_container::{Batch, Entry, Scan, scan};
 use hsaco_elf::Elf;
 use hsaco_elf::abi::PT_LOAD;
@@ -214,7 +215,11 @@ impl Defined {
 
 /// The strings in a host's read-only data. A linker may store one as the end of another, so they are sorted by their
 /// last bytes.
-struct Strings<'a>(Vec<&'a [u8]>);
+struct Strings<'a> {
+    sections: Vec<&'a [u8]>,
+    /// Only their last printable characters, and each once, since most of the data may be no text.
+    ends: Vec<&'a [u8]>,
+}
 
 impl<'a> Strings<'a> {
     fn of(host: &Elf<'a>) -> Self {
@@ -222,15 +227,29 @@ impl<'a> Strings<'a> {
         // Sections may overlap. Only a crafted file has more in them than its own size.
         let mut room = host.bytes().len();
         let data = read_only.filter_map(|section| host.section_data(section).ok());
-        let data = data.take_while(|data| room.checked_sub(data.len()).map(|rest| room = rest).is_some());
-        let mut strings: Vec<_> =
-            data.flat_map(|data| data.split(|&byte| byte == 0)).filter(|it| !it.is_empty()).collect();
-        strings.sort_unstable_by(|a, b| a.iter().rev().cmp(b.iter().rev()));
-        Self(strings)
+        let sections: Vec<_> =
+            data.take_while(|data| room.checked_sub(data.len()).map(|rest| room = rest).is_some()).collect();
+        let strings = sections.iter().flat_map(|data| data.split(|&byte| byte == 0));
+        let mut distinct = HashSet::default();
+        for end in strings.map(printable_end).filter(|end| !end.is_empty()) {
+            distinct.insert(end);
+        }
+        let mut ends = Vec::from_iter(distinct);
+        ends.sort_unstable_by(|a, b| a.iter().rev().cmp(b.iter().rev()));
+        Self { sections, ends }
     }
 
     fn contains(&self, name: &str) -> bool {
-        let first = self.0.partition_point(|string| string.iter().rev().lt(name.as_bytes().iter().rev()));
-        self.0.get(first).is_some_and(|string| string.ends_with(name.as_bytes()))
+        let name = name.as_bytes();
+        if printable_end(name) != name {
+            let whole = [name, b"\0"].concat();
+            return self.sections.iter().any(|data| memchr::memmem::find(data, &whole).is_some());
+        }
+        let first = self.ends.partition_point(|end| end.iter().rev().lt(name.iter().rev()));
+        self.ends.get(first).is_some_and(|end| end.ends_with(name))
     }
+}
+
+fn printable_end(string: &[u8]) -> &[u8] {
+    string.rsplit(|byte| !byte.is_ascii_graphic()).next().unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 //! Checking whole files. This is the one place that says which rule sees what.
 
-use hsaco_container::{Batch, Holding, Loaded, scan};
+use hsaco_container::{Batch, Buffers, Holding, Loaded, scan, scan_with};
 use hsaco_target::TargetId;
 
 use super::coverage::{Checked, Coverage, FileCounts};
@@ -267,7 +267,9 @@ impl<'a> Run<'a> {
             self.ledger.note_batch(source, batch, platform);
             self.split.hold_back(&source.name, batch, &mut of_batch);
             if let Some(host) = super::host_starting_with(batch, file) {
-                of_file = parts::check_host(host, scan(host, self.files.container_options()), platform);
+                let batches =
+                    scan_with(host, self.files.container_options(), &Buffers::default(), self.files.thread_count());
+                of_file = parts::check_host(host, batches, platform);
                 if let Some(member) = batch.member() {
                     of_file.iter_mut().for_each(|finding| finding.message.insert_str(0, &format!("member {member}: ")));
                 }

@@ -6,9 +6,12 @@ use foldhash::HashMap;
 
 use super::demangle::{Spelling, demangle};
 use super::lock::ProcessLock;
+use crate::support::memory::memory_limit;
 
 /// When the newer names take so many bytes, they become the older ones, and those are forgotten.
 const GENERATION_SIZE: usize = 8 << 20;
+/// Under a limit on memory, they take no more than one of so many parts of it.
+const SHARES_OF_MEMORY: u64 = 32;
 /// What an entry takes beside its two texts.
 const OVERHEAD: usize = 112;
 
@@ -19,7 +22,8 @@ type Entry = Option<Arc<Spelling>>;
 struct Memo {
     newer: HashMap<Box<str>, Entry>,
     older: HashMap<Box<str>, Entry>,
-    size: usize,
+    /// How many more bytes the newer ones may take.
+    room: usize,
 }
 
 static MEMO: ProcessLock<Option<Memo>> = ProcessLock::new(None);
@@ -46,11 +50,12 @@ impl Memo {
     }
 
     fn put(&mut self, name: &str, entry: Entry) {
-        if self.size > GENERATION_SIZE {
+        if self.room == 0 {
             self.older = std::mem::take(&mut self.newer);
-            self.size = 0;
+            self.room = (memory_limit() / SHARES_OF_MEMORY).min(GENERATION_SIZE as u64) as usize;
         }
-        self.size += name.len() + entry.as_ref().map_or(0, |spelling| spelling.whole().len()) + OVERHEAD;
+        let size = name.len() + entry.as_ref().map_or(0, |spelling| spelling.whole().len()) + OVERHEAD;
+        self.room = self.room.saturating_sub(size);
         self.newer.insert(name.into(), entry);
     }
 }

@@ -102,12 +102,14 @@ impl Source {
             io::stdin().read_to_end(&mut piped)?;
             return Ok(source.piped(Bytes::new(piped)));
         }
-        let metadata = fs::metadata(&source.path)?;
+        let own = fs::symlink_metadata(&source.path)?;
+        let is_link = own.is_symlink();
+        let metadata = if is_link { fs::metadata(&source.path)? } else { own };
         if !metadata.is_file() {
             File::open(&source.path)?.read_to_end(&mut piped)?;
             return Ok(source.piped(Bytes::new(piped)));
         }
-        Ok(source.in_state(Stamp::of(&metadata)))
+        Ok(source.in_state(Stamp::of(&metadata), is_link))
     }
 
     /// Notes the state of a file in a folder. One that no format takes is searched now, and skipped if that finds nothing.
@@ -116,9 +118,16 @@ impl Source {
     pub(super) fn surveyed(self, options: hsaco_container::Options) -> Self {
         let Ok(file) = File::open(&self.path) else { return self };
         let Ok(metadata) = file.metadata() else { return self };
-        let source = self.in_state(Stamp::of(&metadata));
-        let mut start = Vec::with_capacity(MAGIC_SIZE as usize);
-        if file.take(MAGIC_SIZE).read_to_end(&mut start).is_err() || hsaco_container::is_promising(&start, &options) {
+        let may_be_link = self.is_behind_link;
+        let source = self.in_state(Stamp::of(&metadata), may_be_link);
+        // Asking for no more than the file has saves the read that would find its end.
+        let read = |start: &mut Vec<u8>, end: u64| {
+            let wanted = end.min(metadata.len()) - start.len() as u64;
+            start.reserve_exact(wanted as usize);
+            (&file).take(wanted).read_to_end(start).is_ok()
+        };
+        let mut start = Vec::new();
+        if !read(&mut start, MAGIC_SIZE) || hsaco_container::is_promising(&start, &options) {
             return source;
         }
         let without_objects = |bytes: &[u8]| {
@@ -126,7 +135,8 @@ impl Source {
             scan.next()?.err().filter(hsaco_container::Error::is_no_gpu_code)?;
             scan.holdings().map(|(_, holding)| holding.clone()).max()
         };
-        let is_whole = start.len() as u64 == metadata.len();
+        let is_read = metadata.len() < SMALL && read(&mut start, SMALL);
+        let is_whole = is_read && start.len() as u64 == metadata.len();
         let holding = match is_whole {
             true => without_objects(&start),
             false => source.with_part(|bytes| without_objects(bytes)).ok().flatten(),
@@ -137,9 +147,7 @@ impl Source {
         }
     }
 
-    fn in_state(self, stamp: Stamp) -> Self {
-        // The survey of a folder knows its links, which saves asking about each file.
-        let may_be_link = self.is_behind_link || self.in_folder.is_none();
+    fn in_state(self, stamp: Stamp, may_be_link: bool) -> Self {
         let companion = match companion_of(&self.path) {
             Ok(None) if may_be_link => self.path.canonicalize().map_or(Ok(None), |real| companion_of(&real)),
             beside => beside,

@@ -151,14 +151,22 @@ impl<'a> Elf<'a> {
     pub fn needed_libraries(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
         /// A file's name is no longer.
         const LONGEST: usize = 255;
-        let dynamic = self.sections().iter().find(|section| section.kind == SHT_DYNAMIC);
-        let entries = dynamic.and_then(|section| self.section_data(section).ok()).unwrap_or_default();
-        let strings = dynamic.and_then(|section| self.section_data(self.linked_section(section).ok()?).ok());
-        let needed = dynamic_entries(entries, self.header().class()).into_iter().filter(|entry| entry.0 == DT_NEEDED);
-        needed.filter_map(move |(_, offset)| {
+        let strings = self.dynamic().and_then(|section| self.section_data(self.linked_section(section).ok()?).ok());
+        self.dynamic_values(DT_NEEDED).filter_map(move |offset| {
             let rest = strings?.get(usize::try_from(offset).ok()?..)?;
             Some(&rest[..rest.iter().take(LONGEST + 1).position(|&byte| byte == 0)?])
         })
+    }
+
+    /// The value of each entry of the dynamic section that has this tag.
+    pub fn dynamic_values(&self, tag: u64) -> impl Iterator<Item = u64> + use<> {
+        let bytes = self.dynamic().and_then(|section| self.section_data(section).ok()).unwrap_or_default();
+        let entries = dynamic_entries(bytes, self.header().class());
+        entries.into_iter().filter(move |entry| entry.0 == tag).map(|(_, value)| value)
+    }
+
+    fn dynamic(&self) -> Option<&Section<'a>> {
+        self.sections().iter().find(|section| section.kind == SHT_DYNAMIC)
     }
 
     /// The contents of a section that holds records of `size` bytes. Some writers leave `sh_entsize` 0.

@@ -31,7 +31,7 @@ enum Fixed {
 fn fix(case: &Case, runtime: &Runtime) -> Result<Fixed, String> {
     let checks = Checks::new().gpus(check::gpu(case.original.gpu)).rocm(runtime.release().parse().ok());
     let patch = Patch::fix(checks.clone(), []);
-    let file = Files::from_bytes(case.mutant.bytes.clone());
+    let file = Files::from_bytes(case.bytes.clone());
     let Ok(before) = file.check(&checks) else { return Ok(Fixed::NotMended) };
     if !before.iter().any(|found| found.finding.is_fixable()) {
         return Ok(Fixed::Unchanged);
@@ -51,30 +51,29 @@ fn fix(case: &Case, runtime: &Runtime) -> Result<Fixed, String> {
     Ok(Fixed::Mended(fixed.bytes().unwrap().to_vec()))
 }
 
-/// A stripped file has each name only once. With another letter it is a sound module, but not the one that the probe asks for.
-fn has_renamed_variable(case: &Case) -> bool {
-    let has = |name: &&str| case.mutant.bytes.windows(name.len()).any(|window| window == name.as_bytes());
-    case.original.name == "stripped.co" && !["\0primes\0", "\0first_prime\0", "\0counter\0"].iter().all(has)
+/// A stripped file has each name only once. With another letter or without the symbol it is a sound module, but not the
+/// one that the probe asks for.
+fn has_lost_variable(case: &Case) -> bool {
+    let is_lost = |name: &str| {
+        memchr::memmem::find(&case.bytes, format!("\0{name}\0").as_bytes()).is_none()
+            || case.label.ends_with(&format!("the symbol {name} is left out"))
+    };
+    case.original.name == "stripped.co" && ["primes", "first_prime", "counter"].into_iter().any(is_lost)
 }
 
 fn complaints(runtime: &Runtime, gpu: &str, sound: &Original, cases: &[Case], scratch: &Scratch) -> Vec<String> {
     let release = runtime.release();
-    let about = |case: &Case, what: &str| {
-        format!(
-            "ROCm {release}, seed {}, {}: {} => {what:.300}",
-            case.seed, case.original.name, case.mutant.description
-        )
-    };
+    let about = |case: &Case, what: &str| format!("ROCm {release}, {} => {what:.300}", case.label);
     let mut complaints = Vec::new();
     let mut mended = Vec::new();
     let mut paths = Vec::new();
     for case in cases.iter().filter(|case| case.original.gpu == gpu) {
         match fix(case, runtime) {
             Ok(Fixed::Unchanged | Fixed::NotMended) => {}
-            Ok(Fixed::Mended(_)) if has_renamed_variable(case) => {}
+            Ok(Fixed::Mended(_)) if has_lost_variable(case) => {}
             Ok(Fixed::Mended(bytes)) => {
                 mended.push(case);
-                paths.push(scratch.write(&format!("fixed-{}-{}", case.seed, case.original.name), bytes));
+                paths.push(scratch.write(&format!("fixed-{}", case.path.file_name().unwrap().display()), bytes));
             }
             Err(what) => complaints.push(about(case, &what)),
         }

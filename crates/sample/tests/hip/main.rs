@@ -1,5 +1,6 @@
 //! Seeded mutants, put to `check` and to HIP. `scripts/compare-with-hip` runs more of them.
 
+mod fields;
 mod fix;
 mod reasons;
 
@@ -53,15 +54,11 @@ fn originals(scratch: &Scratch) -> Vec<Original> {
 
 struct Case<'a> {
     original: &'a Original,
-    seed: u64,
-    mutant: Mutant,
+    /// What was done to which original.
+    label: String,
+    bytes: Vec<u8>,
+    is_for_other_gpu: bool,
     path: PathBuf,
-}
-
-impl Case<'_> {
-    fn is_for_other_gpu(&self) -> bool {
-        self.original.name == TWO_GPUS && self.mutant.object == Some(1)
-    }
 }
 
 /// Damage to a host's own code and tables is a matter for the CPU and the dynamic loader, and never reaches HIP. An
@@ -80,7 +77,9 @@ fn cases<'a>(originals: &'a [Original], scratch: &Scratch, first_seed: u64, coun
         let original = &originals[seed as usize % originals.len()];
         let mutant = mutator.mutate(&original.bytes, seed).filter(|mutant| reaches_hip(original, mutant))?;
         let path = scratch.write(&format!("{seed}-{}", original.name), &mutant.bytes);
-        Some(Case { original, seed, mutant, path })
+        let label = format!("seed {seed}, {}: {}", original.name, mutant.description);
+        let is_for_other_gpu = original.name == TWO_GPUS && mutant.object == Some(1);
+        Some(Case { original, label, bytes: mutant.bytes, is_for_other_gpu, path })
     };
     (first_seed..).filter_map(case).take(count).collect()
 }
@@ -95,14 +94,14 @@ fn errors(bytes: &[u8], gpu: &str, runtime: &Runtime) -> hsaco::Result<Vec<Found
 
 /// The kind of agreement, or what the disagreement is.
 fn compare(case: &Case, runtime: &Runtime, answer: &str) -> Result<&'static str, String> {
-    match (errors(&case.mutant.bytes, case.original.gpu, runtime), answer) {
+    match (errors(&case.bytes, case.original.gpu, runtime), answer) {
         (Ok(errors), TAKEN) if errors.is_empty() => Ok("both take it"),
         (Ok(errors), _) if errors.is_empty() => Err(format!("check passes it, and HIP: {answer}")),
         (Ok(errors), TAKEN) => {
             let reason = |found: &Found| {
                 let unshared = || format!("HIP takes it, and check: {}: {}", found.finding.rule, found.finding.message);
-                let reason = reasons::of(found, case.is_for_other_gpu());
-                reason.or_else(|| reasons::by_asking_llvm(found, &case.mutant.bytes)).ok_or_else(unshared)
+                let reason = reasons::of(found, case.is_for_other_gpu);
+                reason.or_else(|| reasons::by_asking_llvm(found, &case.bytes)).ok_or_else(unshared)
             };
             Ok(errors.iter().map(reason).collect::<Result<Vec<_>, _>>()?[0])
         }
@@ -129,10 +128,7 @@ fn compare_all(runtime: &Runtime, originals: &[Original], cases: &[Case], scratc
         for (case, answer) in cases.iter().zip(&answers[sound.len()..]) {
             match compare(case, runtime, answer) {
                 Ok(agreement) => *counts.entry(agreement).or_default() += 1,
-                Err(what) => disagreements.push(format!(
-                    "ROCm {release}, seed {}, {}: {} => {what:.200}",
-                    case.seed, case.original.name, case.mutant.description
-                )),
+                Err(what) => disagreements.push(format!("ROCm {release}, {} => {what:.200}", case.label)),
             }
         }
     }
@@ -141,6 +137,12 @@ fn compare_all(runtime: &Runtime, originals: &[Original], cases: &[Case], scratc
         println!("{count:6} {agreement}");
     }
     disagreements
+}
+
+fn expect_agreement(originals: &[Original], cases: &[Case], scratch: &Scratch) {
+    let disagreements =
+        Runtimes::default().all().map(|runtime| compare_all(runtime, originals, cases, scratch)).concat();
+    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
 }
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -154,7 +156,5 @@ fn what_check_passes_hip_takes() {
     let originals = originals(&scratch);
     let mut all = cases(&originals, &scratch, setting("HSACO_FIRST_SEED", 0), setting("HSACO_MUTANTS", 500) as usize);
     all.extend(RARE_SEEDS.iter().flat_map(|&seed| cases(&originals, &scratch, seed, 1)));
-    let runtimes = Runtimes::default();
-    let disagreements = runtimes.all().map(|runtime| compare_all(runtime, &originals, &all, &scratch)).concat();
-    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
+    expect_agreement(&originals, &all, &scratch);
 }

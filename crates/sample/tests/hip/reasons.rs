@@ -19,7 +19,7 @@ const LLVM_AGREES: &str = "HIP makes do with a part that LLVM's own tools cannot
 const NOT_ASKED_FOR: &str = "the probe does not ask for that name, and HIP would not find it";
 const BY_CHANCE: &str = "the runtime goes past the end of a table or a buffer, and survives by chance";
 const ONE_WORK_ITEM: &str = "HIP reads the limit as 1, which is all that the probe launches";
-const NOT_APPLIED: &str = "the loader passes over SHT_REL, and leaves the pointer null";
+const NOT_APPLIED: &str = "the loader passes over that section, and leaves the pointer null";
 const NOT_READ: &str = "HIP does not read that key, and comgr crashes for a caller that does";
 const FIRST_DIGIT: &str = "HIP reads only the first digit of a version";
 const OTHER_GPU: &str = "the error is in the code for another GPU";
@@ -60,6 +60,7 @@ const REASONS: &[(&str, &str, &str)] = &[
     ("relocation", "ends inside an entry", FOR_LLVM),
     ("relocation", "is not a symbol table", FOR_LLVM),
     ("relocation", "has no addend", NOT_APPLIED),
+    ("relocation", "finds none to apply", NOT_APPLIED),
     ("section-table", "names no s", BY_CHANCE),
     ("bundle-target", "its object is for gfx900", OTHER_GPU),
     ("metadata-encoding", "holds a binary value", NOT_READ),

@@ -32,7 +32,8 @@ super::rules! {
         evidence "Run under HIP 6.3 and 7.2, which crash when asked for the variable.";
     VARIABLE_ADDRESS "variable-address" Error NoRepair
         "A global variable has no section, lies outside its section, is not loaded at its address, or asks for an \
-         alignment of 4 GiB. The loader crashes, or the host reads and writes other memory than the variable's."
+         alignment of 4 GiB. The loader crashes, or the host reads and writes other memory than the variable's. It also \
+         refuses a symbol that has the type of a v2 kernel and no room for one."
         "Link again. A tool that moves a section must also move its symbols and its segment."
         evidence "Run under HIP 6.3 and 7.2, which crash without a section or a segment. That the address goes \
          unchecked: read in ROCr's `executable.cpp`.";

@@ -152,6 +152,9 @@ impl Backend for Pal<'_> {
 
     fn check(&self, kernels: &[Kernel], findings: &mut Findings) {
         let Ok(document) = self.document() else { return };
+        if document.get(PIPELINES).is_none() && document.get("amdhsa.kernels").is_some() {
+            report!(findings, ELF_HEADER, "the OS ABI is that of PAL, but the metadata is that of HSA");
+        }
         let (symbols, max_lds) = (self.code_sizes(), self.target.processor().map(|it| it.max_lds().into()));
         for ((_, pipeline, stage), kernel) in self.stages(&document).into_iter().zip(kernels) {
             translate::check(&stage.facts(pipeline), pipeline, kernel, max_lds, findings);

@@ -20,16 +20,16 @@ fn functions<'a>(elf: &Elf<'a>, table: Option<&Section>, kernel_count: usize) ->
     names
 }
 
-/// Its global variables, without the descriptors.
+/// Its global variables, without the descriptors. HIP also lists an undefined one.
 fn variables<'a>(elf: &Elf<'a>, table: Option<&Section>) -> BTreeSet<&'a [u8]> {
     let objects = table.into_iter().flat_map(|table| visible(elf, table, &[STT_OBJECT]));
-    objects.filter(|(symbol, name)| symbol.section != SHN_UNDEF && !name.ends_with(b".kd")).map(|it| it.1).collect()
+    objects.map(|(_, name)| name).filter(|name| !name.ends_with(b".kd")).collect()
 }
 
 pub(super) fn check(elf: &Elf, kernels: &[Kernel], findings: &mut Findings) {
     // A `.symtab` that is gone or cannot be read has its own finding.
     let Some(symtab) = table(elf, SHT_SYMTAB).filter(|table| elf.symbols(table).is_ok()) else { return };
-    if symtab.entry_size == 0 {
+    if elf.sections().iter().find(|first| first.kind == SHT_SYMTAB).is_some_and(|first| first.entry_size == 0) {
         return report!(findings, UNEXPORTED_SYMBOL, under Release::ALL, "comgr lists no symbol: sh_entsize of .symtab is 0");
     }
     let dynamic = table(elf, SHT_DYNSYM);

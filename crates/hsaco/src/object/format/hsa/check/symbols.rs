@@ -23,7 +23,7 @@ pub(super) fn check(hsa: &Hsa, is_loadable: bool, kernels: &[Kernel], findings: 
     let elf = &hsa.file.elf;
     let mut registered = None;
     if is_loadable {
-        registered = registered_names(elf, kernels, findings);
+        registered = registered_names(hsa, kernels, findings);
         relocations(elf, findings);
     }
     let lacks_metadata = hsa.documents().is_empty();
@@ -66,8 +66,10 @@ pub(super) fn check(hsa: &Hsa, is_loadable: bool, kernels: &[Kernel], findings: 
     }
 }
 
+/// The symbol table of this type. Of several, the loader takes the last `.symtab`, and comgr the first `.dynsym`.
 pub(super) fn table<'e, 'a>(elf: &'e Elf<'a>, kind: u32) -> Option<&'e Section<'a>> {
-    elf.sections().iter().find(|section| section.kind == kind)
+    let mut tables = elf.sections().iter().filter(|section| section.kind == kind);
+    if kind == SHT_SYMTAB { tables.next_back() } else { tables.next() }
 }
 
 /// The symbols of these kinds that a runtime sees, with their names. Reading has reported a table that is damaged.
@@ -95,7 +97,8 @@ pub(super) fn visible<'a>(
 }
 
 /// The variables and descriptors that the loader registers. `None` if it has no table to take them from.
-fn registered_names<'a>(elf: &Elf<'a>, kernels: &[Kernel], findings: &mut Findings) -> Option<HashSet<&'a [u8]>> {
+fn registered_names<'a>(hsa: &Hsa<'a>, kernels: &[Kernel], findings: &mut Findings) -> Option<HashSet<&'a [u8]>> {
+    let elf = &hsa.file.elf;
     let Some(table) = table(elf, SHT_SYMTAB) else {
         report!(findings, STRIPPED, "the object has no .symtab, so the loader finds no kernels");
         findings.repaired_by(can_rebuild_symbols(elf, kernels).then_some(Structure::SymbolTable.into()));
@@ -111,11 +114,22 @@ fn registered_names<'a>(elf: &Elf<'a>, kernels: &[Kernel], findings: &mut Findin
         let shown = || String::from_utf8_lossy(name);
         if symbol.section == SHN_UNDEF {
             report!(findings, UNDEFINED_SYMBOL, "the variable {} is not defined", shown());
+        } else if symbol.kind == STT_COMMON {
+            report!(findings, UNDEFINED_SYMBOL, "{:.1000} has the type STT_COMMON, so it is only declared", shown());
         } else if !names.insert(name) {
             report!(findings, DUPLICATE_SYMBOL, "{} is defined twice", shown());
-        } else if symbol.kind == STT_AMDGPU_HSA_KERNEL && symbol.section == SHN_ABS {
-            report!(findings, VARIABLE_ADDRESS, "{:.1000} has the type of a kernel, and lies in no section", shown());
-        } else if symbol.kind != STT_AMDGPU_HSA_KERNEL && !name.ends_with(b".kd") {
+        } else if symbol.kind == STT_AMDGPU_HSA_KERNEL {
+            // In v2 it is a kernel, and reading has reported one that leaves its section.
+            let is_reported = hsa.layout() == Layout::AmdKernelCode && symbol.section < SHN_LORESERVE;
+            if !is_reported && !has_kernel_code(elf, &symbol) {
+                report!(
+                    findings,
+                    VARIABLE_ADDRESS,
+                    "{:.1000} has the type of a kernel, and no loaded section has an amd_kernel_code_t there",
+                    shown()
+                );
+            }
+        } else if !name.ends_with(b".kd") {
             variable_address(elf, &symbol, &shown(), findings);
         }
     }
@@ -131,10 +145,24 @@ fn can_rebuild_symbols(elf: &Elf, kernels: &[Kernel]) -> bool {
     elf.section_by_name(".symtab").is_none() && kernels.iter().all(is_listed)
 }
 
+fn home<'e, 'a>(elf: &'e Elf<'a>, symbol: &Symbol) -> Option<&'e Section<'a>> {
+    elf.sections().get(usize::from(symbol.section)).filter(|_| symbol.section < SHN_LORESERVE)
+}
+
+fn lies_in(section: &Section, address: u64, size: u64) -> bool {
+    let end = address.checked_sub(section.address).and_then(|start| start.checked_add(size));
+    end.is_some_and(|end| end <= section.size)
+}
+
+/// The loader reads an `amd_kernel_code_t` at each symbol of the type of a v2 kernel, whatever the version.
+fn has_kernel_code(elf: &Elf, symbol: &Symbol) -> bool {
+    let size = Layout::AmdKernelCode.size() as u64;
+    home(elf, symbol).is_some_and(|home| home.flags & SHF_ALLOC != 0 && lies_in(home, symbol.value, size))
+}
+
 /// The loader looks up a variable's section without checking the index, and takes its address as it stands.
 fn variable_address(elf: &Elf, symbol: &Symbol, name: &str, findings: &mut Findings) {
-    let home = elf.sections().get(usize::from(symbol.section)).filter(|_| symbol.section < SHN_LORESERVE);
-    let Some(home) = home else {
+    let Some(home) = home(elf, symbol) else {
         return report!(
             findings,
             VARIABLE_ADDRESS,
@@ -142,8 +170,7 @@ fn variable_address(elf: &Elf, symbol: &Symbol, name: &str, findings: &mut Findi
             symbol.section
         );
     };
-    let end = symbol.value.checked_sub(home.address).and_then(|start| start.checked_add(symbol.size));
-    if end.is_none_or(|end| end > home.size) {
+    if !lies_in(home, symbol.value, symbol.size) {
         let (size, address, index) = (symbol.size, symbol.value, home.index);
         report!(findings, VARIABLE_ADDRESS, "{name:.1000} has {size} bytes at {address:#x}, outside section {index}");
     } else if !is_loaded(elf, home) {
@@ -179,7 +206,15 @@ fn relocations(elf: &Elf, findings: &mut Findings) {
     let mut undefined = HashSet::new();
     // Sections may overlap, but honest ones fit in the file together.
     let mut budget = elf.bytes().len() as u64;
-    for section in elf.sections().iter().filter(|it| matches!(it.kind, SHT_RELA | SHT_REL) && it.info == 0) {
+    let applied = || elf.sections().iter().filter(|it| matches!(it.kind, SHT_RELA | SHT_REL) && it.info == 0);
+    if let Some(address) = elf.dynamic_values(DT_RELA).next().filter(|_| applied().next().is_none()) {
+        report!(
+            findings,
+            RELOCATION,
+            "DT_RELA is {address:#x}, but the loader goes by sections, and finds none to apply"
+        );
+    }
+    for section in applied() {
         let symbols = elf.linked_section(section).and_then(|table| elf.symbols(table));
         let (symbols, relocations) = match symbols.and_then(|symbols| Ok((symbols, elf.relocations(section)?))) {
             Ok(tables) => tables,

@@ -605,6 +605,9 @@ class Kernel:
     def loop_scratch_count(self) -> int | None:
         """Scratch instructions within loops"""
     @property
+    def is_loop_lower_bound(self) -> bool | None:
+        """Whether loops may have more of them"""
+    @property
     def vgpr_limit(self) -> int | None:
         """The VGPRs that launch bounds allow"""
     @property

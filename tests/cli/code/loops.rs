@@ -206,4 +206,11 @@ kernel void outside(global int *p) { fill(p, first(*p)); }
         shell.fails("hsaco check k.co -k pointer --deny 'loop_scratch_count>0'", &["is at least 0"]);
     }
     shell.ok("hsaco check k.co -k outside --deny 'loop_scratch_count>0'");
+    // A saved row keeps the bound.
+    shell.write("k.json", shell.ok("hsaco kernels --code k.co --format json"));
+    for sides in ["k.co k.co", "k.json k.json"] {
+        shell
+            .fails(&format!("hsaco diff {sides} -k pointer --fail-on-increase loop_scratch_count"), &["is at least 0"]);
+        shell.ok(&format!("hsaco diff {sides} -k outside --fail-on-increase loop_scratch_count"));
+    }
 }

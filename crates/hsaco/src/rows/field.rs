@@ -71,8 +71,12 @@ impl Field {
 
     /// Whether it takes finding the loops and the live registers.
     pub(crate) fn needs_loops_or_live(self) -> bool {
-        const FIELDS: [Field; 3] =
-            [Field::named("peak_live_vgprs"), Field::named("peak_live_agprs"), Field::named("loop_scratch_count")];
+        const FIELDS: [Field; 4] = [
+            Field::named("peak_live_vgprs"),
+            Field::named("peak_live_agprs"),
+            Field::named("loop_scratch_count"),
+            Field::named("is_loop_lower_bound"),
+        ];
         FIELDS.contains(&self)
     }
 

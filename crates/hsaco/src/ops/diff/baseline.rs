@@ -84,7 +84,8 @@ fn doubt(field: Field, value: &Value, row: &Value, target: Option<&TargetId>) ->
             let may_use = row.get("uses_dynamic_lds").is_some_and(|it| it.as_bool() != Some(false));
             may_use && row.get("dynamic_lds").and_then(whole).is_none()
         }
-        Doubt::UnseenCode | Doubt::UnseenRegisters | Doubt::UnseenScratch => is_set("is_lower_bound"),
+        Doubt::UnseenCode | Doubt::UnseenRegisters => is_set("is_lower_bound"),
+        Doubt::UnseenScratch => row.get("is_loop_lower_bound").and_then(Value::as_bool) != Some(false),
     })
 }
 

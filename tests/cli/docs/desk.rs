@@ -28,9 +28,12 @@ fn words(line: &str) -> impl Iterator<Item = &str> {
 
 /// Whether a line needs the real files or LLVM.
 pub(super) fn is_live(line: &str) -> bool {
-    words(line).any(|word| {
-        REAL_FILES.contains(&word) || word.starts_with("llvm-") || ["disasm", "--code", "rocblas"].contains(&word)
-    })
+    let is_live = |word: &str| {
+        REAL_FILES.contains(&word)
+            || word.starts_with("llvm-")
+            || ["disasm", "--disasm", "--code", "rocblas"].contains(&word)
+    };
+    words(line).any(is_live) || hsaco::rows::Field::all().any(|field| field.needs_code() && line.contains(field.name()))
 }
 
 pub(super) struct Desk {

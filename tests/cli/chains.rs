@@ -178,7 +178,7 @@ impl<'a> Chain<'a> {
             }
             3 => self.add_target(bundle),
             4 => self.prune(&["gfx1030", "gfx1031", "gfx906"], ""),
-            5 | 6 => self.prune(&["gfx1030"], dice.pick(&["", "", "--compress"])),
+            5 | 6 => self.prune(&["gfx1030"], dice.pick(&["", "", "--compress --rocm 6.2"])),
             7 => return Some(self.tool(&format!("patchelf --set-soname lib{name}.so"))),
             8 => return Some(self.tool(&format!("patchelf --set-rpath /{name}"))),
             9 => return Some(self.tool("patchelf --add-needed libm.so.6")),

@@ -208,7 +208,7 @@ fn rocsparse_is_edited_pruned_and_compressed_in_a_small_heap() {
         assert_loads(&hip, &library, &kept);
     }
 
-    shell.ok(&format!("{HEAP_CAP}; hsaco prune grown.so --compress -o compressed.so"));
+    shell.ok(&format!("{HEAP_CAP}; hsaco prune grown.so --compress --rocm 6.2 -o compressed.so"));
     assert_eq!(counts(&shell, &shell.path("compressed.so")), [777, 88_137]);
     shell.ok(&format!("{HEAP_CAP}; hsaco prune compressed.so --keep gfx1030 -o both.so"));
     assert_loads(&hip, &shell.path("both.so"), &kept);

@@ -194,7 +194,7 @@ pub(super) const FIELDS: &[Definition] = fields! {
     Code loop_scratch_count "LOOP SCRATCH" Number |row| row.usage().and_then(Usage::loop_scratch_count),
         open_if UnseenScratch;
     /// Whether loops may have more of them
-    Code is_loop_lower_bound "LOOP LOWER BOUND" Flag |row| row.usage().map(Usage::misses_loop_scratch), choices [0, 1];
+    Code is_loop_lower_bound "LOOP BOUND" Flag |row| row.usage().map(Usage::misses_loop_scratch), choices [0, 1];
     /// The VGPRs that launch bounds allow
     Extra vgpr_limit "VGPR LIMIT" Number, not_in [Mesa, Pal, Zebin, Amdil];
 };

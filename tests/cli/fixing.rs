@@ -55,11 +55,12 @@ fn a_repair_gives_back_what_the_compiler_wrote() {
     owner[note_header(&sound)] = 8;
     shell.write("owner", owner);
     shell.write("alignment", with_note_alignment(&sound, 16));
+    shell.write("odd-alignment", with_note_alignment(&sound, 3));
     shell.ok("hsaco set v5-gfx90a.hsaco --unset amdhsa.target --force -o target");
     shell.ok(
         "hsaco set v5-gfx90a.hsaco -k reverse .group_segment_fixed_size=4 kd.group_segment_fixed_size=256 -f -o lds",
     );
-    for file in ["owner", "alignment"] {
+    for file in ["owner", "alignment", "odd-alignment"] {
         shell.ok(&format!("hsaco fix {file} --in-place && cmp {file} v5-gfx90a.hsaco"));
     }
     for file in ["target", "lds"] {

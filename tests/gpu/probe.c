@@ -16,7 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CPU_SECONDS = 2, SECONDS = 20, REFUSED = 3 };
+// The loader takes about two seconds to clear a segment of 2 GiB.
+enum { CPU_SECONDS = 8, SECONDS = 40, REFUSED = 3 };
 
 typedef struct {
   unsigned x, y, z;

@@ -102,7 +102,9 @@ impl Rows<'_> {
         let mut owner = sound.clone();
         owner[note_header(&sound)] = 8;
         self.add("note-owner", "gfx1030", ByBoth, owner);
-        self.add("note-alignment", "gfx1030", ByBoth, crate::fixing::with_note_alignment(&sound, 8));
+        for align in [2, 8] {
+            self.add("note-alignment", "gfx1030", ByBoth, crate::fixing::with_note_alignment(&sound, align));
+        }
 
         // The first note, of another kernel, says 1.0.
         self.shell.write("other.cl", "kernel void other() {}");

@@ -155,6 +155,11 @@ pub(crate) fn notes_in(area: hsaco_elf::Result<&[u8]>) -> impl Iterator<Item = N
     Note::all(area.unwrap_or_default(), 0).flatten()
 }
 
+/// Whether comgr reads notes that are padded to 4 bytes from a segment or section with this alignment.
+pub(crate) fn is_note_alignment(align: u64) -> bool {
+    matches!(align, 0 | 1 | 4)
+}
+
 pub(crate) fn metadata_notes(area: hsaco_elf::Result<&[u8]>) -> impl Iterator<Item = Note<'_>> {
     notes_in(area).filter(|note| matches!(note.kind(), Some(NoteKind::Metadata | NoteKind::MetadataV2)))
 }

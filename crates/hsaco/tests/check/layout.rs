@@ -90,6 +90,7 @@ fn notes_that_are_not_found() {
     let section_only = with_u32(&good, segment, 0);
     tells_apart("note-not-loaded", &section_only, &with_u64(&section_only, note.header + 8, 0), "llvm-strip");
     fires("note-alignment", &with_u64(&good, segment + 48, 8), "aligned to 8");
+    fires("note-alignment", &with_u64(&good, segment + 48, 2), "aligned to 2");
     fires("note-alignment", &with_u64(&good, note.header + 48, 16), "aligned to 16");
     fires("note-owner", &with_u32(&good, note.offset, 8), "exactly one NUL");
     fires("note-owner", &with_u32(&good, note.offset, 6), "exactly one NUL");

@@ -106,6 +106,8 @@ fn rarer_faults_that_hip_refuses() {
     let relocated = relocated(&good, 0x3af0, 0, 13);
     let null_symbol = section(&relocated, ".dynsym").offset;
     tells_apart("relocation", &relocated, &patched(&relocated, null_symbol + 4, &[0x7f]), "symbol of type 15");
+    let nameless = |object: &[u8]| with_u32(object, section(object, ".dynsym").offset, u32::MAX);
+    tells_apart("relocation", &nameless(&good), &nameless(&relocated), "past its strings");
     let rows = [("host-x86_64-unknown-linux-gnu-", &[][..]), ("hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-", &good)];
     let plain = hsaco_container::plain_bundle(&rows, 8);
     let [sound, at_zero] = [&plain, &with_u64(&plain, 32, 0)].map(|bundle| crate::bundles::compressed(bundle));

@@ -1,5 +1,7 @@
 //! The same mutants, after `fix`.
 
+use goblin::elf::Elf;
+use goblin::elf::sym::STT_OBJECT;
 use hsaco::check::{self, Checks, Severity};
 use hsaco::{Files, Patch};
 use hsaco_test_support::Scratch;
@@ -51,12 +53,16 @@ fn fix(case: &Case, runtime: &Runtime) -> Result<Fixed, String> {
     Ok(Fixed::Mended(fixed.bytes().unwrap().to_vec()))
 }
 
-/// A stripped file has each name only once. With another letter or without the symbol it is a sound module, but not the
-/// one that the probe asks for.
+/// A stripped file has each symbol only once. With another name or type, or without the symbol, it is a sound module,
+/// but not the one that the probe asks for.
 fn has_lost_variable(case: &Case) -> bool {
     let is_lost = |name: &str| {
+        let is_retyped = |elf: Elf| {
+            !elf.dynsyms.iter().any(|it| it.st_type() == STT_OBJECT && elf.dynstrtab.get_at(it.st_name) == Some(name))
+        };
         memchr::memmem::find(&case.bytes, format!("\0{name}\0").as_bytes()).is_none()
             || case.label.ends_with(&format!("the symbol {name} is left out"))
+            || case.label.contains("st_info") && Elf::parse(&case.bytes).is_ok_and(is_retyped)
     };
     case.original.name == "stripped.co" && ["primes", "first_prime", "counter"].into_iter().any(is_lost)
 }

@@ -19,9 +19,12 @@ const TWO_GPUS: &str = "two-gpus.so";
 const TAKEN: &str = "taken";
 /// Kinds of damage that the first seeds lack: v4 flags under the version 3, too many program headers, a local
 /// symbol in `.dynsym`, a section that becomes SHT_REL, a vast alignment, no names, a function in no section,
-/// a list as a key, PAL's OS ABI, a name past the strings, an absolute symbol as a kernel.
-const RARE_SEEDS: &[u64] =
-    &[400_958, 401_544, 700_436, 700_473, 700_790, 701_367, 900_462, 1_001_064, 1_202_732, 1_301_732, 1_303_146];
+/// a list as a key, PAL's OS ABI, a name past the strings, an absolute symbol as a kernel, a NUL in `.symbol`,
+/// a fraction as a version.
+const RARE_SEEDS: &[u64] = &[
+    400_958, 401_544, 700_436, 700_473, 700_790, 701_367, 900_462, 1_001_064, 1_202_732, 1_301_732, 1_303_146,
+    4_202_282, 4_206_770,
+];
 
 /// A sound file, from which mutants are made.
 struct Original {
@@ -100,7 +103,7 @@ fn compare(case: &Case, runtime: &Runtime, answer: &str) -> Result<&'static str,
         (Ok(errors), TAKEN) => {
             let reason = |found: &Found| {
                 let unshared = || format!("HIP takes it, and check: {}: {}", found.finding.rule, found.finding.message);
-                let reason = reasons::of(found, case.is_for_other_gpu);
+                let reason = reasons::of(found, case);
                 reason.or_else(|| reasons::by_asking_llvm(found, &case.bytes)).ok_or_else(unshared)
             };
             Ok(errors.iter().map(reason).collect::<Result<Vec<_>, _>>()?[0])

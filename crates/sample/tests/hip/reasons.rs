@@ -6,6 +6,8 @@ use hsaco::check::Found;
 use hsaco::{Files, Selection};
 use hsaco_test_support::Scratch;
 
+use crate::Case;
+
 /// `check` ends with 2, and so passes nothing.
 pub(crate) const NOT_CHECKED: &str = "check cannot read the file, and says so";
 
@@ -22,6 +24,7 @@ const ONE_WORK_ITEM: &str = "HIP reads the limit as 1, which is all that the pro
 const NOT_APPLIED: &str = "the loader passes over that section, and leaves the pointer null";
 const NOT_READ: &str = "HIP does not read that key, and comgr crashes for a caller that does";
 const FIRST_DIGIT: &str = "HIP reads only the first digit of a version";
+const UP_TO_A_NUL: &str = "HIP reads a name only up to a NUL";
 const OTHER_GPU: &str = "the error is in the code for another GPU";
 
 /// A rule, a part of its message, and the reason.
@@ -52,6 +55,7 @@ const REASONS: &[(&str, &str, &str)] = &[
     ("duplicate-kernel", "", OTHER_KERNEL),
     ("implied-size", "but the contents end", FOR_LLVM),
     ("metadata-version", "amdhsa.version is 1", FIRST_DIGIT),
+    ("key-type", "amdhsa.version must be a list of 2 whole numbers, not [1", FIRST_DIGIT),
     ("section-table", "holds the names of the sections", FOR_LLVM),
     ("section-table", "past the end of the file", FOR_LLVM),
     ("unreadable", "has entries of", FOR_LLVM),
@@ -72,11 +76,14 @@ const REASONS: &[(&str, &str, &str)] = &[
     ("key-type", ".max_flat_workgroup_size", ONE_WORK_ITEM),
 ];
 
-pub(crate) fn of(found: &Found, is_for_other_gpu: bool) -> Option<&'static str> {
-    if is_for_other_gpu {
+pub(crate) fn of(found: &Found, case: &Case) -> Option<&'static str> {
+    if case.is_for_other_gpu {
         return Some(OTHER_GPU);
     }
     let finding = &found.finding;
+    if case.label.contains(r".kd\u0000") && ["missing-descriptor", "undescribed-kernel"].contains(&finding.rule) {
+        return Some(UP_TO_A_NUL);
+    }
     let is_asked_for =
         ["primes", "first_prime", "counter"].iter().any(|name| finding.message.contains(&format!(" {name} ")));
     if finding.message.starts_with("the variable ") && finding.message.contains(".dynsym") && !is_asked_for {

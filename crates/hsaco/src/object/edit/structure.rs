@@ -11,7 +11,7 @@ use crate::object::draft::enter;
 use crate::object::format::Backend;
 use crate::object::format::amdgpu::with_target;
 use crate::object::format::hsa::{Hsa, metadata_version};
-use crate::object::notes::{NoteChanges, metadata_notes};
+use crate::object::notes::{NoteChanges, is_note_alignment, metadata_notes};
 use crate::object::repair::Structure;
 use crate::support::error::Result;
 
@@ -40,7 +40,8 @@ fn outline(hsa: &Hsa) -> [(&'static str, Option<Value>); 6] {
     let size = |name| Some(format!("{} bytes", elf.section_by_name(name)?.size).into());
     let segments = metadata_segments(elf);
     let sections = metadata_sections(elf);
-    let alignment = segments.map(|it| it.align).chain(sections.map(|it| it.align)).max();
+    let alignments = segments.map(|it| it.align).chain(sections.map(|it| it.align));
+    let alignment = alignments.max_by_key(|&align| (!is_note_alignment(align), align));
     // The first note's key shows in the metadata.
     let lacks_target = |document: &&Document| document.view().is_ok_and(|view| view.root().target().is_none());
     let later_notes_without_target = hsa.documents().iter().skip(1).filter(lacks_target).count() as u64;

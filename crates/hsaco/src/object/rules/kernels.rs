@@ -49,7 +49,7 @@ super::rules! {
          `executable.cpp`.";
     RELOCATION "relocation" Error NoRepair
         "The loader cannot apply a dynamic relocation: it knows only RELA entries of the types ABS32, ABS32_LO, \
-         ABS32_HI, ABS64 and RELATIVE64, inside a PT_LOAD."
+         ABS32_HI, ABS64 and RELATIVE64, inside a PT_LOAD, and with a symbol that it can read."
         "Link again with `ld.lld -shared`."
         evidence "Run under HIP 6.3, which refuses another type. The list of types: read in ROCr's \
          `executable.cpp`.";

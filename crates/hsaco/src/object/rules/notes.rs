@@ -11,7 +11,7 @@ super::rules! {
     NOTE_ALIGNMENT "note-alignment" Error
         Repair("Pads the records, and sets the alignment to 4.")
         "The notes are not padded as their section or segment says, so comgr and `llvm-readelf` misread them. An \
-         alignment above 4 is a warning, and where comgr reads it an error from `--rocm 6.3` on."
+         alignment other than 0, 1 or 4 is a warning, and where comgr reads it an error from `--rocm 6.3` on."
         "Pad each record to 4 bytes, and set `p_align` and `sh_addralign` to 4."
         evidence "Run under HIP 6.3, which refuses the object. comgr 5.2.3 takes it.";
     NOTE_OWNER "note-owner" Error

@@ -13,7 +13,7 @@ use crate::object::findings::{Findings, report};
 use crate::object::format::amdgpu::Amdgpu;
 use crate::object::format::hsa::metadata_version;
 use crate::object::merge;
-use crate::object::notes::{Home, metadata_notes, notes_in};
+use crate::object::notes::{Home, is_note_alignment, metadata_notes, notes_in};
 use crate::object::release::Release;
 use crate::object::repair::{Repair, Structure};
 use crate::object::rules::NOTE_DROPPED;
@@ -42,7 +42,7 @@ pub(super) fn check(file: &Amdgpu, version: u8, tops: &[Option<Top>], findings: 
 fn copies(elf: &Elf, findings: &mut Findings) {
     let mut read = |what: &str, index: usize, align: u64, area, releases: Range<Release>| {
         let found: Vec<_> = metadata_notes(area).map(|note| note.data()).collect();
-        if !found.is_empty() && align > 4 {
+        if !found.is_empty() && !is_note_alignment(align) {
             report!(findings, NOTE_ALIGNMENT, under releases, "{what} {index} is aligned to {align} bytes, but its notes to 4");
             findings.repaired_by(Repair::from(Structure::NoteAlignment));
         }

@@ -244,6 +244,14 @@ fn relocations(elf: &Elf, findings: &mut Findings) {
                 {
                     report!(findings, RELOCATION, "the one at {at:#x} has a symbol of type {}", symbol.kind);
                 }
+                // The loader looks such a symbol up by its name, even the null one.
+                (_, Ok(symbol)) if symbol.kind == STT_NOTYPE && !symbols.has_name(&symbol) => {
+                    return report!(
+                        findings,
+                        RELOCATION,
+                        "the one at {at:#x} has a symbol whose name is past its strings"
+                    );
+                }
                 // An undefined variable has been reported with the symbol table.
                 (_, Ok(symbol)) if symbol.index != 0 && symbol.section == SHN_UNDEF && symbol.kind != STT_OBJECT => {
                     if symbol.binding != STB_WEAK && undefined.insert(symbol.index) {
